@@ -1,0 +1,40 @@
+/* Names for the code addresses of one ELF file: symbols, DWARF lines and inlined functions, from
+ * the file, its separate debug file or its MiniDebugInfo, demangled.
+ *
+ * Shares nothing with struct sw_binary, so another thread may use it. Loads on first use. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct sw_names;
+
+struct sw_name {
+    const char *function;
+    const char *file; /* NULL without line information */
+    int line;
+    int first_line; /* where the function is declared, or 0 */
+};
+
+enum {
+    SW_INLINE_DEPTH_LIMIT = 64
+};
+
+/* Takes `fd` over. `path` is the file's name as the target sees it. Debug files are looked for
+ * under `root_fd`, the target's root (borrowed while the names live; -1 for none), then ours. */
+struct sw_names *sw_names_open(int fd, const char *path, int root_fd);
+struct sw_names *sw_names_open_image(const void *bytes, size_t size);
+void sw_names_close(struct sw_names *names);
+
+/* The function's name from symbols alone, without a suffix such as ".cold" or ".isra.0", or NULL.
+ * Takes a link-time address. Texts are valid until the next call on `names`. */
+const char *sw_names_symbol(struct sw_names *names, uint64_t address);
+
+/* The function and those inlined into it, outermost first. Returns how many; 0 if it has no name.
+ */
+size_t sw_names_at(struct sw_names *names, uint64_t address,
+                   struct sw_name found[SW_INLINE_DEPTH_LIMIT]);
+
+/* Gives back resident memory that later look-ups can do without. */
+void sw_names_trim(struct sw_names *names);

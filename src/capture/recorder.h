@@ -1,0 +1,54 @@
+/* Records a process into a .weave file, on threads of its own.
+ *
+ * The caller blocks SIGCHLD in every thread before it starts one, and leaves that signal to the
+ * recorder. The recorder never reaps the process that it was given. */
+#pragma once
+
+#include "base/error.h"
+#include "format/weave_writer.h"
+#include "profile/filter.h"
+
+#include <sys/types.h>
+
+struct sw_recorder_options {
+    pid_t pid;
+    /* The process is the caller's child, held between fork and exec until the recorder has started.
+     * Sampling begins at its exec, and it need not be Python itself. */
+    bool launched;
+    bool children;
+    const char *engine; /* a name that sw_engine_name gives, or NULL for the best one */
+    uint32_t rate_hz;
+    uint64_t duration_ns; /* 0: until the process ends or the recorder is stopped */
+    enum sw_mode mode;    /* samples that this mode does not count are left out */
+    bool native;          /* take C frames, if the engine can */
+    bool internals;       /* name the interpreter's own frames in full: lines, inlined functions */
+};
+
+struct sw_recorder_progress {
+    uint64_t elapsed_ns, samples;
+};
+
+struct sw_recorder;
+
+/* The engines that this build has, by index; NULL past the last. */
+const char *sw_engine_name(size_t index);
+
+/* Fails, saying what to do, if the process cannot be recorded. Borrows `writer` until the end. */
+struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
+                                      struct sw_weave_writer *writer, struct sw_error *error);
+
+/* Becomes readable when recording has ended by itself: the time is up, the process has ended, or
+ * the file cannot be written. */
+int sw_recorder_done_fd(const struct sw_recorder *recorder);
+
+struct sw_recorder_progress sw_recorder_progress(struct sw_recorder *recorder);
+
+/* Around a stop of our own process: once `suspend` returns, no thread of the target is held. */
+void sw_recorder_suspend(struct sw_recorder *recorder);
+void sw_recorder_resume(struct sw_recorder *recorder);
+
+/* Stops, appends what is left and frees the recorder. Fails if the file could not be written.
+ * `warning->message` is empty, or says why the recording may not be what the user hoped for, as
+ * when no Python was found. */
+bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
+                        struct sw_error *error);

@@ -1,0 +1,22 @@
+/* Streams a growing profile to a .weave file, a chunk at a time. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct sw_weave_writer;
+
+/* Writes the file's header. The caller keeps `fd`. Returns NULL on failure. */
+struct sw_weave_writer *sw_weave_writer_open(int fd, struct sw_error *error);
+
+/* Appends what the profile has gained since the last call, with renamed threads and the counters,
+ * then empties its spans. When its stacks have grown many it forgets those too, so that memory
+ * stays level: no stack number may be kept across a call. After a failure the file still opens,
+ * with all that earlier calls wrote. */
+bool sw_weave_writer_append(struct sw_weave_writer *writer, struct sw_profile *profile,
+                            struct sw_error *error);
+
+/* Marks the recording as whole. */
+bool sw_weave_writer_finish(struct sw_weave_writer *writer, struct sw_error *error);
+
+void sw_weave_writer_free(struct sw_weave_writer *writer);

@@ -1,0 +1,94 @@
+/* The profile in the middle: interned frames and stacks, threads, processes and timed samples.
+ *
+ * Every table only grows, and refers to the others by index. A zeroed profile is empty. */
+#pragma once
+
+#include "base/string_table.h"
+
+enum sw_frame_kind {
+    SW_FRAME_PYTHON,
+    SW_FRAME_NATIVE,
+    SW_FRAME_MARKER, /* stands for something else, such as a gap; has only a name */
+};
+
+enum sw_frame_flag {
+    SW_FRAME_INTERNAL = 1, /* the interpreter's own; hidden unless asked for */
+    SW_FRAME_INLINED = 2,
+    SW_FRAME_LIBRARY = 4, /* Python from the standard library or an installed package */
+};
+
+/* The texts are numbers in the profile's string table. */
+struct sw_frame {
+    uint32_t name;
+    uint32_t file;       /* empty for C without line information */
+    uint32_t short_file; /* from its top package down; for C, the base name */
+    uint32_t library;    /* the base name of a C frame's binary */
+    int32_t line, first_line;
+    uint16_t kind, flags;
+};
+
+/* Stack 0 is the empty one; stack N is stacks.items[N - 1], and its caller is less than N. */
+struct sw_stack {
+    uint32_t caller, frame;
+};
+
+struct sw_profile_process {
+    int32_t pid, parent_pid;
+    uint32_t command, runtime; /* strings: its command line, and "CPython 3.12.1" */
+};
+
+struct sw_profile_thread {
+    uint32_t process;
+    int32_t tid;
+    uint32_t name;
+};
+
+enum sw_state {
+    SW_STATE_GIL,      /* running, with the GIL */
+    SW_STATE_NO_GIL,   /* running without it */
+    SW_STATE_GIL_WAIT, /* asleep until it gets it */
+    SW_STATE_BLOCKED,  /* asleep for any other reason */
+    SW_STATE_BLOCKED_WITH_GIL,
+    SW_STATE_COUNT,
+};
+
+/* `count` samples in a row, of one thread with one stack and state. */
+struct sw_span {
+    uint64_t time_ns;     /* since the recording began */
+    uint64_t duration_ns; /* the time that they stand for */
+    uint32_t count, thread, stack;
+    uint32_t state;
+};
+
+struct sw_counters {
+    uint64_t elapsed_ns;
+    uint64_t ticks;   /* times that the threads were looked at */
+    uint64_t late;    /* of those, more than a period behind */
+    uint64_t lost;    /* ticks that were skipped, and samples that found no room */
+    uint64_t retried; /* reads that were torn, and were repeated */
+    uint64_t torn;    /* samples dropped because every try was torn */
+    uint64_t gaps;    /* samples whose C stack could not be unwound whole */
+};
+
+struct sw_profile {
+    struct sw_strings strings;
+    SW_VECTOR(struct sw_frame) frames;
+    SW_VECTOR(struct sw_stack) stacks;
+    SW_VECTOR(struct sw_profile_process) processes;
+    SW_VECTOR(struct sw_profile_thread) threads; /* a thread's name may change */
+    SW_VECTOR(struct sw_span) spans;
+    struct sw_counters counters;
+    uint64_t start_unix_ns;
+    uint32_t rate_hz; /* as asked */
+    uint32_t engine;  /* a string */
+    struct sw_map frame_index, stack_index;
+};
+
+/* Each returns the index of the equal item, which it adds if there is none. */
+uint32_t sw_profile_frame(struct sw_profile *profile, const struct sw_frame *frame);
+uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t frame);
+
+/* Empties the table of stacks. No span may be left that refers to one. */
+void sw_profile_forget_stacks(struct sw_profile *profile);
+
+void sw_profile_free(struct sw_profile *profile);

@@ -1,0 +1,42 @@
+/* The raw sample: what every engine copies from one thread, before any of it is interpreted. */
+#pragma once
+
+#include "walk/registers.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Bytes of a thread's C stack, from `address` upward. */
+struct sw_stack_copy {
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* How a VM frame's anchor tells which C frame runs it. */
+enum sw_anchor_kind {
+    SW_ANCHOR_NONE,     /* the C frame that runs the next older VM frame runs this one too */
+    SW_ANCHOR_STACK,    /* an address inside the C frame */
+    SW_ANCHOR_REGISTER, /* a pointer that the C frame keeps in a callee-saved register */
+};
+
+struct sw_vm_frame {
+    uint64_t code;  /* the code object's address */
+    int64_t offset; /* of the current instruction, in the VM's own terms */
+    uint64_t anchor;
+    enum sw_anchor_kind anchor_kind;
+};
+
+/* A thread's VM frames, innermost first, in storage that the caller provides. */
+struct sw_vm_stack {
+    struct sw_vm_frame *frames;
+    size_t count, capacity;
+    size_t cut_at;   /* if nonzero, the stack did not fit: frames are missing before this index */
+    bool holds_lock; /* the thread has the GIL, or runs Python in a build that has none */
+};
+
+struct sw_raw_sample {
+    struct sw_registers registers; /* none known: the sample has no C frames */
+    struct sw_stack_copy stack;
+    struct sw_vm_stack vm;
+};
