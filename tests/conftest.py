@@ -1,0 +1,65 @@
+"""Fixtures for every test. SW_BUILD names the build folder and SW_PYTHONS the interpreters."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support import interpreters
+
+SANITIZER_EXIT_STATUS = 99
+
+
+def pytest_report_header():
+    return "interpreters: " + " ".join(python.name for python in interpreters.selected())
+
+
+def pytest_sessionstart():
+    missing = [name for name in interpreters.wanted() if name not in interpreters.installed()]
+    if missing and os.environ.get("CI"):
+        raise pytest.UsageError(f"CI needs every interpreter, and lacks {', '.join(missing)}")
+    if not interpreters.selected():
+        raise pytest.UsageError(f"SW_PYTHONS matches none of {', '.join(interpreters.installed())}")
+
+
+def narrow(pythons, min=(0,), max=(99,), free_threaded=None, newest=None):
+    """Applies a `pythons` mark. `newest=N` keeps the N latest versions that are left."""
+    pythons = [
+        python
+        for python in pythons
+        if min <= python.version <= max and free_threaded in (None, python.free_threaded)
+    ]
+    if newest:
+        pythons = sorted(pythons, key=lambda python: python.version, reverse=True)[:newest]
+    return pythons
+
+
+def pytest_generate_tests(metafunc):
+    if "python" in metafunc.fixturenames:
+        pythons = interpreters.selected()
+        for mark in metafunc.definition.iter_markers("pythons"):
+            pythons = narrow(pythons, **mark.kwargs)
+        metafunc.parametrize("python", pythons, ids=[python.name for python in pythons])
+
+
+@pytest.fixture(scope="session")
+def build():
+    return Path(os.environ.get("SW_BUILD") or interpreters.ROOT / "build").resolve()
+
+
+@pytest.fixture(scope="session")
+def stackweave(build):
+    return build / "stackweave"
+
+
+@pytest.fixture(autouse=True)
+def _no_sanitizer_report(tmp_path_factory, monkeypatch):
+    """Fails a test during which a sanitizer reported, even if the test expected a failure."""
+    folder = tmp_path_factory.mktemp("sanitizer")
+    options = f"log_path={folder}/report:exitcode={SANITIZER_EXIT_STATUS}"
+    monkeypatch.setenv("ASAN_OPTIONS", options)
+    monkeypatch.setenv("UBSAN_OPTIONS", options + ":print_stacktrace=1")
+    yield
+    reports = [path.read_text(errors="replace") for path in folder.iterdir()]
+    if any("ERROR:" in report or "runtime error:" in report for report in reports):
+        pytest.fail("\n".join(reports), pytrace=False)
