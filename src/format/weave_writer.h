@@ -20,3 +20,6 @@ bool sw_weave_writer_append(struct sw_weave_writer *writer, struct sw_profile *p
 bool sw_weave_writer_finish(struct sw_weave_writer *writer, struct sw_error *error);
 
 void sw_weave_writer_free(struct sw_weave_writer *writer);
+
+/* Writes a finished profile as a whole file. */
+bool sw_weave_write(const struct sw_profile *profile, int fd, struct sw_error *error);

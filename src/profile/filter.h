@@ -1,4 +1,4 @@
-/* Which samples a view counts. */
+/* Which samples a view counts, and which of their frames it shows. */
 #pragma once
 
 #include "profile/profile.h"
@@ -17,3 +17,28 @@ static inline bool sw_mode_counts(enum sw_mode mode, enum sw_state state)
         return state == SW_STATE_GIL || state == SW_STATE_BLOCKED_WITH_GIL;
     return mode == SW_MODE_WALL || state == SW_STATE_GIL || state == SW_STATE_NO_GIL;
 }
+
+enum sw_lines {
+    SW_LINES_CURRENT,
+    SW_LINES_FIRST, /* a function's first line stands for all of it */
+    SW_LINES_NONE,
+};
+
+/* A zeroed filter is the default view. */
+struct sw_filter {
+    enum sw_mode mode;
+    enum sw_lines lines;
+    bool no_native, internals, full_filenames;
+    bool thread_roots, process_roots; /* stacks begin with frames that name these */
+};
+
+/* "cpu", "wall" or "gil". */
+const char *sw_mode_name(enum sw_mode mode);
+
+bool sw_filter_shows(const struct sw_filter *filter, const struct sw_profile *profile,
+                     const struct sw_frame *frame);
+
+uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode);
+
+/* Whether the samples that count come from more than one process. */
+bool sw_profile_spans_processes(const struct sw_profile *profile, enum sw_mode mode);

@@ -11,6 +11,9 @@ enum sw_frame_kind {
     SW_FRAME_MARKER, /* stands for something else, such as a gap; has only a name */
 };
 
+/* The marker for C frames that could not be unwound. It is hidden where C frames are. */
+#define SW_MARKER_GAP "[unwinding gap]"
+
 enum sw_frame_flag {
     SW_FRAME_INTERNAL = 1, /* the interpreter's own; hidden unless asked for */
     SW_FRAME_INLINED = 2,

@@ -1,0 +1,235 @@
+#include "format/weave_writer.h"
+
+#include "base/output.h"
+#include "format/weave.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    USUAL_CHUNK_SIZE = 256 << 10,
+    STACKS_KEPT = 1 << 17,
+    LONGEST_VARINT = 10,
+    MOST_FIELDS = 8,
+};
+
+struct sw_weave_writer {
+    int fd;
+    int failure; /* an errno value. Nothing may follow a broken chunk, so it sticks. */
+    z_stream compressor;
+    SW_VECTOR(uint8_t) records, chunk;
+    uint64_t previous_time_ns; /* of the last span in `records` */
+    /* What the file has already. */
+    size_t strings, frames, stacks;
+    SW_VECTOR(struct sw_profile_process) processes;
+    SW_VECTOR(struct sw_profile_thread) threads;
+};
+
+static void store_number(uint8_t *bytes, uint64_t value, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = value >> (8 * i);
+}
+
+static size_t store_varint(uint8_t *bytes, uint64_t value)
+{
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[size++] = value | 0x80;
+    bytes[size] = value;
+    return size + 1;
+}
+
+/* Returns 0 if compressing would save nothing. */
+static size_t compress_records(struct sw_weave_writer *writer, uint8_t *payload)
+{
+    z_stream *stream = &writer->compressor;
+    deflateReset(stream);
+    stream->next_in = writer->records.items;
+    stream->next_out = payload;
+    stream->avail_in = stream->avail_out = writer->records.count;
+    return deflate(stream, Z_FINISH) == Z_STREAM_END ? stream->total_out : 0;
+}
+
+static void write_chunk(struct sw_weave_writer *writer, enum sw_weave_chunk kind)
+{
+    size_t size = writer->records.count;
+    SW_VECTOR_RESERVE(&writer->chunk, SW_WEAVE_CHUNK_HEADER_SIZE + size);
+    uint8_t *header = writer->chunk.items, *payload = header + SW_WEAVE_CHUNK_HEADER_SIZE;
+    size_t compressed_size = size ? compress_records(writer, payload) : 0;
+    size_t stored_size = compressed_size ? compressed_size : size;
+    if (size && !compressed_size)
+        memcpy(payload, writer->records.items, size);
+    store_number(header, kind, 2);
+    store_number(header + 2, compressed_size ? SW_WEAVE_ZLIB : SW_WEAVE_PLAIN, 2);
+    store_number(header + 4, stored_size, 4);
+    store_number(header + 8, size, 4);
+    store_number(header + SW_WEAVE_CHECKSUM_OFFSET, sw_weave_checksum(header, payload, stored_size),
+                 4);
+    if (!writer->failure &&
+        !sw_write_all(writer->fd, header, SW_WEAVE_CHUNK_HEADER_SIZE + stored_size))
+        writer->failure = errno;
+    writer->records.count = 0;
+    writer->previous_time_ns = 0;
+}
+
+/* A record's body is its numbers, then `text_size` bytes of text. */
+static void put_record(struct sw_weave_writer *writer, enum sw_weave_record kind,
+                       const uint64_t *fields, size_t count, const char *text, size_t text_size)
+{
+    uint8_t body[MOST_FIELDS * LONGEST_VARINT];
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += store_varint(body + size, fields[i]);
+    SW_VECTOR_RESERVE(&writer->records,
+                      writer->records.count + 1 + LONGEST_VARINT + size + text_size);
+    uint8_t *at = writer->records.items + writer->records.count;
+    at += store_varint(at, kind);
+    at += store_varint(at, size + text_size);
+    at = mempcpy(mempcpy(at, body, size), text, text_size);
+    writer->records.count = at - writer->records.items;
+    if (writer->records.count >= USUAL_CHUNK_SIZE)
+        write_chunk(writer, SW_WEAVE_CHUNK_RECORDS);
+}
+
+#define PUT(writer, kind, ...)                                                                     \
+    do {                                                                                           \
+        const uint64_t fields[] = {__VA_ARGS__};                                                   \
+        _Static_assert(SW_COUNT(fields) <= MOST_FIELDS, "too many fields");                        \
+        put_record(writer, kind, fields, SW_COUNT(fields), "", 0);                                 \
+    } while (0)
+
+static void put_tables(struct sw_weave_writer *writer, const struct sw_profile *profile)
+{
+    while (writer->strings < profile->strings.texts.count) {
+        const char *text = sw_strings_get(&profile->strings, ++writer->strings);
+        uint64_t size = strnlen(text, SW_WEAVE_STRING_LIMIT);
+        put_record(writer, SW_WEAVE_STRING, &size, 1, text, size);
+    }
+    while (writer->frames < profile->frames.count) {
+        const struct sw_frame *frame = &profile->frames.items[writer->frames++];
+        PUT(writer, SW_WEAVE_FRAME, frame->kind, frame->flags, frame->name, frame->file,
+            frame->short_file, frame->library, (uint32_t)frame->line, (uint32_t)frame->first_line);
+    }
+    while (writer->stacks < profile->stacks.count) {
+        const struct sw_stack *stack = &profile->stacks.items[writer->stacks++];
+        PUT(writer, SW_WEAVE_STACK, writer->stacks - stack->caller, stack->frame);
+    }
+}
+
+static void put_processes(struct sw_weave_writer *writer, const struct sw_profile *profile)
+{
+    SW_VECTOR_RESERVE(&writer->processes, profile->processes.count);
+    for (size_t i = 0; i < profile->processes.count; i++) {
+        const struct sw_profile_process *process = &profile->processes.items[i];
+        if (i < writer->processes.count &&
+            memcmp(process, &writer->processes.items[i], sizeof *process) == 0)
+            continue;
+        writer->processes.items[i] = *process;
+        PUT(writer, SW_WEAVE_PROCESS, i, (uint32_t)process->pid, (uint32_t)process->parent_pid,
+            process->command, process->runtime);
+    }
+    writer->processes.count = profile->processes.count;
+}
+
+static void put_threads(struct sw_weave_writer *writer, const struct sw_profile *profile)
+{
+    SW_VECTOR_RESERVE(&writer->threads, profile->threads.count);
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct sw_profile_thread *thread = &profile->threads.items[i];
+        if (i < writer->threads.count &&
+            memcmp(thread, &writer->threads.items[i], sizeof *thread) == 0)
+            continue;
+        writer->threads.items[i] = *thread;
+        PUT(writer, SW_WEAVE_THREAD, i, thread->process, (uint32_t)thread->tid, thread->name);
+    }
+    writer->threads.count = profile->threads.count;
+}
+
+static void put_span(struct sw_weave_writer *writer, const struct sw_span *span)
+{
+    uint64_t step = span->time_ns - writer->previous_time_ns;
+    uint64_t zigzag = step << 1 ^ -(step >> 63);
+    writer->previous_time_ns = span->time_ns;
+    PUT(writer, SW_WEAVE_SPAN, span->thread, span->state, span->count, span->stack, zigzag,
+        span->duration_ns);
+}
+
+static void put_profile(struct sw_weave_writer *writer, const struct sw_profile *profile)
+{
+    put_tables(writer, profile);
+    put_processes(writer, profile);
+    put_threads(writer, profile);
+    PUT(writer, SW_WEAVE_RECORDING, profile->start_unix_ns, profile->rate_hz, profile->engine);
+    SW_VECTOR_EACH (span, &profile->spans)
+        put_span(writer, span);
+    const struct sw_counters *counters = &profile->counters;
+    PUT(writer, SW_WEAVE_COUNTERS, counters->elapsed_ns, counters->ticks, counters->late,
+        counters->lost, counters->retried, counters->torn, counters->gaps);
+}
+
+static bool check(const struct sw_weave_writer *writer, struct sw_error *error)
+{
+    errno = writer->failure;
+    return !writer->failure || sw_fail_errno(error, "cannot write the recording");
+}
+
+struct sw_weave_writer *sw_weave_writer_open(int fd, struct sw_error *error)
+{
+    struct sw_weave_writer *writer = SW_NEW(struct sw_weave_writer);
+    writer->fd = fd;
+    uint8_t header[SW_WEAVE_HEADER_SIZE] = SW_WEAVE_MAGIC;
+    store_number(header + SW_WEAVE_MAGIC_SIZE, SW_WEAVE_VERSION, 4);
+    if (deflateInit(&writer->compressor, Z_BEST_SPEED) != Z_OK)
+        writer->failure = ENOMEM;
+    else if (!sw_write_all(fd, header, sizeof header))
+        writer->failure = errno;
+    if (check(writer, error))
+        return writer;
+    sw_weave_writer_free(writer);
+    return NULL;
+}
+
+bool sw_weave_writer_append(struct sw_weave_writer *writer, struct sw_profile *profile,
+                            struct sw_error *error)
+{
+    put_profile(writer, profile);
+    profile->spans.count = 0;
+    if (profile->stacks.count > STACKS_KEPT) {
+        put_record(writer, SW_WEAVE_FORGET_STACKS, NULL, 0, "", 0);
+        sw_profile_forget_stacks(profile);
+        writer->stacks = 0;
+    }
+    write_chunk(writer, SW_WEAVE_CHUNK_RECORDS);
+    return check(writer, error);
+}
+
+bool sw_weave_writer_finish(struct sw_weave_writer *writer, struct sw_error *error)
+{
+    write_chunk(writer, SW_WEAVE_CHUNK_END);
+    return check(writer, error);
+}
+
+void sw_weave_writer_free(struct sw_weave_writer *writer)
+{
+    if (!writer)
+        return;
+    deflateEnd(&writer->compressor);
+    SW_VECTOR_FREE(&writer->records);
+    SW_VECTOR_FREE(&writer->chunk);
+    SW_VECTOR_FREE(&writer->processes);
+    SW_VECTOR_FREE(&writer->threads);
+    free(writer);
+}
+
+bool sw_weave_write(const struct sw_profile *profile, int fd, struct sw_error *error)
+{
+    struct sw_weave_writer *writer = sw_weave_writer_open(fd, error);
+    if (!writer)
+        return false;
+    put_profile(writer, profile);
+    write_chunk(writer, SW_WEAVE_CHUNK_RECORDS);
+    bool written = sw_weave_writer_finish(writer, error);
+    sw_weave_writer_free(writer);
+    return written;
+}

@@ -1,0 +1,45 @@
+#include "profile/filter.h"
+
+#include <string.h>
+
+const char *sw_mode_name(enum sw_mode mode)
+{
+    static const char *const names[] = {
+        [SW_MODE_CPU] = "cpu", [SW_MODE_WALL] = "wall", [SW_MODE_GIL] = "gil"};
+    return names[mode];
+}
+
+bool sw_filter_shows(const struct sw_filter *filter, const struct sw_profile *profile,
+                     const struct sw_frame *frame)
+{
+    if ((frame->flags & SW_FRAME_INTERNAL) && !filter->internals)
+        return false;
+    if (!filter->no_native || frame->kind == SW_FRAME_PYTHON)
+        return true;
+    return frame->kind == SW_FRAME_MARKER &&
+           strcmp(sw_strings_get(&profile->strings, frame->name), SW_MARKER_GAP) != 0;
+}
+
+uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode)
+{
+    uint64_t samples = 0;
+    SW_VECTOR_EACH (span, &profile->spans)
+        if (sw_mode_counts(mode, span->state))
+            samples += span->count;
+    return samples;
+}
+
+bool sw_profile_spans_processes(const struct sw_profile *profile, enum sw_mode mode)
+{
+    const struct sw_profile_process *first = NULL;
+    SW_VECTOR_EACH (span, &profile->spans) {
+        if (!span->count || !sw_mode_counts(mode, span->state))
+            continue;
+        const struct sw_profile_process *process =
+            &profile->processes.items[profile->threads.items[span->thread].process];
+        if (first && first->pid != process->pid)
+            return true;
+        first = process;
+    }
+    return false;
+}

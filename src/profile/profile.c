@@ -1,0 +1,46 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+_Static_assert(sizeof(struct sw_frame) == 28, "frames are compared as bytes, so have no padding");
+
+uint32_t sw_profile_frame(struct sw_profile *profile, const struct sw_frame *frame)
+{
+    uint64_t key = sw_hash_bytes(frame, sizeof *frame);
+    for (uint32_t number; (number = sw_map_get(&profile->frame_index, key)); key++)
+        if (memcmp(&profile->frames.items[number - 1], frame, sizeof *frame) == 0)
+            return number - 1;
+    SW_VECTOR_PUSH(&profile->frames, *frame);
+    sw_map_put(&profile->frame_index, key, profile->frames.count);
+    return profile->frames.count - 1;
+}
+
+uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t frame)
+{
+    uint64_t key = (uint64_t)caller << 32 | frame;
+    uint32_t stack = sw_map_get(&profile->stack_index, key);
+    if (stack)
+        return stack;
+    SW_VECTOR_PUSH(&profile->stacks, (struct sw_stack){caller, frame});
+    sw_map_put(&profile->stack_index, key, profile->stacks.count);
+    return profile->stacks.count;
+}
+
+void sw_profile_forget_stacks(struct sw_profile *profile)
+{
+    profile->stacks.count = 0;
+    sw_map_free(&profile->stack_index);
+}
+
+void sw_profile_free(struct sw_profile *profile)
+{
+    sw_strings_free(&profile->strings);
+    SW_VECTOR_FREE(&profile->frames);
+    SW_VECTOR_FREE(&profile->stacks);
+    SW_VECTOR_FREE(&profile->processes);
+    SW_VECTOR_FREE(&profile->threads);
+    SW_VECTOR_FREE(&profile->spans);
+    sw_map_free(&profile->frame_index);
+    sw_map_free(&profile->stack_index);
+    *profile = (struct sw_profile){0};
+}
