@@ -1,0 +1,196 @@
+#include "vm/cpython/cpython.h"
+
+#include "vm/cpython/census.h"
+#include "vm/cpython/native.h"
+#include "vm/cpython/objects.h"
+#include "vm/cpython/stack.h"
+
+#include <stdio.h>
+
+enum {
+    /* After so many torn stacks in a row, the thread's state has probably been freed. */
+    TORN_STREAK_LIMIT = 32,
+};
+
+/* The meaning of the words in a thread's memo. */
+enum memo {
+    MEMO_STATE, /* zero unless the thread had one state, and the process one interpreter */
+    MEMO_INTERPRETER,
+    MEMO_PTHREAD,
+    MEMO_TORN_STREAK,
+};
+
+struct cpython {
+    struct sw_vm vm;
+    struct sw_cpython_runtime runtime;
+    struct sw_cpython_heap heap;
+    struct sw_census census;
+    struct sw_codes codes;
+    struct sw_cpython_native native;
+    struct sw_cpython_key threading_key, active_key, name_key;
+};
+
+static struct sw_vm *find(struct sw_memory *memory, const struct sw_module *modules, size_t count,
+                          struct sw_error *refusal)
+{
+    struct sw_cpython_runtime runtime;
+    if (!sw_cpython_runtime_find(&runtime, modules, count, refusal))
+        return NULL;
+    struct cpython *python = SW_NEW(struct cpython);
+    *python = (struct cpython){
+        .vm = {.kind = &sw_cpython_kind, .binary = runtime.binary},
+        .runtime = runtime,
+        .heap = {.runtime = &python->runtime, .memory = memory},
+        .census.heap = &python->heap,
+        .codes.heap = &python->heap,
+        .native.heap = &python->heap,
+        .threading_key.text = "threading",
+        .active_key.text = "_active",
+        .name_key.text = runtime.layout.major == 2 ? "_Thread__name" : "_name",
+    };
+    (void)snprintf(python->vm.description, sizeof python->vm.description, "CPython %d.%d.%u%s",
+                   runtime.layout.major, runtime.layout.minor, runtime.micro,
+                   runtime.layout.free_threaded ? " free-threaded" : "");
+    return &python->vm;
+}
+
+static void close_vm(struct sw_vm *vm)
+{
+    struct cpython *python = (struct cpython *)vm;
+    sw_census_free(&python->census);
+    sw_codes_free(&python->codes);
+    free(python);
+}
+
+/* A freed state keeps its ids but has no frames, so only a busy one is taken on trust. */
+static bool recall_state(struct cpython *python, struct sw_reader *live, const uint64_t *memo,
+                         struct sw_cpython_state *state)
+{
+    const struct sw_cpython_layout *layout = &python->runtime.layout;
+    if (!sw_cpython_read_state(layout, live, memo[MEMO_STATE], state) ||
+        state->interpreter != memo[MEMO_INTERPRETER] || state->pthread != memo[MEMO_PTHREAD] ||
+        !sw_cpython_state_is_busy(layout, state))
+        return false;
+    /* An attached thread is not inside some new interpreter, which spares us a page. */
+    return state->attached ||
+           sw_read_word(live, python->runtime.interpreters) == state->interpreter;
+}
+
+static size_t find_states(struct cpython *python, struct sw_reader *live,
+                          struct sw_vm_thread *thread, struct sw_cpython_state *states)
+{
+    if (recall_state(python, live, thread->memo, states))
+        return 1;
+    size_t count = sw_census_find(&python->census, live, thread, states);
+    thread->memo[MEMO_STATE] = 0;
+    if (count == 1 && python->census.interpreters.count == 1) {
+        thread->memo[MEMO_STATE] = states->address;
+        thread->memo[MEMO_INTERPRETER] = states->interpreter;
+        thread->memo[MEMO_PTHREAD] = states->pthread;
+    }
+    return count;
+}
+
+static enum sw_vm_copy copy(struct sw_vm *vm, struct sw_reader *live, struct sw_vm_thread *thread,
+                            bool moving, struct sw_vm_stack *stack)
+{
+    struct cpython *python = (struct cpython *)vm;
+    stack->count = stack->cut_at = 0;
+    stack->holds_lock = false;
+    struct sw_cpython_state states[SW_STATES_PER_THREAD];
+    size_t count = find_states(python, live, thread, states);
+    if (!count)
+        return SW_VM_FOREIGN;
+
+    uint64_t current = python->runtime.current_thread;
+    uint64_t holder = current ? sw_read_word(live, current) : 0;
+    for (size_t i = 0; i < count; i++)
+        stack->holds_lock |= states[i].attached || states[i].address == holder;
+
+    if (sw_cpython_stack_copy(&python->codes, live, states, count, moving, stack)) {
+        thread->memo[MEMO_TORN_STREAK] = 0;
+        return SW_VM_COPIED;
+    }
+    if (++thread->memo[MEMO_TORN_STREAK] % TORN_STREAK_LIMIT == 0) {
+        thread->memo[MEMO_STATE] = 0;
+        sw_census_distrust(&python->census);
+    }
+    return SW_VM_TORN;
+}
+
+static bool resolve(struct sw_vm *vm, const struct sw_vm_stack *stack, uint64_t now_ns,
+                    struct sw_vm_place *places)
+{
+    return sw_cpython_stack_resolve(&((struct cpython *)vm)->codes, stack, now_ns, places);
+}
+
+static bool is_lock(struct sw_vm *vm, uint64_t address)
+{
+    struct cpython *python = (struct cpython *)vm;
+    const struct sw_cpython_layout *layout = &python->runtime.layout;
+    if (!layout->gil.size)
+        return sw_cpython_is_static_lock(&python->native, address);
+    if (python->runtime.gil)
+        return address - python->runtime.gil < layout->gil.size;
+    if (!python->census.interpreters.count)
+        sw_census_list_interpreters(&python->census, &python->heap.memory->reader);
+    SW_VECTOR_EACH (interpreter, &python->census.interpreters)
+        if (address - (interpreter->address + layout->interpreter.gil) < layout->gil.size)
+            return true;
+    return false;
+}
+
+static bool is_evaluator(struct sw_vm *vm, uint64_t address)
+{
+    return sw_cpython_is_evaluator(&((struct cpython *)vm)->native, address);
+}
+
+/* threading._active maps each pthread_t to its Thread, and an integer of that size is its own hash.
+ */
+static uint64_t find_thread_object(struct cpython *python, const struct sw_cpython_state *state)
+{
+    struct sw_cpython_heap *heap = &python->heap;
+    const struct sw_cpython_layout *layout = &python->runtime.layout;
+    struct sw_reader *reader = &heap->memory->reader;
+    uint64_t modules = sw_read_word(reader, state->interpreter + layout->interpreter.modules);
+    uint64_t threading = sw_cpython_dict_get(heap, modules, &python->threading_key);
+    uint64_t active = sw_cpython_attribute(heap, threading, &python->active_key);
+    struct sw_cpython_items items = {0};
+    sw_cpython_dict_items(heap, active, &items);
+    uint64_t object = 0;
+    SW_VECTOR_EACH (item, &items.all)
+        if (item->hash == state->pthread)
+            object = item->value;
+    SW_VECTOR_FREE(&items.all);
+    return object;
+}
+
+static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *name, size_t size)
+{
+    struct cpython *python = (struct cpython *)vm;
+    struct sw_cpython_state states[SW_STATES_PER_THREAD];
+    size_t count = find_states(python, &python->heap.memory->reader, thread, states);
+    if (!count)
+        return false;
+    uint64_t object = find_thread_object(python, &states[count - 1]);
+    struct sw_cpython_string text = {
+        .address = sw_cpython_attribute(&python->heap, object, &python->name_key),
+        .limit = size,
+    };
+    bool found = text.address && sw_cpython_strings_read(&python->heap, &text, 1);
+    if (found)
+        sw_cpython_string_to_utf8(&text, name, size);
+    sw_cpython_strings_free(&text, 1);
+    return found;
+}
+
+const struct sw_vm_kind sw_cpython_kind = {
+    .find = find,
+    .close = close_vm,
+    .copy = copy,
+    .resolve = resolve,
+    .is_lock = is_lock,
+    .is_evaluator = is_evaluator,
+    .thread_name = thread_name,
+    .role = sw_cpython_role,
+};

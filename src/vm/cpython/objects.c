@@ -1,0 +1,158 @@
+#include "vm/cpython/objects.h"
+
+#include "walk/cpython_frames.h"
+
+enum {
+    ENTRY_LIMIT = 1 << 18,
+    INLINE_VALUES = 1 << 2,
+    MANAGED_DICT = 1 << 4,
+    DICT_SUBCLASS = 1 << 29,
+    GENERAL_KEYS = 0,
+};
+
+/* An array of entries that end with a key and a value. */
+struct entries {
+    uint64_t address, count;
+    bool has_hash;
+};
+
+static uint64_t word_at(struct sw_cpython_heap *heap, uint64_t object, int64_t offset)
+{
+    return object ? sw_read_word(&heap->memory->reader, object + (uint64_t)offset) : 0;
+}
+
+static struct entries entries_of(struct sw_cpython_heap *heap, uint64_t keys)
+{
+    const struct sw_cpython_layout *layout = &heap->runtime->layout;
+    uint8_t header[SW_CPYTHON_STRUCT_LIMIT];
+    if (!keys || !sw_read(&heap->memory->reader, keys, header, layout->dict.table))
+        return (struct entries){0};
+    uint64_t table = keys + layout->dict.table;
+    uint64_t slots = sw_load_word(header, layout->dict.slots);
+    uint64_t used = sw_load_word(header, layout->dict.used);
+    if (layout->dicts == SW_DICT_KEYS)
+        return (struct entries){table, slots, true};
+    if (layout->dicts == SW_DICT_ORDERED) {
+        uint64_t index_size = slots <= UINT8_MAX ? 1 : slots <= UINT16_MAX ? 2 : 4;
+        return (struct entries){table + slots * index_size, used, true};
+    }
+    return (struct entries){table + (UINT64_C(1) << (header[layout->dict.index_bytes] & 63)), used,
+                            header[layout->dict.kind] == GENERAL_KEYS};
+}
+
+/* `values` is the array that holds the values where the keys are shared. */
+static void add_items(struct sw_cpython_heap *heap, struct entries entries, uint64_t values,
+                      struct sw_cpython_items *items)
+{
+    if (!entries.count || entries.count > ENTRY_LIMIT)
+        return;
+    size_t words = entries.has_hash ? 3 : 2;
+    SW_AUTO_FREE uint64_t *table = sw_alloc(entries.count, (words + 1) * 8);
+    uint64_t *own = table + entries.count * words;
+    struct sw_memory_range ranges[] = {
+        {entries.address, table, entries.count * words * 8, 0},
+        {values + heap->runtime->layout.dict.first_value, own, entries.count * 8, 0},
+    };
+    sw_memory_read_ranges(heap->memory, ranges, values ? 2 : 1);
+    for (size_t i = 0; i < entries.count; i++) {
+        const uint64_t *entry = table + i * words;
+        struct sw_cpython_item item = {entries.has_hash ? entry[0] : 0, entry[words - 2],
+                                       values ? own[i] : entry[words - 1]};
+        if (item.key && item.value)
+            SW_VECTOR_PUSH(&items->all, item);
+    }
+}
+
+void sw_cpython_dict_items(struct sw_cpython_heap *heap, uint64_t dict,
+                           struct sw_cpython_items *items)
+{
+    const struct sw_cpython_layout *layout = &heap->runtime->layout;
+    uint64_t type = word_at(heap, dict, layout->object.type);
+    if (!(word_at(heap, type, layout->type.flags) & DICT_SUBCLASS))
+        return;
+    uint64_t keys = word_at(heap, dict, layout->dict.keys);
+    if (layout->dicts == SW_DICT_TABLE) {
+        uint64_t mask = word_at(heap, dict, layout->dict.slots);
+        add_items(heap, (struct entries){keys, mask + 1, true}, 0, items);
+    } else {
+        add_items(heap, entries_of(heap, keys), word_at(heap, dict, layout->dict.values), items);
+    }
+}
+
+void sw_cpython_attributes(struct sw_cpython_heap *heap, uint64_t instance,
+                           struct sw_cpython_items *items)
+{
+    const struct sw_cpython_layout *layout = &heap->runtime->layout;
+    uint64_t type = word_at(heap, instance, layout->object.type);
+    uint64_t flags = word_at(heap, type, layout->type.flags);
+    if (layout->values == SW_VALUES_NONE || !(flags & MANAGED_DICT)) {
+        int64_t offset = (int64_t)word_at(heap, type, layout->type.dict_offset);
+        if (offset > 0)
+            sw_cpython_dict_items(heap, word_at(heap, instance, offset), items);
+        return;
+    }
+    int64_t slot = -(int64_t)layout->dict.managed;
+    uint64_t dict = word_at(heap, instance, slot);
+    uint64_t values = 0;
+    if (layout->values == SW_VALUES_POINTER && !dict)
+        values = word_at(heap, instance, slot - 8);
+    else if (layout->values == SW_VALUES_TAGGED && dict & 1)
+        values = dict + 1;
+    else if (layout->values == SW_VALUES_INLINE && !dict && flags & INLINE_VALUES)
+        values = instance + word_at(heap, type, layout->type.basic_size);
+    if (values)
+        add_items(heap, entries_of(heap, word_at(heap, type, layout->type.shared_keys)), values,
+                  items);
+    else
+        sw_cpython_dict_items(heap, dict, items);
+}
+
+static uint64_t search(struct sw_cpython_heap *heap, const struct sw_cpython_item *items,
+                       size_t count, struct sw_cpython_key *key)
+{
+    size_t length = strlen(key->text);
+    SW_AUTO_FREE struct sw_cpython_string *names = sw_alloc(count + 1, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = (struct sw_cpython_string){.address = items[i].key, .limit = length + 1};
+    sw_cpython_strings_read(heap, names, count);
+    uint64_t value = 0;
+    for (size_t i = 0; i < count && !value; i++) {
+        if (names[i].data && names[i].width == 1 && names[i].length == length &&
+            !memcmp(names[i].data, key->text, length)) {
+            key->object = items[i].key;
+            value = items[i].value;
+        }
+    }
+    sw_cpython_strings_free(names, count);
+    return value;
+}
+
+/* Frees the items. */
+static uint64_t take_value(struct sw_cpython_heap *heap, struct sw_cpython_items *items,
+                           struct sw_cpython_key *key)
+{
+    uint64_t value = 0;
+    SW_VECTOR_EACH (item, &items->all)
+        if (!value && item->key == key->object)
+            value = search(heap, item, 1, key);
+    if (!value)
+        value = search(heap, items->all.items, items->all.count, key);
+    SW_VECTOR_FREE(&items->all);
+    return value;
+}
+
+uint64_t sw_cpython_dict_get(struct sw_cpython_heap *heap, uint64_t dict,
+                             struct sw_cpython_key *key)
+{
+    struct sw_cpython_items items = {0};
+    sw_cpython_dict_items(heap, dict, &items);
+    return take_value(heap, &items, key);
+}
+
+uint64_t sw_cpython_attribute(struct sw_cpython_heap *heap, uint64_t instance,
+                              struct sw_cpython_key *key)
+{
+    struct sw_cpython_items items = {0};
+    sw_cpython_attributes(heap, instance, &items);
+    return take_value(heap, &items, key);
+}

@@ -1,0 +1,35 @@
+/* Looks into a target's dicts, modules and instances, which may be changing meanwhile.
+ *
+ * Objects are addresses, and zero is "absent or unreadable", as an argument too. */
+#pragma once
+
+#include "base/vector.h"
+#include "vm/cpython/strings.h"
+
+struct sw_cpython_item {
+    uint64_t hash; /* zero in dicts that have only strings as keys and store none */
+    uint64_t key, value;
+};
+
+struct sw_cpython_items {
+    SW_VECTOR(struct sw_cpython_item) all;
+};
+
+/* Both add to `items`, in a number of reads that does not grow with the dict. */
+void sw_cpython_dict_items(struct sw_cpython_heap *heap, uint64_t dict,
+                           struct sw_cpython_items *items);
+void sw_cpython_attributes(struct sw_cpython_heap *heap, uint64_t instance,
+                           struct sw_cpython_items *items);
+
+/* An ASCII key. Keep it between lookups: it remembers which object spelt it last. */
+struct sw_cpython_key {
+    const char *text;
+    uint64_t object;
+};
+
+uint64_t sw_cpython_dict_get(struct sw_cpython_heap *heap, uint64_t dict,
+                             struct sw_cpython_key *key);
+
+/* An attribute of an instance or a module itself, not of its class. */
+uint64_t sw_cpython_attribute(struct sw_cpython_heap *heap, uint64_t instance,
+                              struct sw_cpython_key *key);

@@ -1,0 +1,146 @@
+#include "vm/cpython/strings.h"
+
+#include "base/alloc.h"
+#include "walk/cpython_frames.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_READ_SIZE = 256, /* the header and, for most names, the characters too */
+    BYTES_SUBCLASS = 1 << 27,
+    TEXT_SUBCLASS = 1 << 28,
+    HIGH_SURROGATE = 0xd800,
+    LOW_SURROGATE = 0xdc00,
+    SURROGATES_END = 0xe000,
+    LAST_CHARACTER = 0x10ffff,
+    REPLACEMENT_CHARACTER = 0xfffd,
+};
+
+static bool learn_type(struct sw_cpython_heap *heap, uint64_t type)
+{
+    if (type && (type == heap->bytes_type || type == heap->text_type))
+        return true;
+    uint64_t flags = sw_read_word(&heap->memory->reader, type + heap->runtime->layout.type.flags);
+    flags &= BYTES_SUBCLASS | TEXT_SUBCLASS;
+    if (flags == BYTES_SUBCLASS)
+        heap->bytes_type = type;
+    if (flags == TEXT_SUBCLASS)
+        heap->text_type = type;
+    return flags == BYTES_SUBCLASS || flags == TEXT_SUBCLASS;
+}
+
+static void locate_text(const struct sw_cpython_runtime *runtime, const uint8_t *header,
+                        struct sw_cpython_string *string)
+{
+    const __typeof__(runtime->layout.text) *at = &runtime->layout.text;
+    uint32_t state = at->state ? (uint32_t)sw_load_int(header, at->state) : 0;
+    string->length = sw_load_word(header, at->length);
+    string->width = at->state ? state / at->kind_unit & 7 : runtime->unicode_width;
+    if (state & at->compact_mask)
+        string->data_address =
+            string->address + (state & at->ascii_mask ? at->ascii_size : at->compact_size);
+    else
+        string->data_address = sw_load_word(header, at->pointer);
+}
+
+static bool locate(struct sw_cpython_heap *heap, const uint8_t *header,
+                   struct sw_cpython_string *string)
+{
+    const struct sw_cpython_layout *layout = &heap->runtime->layout;
+    uint64_t type = sw_load_word(header, layout->object.type);
+    if (!learn_type(heap, type))
+        return false;
+    string->is_bytes = type == heap->bytes_type;
+    if (string->is_bytes) {
+        string->length = sw_load_word(header, layout->object.length);
+        string->width = 1;
+        string->data_address = string->address + layout->object.bytes;
+    } else {
+        locate_text(heap->runtime, header, string);
+    }
+    if (string->length > INT32_MAX)
+        return false;
+    string->length = SW_MIN(string->length, string->limit);
+    return string->width == 1 || string->width == 2 || string->width == 4;
+}
+
+bool sw_cpython_strings_read(struct sw_cpython_heap *heap, struct sw_cpython_string *strings,
+                             size_t count)
+{
+    SW_AUTO_FREE uint8_t *headers = sw_alloc(count + 2, FIRST_READ_SIZE);
+    SW_AUTO_FREE struct sw_memory_range *ranges = sw_alloc(2 * count + 1, sizeof *ranges);
+    for (size_t i = 0; i < count; i++)
+        ranges[i] = (struct sw_memory_range){strings[i].address, headers + i * FIRST_READ_SIZE,
+                                             FIRST_READ_SIZE, 0};
+    sw_memory_read_ranges(heap->memory, ranges, count);
+
+    struct sw_memory_range *rest = ranges + count;
+    size_t rest_count = 0;
+    bool all = true;
+    for (size_t i = 0; i < count; i++) {
+        struct sw_cpython_string *string = &strings[i];
+        string->data = NULL;
+        if (!ranges[i].copied || !locate(heap, ranges[i].buffer, string)) {
+            all = false;
+            continue;
+        }
+        size_t size = string->length * string->width;
+        uint64_t start = string->data_address - string->address;
+        string->data = sw_alloc(size + string->width, 1);
+        if (start <= ranges[i].copied && size <= ranges[i].copied - start)
+            memcpy(string->data, (uint8_t *)ranges[i].buffer + start, size);
+        else
+            rest[rest_count++] =
+                (struct sw_memory_range){string->data_address, string->data, size, 0};
+    }
+    sw_memory_read_ranges(heap->memory, rest, rest_count);
+    for (size_t i = 0; i < rest_count; i++)
+        all &= rest[i].copied == rest[i].size;
+    return all;
+}
+
+void sw_cpython_strings_free(struct sw_cpython_string *strings, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(strings[i].data);
+}
+
+static uint32_t unit_at(const struct sw_cpython_string *string, size_t index)
+{
+    uint32_t unit = 0;
+    if (index < string->length)
+        memcpy(&unit, string->data + index * string->width, string->width);
+    return unit;
+}
+
+/* Narrow builds of 2.7 keep a character beyond the first plane as two surrogates. */
+static uint32_t next_character(const struct sw_cpython_string *string, size_t *index)
+{
+    uint32_t unit = unit_at(string, (*index)++);
+    if (unit < HIGH_SURROGATE || unit >= SURROGATES_END)
+        return unit <= LAST_CHARACTER ? unit : REPLACEMENT_CHARACTER;
+    uint32_t low = unit_at(string, *index);
+    if (unit >= LOW_SURROGATE || low < LOW_SURROGATE || low >= SURROGATES_END)
+        return REPLACEMENT_CHARACTER;
+    ++*index;
+    return 0x10000 + ((unit - HIGH_SURROGATE) << 10) + (low - LOW_SURROGATE);
+}
+
+void sw_cpython_string_to_utf8(const struct sw_cpython_string *string, char *text, size_t size)
+{
+    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
+    size_t used = 0;
+    for (size_t index = 0; index < string->length;) {
+        uint32_t character = next_character(string, &index);
+        size_t extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+        if (string->is_bytes)
+            extra = 0;
+        if (used + extra + 1 >= size)
+            break;
+        text[used++] = (char)(lead[extra] | character >> 6 * extra);
+        while (extra--)
+            text[used++] = (char)(0x80 | (character >> 6 * extra & 0x3f));
+    }
+    if (size)
+        text[used] = '\0';
+}

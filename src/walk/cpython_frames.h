@@ -1,0 +1,69 @@
+/* Copies a CPython thread's frames, on any version. Safe in a signal handler. */
+#pragma once
+
+#include "walk/cpython_layout.h"
+#include "walk/reader.h"
+#include "walk/sample.h"
+
+#include <string.h>
+
+enum {
+    SW_CPYTHON_DEPTH_LIMIT = 1 << 20,
+};
+
+static inline uint64_t sw_load_word(const uint8_t *bytes, size_t offset)
+{
+    uint64_t value;
+    memcpy(&value, bytes + offset, sizeof value);
+    return value;
+}
+
+static inline int32_t sw_load_int(const uint8_t *bytes, size_t offset)
+{
+    int32_t value;
+    memcpy(&value, bytes + offset, sizeof value);
+    return value;
+}
+
+/* A PyThreadState. Members that the version lacks are zero. */
+struct sw_cpython_state {
+    uint64_t address, next, interpreter, top, pthread, serial;
+    int32_t tid;
+    bool attached;
+};
+
+bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_reader *reader,
+                           uint64_t address, struct sw_cpython_state *state);
+
+/* False only if the state surely has no frames: an idle one points nowhere, or into itself. */
+static inline bool sw_cpython_state_is_busy(const struct sw_cpython_layout *layout,
+                                            const struct sw_cpython_state *state)
+{
+    return state->top && state->top - state->address >= layout->thread.extent;
+}
+
+struct sw_cpython_frame {
+    uint64_t address, code;
+    int64_t offset;   /* in bytes, from the start of the bytecode inside the code object */
+    uint32_t copy_id; /* if nonzero, the offset leads to this thread-local copy of the bytecode */
+    bool in_generator;
+    bool runs_callee; /* no C call lies between this frame and the next newer one */
+};
+
+/* One copy in progress. The caller sets the members down to `inspect` and zeroes the rest. */
+struct sw_cpython_walk {
+    const struct sw_cpython_layout *layout;
+    struct sw_reader *reader;
+    struct sw_vm_stack *stack; /* of capacity 2 or more */
+    bool moving;
+    /* Optional. Sees each frame, newest first; may change its offset, or refuse the stack. */
+    bool (*inspect)(struct sw_cpython_walk *walk, struct sw_cpython_frame *frame);
+
+    size_t depth;
+};
+
+/* Adds a thread state's frames, as older than those so far. Returns false if they are torn. */
+bool sw_cpython_walk_state(struct sw_cpython_walk *walk, const struct sw_cpython_state *state);
+
+/* Puts the stack in order, and sets its `count` and `cut_at`. */
+void sw_cpython_walk_finish(struct sw_cpython_walk *walk);
