@@ -12,12 +12,18 @@ endif()
 
 option(SW_SANITIZE "Build with ASan and UBSan" OFF)
 option(SW_TESTS "Build the unit tests" OFF)
+option(SW_WERROR "Make warnings errors" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
 add_compile_definitions(_GNU_SOURCE SW_VERSION="${PROJECT_VERSION}")
+if(SW_WERROR)
+  add_compile_options(-Werror)
+endif()
 if(SW_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+  # With GCC's shared runtimes UBSan ignores log_path, by which the tests notice a report.
+  add_link_options("$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 
 find_package(Threads REQUIRED)

@@ -1,0 +1,37 @@
+# A thin front for CMake and scripts/. Each target first installs what it lacks.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackweave
+PYTHON := $(CACHE)/venv/bin/python
+
+.PHONY: all demo test lint format bench clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup.sh build
+	@test -f build/build.ninja || cmake -S . -B build -GNinja
+	@cmake --build build
+
+demo: all
+	@scripts/setup.sh demo
+	build/stackweave record -o build/demo.svg -- "$(PYTHON)" examples/job.py
+	@echo "The flame graph is $(CURDIR)/build/demo.svg"
+	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ] && command -v xdg-open >/dev/null; then \
+		xdg-open build/demo.svg >/dev/null 2>&1 & fi
+
+test:
+	@scripts/setup.sh test
+	@scripts/test.sh $(ARGS)
+
+lint:
+	@scripts/setup.sh lint
+	@scripts/lint.sh
+
+format:
+	@scripts/setup.sh lint
+	@scripts/lint.sh --fix
+
+bench: all
+	@scripts/setup.sh bench
+	@"$(PYTHON)" -m bench $(ARGS)
+
+clean:
+	rm -rf build

@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: stops at the first failure, and works from the project's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/stackweave
+# shellcheck disable=SC2034 # for the scripts that source this one
+venv=$cache/venv
+
+say() {
+    echo "== $*" >&2
+}

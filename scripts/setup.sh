@@ -1,0 +1,152 @@
+#!/usr/bin/env bash
+# Installs what one job lacks: setup.sh build|demo|test|lint|bench.
+#
+# The lists are in scripts/packages. All but the system's packages go into the cache, where a stamp,
+# written last, records what was asked for: so an interrupted install is done again, and a finished
+# one needs no network.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+rows() {
+    grep -v -e '^#' -e '^$' "scripts/packages/$1.txt"
+}
+
+stamped() {
+    [[ -f $1 && $(<"$1") == "$2" ]]
+}
+
+apt_install() {
+    local package missing=() sudo=()
+    if ! command -v dpkg-query >/dev/null; then
+        say "Not Debian or Ubuntu; assuming the equivalents of: $*"
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            say "There is no sudo. As root, run: apt-get install ${missing[*]}"
+            exit 1
+        fi
+        sudo=(sudo)
+    fi
+    say "Installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+    "${sudo[@]}" apt-get -qq update
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+        install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+apt_list() {
+    local packages
+    mapfile -t packages < <(rows "apt-$1")
+    apt_install "${packages[@]}"
+}
+
+make_venv() {
+    [[ -f $venv/.stamp ]] && "$venv/bin/python" -c 'import pip' 2>/dev/null && return
+    python3 -c 'import ensurepip' 2>/dev/null || apt_list python
+    say "Creating $venv"
+    python3 -m venv --clear "$venv"
+    touch "$venv/.stamp"
+}
+
+# pip_list LIST [PREFIX]: the prefix is the venv, or a cached interpreter's.
+pip_list() {
+    local prefix=${2:-$venv} wanted repair=()
+    local stamp=$prefix/.stamp-$1
+    wanted=$(rows "pip-$1")
+    stamped "$stamp" "$wanted" && return
+    # pip may take a half-written package for a whole one.
+    stamped "$stamp" started && repair=(--ignore-installed)
+    say "Installing with pip in $prefix: $(sed 's/==.*//' <<<"$wanted" | uniq | xargs)"
+    echo started >"$stamp"
+    PIP_ROOT_USER_ACTION=ignore "$prefix/bin/python" -m pip install --quiet "${repair[@]}" \
+        --disable-pip-version-check -r "scripts/packages/pip-$1.txt" || return
+    echo "$wanted" >"$stamp"
+}
+
+npm_list() {
+    local packages
+    mapfile -t packages < <(rows npm)
+    command -v npm >/dev/null || apt_install nodejs npm
+    stamped "$cache/node/.stamp" "${packages[*]}" && return
+    say "Installing with npm in $cache/node: ${packages[*]}"
+    rm -rf "$cache/node"
+    npm install --prefix "$cache/node" --loglevel=error --no-audit --no-fund "${packages[@]}"
+    echo "${packages[*]}" >"$cache/node/.stamp"
+}
+
+# conda_python NAME PACKAGE...
+conda_python() {
+    local prefix=$cache/pythons/$1
+    shift
+    stamped "$prefix/.stamp" "$*" && return
+    say "Installing with micromamba in $prefix: $*"
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" \
+        </dev/null >/dev/null || return
+    echo "$*" >"$prefix/.stamp"
+}
+
+# Installs the interpreters whose names match a regular expression.
+conda_pythons() {
+    local row
+    if ! command -v micromamba >/dev/null; then
+        say "There is no micromamba: using the interpreters that are installed already"
+        return
+    fi
+    while read -ra row; do
+        conda_python "${row[@]}" || say "Python ${row[0]} could not be installed"
+    done < <(rows pythons | grep -E "^($1) ")
+}
+
+setup_build() {
+    apt_list build
+}
+
+setup_demo() {
+    make_venv
+    pip_list demo
+}
+
+setup_tools() {
+    apt_list build
+    apt_list test
+    setup_demo
+    pip_list tools
+}
+
+setup_test() {
+    setup_tools
+    pip_list targets
+    conda_pythons '.*'
+}
+
+setup_lint() {
+    setup_tools
+    apt_list lint
+    npm_list
+}
+
+setup_bench() {
+    setup_demo
+    pip_list peers
+    conda_pythons '3\.11|3\.13|3\.15'
+    if [[ -d $cache/pythons/3.13 ]]; then
+        pip_list vmprof "$cache/pythons/3.13" || say "vmprof did not install; going on without it"
+    fi
+}
+
+if [[ $# != 1 || ! $1 =~ ^(build|demo|test|lint|bench)$ ]]; then
+    echo "usage: $0 build|demo|test|lint|bench" >&2
+    exit 2
+fi
+if [[ $1 != build ]]; then
+    mkdir -p "$cache"
+    exec 9>"$cache/.lock"
+    flock --nonblock 9 || { say "Waiting for another set-up to end" && flock 9; }
+fi
+"setup_$1"

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Builds and tests twice: plain, on every interpreter, then under ASan and UBSan, on three.
+# Arguments go to pytest.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+# check FOLDER SANITIZE PYTEST_ARGUMENT...
+check() {
+    cmake -S . -B "$1" -GNinja -DSW_TESTS=ON -DSW_SANITIZE="$2" -DSW_WERROR="${CI:+ON}" >/dev/null
+    cmake --build "$1"
+    (cd "$1" && ctest --output-on-failure --no-tests=error --timeout 300)
+    SW_BUILD=$1 "$venv/bin/python" -m pytest --numprocesses=auto --maxprocesses=4 "${@:3}"
+}
+
+say "Testing the plain build"
+check build OFF "$@"
+
+say "Testing under ASan and UBSan"
+SW_PYTHONS=${SW_PYTHONS:-2.7,3.14,system-*} check build/sanitized ON "$@"
