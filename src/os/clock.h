@@ -1,0 +1,26 @@
+/* Time in nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define SW_MICROSECOND UINT64_C(1000)
+#define SW_MILLISECOND UINT64_C(1000000)
+#define SW_SECOND UINT64_C(1000000000)
+
+static inline uint64_t sw_clock_read(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * SW_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t sw_now_ns(void)
+{
+    return sw_clock_read(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec sw_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / SW_SECOND), (long)(ns % SW_SECOND)};
+}

@@ -1,0 +1,137 @@
+#include "os/perf.h"
+
+#include "base/alloc.h"
+
+#include <asm/perf_regs.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    PAGE = 4096,
+    SHORTEST_PERIOD_NS = 10000,
+    PROBE_RING_SIZE = 2 * SW_PROBE_STACK_SIZE,
+};
+
+/* In the order of their numbers, which is the order in a record. */
+static const struct {
+    int number;
+    enum sw_register own;
+} sampled_registers[SW_REGISTER_COUNT] = {
+    {PERF_REG_X86_BX, SW_REGISTER_RBX},  {PERF_REG_X86_BP, SW_REGISTER_FP},
+    {PERF_REG_X86_SP, SW_REGISTER_SP},   {PERF_REG_X86_IP, SW_REGISTER_PC},
+    {PERF_REG_X86_R12, SW_REGISTER_R12}, {PERF_REG_X86_R13, SW_REGISTER_R13},
+    {PERF_REG_X86_R14, SW_REGISTER_R14}, {PERF_REG_X86_R15, SW_REGISTER_R15},
+};
+
+static bool open_event(struct sw_perf_event *event, struct perf_event_attr *attributes, pid_t tid,
+                       size_t ring_size, int protection)
+{
+    attributes->size = sizeof *attributes;
+    attributes->type = PERF_TYPE_SOFTWARE;
+    attributes->disabled = 1;
+    attributes->exclude_hv = 1;
+    int fd = (int)syscall(SYS_perf_event_open, attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0)
+        return false;
+    void *ring = mmap(NULL, PAGE + ring_size, protection, MAP_SHARED, fd, 0);
+    if (ring == MAP_FAILED) {
+        sw_auto_close(&fd);
+        return false;
+    }
+    *event = (struct sw_perf_event){fd, ring, ring_size};
+    return true;
+}
+
+bool sw_perf_open_tripwire(struct sw_perf_event *event, pid_t tid)
+{
+    struct perf_event_attr attributes = {.config = PERF_COUNT_SW_DUMMY,
+                                         .context_switch = 1,
+                                         .exclude_kernel = 1,
+                                         .watermark = 1,
+                                         .wakeup_watermark = 1};
+    /* A read-only ring overwrites itself, so that nobody has to empty it. */
+    return open_event(event, &attributes, tid, PAGE, PROT_READ);
+}
+
+bool sw_perf_open_probe(struct sw_perf_event *event, pid_t tid, bool in_kernel)
+{
+    struct perf_event_attr attributes = {
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = SHORTEST_PERIOD_NS,
+        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_stack_user = SW_PROBE_STACK_SIZE,
+        .exclude_kernel = !in_kernel,
+    };
+    for (size_t i = 0; i < SW_COUNT(sampled_registers); i++)
+        attributes.sample_regs_user |= UINT64_C(1) << sampled_registers[i].number;
+    return open_event(event, &attributes, tid, PROBE_RING_SIZE, PROT_READ | PROT_WRITE);
+}
+
+void sw_perf_switch(const struct sw_perf_event *event, bool on)
+{
+    ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void sw_perf_close(struct sw_perf_event *event)
+{
+    if (!event->ring)
+        return;
+    munmap(event->ring, PAGE + event->ring_size);
+    close(event->fd);
+    event->ring = NULL;
+}
+
+void sw_perf_probe_request(struct sw_perf_event *event)
+{
+    ioctl(event->fd, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+/* Returns the position after the bytes. */
+static uint64_t copy_out(const struct sw_perf_event *event, uint64_t position, void *buffer,
+                         size_t size)
+{
+    const uint8_t *data = (const uint8_t *)event->ring + PAGE;
+    size_t start = position % event->ring_size;
+    size_t before_end = SW_MIN(size, event->ring_size - start);
+    memcpy(buffer, data + start, before_end);
+    memcpy((uint8_t *)buffer + before_end, data, size - before_end);
+    return position + size;
+}
+
+static bool read_sample(const struct sw_perf_event *event, uint64_t position,
+                        struct sw_probe *probe)
+{
+    struct {
+        uint64_t abi, registers[SW_REGISTER_COUNT], room;
+    } head;
+    position = copy_out(event, position, &head, sizeof head);
+    if (head.abi != PERF_SAMPLE_REGS_ABI_64 || head.room != SW_PROBE_STACK_SIZE)
+        return false;
+    for (size_t i = 0; i < SW_REGISTER_COUNT; i++)
+        probe->registers.value[sampled_registers[i].own] = head.registers[i];
+    probe->registers.known = SW_ALL_REGISTERS;
+    uint64_t size;
+    copy_out(event, position + head.room, &size, sizeof size);
+    probe->stack_size = SW_MIN(size, head.room);
+    copy_out(event, position, probe->stack, probe->stack_size);
+    return true;
+}
+
+bool sw_perf_probe_collect(struct sw_perf_event *event, struct sw_probe *probe)
+{
+    uint64_t head = __atomic_load_n(&event->ring->data_head, __ATOMIC_ACQUIRE);
+    bool found = false;
+    struct perf_event_header header = {.size = 1};
+    for (uint64_t at = event->ring->data_tail; at < head && header.size && !found;
+         at += header.size) {
+        uint64_t body = copy_out(event, at, &header, sizeof header);
+        found = header.type == PERF_RECORD_SAMPLE && read_sample(event, body, probe);
+        probe->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    }
+    __atomic_store_n(&event->ring->data_tail, head, __ATOMIC_RELEASE);
+    return found;
+}

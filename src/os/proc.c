@@ -1,0 +1,143 @@
+#include "os/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int sw_proc_open(pid_t pid, const char *name)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+ssize_t sw_proc_reread(int fd, char *text, size_t size)
+{
+    ssize_t length = pread(fd, text, size - 1, 0);
+    text[SW_MAX(length, 0)] = '\0';
+    return length;
+}
+
+ssize_t sw_proc_read(pid_t pid, const char *name, char *text, size_t size)
+{
+    SW_AUTO_FD int fd = sw_proc_open(pid, name);
+    text[0] = '\0';
+    return fd < 0 ? -1 : sw_proc_reread(fd, text, size);
+}
+
+char *sw_proc_read_all(pid_t pid, const char *name)
+{
+    SW_AUTO_FD int fd = sw_proc_open(pid, name);
+    if (fd < 0)
+        return NULL;
+    char *text = NULL;
+    size_t length = 0;
+    size_t capacity = 0;
+    for (ssize_t got = 1; got > 0; length += SW_MAX(got, 0)) {
+        if (capacity < length + 8192)
+            text = sw_vector_grow(text, &capacity, length + 8192, 1);
+        got = read(fd, text + length, capacity - length - 1);
+    }
+    text[length] = '\0';
+    return text;
+}
+
+/* The text after a key, which includes the newline before it; "" if the key is absent. */
+static const char *field(const char *status, const char *key)
+{
+    const char *found = strstr(status, key);
+    return found ? found + strlen(key) : "";
+}
+
+static pid_t last_number(const char *line, pid_t otherwise)
+{
+    for (char *end; *line && *line != '\n'; line = end) {
+        long number = strtol(line, &end, 10);
+        if (end == line)
+            break;
+        otherwise = (pid_t)number;
+    }
+    return otherwise;
+}
+
+bool sw_proc_status(pid_t id, struct sw_proc_status *status)
+{
+    SW_AUTO_FREE char *text = sw_proc_read_all(id, "status");
+    if (!text || !*text)
+        return false;
+    *status = (struct sw_proc_status){
+        .state = *field(text, "\nState:\t"),
+        .process = last_number(field(text, "\nTgid:"), id),
+        .parent = last_number(field(text, "\nPPid:"), 0),
+        .tracer = last_number(field(text, "\nTracerPid:"), 0),
+        .inner_id = last_number(field(text, "\nNSpid:"), id),
+        .user = strtoul(field(text, "\nUid:"), NULL, 10),
+        .threads = last_number(field(text, "\nThreads:"), 1),
+        .capabilities = strtoull(field(text, "\nCapEff:"), NULL, 16),
+        .seccomp = last_number(field(text, "\nSeccomp:"), 0) != 0,
+    };
+    return true;
+}
+
+void sw_proc_command(pid_t pid, char *text, size_t size)
+{
+    ssize_t length = sw_proc_read(pid, "cmdline", text, size);
+    while (length > 0 && !text[length - 1])
+        length--;
+    for (ssize_t i = 0; i < length; i++)
+        if (!text[i])
+            text[i] = ' ';
+}
+
+void sw_proc_thread_name(pid_t tid, char *text, size_t size)
+{
+    sw_proc_read(tid, "comm", text, size);
+    text[strcspn(text, "\n")] = '\0';
+}
+
+uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type)
+{
+    uint64_t pairs[128];
+    ssize_t size = sw_proc_read(pid, "auxv", (char *)pairs, sizeof pairs);
+    for (ssize_t i = 0; i + 1 < size / 8; i += 2)
+        if (pairs[i] == type)
+            return pairs[i + 1];
+    return 0;
+}
+
+bool sw_proc_shares_memory(pid_t child, pid_t parent)
+{
+    /* A forked child starts with fewer resident pages. kcmp(2) is often denied or not built in. */
+    char own[128];
+    char parents[128];
+    return sw_proc_read(child, "statm", own, sizeof own) > 0 &&
+           sw_proc_read(parent, "statm", parents, sizeof parents) > 0 && strcmp(own, parents) == 0;
+}
+
+void sw_proc_threads(pid_t pid, sw_pids *threads)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            SW_VECTOR_PUSH(threads, last_number(entry->d_name, 0));
+    closedir(folder);
+}
+
+void sw_proc_children(pid_t pid, pid_t tid, sw_pids *children)
+{
+    char name[48];
+    snprintf(name, sizeof name, "task/%d/children", tid);
+    SW_AUTO_FREE char *text = sw_proc_read_all(pid, name);
+    for (char *rest = text; rest;) {
+        pid_t child = (pid_t)strtol(rest, &rest, 10);
+        if (child <= 0)
+            break;
+        SW_VECTOR_PUSH(children, child);
+    }
+}

@@ -1,0 +1,47 @@
+/* What /proc says about a process. Any of it may be out of date as soon as it is read. */
+#pragma once
+
+#include "base/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef SW_VECTOR(pid_t) sw_pids;
+
+/* Opens /proc/PID/NAME for reading. Returns -1 and sets errno on failure. */
+int sw_proc_open(pid_t pid, const char *name);
+
+/* Reads at most size - 1 bytes from the start of an open file, and adds a NUL. */
+ssize_t sw_proc_reread(int fd, char *text, size_t size);
+ssize_t sw_proc_read(pid_t pid, const char *name, char *text, size_t size);
+
+/* The whole file with a NUL after it, to be freed; or NULL, with errno set. */
+char *sw_proc_read_all(pid_t pid, const char *name);
+
+struct sw_proc_status {
+    char state; /* as ps shows it */
+    pid_t process, parent, tracer;
+    pid_t inner_id; /* in its own PID namespace */
+    uid_t user;
+    int threads;
+    uint64_t capabilities;
+    bool seccomp;
+};
+
+/* Takes the id of a process or of any thread. */
+bool sw_proc_status(pid_t id, struct sw_proc_status *status);
+
+/* The arguments with spaces between them, cut to fit. */
+void sw_proc_command(pid_t pid, char *text, size_t size);
+void sw_proc_thread_name(pid_t tid, char *text, size_t size);
+
+/* The value of an AT_ entry that the kernel gave the program, or 0. */
+uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type);
+
+/* Whether a child still runs in its parent's memory, as between vfork and exec. */
+bool sw_proc_shares_memory(pid_t child, pid_t parent);
+
+/* Both append. */
+void sw_proc_threads(pid_t pid, sw_pids *threads);
+void sw_proc_children(pid_t pid, pid_t tid, sw_pids *children);

@@ -1,0 +1,88 @@
+#include "os/system_calls.h"
+
+#include "os/proc.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+
+enum { NONE = -1 };
+
+/* Calls that move bytes, with the arguments that give the descriptor, the size and the flags. */
+static const struct transfer {
+    long number;
+    int fd, size, flags;
+    bool reads;
+} transfers[] = {
+    {SYS_write, 0, 2, NONE, false},       {SYS_writev, 0, NONE, NONE, false},
+    {SYS_pwritev2, 0, NONE, NONE, false}, {SYS_sendto, 0, 2, 3, false},
+    {SYS_sendmsg, 0, NONE, 2, false},     {SYS_sendmmsg, 0, NONE, 3, false},
+    {SYS_sendfile, 0, 3, NONE, false},    {SYS_splice, 2, 4, NONE, false},
+    {SYS_read, 0, 2, NONE, true},         {SYS_readv, 0, NONE, NONE, true},
+    {SYS_recvfrom, 0, 2, 3, true},        {SYS_recvmsg, 0, NONE, 2, true},
+    {SYS_recvmmsg, 0, NONE, 3, true},     {SYS_getrandom, NONE, 1, NONE, true},
+};
+
+static const long waits[] = {
+    SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2,    SYS_accept,       SYS_accept4, SYS_connect,
+    SYS_semop,      SYS_semtimedop,  SYS_rt_sigtimedwait, SYS_io_getevents, SYS_io_uring_enter,
+};
+
+static const struct transfer *find_transfer(long number)
+{
+    for (size_t i = 0; i < SW_COUNT(transfers); i++)
+        if (transfers[i].number == number)
+            return &transfers[i];
+    return NULL;
+}
+
+bool sw_system_call_can_restart(long number)
+{
+    for (size_t i = 0; i < SW_COUNT(waits); i++)
+        if (waits[i] == number)
+            return true;
+    return find_transfer(number) != NULL;
+}
+
+static bool blocks(pid_t pid, int fd)
+{
+    char name[32];
+    char text[128];
+    snprintf(name, sizeof name, "fdinfo/%d", fd);
+    sw_proc_read(pid, name, text, sizeof text);
+    const char *flags = strstr(text, "flags:");
+    return flags && !(strtol(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
+}
+
+bool sw_system_call_can_be_cut_short(pid_t pid, const struct sw_system_call *call)
+{
+    const struct transfer *transfer = find_transfer(call->number);
+    if (!transfer || (transfer->size != NONE && call->arguments[transfer->size] <= PIPE_BUF))
+        return false;
+    if (transfer->fd == NONE)
+        return true;
+    uint64_t flags = transfer->flags == NONE ? 0 : call->arguments[transfer->flags];
+    int fd = (int)call->arguments[transfer->fd];
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+    struct stat file;
+    if (flags & MSG_DONTWAIT || stat(path, &file) < 0 || S_ISREG(file.st_mode))
+        return false;
+    /* A read gives what there is anyway, unless it waits for all, or the device makes the bytes. */
+    if (transfer->reads && !(flags & MSG_WAITALL) && !S_ISCHR(file.st_mode))
+        return false;
+    return blocks(pid, fd);
+}
+
+uint64_t sw_system_call_futex(const struct sw_system_call *call)
+{
+    return call->number == SYS_futex ? call->arguments[0] : 0;
+}

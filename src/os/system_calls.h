@@ -1,0 +1,14 @@
+/* What a stop does to the system call that it interrupts. */
+#pragma once
+
+#include "os/task.h"
+
+/* Whether a call that has failed with EINTR has done nothing, and so can be made again. */
+bool sw_system_call_can_restart(long number);
+
+/* Whether a stop in the middle of this call could make it return with only part of its work done,
+ * as a large write to a pipe does. */
+bool sw_system_call_can_be_cut_short(pid_t pid, const struct sw_system_call *call);
+
+/* The address that a futex call waits on, or 0 for any other call. */
+uint64_t sw_system_call_futex(const struct sw_system_call *call);

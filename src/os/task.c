@@ -1,0 +1,69 @@
+#include "os/task.h"
+
+#include "os/proc.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { SPARE_DESCRIPTORS = 128 };
+
+struct sw_task sw_task_of(pid_t pid, pid_t tid)
+{
+    return (struct sw_task){pid, tid, -1, -1};
+}
+
+void sw_task_close(struct sw_task *task)
+{
+    sw_auto_close(&task->syscall_fd);
+    sw_auto_close(&task->schedstat_fd);
+    task->syscall_fd = task->schedstat_fd = -1;
+}
+
+static ssize_t read_file(const struct sw_task *task, int *kept_fd, const char *name, char *text,
+                         size_t size)
+{
+    if (*kept_fd >= 0)
+        return sw_proc_reread(*kept_fd, text, size);
+    char path[48];
+    snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
+    int fd = sw_proc_open(task->pid, path);
+    if (fd < 0)
+        return -1;
+    ssize_t length = sw_proc_reread(fd, text, size);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur)
+        *kept_fd = fd;
+    else
+        sw_auto_close(&fd);
+    return length;
+}
+
+enum sw_task_state sw_task_look(struct sw_task *task, struct sw_sleep *sleep)
+{
+    char text[256];
+    if (read_file(task, &task->syscall_fd, "syscall", text, sizeof text) <= 0)
+        return errno == ESRCH || errno == ENOENT ? SW_TASK_GONE : SW_TASK_DENIED;
+    if (text[0] == 'r')
+        return SW_TASK_RUNNING;
+    char *rest;
+    *sleep = (struct sw_sleep){.call.number = strtol(text, &rest, 10)};
+    for (size_t i = 0; sleep->call.number >= 0 && i < SW_COUNT(sleep->call.arguments); i++)
+        sleep->call.arguments[i] = strtoull(rest, &rest, 16);
+    sleep->sp = strtoull(rest, &rest, 16);
+    sleep->pc = strtoull(rest, &rest, 16);
+    return sleep->sp ? SW_TASK_ASLEEP : SW_TASK_GONE; /* a zombie has no registers */
+}
+
+uint64_t sw_task_turns(struct sw_task *task)
+{
+    char text[96];
+    if (read_file(task, &task->schedstat_fd, "schedstat", text, sizeof text) <= 0)
+        return 0;
+    char *rest = text;
+    uint64_t turns = 0;
+    for (int column = 0; column < 3; column++)
+        turns = strtoull(rest, &rest, 10);
+    return turns;
+}

@@ -1,0 +1,102 @@
+#include "os/tracer.h"
+
+#include "os/clock.h"
+#include "os/system_calls.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* The kernel's own results for a call that it will start again. */
+enum { RESTART_FIRST = 512, RESTART_UNLESS_HANDLED = 514, RESTART_LAST = 516 };
+
+bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid)
+{
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0)
+        return false;
+    tracer->held++;
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    return true;
+}
+
+static bool read_registers(struct sw_stop *stop)
+{
+    const struct user_regs_struct *raw = &stop->raw;
+    if (ptrace(PTRACE_GETREGS, stop->tid, NULL, raw) < 0)
+        return false;
+    stop->registers = (struct sw_registers){
+        {raw->rbx, raw->rbp, raw->r12, raw->r13, raw->r14, raw->r15, raw->rsp, raw->rip},
+        SW_ALL_REGISTERS};
+    stop->call = (struct sw_system_call){
+        (long)raw->orig_rax, {raw->rdi, raw->rsi, raw->rdx, raw->r10, raw->r8, raw->r9}};
+    long error = -(long)raw->rax;
+    stop->was_asleep = stop->call.number >= 0 &&
+                       (error == EINTR || (error >= RESTART_FIRST && error <= RESTART_LAST));
+    return true;
+}
+
+bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop)
+{
+    /* Any thread, because exec changes a thread's id. WNOWAIT, because a wait that consumes the
+     * stop also consumes its signal, which would be lost if we died before the release. */
+    const int flags = WEXITED | WSTOPPED | WNOHANG | __WALL | __WNOTHREAD;
+    while (tracer->held) {
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, flags | WNOWAIT) < 0)
+            tracer->held = 0;
+        if (!info.si_pid)
+            return false;
+        if (info.si_code == CLD_TRAPPED) {
+            stop->tid = info.si_pid;
+            stop->signal = info.si_status >> 8 ? 0 : info.si_status;
+            return read_registers(stop); /* fails if it was killed, and then its end follows */
+        }
+        if (info.si_pid == tracer->own_child)
+            return false;
+        /* It ended while it was held, and its parent hears of that only after us. */
+        waitid(P_PID, info.si_pid, &info, flags);
+        tracer->held--;
+    }
+    return false;
+}
+
+void sw_tracer_release(struct sw_tracer *tracer, struct sw_stop *stop)
+{
+    /* Some calls fail with EINTR after any stop. With this result they start again instead, unless
+     * a handler runs, which is when they would have failed anyway. */
+    if ((long)stop->raw.rax == -EINTR && sw_system_call_can_restart(stop->call.number))
+        ptrace(PTRACE_POKEUSER, stop->tid, offsetof(struct user_regs_struct, rax),
+               (long)-RESTART_UNLESS_HANDLED);
+    if (ptrace(PTRACE_DETACH, stop->tid, NULL, (long)stop->signal) == 0)
+        tracer->held--;
+}
+
+void sw_tracer_wait(uint64_t timeout_ns)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    struct timespec timeout = sw_timespec(timeout_ns);
+    sigtimedwait(&child, NULL, &timeout);
+}
+
+static void *seize_and_end(void *tid)
+{
+    return (void *)(intptr_t)(ptrace(PTRACE_SEIZE, *(pid_t *)tid, NULL, NULL) < 0 ? errno : 0);
+}
+
+bool sw_tracer_permitted(pid_t tid)
+{
+    /* PTRACE_DETACH needs a stop, but the end of the tracing thread does not. */
+    pthread_t thread;
+    void *result = NULL;
+    errno = pthread_create(&thread, NULL, seize_and_end, &tid);
+    if (errno)
+        return false;
+    pthread_join(thread, &result);
+    errno = (int)(intptr_t)result;
+    return !result;
+}

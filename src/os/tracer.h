@@ -1,0 +1,39 @@
+/* Stops a thread for a moment, through ptrace, and lets it go as if nothing had happened.
+ *
+ * A thread is traced only from the request until its release. Between samples, signals, job
+ * control, setuid programs and debuggers therefore work as they do without us. All calls come from
+ * one thread of ours; when that thread ends, for whatever reason, the kernel lets go for us. */
+#pragma once
+
+#include "os/task.h"
+#include "walk/registers.h"
+
+#include <sys/user.h>
+
+struct sw_tracer {
+    pid_t own_child; /* whose exit status is someone else's to collect */
+    size_t held;     /* threads that were asked to stop and are not yet released */
+};
+
+struct sw_stop {
+    pid_t tid;
+    int signal; /* that was about to be delivered, and will be on release */
+    struct sw_registers registers;
+    struct sw_system_call call; /* that it has just left */
+    bool was_asleep;            /* the stop ended a wait, which will be resumed */
+    struct user_regs_struct raw;
+};
+
+/* Does not wait. Sets errno on failure. */
+bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid);
+
+/* Finds a thread that has stopped, without waiting. The caller must release it. */
+bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop);
+
+void sw_tracer_release(struct sw_tracer *tracer, struct sw_stop *stop);
+
+/* Sleeps until a held thread may have stopped, or for the time given. SIGCHLD must be blocked. */
+void sw_tracer_wait(uint64_t timeout_ns);
+
+/* Whether we may stop the thread, found without stopping it. Sets errno if not. */
+bool sw_tracer_permitted(pid_t tid);
