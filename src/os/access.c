@@ -36,8 +36,10 @@ static bool explain_denial(pid_t pid, const struct sw_proc_status *target, struc
                        "securityContext.capabilities in Kubernetes), or run on the host",
                        pid);
     if (!capable && target->user != geteuid())
-        return sw_fail(error, "not permitted to read process %d: it belongs to another user; "
-                              "try sudo", pid);
+        return sw_fail(error,
+                       "not permitted to read process %d: it belongs to another user; "
+                       "try sudo",
+                       pid);
     if (!capable && scope > 0)
         return sw_fail(error,
                        "not permitted to read process %d: Yama restricts ptrace "
@@ -49,10 +51,14 @@ static bool explain_denial(pid_t pid, const struct sw_proc_status *target, struc
                        "in a container; add CAP_SYS_PTRACE to it, or run on the host",
                        pid);
     if (!capable)
-        return sw_fail(error, "not permitted to read process %d: it has privileges that we lack, "
-                              "or is marked as not dumpable; try sudo", pid);
-    return sw_fail(error, "not permitted to read process %d: it is a kernel thread, or SELinux or "
-                          "AppArmor forbids it; see the audit log", pid);
+        return sw_fail(error,
+                       "not permitted to read process %d: it has privileges that we lack, "
+                       "or is marked as not dumpable; try sudo",
+                       pid);
+    return sw_fail(error,
+                   "not permitted to read process %d: it is a kernel thread, or SELinux or "
+                   "AppArmor forbids it; see the audit log",
+                   pid);
 }
 
 static bool find_process(pid_t pid, struct sw_proc_status *status, struct sw_error *error)

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <sys/vfs.h>
 
-enum { NEWCOMER_LIMIT = 256 }; /* for more, listing the target's own threads is quicker */
+enum {
+    NEWCOMER_LIMIT = 256
+}; /* for more, listing the target's own threads is quicker */
 
 static bool read_counts(struct sw_census *census)
 {

@@ -72,7 +72,7 @@ static int open_regular(const char *path, uint64_t wanted_inode)
     return open(own, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-int sw_mapping_open(pid_t pid, const struct sw_mapping *mapping, bool *certain)
+int sw_mapping_open(pid_t pid, const struct sw_mapping *mapping)
 {
     char link[80];
     snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
@@ -86,7 +86,6 @@ int sw_mapping_open(pid_t pid, const struct sw_mapping *mapping, bool *certain)
     snprintf(link, sizeof link, "/proc/%d/exe", pid);
     if (fd < 0)
         fd = open_regular(link, mapping->inode);
-    *certain = fd >= 0;
     /* Some overlay file systems show one inode number in the maps and another to stat. */
     return fd >= 0 ? fd : open_regular(rooted, 0);
 }

@@ -27,5 +27,5 @@ void sw_maps_free(struct sw_maps *maps);
 const struct sw_mapping *sw_maps_find(const struct sw_maps *maps, uint64_t address);
 
 /* Opens the mapped file, through the process's own mounts, or returns -1. Opens nothing but a
- * regular file. Clears `certain` if it may be another file that now has the same name. */
-int sw_mapping_open(pid_t pid, const struct sw_mapping *mapping, bool *certain);
+ * regular file. It may be another file that now has the same name, so check its content. */
+int sw_mapping_open(pid_t pid, const struct sw_mapping *mapping);

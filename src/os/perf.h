@@ -24,7 +24,9 @@ bool sw_perf_open_probe(struct sw_perf_event *event, pid_t tid, bool in_kernel);
 void sw_perf_switch(const struct sw_perf_event *event, bool on);
 void sw_perf_close(struct sw_perf_event *event);
 
-enum { SW_PROBE_STACK_SIZE = 16 * 1024 };
+enum {
+    SW_PROBE_STACK_SIZE = 16 * 1024
+};
 
 struct sw_probe {
     struct sw_registers registers;

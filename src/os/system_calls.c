@@ -14,7 +14,9 @@
 #define SYS_epoll_pwait2 441
 #endif
 
-enum { NONE = -1 };
+enum {
+    NONE = -1
+};
 
 /* Calls that move bytes, with the arguments that give the descriptor, the size and the flags. */
 static const struct transfer {
@@ -32,8 +34,9 @@ static const struct transfer {
 };
 
 static const long waits[] = {
-    SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2,    SYS_accept,       SYS_accept4, SYS_connect,
-    SYS_semop,      SYS_semtimedop,  SYS_rt_sigtimedwait, SYS_io_getevents, SYS_io_uring_enter,
+    SYS_epoll_wait,      SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_accept,
+    SYS_accept4,         SYS_connect,      SYS_semop,          SYS_semtimedop,
+    SYS_rt_sigtimedwait, SYS_io_getevents, SYS_io_uring_enter,
 };
 
 static const struct transfer *find_transfer(long number)

@@ -7,7 +7,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { SPARE_DESCRIPTORS = 128 };
+enum {
+    SPARE_DESCRIPTORS = 128
+};
 
 struct sw_task sw_task_of(pid_t pid, pid_t tid)
 {

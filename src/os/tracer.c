@@ -11,7 +11,11 @@
 #include <sys/wait.h>
 
 /* The kernel's own results for a call that it will start again. */
-enum { RESTART_FIRST = 512, RESTART_UNLESS_HANDLED = 514, RESTART_LAST = 516 };
+enum {
+    RESTART_FIRST = 512,
+    RESTART_UNLESS_HANDLED = 514,
+    RESTART_LAST = 516
+};
 
 bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid)
 {

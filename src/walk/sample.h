@@ -37,6 +37,7 @@ struct sw_vm_stack {
 
 struct sw_raw_sample {
     struct sw_registers registers; /* none known: the sample has no C frames */
-    struct sw_stack_copy stack;
+    struct sw_stack_copy stack[2]; /* from sp up; and, if that is not all of it, its outer end */
     struct sw_vm_stack vm;
+    bool c_frames_withheld; /* they were wanted, but could not be had without risk to the thread */
 };

@@ -1,0 +1,145 @@
+#include "capture/caution.h"
+
+#include "capture/probe.h"
+#include "capture/sleeper.h"
+#include "os/clock.h"
+#include "os/system_calls.h"
+
+#include <unistd.h>
+
+#define SPIN_NS (60 * SW_MICROSECOND) /* a probe comes within this, if the thread has a processor  \
+                                       */
+#define WATCH_NS (2 * SW_MILLISECOND) /* a write that is going to block does so within this */
+#define WARY_NS (10 * SW_SECOND)
+
+/* What a call site has earned. */
+enum {
+    FOR_SHORT_CALL = 1,
+    FOR_COMPUTING = 8,
+    TRUSTED = 16,
+    TRANSFERS = 1000, /* for good */
+    SITE_LIMIT = 65536,
+};
+
+enum finding {
+    STILL_RUNNING,
+    MOVED_ON,
+    FELL_ASLEEP,
+    PROBED
+};
+
+/* A thread that has no VM frames is a site of its own. */
+static uint64_t site_of(const struct sw_intake *intake, const struct sw_thread *thread)
+{
+    const struct sw_vm_stack *stack = &intake->sample.vm;
+    if (!stack->count)
+        return (uint64_t)thread->task.tid;
+    return sw_hash_word(stack->frames[0].code) + (uint64_t)stack->frames[0].offset;
+}
+
+static void credit(struct sw_thread *thread, uint64_t site, uint64_t points)
+{
+    struct sw_map *sites = &thread->process->call_sites;
+    uint64_t earned = sw_map_get(sites, site);
+    if (sites->count >= SITE_LIMIT)
+        sw_map_free(sites);
+    sw_map_put(sites, site, SW_MIN(earned + points, TRANSFERS));
+}
+
+void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
+                          const struct sw_system_call *call)
+{
+    if (!sw_system_call_can_be_cut_short(thread->process->pid, call))
+        return;
+    credit(thread, site_of(intake, thread), TRANSFERS);
+    thread->wary_until_ns = intake->session->now_ns + WARY_NS;
+}
+
+static bool is_still_at(struct sw_intake *intake, struct sw_thread *thread, uint64_t site)
+{
+    return sw_intake_copy(intake, thread, NULL, false) && !intake->sample.vm.holds_lock &&
+           site_of(intake, thread) == site;
+}
+
+static enum finding watch(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
+                          uint64_t limit_ns, struct sw_probe *probe)
+{
+    sw_probe_request(thread);
+    for (uint64_t start_ns = sw_now_ns();;) {
+        bool probed = sw_probe_collect(thread, probe);
+        if (!is_still_at(intake, thread, site))
+            return MOVED_ON;
+        if (probed)
+            return PROBED;
+        struct sw_sleep sleep;
+        if (sw_task_look(&thread->task, &sleep) != SW_TASK_RUNNING)
+            return FELL_ASLEEP;
+        uint64_t spent_ns = sw_now_ns() - start_ns;
+        if (spent_ns > limit_ns)
+            return STILL_RUNNING;
+        if (spent_ns > SPIN_NS)
+            usleep(SPIN_NS / SW_MICROSECOND); /* it may be waiting for our processor */
+    }
+}
+
+static void deliver(struct sw_intake *intake, struct sw_thread *thread,
+                    const struct sw_probe *probe)
+{
+    if (probe && intake->native)
+        sw_intake_use_probe(intake, thread, probe, true);
+    else
+        intake->sample.c_frames_withheld = intake->native;
+    if (!sw_intake_deliver(intake, thread, NULL))
+        sw_intake_retry(intake, thread, 0);
+}
+
+static void sample_transfer(struct sw_intake *intake, struct sw_thread *thread, uint64_t site)
+{
+    deliver(intake, thread, NULL);
+    struct sw_probe probe;
+    if (intake->native && thread->process->has_program && intake->session->perf == SW_PERF_KERNEL &&
+        watch(intake, thread, site, SPIN_NS, &probe) == PROBED)
+        deliver(intake, thread, &probe); /* takes the first one's place */
+}
+
+enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thread)
+{
+    /* A second round, if it moves on from one doubtful site straight to another. */
+    for (int round = 0; round < 2; round++) {
+        /* Frames that are torn are changing, which takes the GIL. */
+        if (!sw_intake_copy(intake, thread, NULL, false) || intake->sample.vm.holds_lock)
+            return SW_VERDICT_STOP;
+        uint64_t site = site_of(intake, thread);
+        uint64_t earned = sw_map_get(&thread->process->call_sites, site);
+        if (earned == TRANSFERS) {
+            sample_transfer(intake, thread, site);
+            return SW_VERDICT_SAMPLED;
+        }
+        if (!intake->native) { /* its frames stand still, and nothing more is wanted */
+            if (!is_still_at(intake, thread, site))
+                continue;
+            deliver(intake, thread, NULL);
+            return SW_VERDICT_SAMPLED;
+        }
+        if (earned >= TRUSTED)
+            return SW_VERDICT_STOP;
+
+        struct sw_probe probe;
+        enum finding finding = watch(intake, thread, site, WATCH_NS, &probe);
+        if (finding == PROBED && probe.in_kernel) {
+            deliver(intake, thread, &probe);
+            return SW_VERDICT_SAMPLED;
+        }
+        if (finding == FELL_ASLEEP && sw_sleeper_sample(intake, thread) != SW_TASK_RUNNING)
+            return SW_VERDICT_SAMPLED;
+        if (!thread->process->has_program)
+            return SW_VERDICT_SAMPLED;
+        if (finding == PROBED || finding == STILL_RUNNING) {
+            credit(thread, site, FOR_COMPUTING);
+            return SW_VERDICT_STOP;
+        }
+        if (finding == MOVED_ON)
+            credit(thread, site, FOR_SHORT_CALL);
+    }
+    return SW_VERDICT_STOP;
+}

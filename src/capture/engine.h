@@ -1,0 +1,32 @@
+/* An engine samples threads that are running. Sleeping ones are read the same way under all. */
+#pragma once
+
+#include "capture/intake.h"
+
+struct sw_family;
+
+struct sw_engine {
+    const char *name;
+    bool native;       /* it gives C frames */
+    uint64_t rest_ns;  /* that the target is left alone between ticks, whatever the rate */
+    uint64_t trust_ns; /* for which a thread that was running need not be looked up again */
+
+    /* Whether it can record this process; if not, says what to do. */
+    bool (*check)(pid_t pid, struct sw_error *error);
+
+    /* The rest are called on the sampling thread. `start` returns the engine's state. */
+    void *(*start)(struct sw_intake *intake, struct sw_family *family);
+    void (*sample)(void *state, struct sw_thread *thread);
+    /* Optional. Waits for samples that are on their way, at most until the time given, and returns
+     * false at once if there are none. */
+    bool (*wait)(void *state, uint64_t until_ns);
+    void (*stop)(void *state);
+};
+
+extern const struct sw_engine sw_pause_engine, sw_peek_engine;
+
+/* NULL names the best one. Returns NULL for an unknown name. */
+const struct sw_engine *sw_engine_find(const char *name);
+
+/* Samples a running thread's VM frames without stopping it. */
+void sw_peek(struct sw_intake *intake, struct sw_thread *thread);

@@ -1,0 +1,106 @@
+/* The ordered stream from the sampling thread to the scribe, which names frames and writes them.
+ *
+ * Each event carries all that it needs, because by the time it is read the code object may be
+ * freed, the library unloaded or the process gone. */
+#pragma once
+
+#include "base/arena.h"
+#include "profile/profile.h"
+#include "vm/vm.h"
+
+enum sw_place_kind {
+    SW_PLACE_VM,     /* `owner` is a function, and `where` a line */
+    SW_PLACE_NATIVE, /* `owner` is a file, and `where` an address in it */
+    SW_PLACE_MARKER, /* `owner` is an sw_marker */
+};
+
+enum sw_marker {
+    SW_MARKER_GAP,
+    SW_MARKER_CUT,
+    SW_MARKER_GENERATED,
+    SW_MARKER_UNSTOPPED,
+};
+
+/* Where a C frame stands, which with its name decides whether it is shown. */
+enum sw_zone {
+    SW_ZONE_OUTSIDE, /* not in the VM's binary */
+    SW_ZONE_HIDDEN,  /* an evaluator, or start-up code before the first VM frame */
+    SW_ZONE_BETWEEN, /* the VM's, between VM frames */
+    SW_ZONE_LEAF,    /* the VM's, newer than every VM frame */
+};
+
+/* A frame that has no name yet. It has no padding, so places compare and hash as bytes. */
+struct sw_place {
+    uint64_t where;
+    uint32_t owner;
+    uint32_t kind : 2, zone : 2;
+    uint32_t into_function : 28; /* bytes since the start of a C function, if that is known */
+};
+
+typedef SW_VECTOR(struct sw_place) sw_places;
+
+enum sw_event_kind {
+    SW_EVENT_PROCESS,
+    SW_EVENT_THREAD,
+    SW_EVENT_THREAD_END,
+    SW_EVENT_FILE,
+    SW_EVENT_VM,
+    SW_EVENT_FUNCTION,
+    SW_EVENT_SPAN,
+};
+
+/* Things of each kind are numbered from 0 in the order of their first event. A process or thread
+ * may be described again. */
+struct sw_event {
+    enum sw_event_kind kind;
+    uint32_t id;
+    union {
+        struct {
+            pid_t pid, parent_pid;
+            const char *command, *runtime;
+        } process;
+        struct {
+            uint32_t process;
+            pid_t tid;
+            const char *name;
+        } thread;
+        struct {
+            pid_t pid;
+            int fd; /* the reader's to close; -1 for a file that exists only as an image */
+            struct {
+                const void *bytes;
+                size_t size;
+            } image;
+            const char *path;
+        } file;
+        struct {
+            pid_t pid;
+            int first_line;
+            const char *name, *file;
+        } function;
+        /* Its stack, outermost first, is the first `kept` places of the thread's previous span and
+         * then the batch's next `added`. */
+        struct {
+            struct sw_span span;
+            uint32_t kept, added;
+        } span;
+        enum sw_vm_role (*role)(const char *function); /* of the VM that is in file `id` */
+    };
+};
+
+struct sw_batch {
+    SW_VECTOR(struct sw_event) events;
+    sw_places places;
+    struct sw_arena texts;
+    struct sw_counters counters; /* since the start */
+};
+
+static inline size_t sw_batch_size(const struct sw_batch *batch)
+{
+    return batch->events.count * sizeof(struct sw_event) +
+           batch->places.count * sizeof(struct sw_place);
+}
+
+const char *sw_batch_copy_text(struct sw_batch *batch, const char *text);
+void sw_batch_clear(struct sw_batch *batch);
+void sw_batch_free(struct sw_batch *batch);

@@ -1,0 +1,137 @@
+#include "capture/family.h"
+
+#include "os/clock.h"
+
+#include <unistd.h>
+
+#define CENSUS_SPACING_NS (300 * SW_MICROSECOND)
+
+enum {
+    LISTING_SPACING = 20
+}; /* so that listing everything takes at most 5 % of a core */
+
+static void add_thread(struct sw_family *family, struct sw_process *process, pid_t tid,
+                       pid_t inner_tid)
+{
+    struct sw_thread *thread = sw_thread_open(process, tid, inner_tid);
+    sw_map_put(&family->threads, tid, (uintptr_t)thread);
+    sw_roster_add(&family->roster, thread);
+}
+
+static void add_process(struct sw_family *family, const struct sw_proc_status *status,
+                        bool before_exec)
+{
+    struct sw_process *process =
+        sw_process_open(family->session, status->process, status->parent, before_exec);
+    /* If the exec came while we looked, the program that we opened is already the new one. */
+    if (process->before_exec && status->process != family->session->options.pid)
+        process->before_exec = sw_proc_shares_memory(status->process, status->parent);
+    sw_map_put(&family->processes, process->pid, (uintptr_t)process);
+    add_thread(family, process, process->pid, status->inner_id);
+}
+
+/* Returns false if there is no such id, or none yet. */
+static bool consider(struct sw_family *family, pid_t id)
+{
+    struct sw_proc_status status;
+    if (sw_family_thread(family, id))
+        return true;
+    if (!sw_proc_status(id, &status))
+        return false;
+    if (status.state == 'Z' || status.state == 'X')
+        return true;
+    struct sw_process *process = sw_family_process(family, status.process);
+    if (process)
+        add_thread(family, process, id, status.inner_id);
+    else if (family->session->options.children && status.process == id && id != getpid() &&
+             sw_family_process(family, status.parent))
+        add_process(family, &status, true);
+    return true;
+}
+
+static void list_everything(struct sw_family *family)
+{
+    sw_pids processes = {0};
+    sw_pids threads = {0};
+    sw_pids children = {0};
+    SW_MAP_EACH (entry, &family->processes)
+        SW_VECTOR_PUSH(&processes, (pid_t)entry->key);
+    for (size_t i = 0; i < processes.count; i++) {
+        threads.count = children.count = 0;
+        sw_proc_threads(processes.items[i], &threads);
+        SW_VECTOR_EACH (tid, &threads) {
+            consider(family, *tid);
+            if (family->session->options.children)
+                sw_proc_children(processes.items[i], *tid, &children);
+        }
+        SW_VECTOR_EACH (child, &children) {
+            bool known = sw_family_process(family, *child);
+            if (!known && consider(family, *child) && sw_family_process(family, *child))
+                SW_VECTOR_PUSH(&processes, *child);
+        }
+    }
+    SW_VECTOR_FREE(&processes);
+    SW_VECTOR_FREE(&threads);
+    SW_VECTOR_FREE(&children);
+}
+
+void sw_family_open(struct sw_family *family, struct sw_session *session)
+{
+    *family = (struct sw_family){.session = session};
+    sw_roster_open(&family->roster);
+    sw_census_open(&family->census);
+    struct sw_proc_status status;
+    if (sw_proc_status(session->options.pid, &status)) {
+        add_process(family, &status, session->options.launched);
+        list_everything(family);
+    }
+}
+
+void sw_family_update(struct sw_family *family)
+{
+    uint64_t now_ns = family->session->now_ns;
+    if (now_ns < family->next_census_ns)
+        return;
+    family->next_census_ns = now_ns + CENSUS_SPACING_NS;
+    /* An id is given out shortly before it can be seen, so each gets a few more chances. */
+    size_t kept = 0;
+    SW_VECTOR_EACH (id, &family->unseen)
+        if (!consider(family, *id) && family->session->to.tick % 8)
+            family->unseen.items[kept++] = *id;
+    family->unseen.count = kept;
+
+    family->newcomers.count = 0;
+    if (!sw_census_take(&family->census, &family->newcomers)) {
+        list_everything(family);
+        family->next_census_ns = now_ns + (sw_now_ns() - now_ns) * LISTING_SPACING;
+    }
+    SW_VECTOR_EACH (id, &family->newcomers)
+        if (!consider(family, *id))
+            SW_VECTOR_PUSH(&family->unseen, *id);
+}
+
+void sw_family_bury(struct sw_family *family, struct sw_thread *thread)
+{
+    struct sw_process *process = thread->process;
+    sw_roster_remove(&family->roster, thread);
+    sw_map_remove(&family->threads, thread->task.tid);
+    sw_thread_close(thread);
+    if (!process->thread_count) {
+        sw_map_remove(&family->processes, process->pid);
+        sw_process_close(process);
+    }
+}
+
+void sw_family_close(struct sw_family *family)
+{
+    SW_MAP_EACH (entry, &family->threads)
+        sw_thread_close((struct sw_thread *)(uintptr_t)entry->value);
+    SW_MAP_EACH (entry, &family->processes)
+        sw_process_close((struct sw_process *)(uintptr_t)entry->value);
+    sw_map_free(&family->threads);
+    sw_map_free(&family->processes);
+    sw_roster_close(&family->roster);
+    sw_census_close(&family->census);
+    SW_VECTOR_FREE(&family->newcomers);
+    SW_VECTOR_FREE(&family->unseen);
+}

@@ -1,0 +1,35 @@
+/* The processes and threads that are being recorded, as they come and go. Nothing is traced to
+ * learn of them. */
+#pragma once
+
+#include "capture/roster.h"
+#include "os/census.h"
+
+struct sw_family {
+    struct sw_session *session;
+    struct sw_map processes, threads; /* by id */
+    struct sw_roster roster;
+    struct sw_census census;
+    sw_pids newcomers, unseen; /* the second: ids that were given out but were not in /proc yet */
+    uint64_t next_census_ns;
+};
+
+/* Starts with the session's process and all that belongs to it now. */
+void sw_family_open(struct sw_family *family, struct sw_session *session);
+void sw_family_close(struct sw_family *family);
+
+/* Adds what has been born since the last call. */
+void sw_family_update(struct sw_family *family);
+
+/* Removes a thread that has ended, and its process with its last one. */
+void sw_family_bury(struct sw_family *family, struct sw_thread *thread);
+
+static inline struct sw_thread *sw_family_thread(const struct sw_family *family, pid_t tid)
+{
+    return sw_map_get_pointer(&family->threads, tid);
+}
+
+static inline struct sw_process *sw_family_process(const struct sw_family *family, pid_t pid)
+{
+    return sw_map_get_pointer(&family->processes, pid);
+}

@@ -1,0 +1,158 @@
+#include "capture/intake.h"
+
+#include "os/system_calls.h"
+
+#include <string.h>
+
+void sw_intake_open(struct sw_intake *intake, struct sw_session *session, bool native)
+{
+    *intake = (struct sw_intake){.session = session, .native = native};
+    intake->stack_bytes = sw_alloc(SW_STACK_COPY_LIMIT + SW_OUTER_COPY_SIZE, 1);
+    intake->sample.vm.frames = sw_alloc(SW_VM_DEPTH_LIMIT, sizeof(struct sw_vm_frame));
+    intake->sample.vm.capacity = SW_VM_DEPTH_LIMIT;
+}
+
+void sw_intake_close(struct sw_intake *intake)
+{
+    free(intake->stack_bytes);
+    free(intake->sample.vm.frames);
+    sw_snapshot_free(&intake->snapshot);
+    sw_weaver_free(&intake->weaver);
+}
+
+/* Returns how many ranges cover the stack from `bottom` up. */
+static size_t plan_stack(const struct sw_intake *intake, const struct sw_thread *thread,
+                         uint64_t bottom, struct sw_memory_range ranges[2])
+{
+    enum {
+        LARGEST_STACK = 1 << 30
+    };
+    uint64_t size = thread->stack_top - bottom;
+    if (!thread->stack_top || size > LARGEST_STACK)
+        size = thread->stack_guess;
+    ranges[0] = (struct sw_memory_range){bottom, intake->stack_bytes, size, 0};
+    if (size <= SW_STACK_COPY_LIMIT + SW_OUTER_COPY_SIZE)
+        return 1;
+    ranges[0].size = SW_STACK_COPY_LIMIT;
+    ranges[1] =
+        (struct sw_memory_range){thread->stack_top - SW_OUTER_COPY_SIZE,
+                                 intake->stack_bytes + SW_STACK_COPY_LIMIT, SW_OUTER_COPY_SIZE, 0};
+    return 2;
+}
+
+static void keep_stack(struct sw_raw_sample *sample, const struct sw_memory_range ranges[2])
+{
+    for (size_t i = 0; i < 2; i++)
+        sample->stack[i] =
+            (struct sw_stack_copy){ranges[i].address, ranges[i].buffer, ranges[i].copied};
+}
+
+bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread,
+                    const struct sw_registers *registers, bool moving)
+{
+    struct sw_process *process = thread->process;
+    struct sw_raw_sample *sample = &intake->sample;
+    struct sw_memory_range ranges[2] = {0};
+    size_t range_count = 0;
+    sw_thread_refresh(thread);
+    sample->registers.known = 0;
+    sample->c_frames_withheld = false;
+    if (registers && intake->native) {
+        sample->registers = *registers;
+        range_count =
+            plan_stack(intake, thread, registers->value[SW_REGISTER_SP] - SW_RED_ZONE_SIZE, ranges);
+    }
+    sw_snapshot_take(&intake->snapshot, &process->space.memory, &thread->plan, ranges, range_count);
+    keep_stack(sample, ranges);
+
+    intake->copied = SW_VM_FOREIGN;
+    if (process->vm)
+        intake->copied = process->vm->kind->copy(process->vm, &intake->snapshot.reader, &thread->vm,
+                                                 moving, &sample->vm);
+    if (intake->copied == SW_VM_FOREIGN) {
+        sample->vm.count = sample->vm.cut_at = 0;
+        sample->vm.holds_lock = false;
+    }
+    return intake->copied != SW_VM_TORN;
+}
+
+void sw_intake_use_probe(struct sw_intake *intake, struct sw_thread *thread,
+                         const struct sw_probe *probe, bool rest)
+{
+    uint64_t sp = probe->registers.value[SW_REGISTER_SP];
+    struct sw_memory_range ranges[2] = {{sp, intake->stack_bytes, 0, 0}};
+    if (rest)
+        sw_memory_read_ranges(&thread->process->space.memory, ranges,
+                              plan_stack(intake, thread, sp, ranges));
+    memcpy(intake->stack_bytes, probe->stack, probe->stack_size);
+    ranges[0].copied = SW_MAX(ranges[0].copied, probe->stack_size);
+    keep_stack(&intake->sample, ranges);
+    intake->sample.registers = probe->registers;
+}
+
+/* Returns whether the next copy will reach further than this one did. */
+static bool learn_stack_size(struct sw_intake *intake, struct sw_thread *thread)
+{
+    enum {
+        OUTERMOST_FRAME_SIZE = 64
+    };
+    const struct sw_unwinding *native = &intake->weaver.unwinding;
+    const struct sw_stack_copy *copies = intake->sample.stack;
+    if (native->complete) {
+        const struct sw_native_frame *last = &native->frames[native->count - 1];
+        thread->stack_top = last->registers.value[SW_REGISTER_SP] + OUTERMOST_FRAME_SIZE;
+    }
+    if (!native->copy_too_short || native->complete || copies[1].size || !thread->process->vm)
+        return false;
+    struct sw_space *space = &thread->process->space;
+    uint64_t sp = intake->sample.registers.value[SW_REGISTER_SP];
+    if (!sw_maps_find(&space->maps, sp))
+        sw_space_reload(space);
+    const struct sw_mapping *stack = sw_maps_find(&space->maps, sp);
+    if (!stack || stack->end <= copies[0].address + copies[0].size)
+        return false;
+    thread->stack_top = stack->end;
+    return true;
+}
+
+static enum sw_state state_of(const struct sw_intake *intake, struct sw_vm *vm,
+                              const struct sw_system_call *asleep_in)
+{
+    bool holds_lock = intake->sample.vm.holds_lock;
+    if (!asleep_in)
+        return holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
+    if (holds_lock)
+        return SW_STATE_BLOCKED_WITH_GIL;
+    uint64_t futex = sw_system_call_futex(asleep_in);
+    return vm && futex && vm->kind->is_lock(vm, futex) ? SW_STATE_GIL_WAIT : SW_STATE_BLOCKED;
+}
+
+bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
+                       const struct sw_system_call *asleep_in)
+{
+    struct sw_process *process = thread->process;
+    enum sw_state state = state_of(intake, process->vm, asleep_in);
+    bool has_frames = intake->native || intake->copied == SW_VM_COPIED;
+    if (!has_frames || !sw_mode_counts(intake->session->options.mode, state)) {
+        sw_thread_hide(thread);
+        return sw_process_confirm(process, NULL, 0);
+    }
+    if (!sw_weave(&intake->weaver, process, &intake->sample) || learn_stack_size(intake, thread))
+        return false;
+    intake->session->batch.counters.gaps += intake->weaver.unwinding.has_gap;
+    sw_thread_show(thread, state, &intake->weaver.places);
+    return true;
+}
+
+bool sw_intake_retry(struct sw_intake *intake, struct sw_thread *thread, int tries_left)
+{
+    struct sw_counters *counters = &intake->session->batch.counters;
+    bool has_program = sw_process_confirm(thread->process, NULL, 0);
+    if (has_program && tries_left > 0) {
+        counters->retried++;
+        return true;
+    }
+    counters->torn += has_program;
+    sw_thread_hide(thread);
+    return false;
+}

@@ -1,0 +1,42 @@
+/* The steps of taking a sample that all engines share: copy a thread, then weave and record it. */
+#pragma once
+
+#include "capture/thread.h"
+#include "capture/weaver.h"
+
+/* Bytes of C stack that are copied from sp upward, and of a larger stack's outer end. */
+enum {
+    SW_STACK_COPY_LIMIT = 1024 * 1024,
+    SW_OUTER_COPY_SIZE = 64 * 1024
+};
+
+struct sw_intake {
+    struct sw_session *session;
+    bool native; /* C frames are wanted, and the engine can give them */
+    struct sw_raw_sample sample;
+    enum sw_vm_copy copied;
+    struct sw_snapshot snapshot;
+    uint8_t *stack_bytes;
+    struct sw_weaver weaver;
+};
+
+void sw_intake_open(struct sw_intake *intake, struct sw_session *session, bool native);
+void sw_intake_close(struct sw_intake *intake);
+
+/* Copies the VM's frames and, given registers, the C stack. Returns false if the frames are torn.
+ */
+bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread,
+                    const struct sw_registers *registers, bool moving);
+
+/* Puts a perf probe's registers and stack in the sample that was copied last. With `rest`, the
+ * stack beyond the probe is read as it is now. */
+void sw_intake_use_probe(struct sw_intake *intake, struct sw_thread *thread,
+                         const struct sw_probe *probe, bool rest);
+
+/* Records the sample. `asleep_in` is NULL for a running thread. Returns false if it has to be taken
+ * again, for which the intake has then learnt what it needs. */
+bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
+                       const struct sw_system_call *asleep_in);
+
+/* After a failed try: whether another makes sense. If not, the thread has no sample this time. */
+bool sw_intake_retry(struct sw_intake *intake, struct sw_thread *thread, int tries_left);

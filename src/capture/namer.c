@@ -1,0 +1,149 @@
+#include "capture/namer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *const marker_names[] = {
+    [SW_MARKER_GAP] = "[unwinding gap]",
+    [SW_MARKER_CUT] = "[frames cut]",
+    [SW_MARKER_GENERATED] = "[generated code]",
+    [SW_MARKER_UNSTOPPED] = "[C frames not taken]",
+};
+
+static uint32_t intern(struct sw_namer *namer, const char *text)
+{
+    return sw_strings_add(&namer->profile->strings, text);
+}
+
+void sw_namer_add_file(struct sw_namer *namer, const struct sw_event *event)
+{
+    const char *path = event->file.path;
+    struct sw_names *names =
+        event->file.fd < 0 ? sw_names_open_image(event->file.image.bytes, event->file.image.size)
+                           : sw_names_open(event->file.fd, path,
+                                           sw_sources_root(&namer->sources, event->file.pid));
+    SW_VECTOR_PUSH(&namer->files,
+                   (struct sw_named_file){names, intern(namer, basename(path)), NULL});
+}
+
+void sw_namer_add_vm(struct sw_namer *namer, const struct sw_event *event)
+{
+    namer->files.items[event->id].role = event->role;
+}
+
+void sw_namer_add_function(struct sw_namer *namer, const struct sw_event *event)
+{
+    const char *file = event->function.file;
+    struct sw_source source = sw_sources_describe(&namer->sources, event->function.pid, file);
+    SW_VECTOR_PUSH(&namer->functions, (struct sw_frame){
+                                          .name = intern(namer, event->function.name),
+                                          .file = intern(namer, file),
+                                          .short_file = intern(namer, source.short_path),
+                                          .first_line = event->function.first_line,
+                                          .kind = SW_FRAME_PYTHON,
+                                          .flags = source.is_library ? SW_FRAME_LIBRARY : 0,
+                                      });
+}
+
+static void add_frame(struct sw_namer *namer, const struct sw_frame *frame)
+{
+    SW_VECTOR_PUSH(&namer->frames, sw_profile_frame(namer->profile, frame));
+}
+
+static bool is_hidden(const struct sw_named_file *file, enum sw_zone zone, const char *function)
+{
+    if (zone == SW_ZONE_OUTSIDE || zone == SW_ZONE_HIDDEN)
+        return zone == SW_ZONE_HIDDEN;
+    enum sw_vm_role role = function && file->role ? file->role(function) : SW_ROLE_SUPPORT;
+    return zone == SW_ZONE_LEAF ? role == SW_ROLE_PLUMBING : role != SW_ROLE_WORKER;
+}
+
+static void name_native(struct sw_namer *namer, const struct sw_place *place)
+{
+    const struct sw_named_file *file = &namer->files.items[place->owner];
+    struct sw_name found[SW_INLINE_DEPTH_LIMIT];
+    size_t count = 0;
+    /* Debug information is slow and large, and is spared for frames that nobody will see. */
+    const char *symbol = sw_names_symbol(file->names, place->where);
+    bool hidden = is_hidden(file, place->zone, symbol);
+    if (hidden && !namer->internals)
+        found[0] = (struct sw_name){.function = symbol};
+    else
+        count = sw_names_at(file->names, place->where, found);
+    char offset[24];
+    if (!count && (!hidden || namer->internals || !symbol)) {
+        snprintf(offset, sizeof offset, "0x%" PRIx64, place->where - place->into_function);
+        found[0] = (struct sw_name){.function = offset};
+    }
+    for (size_t i = 0; i < SW_MAX(count, 1); i++) {
+        bool internal = hidden || (i && is_hidden(file, place->zone, found[i].function));
+        add_frame(namer,
+                  &(struct sw_frame){
+                      .name = intern(namer, found[i].function),
+                      .file = intern(namer, found[i].file),
+                      .short_file = found[i].file ? intern(namer, basename(found[i].file)) : 0,
+                      .library = file->library,
+                      .line = found[i].line,
+                      .first_line = found[i].first_line,
+                      .kind = SW_FRAME_NATIVE,
+                      .flags = (internal ? SW_FRAME_INTERNAL : 0) | (i ? SW_FRAME_INLINED : 0),
+                  });
+    }
+}
+
+static const struct sw_named_place *name_place(struct sw_namer *namer, const struct sw_place *place)
+{
+    uint64_t key = sw_hash_bytes(place, sizeof *place);
+    for (size_t number; (number = sw_map_get(&namer->place_index, key)); key++)
+        if (memcmp(&namer->places.items[number - 1].place, place, sizeof *place) == 0)
+            return &namer->places.items[number - 1];
+
+    size_t first = namer->frames.count;
+    if (place->kind == SW_PLACE_NATIVE) {
+        name_native(namer, place);
+    } else if (place->kind == SW_PLACE_VM) {
+        struct sw_frame frame = namer->functions.items[place->owner];
+        frame.line = (int32_t)place->where;
+        add_frame(namer, &frame);
+    } else {
+        add_frame(namer, &(struct sw_frame){.name = intern(namer, marker_names[place->owner]),
+                                            .kind = SW_FRAME_MARKER});
+    }
+    SW_VECTOR_PUSH(&namer->places,
+                   (struct sw_named_place){*place, first, namer->frames.count - first});
+    sw_map_put(&namer->place_index, key, namer->places.count);
+    return &namer->places.items[namer->places.count - 1];
+}
+
+uint32_t sw_namer_extend(struct sw_namer *namer, uint32_t caller, const struct sw_place *place)
+{
+    const struct sw_named_place *named = name_place(namer, place);
+    for (uint32_t i = 0; i < named->count; i++)
+        caller = sw_profile_stack(namer->profile, caller, namer->frames.items[named->first + i]);
+    return caller;
+}
+
+void sw_namer_trim(struct sw_namer *namer)
+{
+    enum {
+        NEW_PLACES_WORTH_IT = 32
+    };
+    if (namer->places.count < namer->places_at_trim + NEW_PLACES_WORTH_IT)
+        return;
+    namer->places_at_trim = namer->places.count;
+    SW_VECTOR_EACH (file, &namer->files)
+        sw_names_trim(file->names);
+}
+
+void sw_namer_free(struct sw_namer *namer)
+{
+    SW_VECTOR_EACH (file, &namer->files)
+        sw_names_close(file->names);
+    SW_VECTOR_FREE(&namer->files);
+    SW_VECTOR_FREE(&namer->functions);
+    SW_VECTOR_FREE(&namer->places);
+    SW_VECTOR_FREE(&namer->frames);
+    sw_map_free(&namer->place_index);
+    sw_sources_free(&namer->sources);
+}

@@ -1,0 +1,170 @@
+/* The pause engine: stops a running thread for as long as one vectored read takes. */
+#include "capture/engine.h"
+
+#include "capture/caution.h"
+#include "capture/family.h"
+#include "os/access.h"
+#include "os/clock.h"
+#include "os/processor.h"
+#include "os/tracer.h"
+
+#include <errno.h>
+
+/* A thread that has a processor stops within this. Sleeping instead would add our own wake-up, tens
+ * of microseconds, to the time for which it stands still. */
+#define SPIN_NS (50 * SW_MICROSECOND)
+
+enum {
+    TRIES = 3,
+    SPIN_AGAIN_EVERY = 4, /* slow stops */
+};
+
+struct pause {
+    struct sw_intake *intake;
+    struct sw_family *family;
+    struct sw_tracer tracer;
+};
+
+static bool request(struct pause *pause, struct sw_thread *thread)
+{
+    thread->held = sw_tracer_request(&pause->tracer, thread->task.tid);
+    if (thread->held)
+        sw_thread_await(thread);
+    else if (errno == EPERM) /* a debugger has it, for now */
+        sw_peek(pause->intake, thread);
+    else
+        sw_thread_hide(thread);
+    return thread->held;
+}
+
+/* Samples and releases one thread that has stopped, if there is any. Returns it, or NULL. */
+static struct sw_thread *serve(struct pause *pause, bool *failed)
+{
+    struct sw_intake *intake = pause->intake;
+    struct sw_stop stop;
+    if (!sw_tracer_poll(&pause->tracer, &stop))
+        return NULL;
+    struct sw_thread *thread = sw_family_thread(pause->family, stop.tid);
+    bool wanted = thread && thread->awaited && thread->process->vm;
+    bool whole = wanted && sw_intake_copy(intake, thread, &stop.registers, false);
+    if (wanted)
+        thread->turns = thread->slow_stops ? sw_task_turns(&thread->task) : 0;
+    sw_tracer_release(&pause->tracer, &stop);
+    if (thread)
+        thread->held = thread->asleep = false;
+    if (whole)
+        sw_caution_note_call(intake, thread, &stop.call);
+    *failed = wanted &&
+              !(whole && sw_intake_deliver(intake, thread, stop.was_asleep ? &stop.call : NULL));
+    if (*failed)
+        thread->turns = 0;
+    return thread;
+}
+
+/* A failed sample stays awaited, so the thread's next one stands for both. */
+static void serve_all(struct pause *pause)
+{
+    bool failed;
+    for (struct sw_thread *thread; (thread = serve(pause, &failed));)
+        if (failed)
+            sw_intake_retry(pause->intake, thread, 1);
+}
+
+/* Returns false if the thread stopped in time but its sample failed. */
+static bool spin_for(struct pause *pause, struct sw_thread *thread)
+{
+    if (thread->slow_stops % SPIN_AGAIN_EVERY == 0) {
+        uint64_t until_ns = sw_now_ns() + SPIN_NS;
+        do {
+            bool failed;
+            if (serve(pause, &failed) == thread) {
+                thread->slow_stops = 0;
+                return !failed;
+            }
+        } while (sw_now_ns() < until_ns);
+    }
+    thread->slow_stops++;
+    return true;
+}
+
+/* A thread could enter a large write in the microseconds between our judgement and the stop. Taking
+ * its processor holds it where it is meanwhile, at a cost that is paid only for threads that do
+ * make such writes. */
+static void sample_warily(struct pause *pause, struct sw_thread *thread)
+{
+    struct sw_processors before;
+    bool moved = sw_processor_join(&thread->task, &before);
+    struct sw_sleep sleep;
+    if (sw_task_look(&thread->task, &sleep) != SW_TASK_RUNNING)
+        sw_thread_await(thread);
+    else if (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP)
+        request(pause, thread);
+    if (moved)
+        sw_processor_leave(&before);
+}
+
+static void sample(void *state, struct sw_thread *thread)
+{
+    struct pause *pause = state;
+    serve_all(pause);
+    if (thread->held || !thread->process->vm)
+        return;
+    /* One that is waiting for a processor is where it was. */
+    if (thread->turns && sw_task_turns(&thread->task) == thread->turns)
+        return;
+    thread->turns = 0;
+    if (sw_caution_is_wary(thread)) {
+        sample_warily(pause, thread);
+        return;
+    }
+    int tries = TRIES;
+    while (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP && request(pause, thread) &&
+           !spin_for(pause, thread) && sw_intake_retry(pause->intake, thread, --tries))
+        ;
+}
+
+static bool wait_for_stops(void *state, uint64_t until_ns)
+{
+    struct pause *pause = state;
+    serve_all(pause);
+    uint64_t now_ns = sw_now_ns();
+    if (!pause->tracer.held || now_ns >= until_ns)
+        return false;
+    sw_tracer_wait(until_ns - now_ns);
+    pause->intake->session->now_ns = sw_now_ns();
+    serve_all(pause);
+    return true;
+}
+
+static bool check(pid_t pid, struct sw_error *error)
+{
+    return sw_access_can_read(pid, error) && sw_access_can_stop(pid, error);
+}
+
+static void *start(struct sw_intake *intake, struct sw_family *family)
+{
+    const struct sw_recorder_options *options = &intake->session->options;
+    struct pause *pause = SW_NEW(struct pause);
+    *pause = (struct pause){intake, family, {.own_child = options->launched ? options->pid : 0}};
+    return pause;
+}
+
+/* A stop that is still on its way may have broken a system call, which only a release mends. */
+static void stop(void *state)
+{
+    uint64_t until_ns = sw_now_ns() + 50 * SW_MILLISECOND;
+    while (wait_for_stops(state, until_ns))
+        ;
+    free(state);
+}
+
+const struct sw_engine sw_pause_engine = {
+    .name = "pause",
+    .native = true,
+    .rest_ns = 40 * SW_MICROSECOND,
+    .check = check,
+    .start = start,
+    .sample = sample,
+    .wait = wait_for_stops,
+    .stop = stop,
+};

@@ -1,0 +1,127 @@
+#include "capture/process.h"
+
+#include "os/clock.h"
+#include "os/proc.h"
+
+#include <stdio.h>
+
+static void announce(struct sw_process *process)
+{
+    struct sw_batch *batch = &process->session->batch;
+    char command[1024];
+    sw_proc_command(process->pid, command, sizeof command);
+    const char *runtime = process->vm ? process->vm->description : "";
+    SW_VECTOR_PUSH(&batch->events,
+                   (struct sw_event){SW_EVENT_PROCESS, process->id,
+                                     .process = {process->pid, process->parent_pid,
+                                                 sw_batch_copy_text(batch, command),
+                                                 sw_batch_copy_text(batch, runtime)}});
+}
+
+static void forget_program(struct sw_process *process)
+{
+    if (process->vm)
+        process->vm->kind->close(process->vm);
+    process->vm = NULL;
+    sw_space_close(&process->space);
+    sw_map_free(&process->call_sites);
+    process->has_program = process->before_exec = false;
+    process->generation++;
+}
+
+static bool open_program(struct sw_process *process)
+{
+    struct sw_session *session = process->session;
+    process->has_program =
+        sw_space_open(&process->space, process->pid, &session->files, &session->batch);
+    if (!process->has_program)
+        sw_space_close(&process->space);
+    process->regions_searched = 0;
+    process->program_seen_ns = process->next_search_ns = session->now_ns;
+    return process->has_program;
+}
+
+struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t parent_pid,
+                                   bool before_exec)
+{
+    struct sw_process *process = SW_NEW(struct sw_process);
+    *process =
+        (struct sw_process){session, pid, parent_pid, session->process_count++, .generation = 1};
+    process->before_exec = open_program(process) && before_exec;
+    announce(process);
+    return process;
+}
+
+void sw_process_close(struct sw_process *process)
+{
+    forget_program(process);
+    free(process);
+}
+
+static void search_modules(struct sw_process *process)
+{
+    struct sw_session *session = process->session;
+    struct sw_space *space = &process->space;
+    SW_VECTOR(struct sw_module) modules = {0};
+    SW_VECTOR_EACH (region, &space->regions) {
+        const struct sw_module *module = sw_space_module(space, region);
+        if (module)
+            SW_VECTOR_PUSH(&modules, *module);
+    }
+    struct sw_error refusal = {0};
+    process->vm = sw_vm_find(&space->memory, modules.items, modules.count, &refusal);
+    process->regions_searched = modules.count;
+    SW_VECTOR_FREE(&modules);
+    if (process->vm) {
+        session->saw_vm = true;
+        process->generation++;
+        announce(process);
+        SW_VECTOR_EACH (region, &space->regions)
+            if (region->file && region->file->binary == process->vm->binary)
+                SW_VECTOR_PUSH(&session->batch.events,
+                               (struct sw_event){SW_EVENT_VM, region->file->id,
+                                                 .role = process->vm->kind->role});
+    } else if (refusal.message[0]) {
+        sw_fail(&session->warning, "process %d: %s", process->pid, refusal.message);
+    }
+}
+
+/* A VM mostly appears in a program's first milliseconds, so the searches thin out with its age. */
+static void search_for_vm(struct sw_process *process)
+{
+    uint64_t now_ns = process->session->now_ns;
+    if (now_ns < process->next_search_ns)
+        return;
+    uint64_t age_ns = now_ns - process->program_seen_ns;
+    process->next_search_ns = now_ns + SW_MIN(age_ns / 4, 200 * SW_MILLISECOND);
+    if (process->regions_searched && sw_process_confirm(process, NULL, 0))
+        sw_space_reload(&process->space);
+    if (process->has_program)
+        search_modules(process);
+}
+
+bool sw_process_prepare(struct sw_process *process)
+{
+    if (process->before_exec && sw_process_confirm(process, NULL, 0))
+        return false;
+    if (!process->has_program) {
+        if (!open_program(process))
+            return false;
+        announce(process);
+    }
+    if (!process->vm)
+        search_for_vm(process);
+    return process->has_program;
+}
+
+bool sw_process_confirm(struct sw_process *process, const struct sw_native_frame *frames,
+                        size_t count)
+{
+    if (!process->has_program)
+        return false;
+    enum sw_space_change change =
+        sw_space_check(&process->space, frames, count, process->session->now_ns);
+    if (change == SW_SPACE_REPLACED)
+        forget_program(process);
+    return change == SW_SPACE_SAME;
+}

@@ -1,0 +1,32 @@
+/* A recorded process: the program that it runs now, and the VM in that program. */
+#pragma once
+
+#include "capture/session.h"
+#include "capture/space.h"
+
+struct sw_process {
+    struct sw_session *session;
+    pid_t pid, parent_pid;
+    uint32_t id;
+    size_t thread_count;
+    /* Counts its programs, so that threads can tell when what they remember is void. */
+    uint32_t generation;
+    bool has_program; /* `space` is open */
+    bool before_exec; /* it is a copy of us or of its parent, which is about to be replaced */
+    struct sw_space space;
+    struct sw_vm *vm;
+    size_t regions_searched;
+    uint64_t program_seen_ns, next_search_ns;
+    struct sw_map call_sites; /* see caution.h */
+};
+
+struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t parent_pid,
+                                   bool before_exec);
+void sw_process_close(struct sw_process *process);
+
+/* Follows an exec, and looks for a VM while there is none. Returns whether it can be sampled. */
+bool sw_process_prepare(struct sw_process *process);
+
+/* sw_space_check, and what follows from it. False means that the sample must be taken again. */
+bool sw_process_confirm(struct sw_process *process, const struct sw_native_frame *frames,
+                        size_t count);

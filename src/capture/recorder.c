@@ -1,0 +1,132 @@
+#include "capture/recorder.h"
+
+#include "capture/sampler.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+struct sw_recorder {
+    struct sw_sampler sampler;
+    struct sw_scribe *scribe;
+    pthread_t thread;
+    bool has_thread;
+    int done_fd;
+};
+
+static void *run(void *argument)
+{
+    struct sw_recorder *recorder = argument;
+    if (sw_sampler_run(&recorder->sampler, recorder->scribe))
+        eventfd_write(recorder->done_fd, 1);
+    return NULL;
+}
+
+void sw_recorder_resume(struct sw_recorder *recorder)
+{
+    if (recorder->has_thread)
+        return;
+    recorder->sampler.must_return = false;
+    errno = pthread_create(&recorder->thread, NULL, run, recorder);
+    recorder->has_thread = !errno;
+    if (!recorder->has_thread) {
+        sw_fail_errno(&recorder->sampler.session.warning, "cannot start the sampling thread");
+        eventfd_write(recorder->done_fd, 1);
+    }
+}
+
+void sw_recorder_suspend(struct sw_recorder *recorder)
+{
+    recorder->sampler.must_return = true;
+    if (recorder->has_thread)
+        pthread_join(recorder->thread, NULL);
+    recorder->has_thread = false;
+}
+
+/* Each thread of the target is watched through up to four descriptors. Growing the table of them
+ * stalls every thread of ours for milliseconds, unless it is done before they exist. */
+static void make_room_for_descriptors(int some_fd)
+{
+    enum {
+        EXPECTED_DESCRIPTORS = 8192
+    };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    int high =
+        fcntl(some_fd, F_DUPFD_CLOEXEC, SW_MIN(limit.rlim_cur - 1, EXPECTED_DESCRIPTORS - 1));
+    sw_auto_close(&high);
+}
+
+static void free_recorder(struct sw_recorder *recorder)
+{
+    struct sw_batch *batch = &recorder->sampler.session.batch;
+    SW_VECTOR_EACH (event, &batch->events)
+        if (event->kind == SW_EVENT_FILE)
+            sw_auto_close(&event->file.fd);
+    sw_batch_free(batch);
+    sw_auto_close(&recorder->done_fd);
+    free(recorder);
+}
+
+struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
+                                      struct sw_weave_writer *writer, struct sw_error *error)
+{
+    const struct sw_engine *engine = sw_engine_find(options->engine);
+    if (!engine) {
+        sw_fail(error, "there is no engine named %s", options->engine);
+        return NULL;
+    }
+    if (!engine->check(options->pid, error))
+        return NULL;
+    int done_fd = eventfd(0, EFD_CLOEXEC);
+    if (done_fd < 0) {
+        sw_fail_errno(error, "cannot start recording");
+        return NULL;
+    }
+    make_room_for_descriptors(done_fd);
+    struct sw_recorder *recorder = SW_NEW(struct sw_recorder);
+    recorder->done_fd = done_fd;
+    if (sw_sampler_open(&recorder->sampler, options, engine, error))
+        recorder->scribe = sw_scribe_start(&recorder->sampler.session, engine->name, writer, error);
+    if (!recorder->scribe) {
+        sw_sampler_close(&recorder->sampler);
+        free_recorder(recorder);
+        return NULL;
+    }
+    sw_recorder_resume(recorder);
+    return recorder;
+}
+
+int sw_recorder_done_fd(const struct sw_recorder *recorder)
+{
+    return recorder->done_fd;
+}
+
+struct sw_recorder_progress sw_recorder_progress(struct sw_recorder *recorder)
+{
+    return (struct sw_recorder_progress){sw_now_ns() - recorder->sampler.schedule.start_ns,
+                                         recorder->sampler.session.samples};
+}
+
+bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
+                        struct sw_error *error)
+{
+    struct sw_session *session = &recorder->sampler.session;
+    sw_recorder_suspend(recorder);
+    sw_sampler_close(&recorder->sampler);
+    bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
+    *warning = session->warning;
+    if (!session->saw_vm && !warning->message[0])
+        sw_fail(warning, "the program is not Python%s; record the command that runs Python",
+                session->options.children ? ", and no child of it was seen to be"
+                                          : ", and its children were not followed");
+    free_recorder(recorder);
+    return written;
+}

@@ -1,0 +1,33 @@
+/* What all the parts of the sampling thread share during one recording. */
+#pragma once
+
+#include "capture/files.h"
+#include "capture/recorder.h"
+
+#include <stdatomic.h>
+
+/* A point between two ticks. */
+struct sw_moment {
+    uint64_t tick; /* how many came before it */
+    uint64_t ns;   /* since the recording began */
+};
+
+enum sw_perf_rights {
+    SW_PERF_NONE, /* or not known yet */
+    SW_PERF_USER,
+    SW_PERF_KERNEL,
+};
+
+struct sw_session {
+    struct sw_recorder_options options;
+    struct sw_moment from, to; /* the stretch that the current tick stands for */
+    uint64_t now_ns;           /* on the monotonic clock, as of the current step */
+    struct sw_batch batch;
+    struct sw_files files;
+    uint32_t process_count, thread_count, function_count; /* numbers given out */
+    bool saw_vm;
+    struct sw_error warning;
+    /* Other threads use these two. */
+    _Atomic enum sw_perf_rights perf;
+    _Atomic uint64_t samples;
+};

@@ -1,0 +1,8 @@
+/* Samples a sleeping thread, C frames and all, with no stop and no signal. */
+#pragma once
+
+#include "capture/intake.h"
+
+/* Looks at the thread, and records it if it is asleep; unless it has not run since the last time,
+ * so that its open span is still right. Returns what it found. */
+enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread *thread);

@@ -1,0 +1,25 @@
+/* What the target's own file system says about a Python source file. */
+#pragma once
+
+#include "base/map.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A zeroed one is ready. */
+struct sw_sources {
+    struct sw_map roots;   /* an open root folder, plus one, for each mount namespace */
+    struct sw_map folders; /* what each was found to hold */
+};
+
+struct sw_source {
+    const char *short_path; /* within the path given: from its top package down */
+    bool is_library;        /* of the standard library or an installed package */
+};
+
+/* The process's root folder, or -1 if it has ended. Stays open until the sources are freed. */
+int sw_sources_root(struct sw_sources *sources, pid_t pid);
+
+struct sw_source sw_sources_describe(struct sw_sources *sources, pid_t pid, const char *path);
+
+void sw_sources_free(struct sw_sources *sources);

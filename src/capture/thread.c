@@ -1,0 +1,157 @@
+#include "capture/thread.h"
+
+#include "os/clock.h"
+#include "os/proc.h"
+
+#include <string.h>
+
+enum {
+    FIRST_STACK_GUESS = 32 * 1024,
+    BATCH_LIMIT = 64 * 1024 * 1024, /* reached only if the scribe stalls, as on a hung disk */
+};
+
+static void announce(struct sw_thread *thread, const char *name)
+{
+    uint64_t hash = sw_hash_bytes(name, strlen(name));
+    if (hash == thread->name_hash)
+        return;
+    thread->name_hash = hash;
+    struct sw_batch *batch = &thread->process->session->batch;
+    SW_VECTOR_PUSH(&batch->events,
+                   (struct sw_event){SW_EVENT_THREAD, thread->id,
+                                     .thread = {thread->process->id, thread->task.tid,
+                                                sw_batch_copy_text(batch, name)}});
+}
+
+struct sw_thread *sw_thread_open(struct sw_process *process, pid_t tid, pid_t inner_tid)
+{
+    struct sw_thread *thread = SW_NEW(struct sw_thread);
+    thread->process = process;
+    thread->task = sw_task_of(process->pid, tid);
+    thread->id = process->session->thread_count++;
+    thread->vm = (struct sw_vm_thread){.tid = inner_tid, .is_main = tid == process->pid};
+    process->thread_count++;
+    announce(thread, "");
+    return thread;
+}
+
+void sw_thread_close(struct sw_thread *thread)
+{
+    sw_thread_hide(thread);
+    SW_VECTOR_PUSH(&thread->process->session->batch.events,
+                   (struct sw_event){SW_EVENT_THREAD_END, .id = thread->id});
+    thread->process->thread_count--;
+    sw_task_close(&thread->task);
+    sw_perf_close(&thread->tripwire);
+    sw_perf_close(&thread->probe);
+    sw_snapshot_plan_free(&thread->plan);
+    SW_VECTOR_FREE(&thread->places);
+    free(thread);
+}
+
+void sw_thread_refresh(struct sw_thread *thread)
+{
+    if (thread->generation == thread->process->generation)
+        return;
+    thread->generation = thread->process->generation;
+    memset(thread->vm.memo, 0, sizeof thread->vm.memo);
+    sw_snapshot_plan_free(&thread->plan);
+    thread->stack_top = 0;
+    thread->stack_guess = FIRST_STACK_GUESS;
+    thread->name_due_ns = thread->name_interval_ns = 0;
+}
+
+static struct sw_moment next_sample_start(const struct sw_thread *thread)
+{
+    return thread->awaited ? thread->asked_at : thread->process->session->from;
+}
+
+static void send_span(struct sw_thread *thread, struct sw_moment end)
+{
+    struct sw_process *process = thread->process;
+    struct sw_batch *batch = &process->session->batch;
+    struct sw_moment start = thread->span_start;
+    if (!thread->has_span || end.tick <= start.tick)
+        return;
+    thread->span_start = end;
+    uint32_t count = end.tick - start.tick;
+    if (sw_batch_size(batch) > BATCH_LIMIT) {
+        batch->counters.lost += count;
+        return;
+    }
+    struct sw_span span = {start.ns, end.ns - start.ns, count, thread->id, 0, thread->state};
+    size_t kept = thread->places_sent;
+    size_t added = thread->places.count - kept;
+    SW_VECTOR_PUSH(&batch->events,
+                   (struct sw_event){SW_EVENT_SPAN, thread->id, .span = {span, kept, added}});
+    SW_VECTOR_RESERVE(&batch->places, batch->places.count + added);
+    for (size_t i = kept; i < thread->places.count; i++)
+        batch->places.items[batch->places.count++] = thread->places.items[i];
+    thread->places_sent = thread->places.count;
+    atomic_fetch_add_explicit(&process->session->samples, count, memory_order_relaxed);
+}
+
+/* A thread gets its name soon after it starts, and may be renamed at any time. */
+static void look_for_name(struct sw_thread *thread)
+{
+    struct sw_vm *vm = thread->process->vm;
+    uint64_t now_ns = thread->process->session->now_ns;
+    char name[256];
+    if (vm && vm->kind->thread_name(vm, &thread->vm, name, sizeof name)) {
+        announce(thread, name);
+        thread->name_interval_ns = SW_MAX(thread->name_interval_ns, 50 * SW_MILLISECOND);
+    } else if (vm && thread->vm.is_main) {
+        announce(thread, "MainThread"); /* what `threading` will call it, once it is imported */
+    } else if (thread->name_interval_ns < 50 * SW_MILLISECOND) {
+        sw_proc_thread_name(thread->task.tid, name, sizeof name);
+        if (name[0])
+            announce(thread, name);
+    }
+    thread->name_due_ns = now_ns + thread->name_interval_ns;
+    thread->name_interval_ns = SW_MIN(thread->name_interval_ns * 4 + SW_MILLISECOND, SW_SECOND);
+}
+
+void sw_thread_await(struct sw_thread *thread)
+{
+    thread->asked_at = next_sample_start(thread);
+    thread->awaited = true;
+}
+
+void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_places *places)
+{
+    struct sw_session *session = thread->process->session;
+    if (session->now_ns >= thread->name_due_ns)
+        look_for_name(thread);
+    if (!sw_mode_counts(session->options.mode, state)) {
+        sw_thread_hide(thread);
+        return;
+    }
+    sw_places *own = &thread->places;
+    size_t same = 0;
+    while (same < own->count && same < places->count &&
+           memcmp(&own->items[same], &places->items[same], sizeof *own->items) == 0)
+        same++;
+    if (!thread->has_span || state != thread->state || same != own->count ||
+        same != places->count) {
+        send_span(thread, next_sample_start(thread));
+        thread->has_span = true;
+        thread->state = state;
+        thread->span_start = next_sample_start(thread);
+        thread->places_sent = SW_MIN(thread->places_sent, same);
+        SW_VECTOR_RESERVE(own, places->count);
+        for (own->count = same; own->count < places->count; own->count++)
+            own->items[own->count] = places->items[own->count];
+    }
+    thread->awaited = false;
+}
+
+void sw_thread_hide(struct sw_thread *thread)
+{
+    send_span(thread, next_sample_start(thread));
+    thread->has_span = thread->awaited = false;
+}
+
+void sw_thread_flush(struct sw_thread *thread)
+{
+    send_span(thread, next_sample_start(thread));
+}

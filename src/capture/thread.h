@@ -1,0 +1,62 @@
+/* A recorded thread, and the span of samples that it is in.
+ *
+ * A span stays open, and grows with every tick, until the thread is shown to be somewhere else. So
+ * a thread that stays asleep costs nothing. */
+#pragma once
+
+#include "capture/process.h"
+#include "os/perf.h"
+#include "os/snapshot.h"
+#include "os/task.h"
+
+struct sw_thread {
+    struct sw_process *process;
+    struct sw_task task;
+    uint32_t id;
+
+    /* What is known of its place in the current program. */
+    uint32_t generation;
+    struct sw_vm_thread vm;
+    struct sw_snapshot_plan plan;
+    uint64_t stack_top; /* 0 until it is known */
+    size_t stack_guess; /* bytes to copy until then */
+
+    /* Its open span. */
+    bool has_span;
+    enum sw_state state;
+    struct sw_moment span_start;
+    sw_places places;   /* outermost first */
+    size_t places_sent; /* how many of them the scribe has from its last span */
+    bool awaited;       /* a sample has been asked for, which will count from `asked_at` */
+    struct sw_moment asked_at;
+
+    /* For whoever decides how to look at it next. */
+    bool asleep;          /* when last read */
+    uint64_t turns;       /* sw_task_turns then, or 0 */
+    uint64_t looked_ns;   /* when it was last seen to run */
+    uint32_t quiet_ticks; /* that it has slept through */
+    uint32_t slow_stops;  /* in a row that were too late to wait for */
+    bool held;            /* asked to stop, and not yet released */
+    uint64_t wary_until_ns;
+    size_t roster_index;
+    bool dormant, wire_tried, probe_armed;
+    struct sw_perf_event tripwire, probe;
+
+    uint64_t name_hash, name_due_ns, name_interval_ns;
+};
+
+struct sw_thread *sw_thread_open(struct sw_process *process, pid_t tid, pid_t inner_tid);
+void sw_thread_close(struct sw_thread *thread);
+
+/* Forgets what it knew if its process has another program by now. */
+void sw_thread_refresh(struct sw_thread *thread);
+
+/* The next sample will stand for the time from the current tick on, however late it comes. */
+void sw_thread_await(struct sw_thread *thread);
+
+/* From the current or awaited tick on, the thread is at `places`; or nowhere that is recorded. */
+void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_places *places);
+void sw_thread_hide(struct sw_thread *thread);
+
+/* Sends its open span as far as it is known, between ticks. */
+void sw_thread_flush(struct sw_thread *thread);

@@ -1,0 +1,140 @@
+#include "capture/unwinding.h"
+
+#include <string.h>
+
+enum {
+    RESUME_LIMIT = 64,
+    EVALUATOR_FRAME_LIMIT = 1024, /* bytes from an anchor to the return address above it */
+    SCAN_LIMIT = 8192,            /* bytes to search for a frame where there is no anchor */
+};
+
+struct walk {
+    struct sw_unwinder unwinder;
+    struct sw_unwinding *result;
+    const struct sw_raw_sample *sample;
+};
+
+static const struct sw_module *find_module(void *space, uint64_t address)
+{
+    struct sw_region *region = sw_space_region(space, address);
+    return region ? sw_space_module(space, region) : NULL;
+}
+
+static const struct sw_stack_copy *copy_holding(const struct sw_raw_sample *sample,
+                                                uint64_t address)
+{
+    for (size_t i = 0; i < SW_COUNT(sample->stack); i++) {
+        const struct sw_stack_copy *copy = &sample->stack[i];
+        if (copy->size >= 8 && address - copy->address <= copy->size - 8)
+            return copy;
+    }
+    return NULL;
+}
+
+/* Supposes that a return address lies at `slot`, and unwinds from there. A stale one rarely leads
+ * all the way out, so unless it is `trusted` it has to. */
+static bool resume_at(struct walk *walk, uint64_t slot, bool trusted, enum sw_unwind_end *end)
+{
+    const struct sw_stack_copy *copy = copy_holding(walk->sample, slot);
+    if (!copy)
+        return false;
+    struct sw_registers registers = {.known = SW_SP_AND_PC};
+    registers.value[SW_REGISTER_SP] = slot + 8;
+    memcpy(&registers.value[SW_REGISTER_PC], copy->bytes + (slot - copy->address), 8);
+    if (!sw_unwind_is_return_address(&walk->unwinder, registers.value[SW_REGISTER_PC]))
+        return false;
+    size_t before = walk->unwinder.count;
+    enum sw_unwind_end reached = sw_unwind(&walk->unwinder, &registers, true);
+    if (!trusted && reached != SW_UNWIND_COMPLETE) {
+        walk->unwinder.count = before;
+        return false;
+    }
+    *end = reached;
+    return true;
+}
+
+static bool resume_by_scan(struct walk *walk, uint64_t from, size_t size, enum sw_unwind_end *end)
+{
+    for (uint64_t slot = from & ~UINT64_C(7); slot < from + size; slot += 8)
+        if (resume_at(walk, slot, false, end))
+            return true;
+    return false;
+}
+
+/* Goes on from the first evaluator above `sp`, or failing that from the stack's outer end. */
+static bool resume(struct walk *walk, uint64_t sp, enum sw_unwind_end *end)
+{
+    const struct sw_vm_stack *vm = &walk->sample->vm;
+    uint64_t distance = walk->result->anchor_distance;
+    for (size_t i = 0, tries = 0; i < vm->count && tries < RESUME_LIMIT; i++) {
+        uint64_t anchor = vm->frames[i].anchor;
+        if (vm->frames[i].anchor_kind != SW_ANCHOR_STACK || anchor < sp ||
+            !copy_holding(walk->sample, anchor))
+            continue;
+        if ((distance && resume_at(walk, anchor + distance - 8, true, end)) ||
+            resume_by_scan(walk, anchor, EVALUATOR_FRAME_LIMIT, end))
+            return true;
+        tries++;
+    }
+    const struct sw_stack_copy *outer = &walk->sample->stack[1];
+    return outer->size && sp < outer->address &&
+           resume_by_scan(walk, outer->address, SCAN_LIMIT, end);
+}
+
+/* Code in no known mapping may be a library that was loaded since the maps were read. */
+static void note_unknown_code(struct sw_space *space, const struct sw_unwinder *unwinder)
+{
+    for (size_t i = 0; i < unwinder->count; i++) {
+        const struct sw_native_frame *frame = &unwinder->frames[i];
+        if (!frame->module && !sw_frame_is_missing(frame) &&
+            !sw_space_region(space, frame->address))
+            space->unknown_address = frame->address;
+    }
+}
+
+static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
+                        const struct sw_raw_sample *sample)
+{
+    struct walk walk = {
+        {find_module, space, sample->stack, sample->stack[1].size ? 2 : 1, result->frames, 0,
+         SW_NATIVE_DEPTH_LIMIT - 1},
+        result,
+        sample,
+    };
+    struct sw_unwinder *unwinder = &walk.unwinder;
+    enum sw_unwind_end end = sw_unwind(unwinder, &sample->registers, false);
+    result->has_gap = false;
+    result->copy_too_short = end == SW_UNWIND_OFF_COPY;
+    for (int gaps = 0; end != SW_UNWIND_COMPLETE && unwinder->count; gaps++) {
+        const struct sw_native_frame *last = &unwinder->frames[unwinder->count - 1];
+        uint64_t sp = SW_MAX(last->cfa, last->registers.value[SW_REGISTER_SP]);
+        struct sw_native_frame *missing = &unwinder->frames[unwinder->count++];
+        *missing =
+            (struct sw_native_frame){.cfa = UINT64_MAX, .function_start = end != SW_UNWIND_LOST};
+        missing->registers.value[SW_REGISTER_SP] = sp;
+        result->has_gap |= end == SW_UNWIND_LOST;
+        if (gaps == RESUME_LIMIT || unwinder->count + 1 >= unwinder->capacity ||
+            !resume(&walk, sp, &end))
+            break;
+        missing->cfa = missing[1].registers.value[SW_REGISTER_SP];
+    }
+    result->count = unwinder->count;
+    result->complete = end == SW_UNWIND_COMPLETE;
+    if (result->has_gap)
+        note_unknown_code(space, unwinder);
+}
+
+void sw_unwinding_run(struct sw_unwinding *unwinding, struct sw_space *space,
+                      const struct sw_raw_sample *sample, uint64_t now_ns)
+{
+    if (!unwinding->frames)
+        unwinding->frames = sw_alloc(SW_NATIVE_DEPTH_LIMIT, sizeof *unwinding->frames);
+    unwind_once(unwinding, space, sample);
+    if (sw_space_learn(space, now_ns))
+        unwind_once(unwinding, space, sample);
+}
+
+void sw_unwinding_free(struct sw_unwinding *unwinding)
+{
+    free(unwinding->frames);
+}

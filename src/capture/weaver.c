@@ -1,0 +1,195 @@
+#include "capture/weaver.h"
+
+/* Frames of both kinds are numbered innermost first. The host of a VM frame is the number of the C
+ * frame that it follows; the count of C frames stands for "before them all". */
+
+static const struct sw_region *region_of(const struct sw_native_frame *frame)
+{
+    return (const struct sw_region *)frame->module;
+}
+
+static bool in_vm_binary(const struct sw_vm *vm, const struct sw_native_frame *frame)
+{
+    return vm && frame->module && frame->module->binary == vm->binary;
+}
+
+static bool is_evaluator(struct sw_vm *vm, const struct sw_native_frame *frame)
+{
+    return in_vm_binary(vm, frame) && vm->kind->is_evaluator(vm, frame->address);
+}
+
+/* The frame below `outer` that owns the anchor's address, or else `outer`. */
+static size_t host_by_address(struct sw_unwinding *native, size_t outer, uint64_t anchor)
+{
+    for (size_t i = SW_MIN(outer + 1, native->count); i-- > 0;) {
+        const struct sw_native_frame *frame = &native->frames[i];
+        if (anchor >= frame->registers.value[SW_REGISTER_SP] && anchor < frame->cfa) {
+            if (!sw_frame_is_missing(frame))
+                native->anchor_distance = frame->cfa - anchor;
+            return i;
+        }
+        if (frame->cfa && frame->cfa <= anchor)
+            break;
+    }
+    return outer;
+}
+
+static bool holds_pointer(const struct sw_native_frame *frame, uint64_t pointer)
+{
+    for (int i = 0; i < SW_CALLEE_SAVED_COUNT; i++)
+        if (frame->registers.known >> i & 1 && frame->registers.value[i] == pointer)
+            return true;
+    return false;
+}
+
+/* The evaluator below `outer` that runs the VM frame at `pointer`. The search runs from the oldest,
+ * because an evaluator that is just being entered still has its caller's registers. */
+static size_t host_by_register(struct sw_vm *vm, const struct sw_unwinding *native, size_t outer,
+                               uint64_t pointer)
+{
+    enum {
+        LOOK_AHEAD = 8
+    }; /* evaluators that own nothing: leaving, or another greenlet's */
+    size_t fallback = outer;
+    bool in_gap = outer < native->count && sw_frame_is_missing(&native->frames[outer]);
+    for (size_t i = outer, passed = 0; i-- > 0 && passed < LOOK_AHEAD;) {
+        const struct sw_native_frame *frame = &native->frames[i];
+        bool evaluates = is_evaluator(vm, frame);
+        if (evaluates && holds_pointer(frame, pointer))
+            return i;
+        /* With no match, it is in a missing stretch, or in an evaluator that has not loaded it. */
+        if ((evaluates || sw_frame_is_missing(frame)) && fallback == outer && !in_gap)
+            fallback = i;
+        passed += evaluates;
+    }
+    return fallback;
+}
+
+static void find_hosts(struct sw_weaver *weaver, struct sw_vm *vm, const struct sw_vm_stack *stack)
+{
+    struct sw_unwinding *native = &weaver->unwinding;
+    SW_VECTOR_RESERVE(&weaver->hosts, stack->count);
+    size_t host = native->count;
+    for (size_t i = stack->count; i-- > 0;) {
+        const struct sw_vm_frame *frame = &stack->frames[i];
+        if (frame->anchor_kind == SW_ANCHOR_STACK)
+            host = host_by_address(native, host, frame->anchor);
+        else if (frame->anchor_kind == SW_ANCHOR_REGISTER)
+            host = host_by_register(vm, native, host, frame->anchor);
+        weaver->hosts.items[i] = host;
+    }
+}
+
+static void add_marker(struct sw_weaver *weaver, enum sw_marker marker)
+{
+    SW_VECTOR_PUSH(&weaver->places, (struct sw_place){.owner = marker, .kind = SW_PLACE_MARKER});
+}
+
+static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
+                         const struct sw_vm_stack *stack, size_t index)
+{
+    struct sw_vm_place place = weaver->vm_places.items[index];
+    struct sw_vm_function *function = place.function;
+    if (function && !function->tag) {
+        struct sw_batch *batch = &process->session->batch;
+        function->tag = ++process->session->function_count;
+        SW_VECTOR_PUSH(&batch->events,
+                       (struct sw_event){SW_EVENT_FUNCTION, function->tag - 1,
+                                         .function = {process->pid, function->first_line,
+                                                      sw_batch_copy_text(batch, function->name),
+                                                      sw_batch_copy_text(batch, function->file)}});
+    }
+    if (function)
+        SW_VECTOR_PUSH(&weaver->places, (struct sw_place){(uint64_t)place.line, function->tag - 1,
+                                                          .kind = SW_PLACE_VM});
+    if (index && index == stack->cut_at)
+        add_marker(weaver, SW_MARKER_CUT);
+}
+
+static void add_native_frame(struct sw_weaver *weaver, const struct sw_process *process,
+                             const struct sw_native_frame *frame, enum sw_zone zone)
+{
+    if (sw_frame_is_missing(frame)) {
+        add_marker(weaver, sw_frame_is_cut(frame) ? SW_MARKER_CUT : SW_MARKER_GAP);
+        return;
+    }
+    if (!frame->module) {
+        add_marker(weaver, SW_MARKER_GENERATED);
+        return;
+    }
+    uint64_t start = frame->function_start ? frame->function_start : frame->address;
+    /* Hidden frames need no line, and without one far fewer stacks differ. */
+    bool whole = zone == SW_ZONE_HIDDEN && !process->session->options.internals;
+    uint64_t address = whole ? start : frame->address;
+    SW_VECTOR_PUSH(&weaver->places,
+                   (struct sw_place){address - frame->module->bias, region_of(frame)->file->id,
+                                     SW_PLACE_NATIVE, zone, address - start});
+}
+
+/* How many of the outermost frames only start the process or the thread. */
+static size_t count_start_up_frames(const struct sw_unwinding *native)
+{
+    size_t count = 0;
+    for (; native->complete && count < native->count; count++) {
+        const struct sw_region *region = region_of(&native->frames[native->count - 1 - count]);
+        if (!region || (count && !region->file->starts_threads && !region->file->is_launcher))
+            break;
+    }
+    return count;
+}
+
+static void interleave(struct sw_weaver *weaver, struct sw_process *process,
+                       const struct sw_vm_stack *stack)
+{
+    const struct sw_unwinding *native = &weaver->unwinding;
+    const size_t *hosts = weaver->hosts.items;
+    size_t start_up = stack->count ? count_start_up_frames(native) : 0;
+    size_t left = stack->count;
+    for (size_t i = native->count;; i--) {
+        while (left && hosts[left - 1] >= i)
+            add_vm_frame(weaver, process, stack, --left);
+        if (!i)
+            break;
+        const struct sw_native_frame *frame = &native->frames[i - 1];
+        enum sw_zone zone = SW_ZONE_OUTSIDE;
+        if (left && left == stack->count && native->count - i < start_up)
+            zone = SW_ZONE_HIDDEN;
+        else if (in_vm_binary(process->vm, frame) && !left)
+            zone = is_evaluator(process->vm, frame) ? SW_ZONE_HIDDEN : SW_ZONE_LEAF;
+        else if (in_vm_binary(process->vm, frame))
+            zone =
+                left == stack->count || hosts[left - 1] == i - 1 ? SW_ZONE_HIDDEN : SW_ZONE_BETWEEN;
+        add_native_frame(weaver, process, frame, zone);
+    }
+}
+
+bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
+              const struct sw_raw_sample *sample)
+{
+    struct sw_unwinding *native = &weaver->unwinding;
+    struct sw_vm *vm = process->vm;
+    uint64_t now_ns = process->session->now_ns;
+    SW_VECTOR_RESERVE(&weaver->vm_places, sample->vm.count);
+    bool resolved =
+        !sample->vm.count || vm->kind->resolve(vm, &sample->vm, now_ns, weaver->vm_places.items);
+    native->count = 0;
+    native->complete = native->has_gap = native->copy_too_short = false;
+    if (resolved && sample->registers.known)
+        sw_unwinding_run(native, &process->space, sample, now_ns);
+    if (!sw_process_confirm(process, native->frames, native->count) || !resolved)
+        return false;
+    find_hosts(weaver, vm, &sample->vm);
+    weaver->places.count = 0;
+    interleave(weaver, process, &sample->vm);
+    if (sample->c_frames_withheld)
+        add_marker(weaver, SW_MARKER_UNSTOPPED);
+    return true;
+}
+
+void sw_weaver_free(struct sw_weaver *weaver)
+{
+    SW_VECTOR_FREE(&weaver->places);
+    SW_VECTOR_FREE(&weaver->vm_places);
+    SW_VECTOR_FREE(&weaver->hosts);
+    sw_unwinding_free(&weaver->unwinding);
+}

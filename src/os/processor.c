@@ -1,0 +1,65 @@
+#include "os/processor.h"
+
+#include "os/proc.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int last_processor(const struct sw_task *task)
+{
+    enum {
+        FIELDS_AFTER_NAME = 37
+    };
+    char name[32];
+    char text[1024];
+    snprintf(name, sizeof name, "task/%d/stat", task->tid);
+    sw_proc_read(task->pid, name, text, sizeof text);
+    const char *field = strrchr(text, ')');
+    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+        field = strchr(field + 1, ' ');
+    return field ? (int)strtol(field, NULL, 10) : -1;
+}
+
+bool sw_processor_join(const struct sw_task *task, struct sw_processors *before)
+{
+    int processor = last_processor(task);
+    if (processor < 0 || processor >= CPU_SETSIZE ||
+        sched_getaffinity(0, sizeof before->set, &before->set) < 0)
+        return false;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(processor, &one);
+    return sched_setaffinity(0, sizeof one, &one) == 0;
+}
+
+void sw_processor_leave(const struct sw_processors *before)
+{
+    sched_setaffinity(0, sizeof before->set, &before->set);
+}
+
+void sw_processor_be_prompt(bool priority)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    if (priority)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), -20);
+    /* From Linux 6.12, the thread with the shorter time slice runs first. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes = {sizeof attributes, SCHED_OTHER, .slice_ns = 100000,
+                    .nice = getpriority(PRIO_PROCESS, (id_t)gettid())};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void sw_processor_be_patient(void)
+{
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+}

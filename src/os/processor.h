@@ -1,0 +1,21 @@
+/* Where and how promptly the calling thread runs. */
+#pragma once
+
+#include "os/task.h"
+
+#include <sched.h>
+
+struct sw_processors {
+    cpu_set_t set;
+};
+
+/* Moves to the processor that a thread last ran on, which keeps that thread waiting. */
+bool sw_processor_join(const struct sw_task *task, struct sw_processors *before);
+void sw_processor_leave(const struct sw_processors *before);
+
+/* Asks for exact timers and to be run as soon as we wake; with `priority`, also for a larger share
+ * of a busy machine, where that is permitted. */
+void sw_processor_be_prompt(bool priority);
+
+/* Asks never to displace a running thread on waking. */
+void sw_processor_be_patient(void);
