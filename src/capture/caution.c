@@ -7,7 +7,8 @@
 
 #include <unistd.h>
 
-#define SPIN_NS (60 * SW_MICROSECOND) /* a probe comes within this, if the thread has a processor  \
+#define SPIN_NS                                                                                    \
+    (60 * SW_MICROSECOND)             /* a probe comes within this, if the thread has a processor  \
                                        */
 #define WATCH_NS (2 * SW_MILLISECOND) /* a write that is going to block does so within this */
 #define WARY_NS (10 * SW_SECOND)

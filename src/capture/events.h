@@ -15,10 +15,10 @@ enum sw_place_kind {
 };
 
 enum sw_marker {
-    SW_MARKER_GAP,
-    SW_MARKER_CUT,
-    SW_MARKER_GENERATED,
-    SW_MARKER_UNSTOPPED,
+    SW_MARK_GAP,
+    SW_MARK_CUT,
+    SW_MARK_GENERATED,
+    SW_MARK_UNSTOPPED,
 };
 
 /* Where a C frame stands, which with its name decides whether it is shown. */

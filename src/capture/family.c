@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#define CENSUS_SPACING_NS (300 * SW_MICROSECOND)
+#define BIRTHS_SPACING_NS (300 * SW_MICROSECOND)
 
 enum {
     LISTING_SPACING = 20
@@ -79,7 +79,7 @@ void sw_family_open(struct sw_family *family, struct sw_session *session)
 {
     *family = (struct sw_family){.session = session};
     sw_roster_open(&family->roster);
-    sw_census_open(&family->census);
+    sw_births_open(&family->births);
     struct sw_proc_status status;
     if (sw_proc_status(session->options.pid, &status)) {
         add_process(family, &status, session->options.launched);
@@ -90,9 +90,9 @@ void sw_family_open(struct sw_family *family, struct sw_session *session)
 void sw_family_update(struct sw_family *family)
 {
     uint64_t now_ns = family->session->now_ns;
-    if (now_ns < family->next_census_ns)
+    if (now_ns < family->next_births_ns)
         return;
-    family->next_census_ns = now_ns + CENSUS_SPACING_NS;
+    family->next_births_ns = now_ns + BIRTHS_SPACING_NS;
     /* An id is given out shortly before it can be seen, so each gets a few more chances. */
     size_t kept = 0;
     SW_VECTOR_EACH (id, &family->unseen)
@@ -101,9 +101,9 @@ void sw_family_update(struct sw_family *family)
     family->unseen.count = kept;
 
     family->newcomers.count = 0;
-    if (!sw_census_take(&family->census, &family->newcomers)) {
+    if (!sw_births_read(&family->births, &family->newcomers)) {
         list_everything(family);
-        family->next_census_ns = now_ns + (sw_now_ns() - now_ns) * LISTING_SPACING;
+        family->next_births_ns = now_ns + (sw_now_ns() - now_ns) * LISTING_SPACING;
     }
     SW_VECTOR_EACH (id, &family->newcomers)
         if (!consider(family, *id))
@@ -131,7 +131,7 @@ void sw_family_close(struct sw_family *family)
     sw_map_free(&family->threads);
     sw_map_free(&family->processes);
     sw_roster_close(&family->roster);
-    sw_census_close(&family->census);
+    sw_births_close(&family->births);
     SW_VECTOR_FREE(&family->newcomers);
     SW_VECTOR_FREE(&family->unseen);
 }

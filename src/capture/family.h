@@ -3,15 +3,15 @@
 #pragma once
 
 #include "capture/roster.h"
-#include "os/census.h"
+#include "os/births.h"
 
 struct sw_family {
     struct sw_session *session;
     struct sw_map processes, threads; /* by id */
     struct sw_roster roster;
-    struct sw_census census;
+    struct sw_births births;
     sw_pids newcomers, unseen; /* the second: ids that were given out but were not in /proc yet */
-    uint64_t next_census_ns;
+    uint64_t next_births_ns;
 };
 
 /* Starts with the session's process and all that belongs to it now. */

@@ -5,10 +5,10 @@
 #include <string.h>
 
 static const char *const marker_names[] = {
-    [SW_MARKER_GAP] = "[unwinding gap]",
-    [SW_MARKER_CUT] = "[frames cut]",
-    [SW_MARKER_GENERATED] = "[generated code]",
-    [SW_MARKER_UNSTOPPED] = "[C frames not taken]",
+    [SW_MARK_GAP] = SW_MARKER_GAP,
+    [SW_MARK_CUT] = "[frames cut]",
+    [SW_MARK_GENERATED] = "[generated code]",
+    [SW_MARK_UNSTOPPED] = "[C frames not taken]",
 };
 
 static uint32_t intern(struct sw_namer *namer, const char *text)

@@ -100,7 +100,7 @@ static void tick(struct sw_sampler *sampler, void *engine_state)
     session->to.ns =
         sw_schedule_take(&sampler->schedule, session->now_ns, &session->batch.counters);
     sw_family_update(family);
-    sw_roster_wake(&family->roster, (size_t)family->census.runnable > sampler->running + 1);
+    sw_roster_wake(&family->roster, (size_t)family->births.runnable > sampler->running + 1);
     sampler->running = 0;
     for (size_t i = family->roster.active.count; i-- > 0;) {
         visit(sampler, engine_state, family->roster.active.items[i]);

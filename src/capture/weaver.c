@@ -103,18 +103,18 @@ static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
         SW_VECTOR_PUSH(&weaver->places, (struct sw_place){(uint64_t)place.line, function->tag - 1,
                                                           .kind = SW_PLACE_VM});
     if (index && index == stack->cut_at)
-        add_marker(weaver, SW_MARKER_CUT);
+        add_marker(weaver, SW_MARK_CUT);
 }
 
 static void add_native_frame(struct sw_weaver *weaver, const struct sw_process *process,
                              const struct sw_native_frame *frame, enum sw_zone zone)
 {
     if (sw_frame_is_missing(frame)) {
-        add_marker(weaver, sw_frame_is_cut(frame) ? SW_MARKER_CUT : SW_MARKER_GAP);
+        add_marker(weaver, sw_frame_is_cut(frame) ? SW_MARK_CUT : SW_MARK_GAP);
         return;
     }
     if (!frame->module) {
-        add_marker(weaver, SW_MARKER_GENERATED);
+        add_marker(weaver, SW_MARK_GENERATED);
         return;
     }
     uint64_t start = frame->function_start ? frame->function_start : frame->address;
@@ -182,7 +182,7 @@ bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
     weaver->places.count = 0;
     interleave(weaver, process, &sample->vm);
     if (sample->c_frames_withheld)
-        add_marker(weaver, SW_MARKER_UNSTOPPED);
+        add_marker(weaver, SW_MARK_UNSTOPPED);
     return true;
 }
 

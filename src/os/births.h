@@ -5,14 +5,14 @@
 
 #include "os/proc.h"
 
-struct sw_census {
+struct sw_births {
     int fd; /* -1 where the file is absent or emulated */
     pid_t last_id;
     int runnable; /* threads on the machine that run or want to, the caller among them */
 };
 
-void sw_census_open(struct sw_census *census);
-void sw_census_close(struct sw_census *census);
+void sw_births_open(struct sw_births *births);
+void sw_births_close(struct sw_births *births);
 
 /* Appends the ids given out since the last call. Returns false if they cannot be told. */
-bool sw_census_take(struct sw_census *census, sw_pids *newcomers);
+bool sw_births_read(struct sw_births *births, sw_pids *newcomers);
