@@ -40,10 +40,18 @@ add_library(core STATIC ${sources})
 target_include_directories(core PUBLIC src include)
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${IBERTY} Threads::Threads m ${CMAKE_DL_LIBS})
 
-if(cli_sources)
-  add_executable(stackweave ${cli_sources})
-  target_link_libraries(stackweave core)
-endif()
+# The assembler embeds these, unknown to the compiler's list of dependencies.
+file(GLOB web_files CONFIGURE_DEPENDS web/*.js web/*.css)
+set_source_files_properties(src/view/flamegraph.c PROPERTIES
+  COMPILE_DEFINITIONS SW_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web"
+  OBJECT_DEPENDS "${web_files}")
+
+add_executable(stackweave ${cli_sources})
+target_link_libraries(stackweave core)
+
+add_library(shared SHARED src/api/version.c)
+target_link_libraries(shared PRIVATE core)
+set_target_properties(shared PROPERTIES OUTPUT_NAME stackweave)
 
 if(SW_TESTS)
   enable_testing()

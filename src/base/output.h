@@ -1,6 +1,7 @@
 /* Buffered output to a file descriptor.
  *
- * The first failure sticks and later writes do nothing, so a writer checks once, when it flushes. */
+ * The first failure sticks and later writes do nothing, so a writer checks once, when it flushes.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -1,0 +1,14 @@
+/* The commands. Each has a file of its own, and a row in main.c. */
+#pragma once
+
+#include "cli/options.h"
+
+struct sw_command {
+    const char *name, *operands;
+    const char *purpose; /* one line */
+    const char *details; /* for its own --help */
+    unsigned groups;
+    int (*run)(const struct sw_arguments *arguments); /* returns the exit status */
+};
+
+extern const struct sw_command sw_record_command, sw_report_command, sw_convert_command;

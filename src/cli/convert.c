@@ -1,0 +1,46 @@
+/* stackweave convert: writes a recording in another format. */
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/messages.h"
+#include "view/summary.h"
+
+static bool check_call(const struct sw_arguments *arguments, struct sw_error *error)
+{
+    if (arguments->operand_count != 1)
+        return sw_fail(error, "convert needs one recording, and got %zu", arguments->operand_count);
+    return arguments->values[SW_OPTION_OUTPUT] || sw_fail(error, "say where to write, with -o OUT");
+}
+
+static int run(const struct sw_arguments *arguments)
+{
+    const char *name = arguments->values[SW_OPTION_OUTPUT];
+    const struct sw_format *format = NULL;
+    struct sw_filter filter;
+    struct sw_error error;
+    if (check_call(arguments, &error) && sw_options_filter(arguments, &filter, &error))
+        format = sw_format_choose(arguments->values[SW_OPTION_FORMAT], name, &error);
+    if (!format)
+        return sw_say_wrong_call("convert", &error);
+
+    struct sw_destination destination;
+    struct sw_profile profile = {0};
+    enum sw_detail detail = format->is_recording ? SW_DETAIL_TIMES : SW_DETAIL_TOTALS;
+    bool converted = sw_destination_open(&destination, name, format, &error) &&
+                     sw_input_read(arguments->operands[0], detail, &profile, &error) &&
+                     sw_destination_write(&destination, &profile, &filter, &error);
+    if (converted && !format->is_recording && !sw_profile_samples(&profile, filter.mode))
+        sw_say("warning: %s", sw_summary_why_empty(&profile, filter.mode));
+    sw_profile_free(&profile);
+    sw_destination_close(&destination);
+    return converted ? SW_EXIT_SUCCESS : sw_say_failure(&error);
+}
+
+const struct sw_command sw_convert_command = {
+    .name = "convert",
+    .operands = "FILE -o OUT",
+    .purpose = "write a recording in another format",
+    .details = "Writes a .weave recording in another format. It need not be whole: a killed\n"
+               "`record` leaves one beside its output.\n",
+    .groups = SW_GROUP_OUTPUT | SW_GROUP_VIEW,
+    .run = run,
+};

@@ -1,0 +1,210 @@
+#include "cli/files.h"
+
+#include "cli/messages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STREAM_EXTENSION ".weave"
+
+enum {
+    PRIVATE = 0600,
+    LINK_LIMIT = 40,
+};
+
+bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *profile,
+                   struct sw_error *error)
+{
+    SW_AUTO_FD int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    if (fd < 0)
+        return sw_fail_errno(error, "cannot open %s", path);
+    struct sw_error warning, cause;
+    if (!sw_weave_read(fd, detail, profile, &warning, &cause))
+        return sw_fail(error, "%s: %s", path, cause.message);
+    if (warning.message[0])
+        sw_say("warning: %s: %s", path, warning.message);
+    return true;
+}
+
+static bool exists(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
+static char *fresh_name(const char *extension)
+{
+    char stamp[32];
+    time_t now = time(NULL);
+    struct tm local;
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+    /* With our own id in it, runs that start together cannot choose the same name. */
+    char *name = sw_format_text("stackweave-%s-%d.%s", stamp, getpid(), extension);
+    for (int attempt = 2; exists(name); attempt++) {
+        free(name);
+        name = sw_format_text("stackweave-%s-%d-%d.%s", stamp, getpid(), attempt, extension);
+    }
+    return name;
+}
+
+/* `name`, in the folder that holds `path`. */
+static char *beside(const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    return sw_format_text("%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+}
+
+/* The descriptor of ours that `path` stands for, or -1. */
+static int named_descriptor(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (strcmp(path, "-") == 0)
+        return STDOUT_FILENO;
+    for (size_t i = 0; i < SW_COUNT(folders); i++) {
+        if (strncmp(path, folders[i], strlen(folders[i])) != 0)
+            continue;
+        char *end;
+        unsigned long fd = strtoul(path + strlen(folders[i]), &end, 10);
+        return !*end && end[-1] != '/' && fd <= INT_MAX ? (int)fd : -1;
+    }
+    return -1;
+}
+
+/* Unlike realpath, this accepts a file that does not exist yet, and stops at a descriptor. */
+static char *follow_links(const char *name)
+{
+    char *path = sw_copy_text(name);
+    for (int links = 0; links < LINK_LIMIT && named_descriptor(path) < 0; links++) {
+        char target[PATH_MAX] = "";
+        if (readlink(path, target, sizeof target - 1) < 0)
+            break;
+        SW_AUTO_FREE char *link = path;
+        path = target[0] == '/' ? sw_copy_text(target) : beside(link, target);
+    }
+    return path;
+}
+
+static mode_t usual_permissions(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+/* Opening it again by name would lose its position, and write over the command's own output. */
+static bool share_descriptor(struct sw_destination *destination, int fd)
+{
+    destination->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    errno = EBADF;
+    return destination->fd >= 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+/* Returns false with errno set. */
+static bool locate(struct sw_destination *destination)
+{
+    SW_AUTO_FREE char *path = follow_links(destination->name);
+    if (named_descriptor(path) >= 0)
+        return share_descriptor(destination, named_descriptor(path));
+    struct stat status;
+    bool found = stat(destination->name, &status) == 0;
+    if (!found && errno != ENOENT)
+        return false;
+    if (found && !S_ISREG(status.st_mode)) {
+        destination->fd = open(destination->name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        return destination->fd >= 0;
+    }
+    destination->path = sw_copy_text(path);
+    destination->permissions = found ? status.st_mode & 0777 : usual_permissions();
+    if (destination->format->is_recording)
+        destination->permissions = PRIVATE;
+    SW_AUTO_FREE char *folder = beside(path, ".");
+    return (!found || eaccess(path, W_OK) == 0) && eaccess(folder, W_OK | X_OK) == 0;
+}
+
+bool sw_destination_open(struct sw_destination *destination, const char *name,
+                         const struct sw_format *format, struct sw_error *error)
+{
+    *destination = (struct sw_destination){
+        .format = format,
+        .name = name ? sw_copy_text(name) : fresh_name(format->extensions[0]),
+        .fd = -1,
+    };
+    return locate(destination) || sw_fail_errno(error, "cannot write %s", destination->name);
+}
+
+int sw_destination_create_stream(const struct sw_destination *destination, char **path,
+                                 struct sw_error *error)
+{
+    int fd;
+    if (destination->path) {
+        *path = sw_format_text("%s" STREAM_EXTENSION, destination->path);
+        fd = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
+    } else {
+        const char *folder = getenv("TMPDIR");
+        *path = sw_format_text("%s/stackweave-XXXXXX" STREAM_EXTENSION,
+                               folder && *folder ? folder : "/tmp");
+        fd = mkostemps(*path, strlen(STREAM_EXTENSION), O_CLOEXEC);
+    }
+    if (fd < 0 && errno == EEXIST)
+        sw_fail(error,
+                "%s exists: another run is writing it, or one was killed and left it.\n"
+                "Save it with `stackweave convert` and remove it, or choose another name with -o.",
+                *path);
+    else if (fd < 0)
+        sw_fail_errno(error, "cannot write %s", *path);
+    return fd;
+}
+
+/* Each of these returns false with errno set. */
+static bool write_to(int fd, const struct sw_format *format, const struct sw_profile *profile,
+                     struct sw_filter filter)
+{
+    filter.process_roots |= sw_profile_spans_processes(profile, filter.mode);
+    struct sw_output output = {.fd = fd};
+    format->write(profile, &filter, &output);
+    return sw_output_flush(&output);
+}
+
+static bool replace_file(const struct sw_destination *destination, const struct sw_profile *profile,
+                         const struct sw_filter *filter)
+{
+    SW_AUTO_FREE char *draft = beside(destination->path, ".stackweave-XXXXXX");
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    fchmod(fd, destination->permissions); /* some file systems have none */
+    int failure = write_to(fd, destination->format, profile, *filter) ? 0 : errno;
+    if (close(fd) < 0 && !failure)
+        failure = errno;
+    if (!failure && rename(draft, destination->path) < 0)
+        failure = errno;
+    if (failure)
+        unlink(draft);
+    errno = failure;
+    return !failure;
+}
+
+bool sw_destination_write(const struct sw_destination *destination,
+                          const struct sw_profile *profile, const struct sw_filter *filter,
+                          struct sw_error *error)
+{
+    bool written = destination->path
+                       ? replace_file(destination, profile, filter)
+                       : write_to(destination->fd, destination->format, profile, *filter);
+    return written || errno == EPIPE || sw_fail_errno(error, "cannot write %s", destination->name);
+}
+
+void sw_destination_close(struct sw_destination *destination)
+{
+    if (destination->fd >= 0)
+        close(destination->fd);
+    free(destination->name);
+    free(destination->path);
+    *destination = (struct sw_destination){.fd = -1};
+}

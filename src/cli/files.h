@@ -1,0 +1,37 @@
+/* The files that a command reads and writes. An output appears whole or not at all. */
+#pragma once
+
+#include "api/formats.h"
+#include "format/weave_reader.h"
+
+#include <sys/types.h>
+
+/* Says any warning itself. "-" is standard input. */
+bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *profile,
+                   struct sw_error *error);
+
+struct sw_destination {
+    const struct sw_format *format;
+    char *name; /* as the user knows it */
+    /* Either a regular file that a rename will replace, or a stream, a pipe or a device. */
+    char *path;
+    int fd;
+    mode_t permissions;
+};
+
+/* Finds out now whether `name` can be written, and leaves it as it is. NULL asks for a fresh name
+ * and "-" for standard output. It must be closed even after a failure. */
+bool sw_destination_open(struct sw_destination *destination, const char *name,
+                         const struct sw_format *format, struct sw_error *error);
+
+/* Creates the file that `record` streams to, and gives its name in `path` for the caller to free.
+ * Returns -1 on failure. */
+int sw_destination_create_stream(const struct sw_destination *destination, char **path,
+                                 struct sw_error *error);
+
+/* Processes are shown apart if the filter says so, or if there are several. */
+bool sw_destination_write(const struct sw_destination *destination,
+                          const struct sw_profile *profile, const struct sw_filter *filter,
+                          struct sw_error *error);
+
+void sw_destination_close(struct sw_destination *destination);

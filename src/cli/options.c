@@ -1,0 +1,203 @@
+#include "cli/options.h"
+
+#include "api/formats.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct option {
+    const char *name;
+    char letter;
+    unsigned groups;
+    const char *value; /* what --help calls it; NULL if it takes none */
+    const char *help;  /* NULL hides it */
+};
+
+static const struct option options[SW_OPTION_COUNT] = {
+    [SW_OPTION_PID] = {"pid", 'p', SW_GROUP_CAPTURE, "PID", "attach to this running process"},
+    [SW_OPTION_OUTPUT] = {"output", 'o', SW_GROUP_OUTPUT, "FILE", "where to write"},
+    [SW_OPTION_FORMAT] = {"format", 'f', SW_GROUP_OUTPUT, "FORMAT",
+                          "what to write (default: by the file's extension)"},
+    [SW_OPTION_DURATION] = {"duration", 'd', SW_GROUP_CAPTURE, "SECONDS",
+                            "stop after this long (default: unlimited)"},
+    [SW_OPTION_RATE] = {"rate", 'r', SW_GROUP_CAPTURE, "HZ",
+                        "samples a second (default: 1000, or 100 with -p)"},
+    [SW_OPTION_SUBPROCESSES] = {"subprocesses", 's', SW_GROUP_CAPTURE | SW_GROUP_OUTPUT, NULL,
+                                "follow child processes, and show each apart"},
+    [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
+                                   "do not follow a launched command's children"},
+    [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE, "ENGINE",
+                          "how to take samples: auto (default), pause or peek"},
+    [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE, NULL,
+                               "never stop the target; no C frames (--engine peek)"},
+    [SW_OPTION_JSON] = {"json", 0, SW_GROUP_REPORT, NULL, "print JSON"},
+    [SW_OPTION_MODE] = {"mode", 0, SW_GROUP_VIEW, "MODE",
+                        "which samples count: cpu (default), wall or gil"},
+    [SW_OPTION_IDLE] = {"idle", 'i', SW_GROUP_VIEW, NULL,
+                        "count sleeping threads too (--mode wall)"},
+    [SW_OPTION_GIL] = {"gil", 'g', SW_GROUP_VIEW, NULL, "count only the GIL's holder (--mode gil)"},
+    [SW_OPTION_NATIVE] = {"native", 'n', SW_GROUP_VIEW, NULL, "show C frames (default)"},
+    [SW_OPTION_NO_NATIVE] = {"no-native", 0, SW_GROUP_VIEW, NULL, "show Python frames only"},
+    [SW_OPTION_INTERNALS] = {"internals", 0, SW_GROUP_VIEW, NULL,
+                             "show the interpreter's own C frames too"},
+    [SW_OPTION_THREADS] = {"threads", 't', SW_GROUP_VIEW, NULL, "show each thread apart"},
+    [SW_OPTION_FUNCTION] = {"function", 'F', SW_GROUP_OUTPUT, NULL,
+                            "group by function, under its first line"},
+    [SW_OPTION_NO_LINE_NUMBERS] = {"nolineno", 0, SW_GROUP_OUTPUT, NULL, "leave line numbers out"},
+    [SW_OPTION_FULL_FILENAMES] = {"full-filenames", 0, SW_GROUP_VIEW, NULL, "show whole paths"},
+    /* py-spy's way to let a command keep its streams, which ours always does. */
+    [SW_OPTION_CAPTURE] = {"capture", 0, SW_GROUP_CAPTURE, NULL, NULL},
+    [SW_OPTION_HIDE_PROGRESS] = {"hideprogress", 0, SW_GROUP_CAPTURE, NULL, NULL},
+    [SW_OPTION_HELP] = {"help", 'h', ~0U, NULL, "print this help"},
+};
+
+struct parser {
+    char **next;
+    unsigned groups;
+    struct sw_arguments *arguments;
+    struct sw_error *error;
+};
+
+/* `attached` is the value that came in the same word, or NULL. */
+static bool take(struct parser *parser, const struct option *option, const char *attached)
+{
+    const char *value = attached;
+    if (!option->value && attached)
+        return sw_fail(parser->error, "--%s takes no value", option->name);
+    if (option->value && !attached && *parser->next && strncmp(*parser->next, "--", 2) != 0)
+        value = *parser->next++;
+    if (option->value && (!value || !*value))
+        return sw_fail(parser->error, "--%s needs a value: --%s %s", option->name, option->name,
+                       option->value);
+    parser->arguments->values[option - options] = value ? value : "";
+    return true;
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++)
+        if ((option->groups & parser->groups) && strncmp(option->name, word, length) == 0 &&
+            !option->name[length])
+            return take(parser, option, word[length] ? word + length + 1 : NULL);
+    return sw_fail(parser->error, "unknown option --%.*s", (int)length, word);
+}
+
+static const struct option *find_letter(const struct parser *parser, char letter)
+{
+    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++)
+        if ((option->groups & parser->groups) && option->letter == letter)
+            return option;
+    return NULL;
+}
+
+static bool parse_letters(struct parser *parser, const char *letters)
+{
+    for (; *letters; letters++) {
+        const struct option *option = find_letter(parser, *letters);
+        if (!option)
+            return sw_fail(parser->error, "unknown option -%c", *letters);
+        if (letters[1] == '=')
+            return take(parser, option, letters + 2);
+        if (option->value)
+            return take(parser, option, letters[1] ? letters + 1 : NULL);
+        take(parser, option, NULL);
+    }
+    return true;
+}
+
+bool sw_options_parse(char **words, unsigned groups, struct sw_arguments *arguments,
+                      struct sw_error *error)
+{
+    *arguments = (struct sw_arguments){.operands = words};
+    struct parser parser = {words, groups, arguments, error};
+    for (bool ended = false; *parser.next;) {
+        char *word = *parser.next++;
+        if (ended || word[0] != '-' || !word[1]) {
+            words[arguments->operand_count++] = word;
+            ended |= (groups & SW_GROUP_CAPTURE) != 0;
+        } else if (strcmp(word, "--") == 0) {
+            ended = true;
+        } else if (!(word[1] == '-' ? parse_long(&parser, word + 2)
+                                    : parse_letters(&parser, word + 1))) {
+            return false;
+        }
+    }
+    words[arguments->operand_count] = NULL;
+    return true;
+}
+
+bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option first,
+                        enum sw_option second, struct sw_error *error)
+{
+    if (!arguments->values[first] || !arguments->values[second])
+        return true;
+    return sw_fail(error, "--%s cannot be used with --%s", options[first].name,
+                   options[second].name);
+}
+
+static bool choose_mode(const char *const *values, enum sw_mode *mode, struct sw_error *error)
+{
+    *mode = values[SW_OPTION_IDLE] ? SW_MODE_WALL : SW_MODE_CPU;
+    if (values[SW_OPTION_GIL])
+        *mode = SW_MODE_GIL;
+    const char *name = values[SW_OPTION_MODE];
+    if (!name)
+        return true;
+    enum sw_mode named = SW_MODE_CPU;
+    while (strcasecmp(name, sw_mode_name(named)) != 0)
+        if (named++ == SW_MODE_GIL)
+            return sw_fail(error, "unknown mode '%s'; the modes are cpu, wall and gil", name);
+    if (*mode != SW_MODE_CPU && *mode != named)
+        return sw_fail(error, "--mode %s cannot be used with --%s", name,
+                       *mode == SW_MODE_GIL ? "gil" : "idle");
+    *mode = named;
+    return true;
+}
+
+bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *filter,
+                       struct sw_error *error)
+{
+    const char *const *values = arguments->values;
+    *filter = (struct sw_filter){
+        .no_native = values[SW_OPTION_NO_NATIVE] != NULL,
+        .internals = values[SW_OPTION_INTERNALS] != NULL,
+        .full_filenames = values[SW_OPTION_FULL_FILENAMES] != NULL,
+        .thread_roots = values[SW_OPTION_THREADS] != NULL,
+        .process_roots = values[SW_OPTION_SUBPROCESSES] != NULL,
+    };
+    if (values[SW_OPTION_FUNCTION])
+        filter->lines = SW_LINES_FIRST;
+    if (values[SW_OPTION_NO_LINE_NUMBERS])
+        filter->lines = SW_LINES_NONE;
+    return sw_options_exclude(arguments, SW_OPTION_FUNCTION, SW_OPTION_NO_LINE_NUMBERS, error) &&
+           sw_options_exclude(arguments, SW_OPTION_NATIVE, SW_OPTION_NO_NATIVE, error) &&
+           sw_options_exclude(arguments, SW_OPTION_INTERNALS, SW_OPTION_NO_NATIVE, error) &&
+           choose_mode(values, &filter->mode, error);
+}
+
+static void list_formats(struct sw_output *output)
+{
+    sw_output_text(output, "\nFormats:\n");
+    const struct sw_format *format;
+    for (size_t i = 0; (format = sw_format_at(i)); i++) {
+        const char *other = format->extensions[1];
+        sw_output_format(output, "  %-24s%s (.%s%s%s)\n", format->name, format->description,
+                         format->extensions[0], other ? ", ." : "", other ? other : "");
+    }
+}
+
+void sw_options_help(unsigned groups, struct sw_output *output)
+{
+    sw_output_text(output, "\nOptions:\n");
+    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++) {
+        if (!(option->groups & groups) || !option->help)
+            continue;
+        char letter[] = {'-', option->letter, ',', 0}, name[32];
+        snprintf(name, sizeof name, "--%s %s", option->name, option->value ? option->value : "");
+        sw_output_format(output, "  %3s %-20s%s\n", option->letter ? letter : "", name,
+                         option->help);
+    }
+    if (groups & SW_GROUP_OUTPUT)
+        list_formats(output);
+}

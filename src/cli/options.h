@@ -1,0 +1,61 @@
+/* The command line: one table of options, which drives both parsing and --help. */
+#pragma once
+
+#include "base/error.h"
+#include "base/output.h"
+#include "profile/filter.h"
+
+enum sw_option {
+    SW_OPTION_PID,
+    SW_OPTION_OUTPUT,
+    SW_OPTION_FORMAT,
+    SW_OPTION_DURATION,
+    SW_OPTION_RATE,
+    SW_OPTION_SUBPROCESSES,
+    SW_OPTION_NO_SUBPROCESSES,
+    SW_OPTION_ENGINE,
+    SW_OPTION_NONBLOCKING,
+    SW_OPTION_JSON,
+    SW_OPTION_MODE,
+    SW_OPTION_IDLE,
+    SW_OPTION_GIL,
+    SW_OPTION_NATIVE,
+    SW_OPTION_NO_NATIVE,
+    SW_OPTION_INTERNALS,
+    SW_OPTION_THREADS,
+    SW_OPTION_FUNCTION,
+    SW_OPTION_NO_LINE_NUMBERS,
+    SW_OPTION_FULL_FILENAMES,
+    SW_OPTION_CAPTURE,
+    SW_OPTION_HIDE_PROGRESS,
+    SW_OPTION_HELP,
+    SW_OPTION_COUNT,
+};
+
+/* A command takes the options of the groups that it names. */
+enum sw_option_group {
+    SW_GROUP_CAPTURE = 1,
+    SW_GROUP_OUTPUT = 2,
+    SW_GROUP_VIEW = 4,
+    SW_GROUP_REPORT = 8,
+};
+
+struct sw_arguments {
+    const char *values[SW_OPTION_COUNT]; /* NULL if not given; "" for one that takes no value */
+    char **operands;                     /* ends with NULL */
+    size_t operand_count;
+};
+
+/* `words` ends with NULL; the operands are moved to its front. With SW_GROUP_CAPTURE the first
+ * operand ends our options, since the rest belongs to the command that it names. */
+bool sw_options_parse(char **words, unsigned groups, struct sw_arguments *arguments,
+                      struct sw_error *error);
+
+/* Fails if both were given. */
+bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option first,
+                        enum sw_option second, struct sw_error *error);
+
+bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *filter,
+                       struct sw_error *error);
+
+void sw_options_help(unsigned groups, struct sw_output *output);

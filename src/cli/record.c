@@ -1,0 +1,197 @@
+/* stackweave record: streams samples to a recording, then makes the output from it. */
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/launch.h"
+#include "cli/messages.h"
+#include "cli/record_options.h"
+#include "view/summary.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define CLEAR_LINE "\r\033[K"
+
+enum {
+    PROGRESS_INTERVAL_MS = 200
+};
+
+struct session {
+    struct sw_record_options options;
+    struct sw_destination destination;
+    struct sw_signals signals;
+    struct sw_launch launch;
+    char *stream_path;
+    int stream_fd;
+    struct sw_weave_writer *writer;
+    struct sw_recorder *recorder;
+};
+
+static bool start(struct session *session, struct sw_error *error)
+{
+    struct sw_record_options *options = &session->options;
+    /* Opening a named pipe waits for its reader, and Ctrl-C must still end that. */
+    if (!sw_destination_open(&session->destination, options->output, options->format, error) ||
+        !sw_signals_open(&session->signals, error))
+        return false;
+    session->stream_fd =
+        sw_destination_create_stream(&session->destination, &session->stream_path, error);
+    if (session->stream_fd < 0)
+        return false;
+    session->writer = sw_weave_writer_open(session->stream_fd, error);
+    if (!session->writer)
+        return false;
+    bool launched = options->recorder.launched;
+    if (launched &&
+        !sw_launch_prepare(&session->launch, options->command, &session->signals, error))
+        return false;
+    if (launched)
+        options->recorder.pid = session->launch.pid;
+    session->recorder = sw_recorder_start(&options->recorder, session->writer, error);
+    if (launched && session->recorder)
+        sw_launch_release(&session->launch);
+    else if (launched)
+        sw_launch_cancel(&session->launch);
+    return session->recorder != NULL;
+}
+
+static void show_progress(const struct session *session)
+{
+    const struct sw_recorder_options *options = &session->options.recorder;
+    struct sw_recorder_progress progress = sw_recorder_progress(session->recorder);
+    fprintf(stderr, CLEAR_LINE "Recording %d: %.1f", options->pid,
+            (double)progress.elapsed_ns / 1e9);
+    if (options->duration_ns)
+        fprintf(stderr, " of %g", (double)options->duration_ns / 1e9);
+    fprintf(stderr, " s, %s samples. Ctrl-C ends it.", sw_text_number(progress.samples).text);
+}
+
+static void wait_for_end(struct session *session)
+{
+    bool progress = session->options.progress && sw_style_for(STDERR_FILENO).terminal;
+    bool shown = false;
+    for (bool ended = false; !ended;) {
+        /* A job in the background would write over the shell's prompt. */
+        shown = progress && tcgetpgrp(STDERR_FILENO) == getpgrp();
+        if (shown)
+            show_progress(session);
+        struct pollfd events[] = {
+            {.fd = sw_recorder_done_fd(session->recorder), .events = POLLIN},
+            {.fd = session->signals.stop_fd, .events = POLLIN},
+            {.fd = session->signals.request_fd, .events = POLLIN},
+        };
+        poll(events, SW_COUNT(events), progress ? PROGRESS_INTERVAL_MS : -1);
+        if (events[1].revents) {
+            sw_recorder_suspend(session->recorder);
+            sw_signals_obey_stop(&session->signals);
+            sw_recorder_resume(session->recorder);
+        }
+        int signal = sw_signals_take(&session->signals);
+        if (signal && session->options.recorder.launched)
+            sw_launch_pass_on(&session->launch, signal);
+        ended = events[0].revents || sw_signal_ends_recording(signal);
+    }
+    if (shown)
+        fputs(CLEAR_LINE, stderr);
+}
+
+static bool write_output(const struct session *session, const struct sw_profile *profile,
+                         struct sw_error *error)
+{
+    const struct sw_destination *destination = &session->destination;
+    if (destination->format->is_recording && destination->path)
+        return rename(session->stream_path, destination->path) == 0 ||
+               sw_fail_errno(error, "cannot write %s", destination->name);
+    if (!sw_destination_write(destination, profile, &session->options.filter, error))
+        return false;
+    unlink(session->stream_path);
+    return true;
+}
+
+static void print_summary(const struct session *session, const struct sw_profile *profile,
+                          bool written)
+{
+    struct sw_output output = {.fd = STDERR_FILENO};
+    struct sw_style style = sw_style_for(STDERR_FILENO);
+    sw_summary_write(profile, &session->options.filter, style, &output);
+    if (written) {
+        SW_AUTO_FREE char *name = sw_text_printable(session->destination.name);
+        sw_output_text(&output, "Wrote ");
+        sw_style_write(style, SW_BOLD, name, &output);
+        sw_output_text(&output, "\n");
+    }
+    sw_output_flush(&output);
+}
+
+/* `error` comes filled in unless the recording is `whole`. */
+static bool deliver(const struct session *session, bool whole, struct sw_error *error)
+{
+    const struct sw_destination *destination = &session->destination;
+    bool copies = destination->format->is_recording && !destination->path;
+    struct sw_profile profile = {0};
+    struct sw_error damage;
+    lseek(session->stream_fd, 0, SEEK_SET);
+    bool read = sw_weave_read(session->stream_fd, copies ? SW_DETAIL_TIMES : SW_DETAIL_TOTALS,
+                              &profile, &damage, error);
+    if (read && whole && damage.message[0]) {
+        *error = damage;
+        whole = false;
+    }
+    bool written = read && whole && write_output(session, &profile, error);
+    print_summary(session, &profile, written);
+    sw_profile_free(&profile);
+    if (!written)
+        sw_say("%s\nWhat was recorded is kept in %s; `stackweave convert` and `report` read it.",
+               error->message, session->stream_path);
+    return written;
+}
+
+static int record(struct session *session)
+{
+    struct sw_error warning = {0}, error;
+    if (!start(session, &error)) {
+        if (session->stream_fd >= 0)
+            unlink(session->stream_path);
+        return sw_say_failure(&error);
+    }
+    wait_for_end(session);
+    bool whole = sw_recorder_finish(session->recorder, &warning, &error) &&
+                 sw_weave_writer_finish(session->writer, &error);
+    bool launched = session->options.recorder.launched;
+    if (launched && sw_launch_failed(&session->launch, &error)) {
+        unlink(session->stream_path);
+        sw_say_failure(&error);
+        return sw_launch_wait(&session->launch, &session->signals);
+    }
+    sw_say_warning(&warning);
+    bool written = deliver(session, whole, &error);
+    int status = launched ? sw_launch_wait(&session->launch, &session->signals) : SW_EXIT_SUCCESS;
+    return status == SW_EXIT_SUCCESS && !written ? SW_EXIT_FAILURE : status;
+}
+
+static int run(const struct sw_arguments *arguments)
+{
+    struct session session = {.stream_fd = -1};
+    struct sw_error error;
+    if (!sw_record_options_read(arguments, &session.options, &error))
+        return sw_say_wrong_call("record", &error);
+    int status = record(&session);
+    sw_weave_writer_free(session.writer);
+    sw_auto_close(&session.stream_fd);
+    free(session.stream_path);
+    sw_destination_close(&session.destination);
+    return status;
+}
+
+const struct sw_command sw_record_command = {
+    .name = "record",
+    .operands = "(-p PID | [--] COMMAND...)",
+    .purpose = "profile a command or a running process",
+    .details = "Samples a command or a running process until it ends, the time is up or you press\n"
+               "Ctrl-C. Without -o, it writes a flame graph with a fresh name.\n\n"
+               "  stackweave record -o job.svg -- python job.py\n"
+               "  stackweave record -o server.weave -d 30 -p 1234\n",
+    .groups = SW_GROUP_CAPTURE | SW_GROUP_OUTPUT | SW_GROUP_VIEW,
+    .run = run,
+};

@@ -1,0 +1,115 @@
+#include "cli/record_options.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LAUNCHED_RATE_HZ = 1000,
+    ATTACHED_RATE_HZ = 100,
+    HIGHEST_RATE_HZ = 1000000,
+    LONGEST_DURATION_S = 1000000000,
+};
+
+/* Returns 0 for anything but a number from 1 to `highest`. */
+static unsigned long read_number(const char *text, unsigned long highest)
+{
+    char *end;
+    unsigned long number = strtoul(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
+    return isdigit((unsigned char)text[0]) && !*end && number <= highest ? number : 0;
+}
+
+static bool read_target(const struct sw_arguments *arguments, struct sw_recorder_options *recorder,
+                        struct sw_error *error)
+{
+    const char *pid = arguments->values[SW_OPTION_PID];
+    if (pid && arguments->operand_count)
+        return sw_fail(error, "--pid cannot be used with a command ('%s')", arguments->operands[0]);
+    if (!pid && !arguments->operand_count)
+        return sw_fail(error, "say what to record: `-- python job.py`, or `-p PID`");
+    recorder->launched = !pid;
+    recorder->children = arguments->values[SW_OPTION_SUBPROCESSES] ||
+                         (!pid && !arguments->values[SW_OPTION_NO_SUBPROCESSES]);
+    recorder->pid = pid ? (pid_t)read_number(pid, INT_MAX) : 0;
+    if (pid && !recorder->pid)
+        return sw_fail(error, "--pid needs a process id, not '%s'", pid);
+    return sw_options_exclude(arguments, SW_OPTION_SUBPROCESSES, SW_OPTION_NO_SUBPROCESSES, error);
+}
+
+static bool read_rate(const char *text, struct sw_recorder_options *recorder,
+                      struct sw_error *error)
+{
+    recorder->rate_hz = recorder->launched ? LAUNCHED_RATE_HZ : ATTACHED_RATE_HZ;
+    if (text)
+        recorder->rate_hz = read_number(text, HIGHEST_RATE_HZ);
+    return recorder->rate_hz || sw_fail(error, "--rate needs a whole number from 1 to %d, not '%s'",
+                                        HIGHEST_RATE_HZ, text);
+}
+
+static bool read_duration(const char *text, struct sw_recorder_options *recorder,
+                          struct sw_error *error)
+{
+    if (!text || strcasecmp(text, "unlimited") == 0)
+        return true;
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds > 0 && seconds <= LONGEST_DURATION_S))
+        return sw_fail(
+            error, "--duration needs a positive number of seconds or 'unlimited', not '%s'", text);
+    recorder->duration_ns = SW_MAX((uint64_t)(seconds * 1e9), 1);
+    return true;
+}
+
+static bool find_engine(const char *name, const char **engine, struct sw_error *error)
+{
+    char known[128] = "auto";
+    for (size_t i = 0; (*engine = sw_engine_name(i)); i++) {
+        if (strcasecmp(name, *engine) == 0)
+            return true;
+        snprintf(known + strlen(known), sizeof known - strlen(known), ", %s", *engine);
+    }
+    return strcasecmp(name, "auto") == 0 ||
+           sw_fail(error, "this version has no engine '%s'; the engines are %s", name, known);
+}
+
+static bool read_engine(const char *const *values, struct sw_recorder_options *recorder,
+                        struct sw_error *error)
+{
+    if (values[SW_OPTION_ENGINE] &&
+        !find_engine(values[SW_OPTION_ENGINE], &recorder->engine, error))
+        return false;
+    if (values[SW_OPTION_NONBLOCKING] && !recorder->engine)
+        recorder->engine = "peek";
+    bool peek = recorder->engine && strcmp(recorder->engine, "peek") == 0;
+    if (values[SW_OPTION_NONBLOCKING] && !peek)
+        return sw_fail(error, "--nonblocking cannot be used with --engine %s", recorder->engine);
+    if (values[SW_OPTION_NATIVE] && peek)
+        return sw_fail(error, "--native cannot be used with %s, which takes no C frames",
+                       values[SW_OPTION_NONBLOCKING] ? "--nonblocking" : "--engine peek");
+    return true;
+}
+
+bool sw_record_options_read(const struct sw_arguments *arguments, struct sw_record_options *options,
+                            struct sw_error *error)
+{
+    const char *const *values = arguments->values;
+    *options = (struct sw_record_options){
+        .output = values[SW_OPTION_OUTPUT],
+        .command = arguments->operands,
+        .progress = values[SW_OPTION_PID] && !values[SW_OPTION_HIDE_PROGRESS],
+    };
+    struct sw_recorder_options *recorder = &options->recorder;
+    if (!read_target(arguments, recorder, error) ||
+        !read_rate(values[SW_OPTION_RATE], recorder, error) ||
+        !read_duration(values[SW_OPTION_DURATION], recorder, error) ||
+        !read_engine(values, recorder, error) ||
+        !sw_options_filter(arguments, &options->filter, error))
+        return false;
+    bool mode_given = values[SW_OPTION_MODE] || values[SW_OPTION_GIL];
+    recorder->mode = mode_given ? options->filter.mode : SW_MODE_WALL;
+    recorder->native = !options->filter.no_native;
+    recorder->internals = options->filter.internals;
+    options->format = sw_format_choose(values[SW_OPTION_FORMAT], options->output, error);
+    return options->format != NULL;
+}

@@ -1,0 +1,160 @@
+#include "view/flamegraph.h"
+
+#include "base/text.h"
+#include "profile/tree.h"
+#include "view/style.h"
+#include "view/summary.h"
+
+#include <inttypes.h>
+
+/* Defines `name` as the text of a file in web/. */
+#define EMBED(name, file)                                                                          \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" SW_WEB_FOLDER "/" file "\"\n"            \
+            ".byte 0\n.popsection");                                                               \
+    extern const char name[] __attribute__((visibility("hidden")))
+
+EMBED(flamegraph_script, "flamegraph.js");
+EMBED(flamegraph_style, "flamegraph.css");
+
+#define LEAST_PERCENT 0.05
+
+/* In pixels. */
+enum {
+    HEADER_HEIGHT = 104,
+    FOOTER_HEIGHT = 16,
+    ROW_HEIGHT = 18,
+    CHARACTER_WIDTH = 7,
+    USUAL_WIDTH = 1200, /* without script, the window's is unknown */
+};
+
+static const char *title_of(const struct sw_profile *profile)
+{
+    uint32_t command = profile->processes.count ? profile->processes.items[0].command : 0;
+    return command ? sw_strings_get(&profile->strings, command) : "stackweave";
+}
+
+static void write_element(const char *name, const char *attributes, const char *text,
+                          struct sw_output *output)
+{
+    sw_output_format(output, "<%s%s%s>", name, *attributes ? " " : "", attributes);
+    sw_output_xml(output, text);
+    sw_output_format(output, "</%s>", name);
+}
+
+static void write_legend(struct sw_output *output)
+{
+    static const struct {
+        const char *text;
+        int x;
+    } entries[SW_ORIGIN_COUNT] = {
+        [SW_ORIGIN_OWN] = {"your Python", 0},
+        [SW_ORIGIN_LIBRARY] = {"library Python", 110},
+        [SW_ORIGIN_NATIVE] = {"C and other native code", 232},
+        [SW_ORIGIN_MARKER] = {"not a function", 412},
+    };
+    for (enum sw_origin origin = 0; origin < SW_ORIGIN_COUNT; origin++)
+        sw_output_format(output,
+                         "<rect class=\"%s\" x=\"%d\" y=\"59\" width=\"12\" height=\"12\"/>"
+                         "<text x=\"%d\" y=\"69\">%s</text>\n",
+                         sw_origin_name(origin), entries[origin].x, entries[origin].x + 17,
+                         entries[origin].text);
+}
+
+static void write_header(const struct sw_profile *profile, enum sw_mode mode, size_t rows,
+                         struct sw_output *output)
+{
+    SW_AUTO_FREE char *title = sw_text_printable(title_of(profile));
+    SW_AUTO_FREE char *counts = sw_summary_counts(profile, mode);
+    sw_output_format(output,
+                     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                     "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\">\n",
+                     HEADER_HEIGHT + rows * ROW_HEIGHT + FOOTER_HEIGHT);
+    write_element("title", "", title, output);
+    sw_output_format(output,
+                     "\n<style><![CDATA[\n%s]]></style>\n"
+                     "<rect id=\"background\" width=\"100%%\" height=\"100%%\"/>\n"
+                     "<svg id=\"header\" x=\"1%%\" width=\"98%%\">\n",
+                     flamegraph_style);
+    write_element("text", "id=\"command\" y=\"24\"", title, output);
+    write_element("text", "y=\"44\"", counts, output);
+    write_legend(output);
+    sw_output_text(output, "</svg>\n");
+}
+
+static void write_frame(const struct sw_tree *tree, uint32_t index, uint64_t start,
+                        struct sw_output *output)
+{
+    const struct sw_node *node = &tree->nodes.items[index];
+    const struct sw_label *label = sw_tree_label(tree, index);
+    uint64_t samples = tree->nodes.items[0].total;
+    double share = sw_percent(node->total, samples);
+    /* An inner <svg> clips its text at any width of window. */
+    sw_output_format(
+        output, "<svg class=\"%s\" x=\"%.3f%%\" y=\"%zu\" width=\"%.3f%%\" height=\"%d\"><title>",
+        sw_origin_name(label->origin), sw_percent(start, samples), (size_t)node->depth * ROW_HEIGHT,
+        share, ROW_HEIGHT);
+    sw_output_xml(output, label->text);
+    sw_output_format(output,
+                     " (%s sample%s, %.2f%%)</title><rect width=\"100%%\" height=\"100%%\"/>",
+                     sw_text_number(node->total).text, node->total == 1 ? "" : "s", share);
+    size_t room = (size_t)(share / 100 * USUAL_WIDTH / CHARACTER_WIDTH);
+    if (room >= 3)
+        write_element("text", "x=\"3\" y=\"13\"",
+                      sw_text_length(label->text) < room ? label->text : label->brief, output);
+    sw_output_text(output, "</svg>\n");
+}
+
+static bool is_drawn(const struct sw_tree *tree, const struct sw_node *node)
+{
+    return sw_percent(node->total, tree->nodes.items[0].total) >= LEAST_PERCENT;
+}
+
+static void write_frames(const struct sw_tree *tree, struct sw_output *output)
+{
+    sw_output_format(output, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
+                     HEADER_HEIGHT);
+    /* Samples to the left of a node are those that ended in an earlier one. */
+    uint64_t start = 0;
+    for (size_t i = 0; i < tree->nodes.count; start += tree->nodes.items[i++].self)
+        if (is_drawn(tree, &tree->nodes.items[i]))
+            write_frame(tree, i, start, output);
+    sw_output_text(output, "</svg>\n");
+}
+
+static void write_data(const struct sw_tree *tree, struct sw_output *output)
+{
+    sw_output_format(output, "<metadata id=\"tree\">{\"rowHeight\":%d,\"labels\":[", ROW_HEIGHT);
+    SW_VECTOR_EACH (label, &tree->labels) {
+        sw_output_text(output, label == tree->labels.items ? "\n[" : ",\n[");
+        sw_output_json(output, label->text);
+        sw_output_text(output, ",");
+        sw_output_json(output, label->brief);
+        sw_output_format(output, ",\"%s\"]", sw_origin_name(label->origin));
+    }
+    sw_output_text(output, "],\n\"nodes\":[");
+    SW_VECTOR_EACH (node, &tree->nodes)
+        sw_output_format(output, "%s[%u,%u,%" PRIu64 "]", node->depth ? "," : "", node->parent,
+                         node->label, node->self);
+    sw_output_format(output, "]}</metadata>\n<script><![CDATA[\n%s]]></script>\n",
+                     flamegraph_script);
+}
+
+void sw_flamegraph_write(const struct sw_profile *profile, const struct sw_filter *filter,
+                         struct sw_output *output)
+{
+    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
+    size_t rows = 1;
+    SW_VECTOR_EACH (node, &tree.nodes)
+        if (is_drawn(&tree, node))
+            rows = SW_MAX(rows, node->depth + 1);
+    write_header(profile, filter->mode, rows, output);
+    if (tree.nodes.items[0].total) {
+        write_frames(&tree, output);
+        write_data(&tree, output);
+    } else {
+        write_element("text", "id=\"empty\" x=\"1%\" y=\"110\"",
+                      sw_summary_why_empty(profile, filter->mode), output);
+    }
+    sw_output_text(output, "</svg>\n");
+    sw_tree_free(&tree);
+}

@@ -1,0 +1,139 @@
+#include "view/report.h"
+
+#include "base/text.h"
+#include "profile/tree.h"
+#include "view/summary.h"
+
+#include <inttypes.h>
+
+#define LEAST_PERCENT 0.1
+
+enum {
+    DEEPEST_INDENT = 40 /* levels; deeper rows give their depth as a number */
+};
+
+static void write_heading(const struct sw_profile *profile, const struct sw_filter *filter,
+                          const char *columns, struct sw_style style, struct sw_output *output)
+{
+    struct sw_filter by_line = *filter;
+    by_line.lines = SW_LINES_CURRENT;
+    sw_summary_write(profile, &by_line, style, output);
+    if (!sw_profile_samples(profile, filter->mode))
+        return;
+    sw_output_text(output, "\n");
+    sw_style_write(style, SW_BOLD, columns, output);
+    sw_output_text(output, "\n");
+}
+
+static void write_label(const struct sw_label *label, struct sw_style style,
+                        struct sw_output *output)
+{
+    if (label->origin == SW_ORIGIN_OWN)
+        sw_style_write(style, SW_BOLD, label->text, output);
+    else
+        sw_output_text(output, label->text);
+    sw_output_text(output, "\n");
+}
+
+static void write_left_out(size_t count, struct sw_style style, struct sw_output *output)
+{
+    if (!count)
+        return;
+    SW_AUTO_FREE char *text = sw_format_text("%s more under %g%% each; --json has them all\n",
+                                             sw_text_number(count).text, LEAST_PERCENT);
+    sw_style_write(style, SW_DIM, text, output);
+}
+
+void sw_report_flat(const struct sw_profile *profile, const struct sw_filter *filter,
+                    struct sw_style style, struct sw_output *output)
+{
+    write_heading(profile, filter, "   self   total    samples  function", style, output);
+    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
+    uint64_t samples = tree.nodes.items[0].total;
+    size_t count, left_out = 0;
+    SW_AUTO_FREE struct sw_total *totals = sw_tree_totals(&tree, &count);
+    for (const struct sw_total *row = totals; row < totals + count; row++) {
+        if (sw_percent(row->total, samples) < LEAST_PERCENT) {
+            left_out++;
+            continue;
+        }
+        sw_output_format(output, "%6.1f%% %6.1f%% %10s  ", sw_percent(row->self, samples),
+                         sw_percent(row->total, samples), sw_text_number(row->self).text);
+        write_label(row->label, style, output);
+    }
+    write_left_out(left_out, style, output);
+    sw_tree_free(&tree);
+}
+
+void sw_report_tree(const struct sw_profile *profile, const struct sw_filter *filter,
+                    struct sw_style style, struct sw_output *output)
+{
+    write_heading(profile, filter, "  total    self  function", style, output);
+    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_HOTTEST_FIRST);
+    uint64_t samples = tree.nodes.items[0].total;
+    size_t left_out = 0;
+    for (size_t i = 1; i < tree.nodes.count; i++) {
+        const struct sw_node *node = &tree.nodes.items[i];
+        if (sw_percent(node->total, samples) < LEAST_PERCENT) {
+            left_out++;
+            continue;
+        }
+        sw_output_format(output, "%6.1f%% %6.1f%%%*s", sw_percent(node->total, samples),
+                         sw_percent(node->self, samples),
+                         2 * (int)SW_MIN(node->depth, DEEPEST_INDENT), "");
+        if (node->depth > DEEPEST_INDENT)
+            sw_output_format(output, "[%u] ", node->depth);
+        write_label(sw_tree_label(&tree, i), style, output);
+    }
+    write_left_out(left_out, style, output);
+    sw_tree_free(&tree);
+}
+
+/* Leaves the object open. */
+static void write_json_function(const struct sw_label *label, uint64_t self, uint64_t total,
+                                struct sw_output *output)
+{
+    sw_output_text(output, "\n{\"name\": ");
+    sw_output_json(output, label->name);
+    sw_output_text(output, ", \"file\": ");
+    sw_output_json(output, label->file);
+    sw_output_format(output,
+                     ", \"line\": %d, \"kind\": \"%s\", \"self\": %" PRIu64 ", \"total\": %" PRIu64,
+                     label->line, sw_origin_name(label->origin), self, total);
+}
+
+void sw_report_flat_json(const struct sw_profile *profile, const struct sw_filter *filter,
+                         struct sw_output *output)
+{
+    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
+    size_t count;
+    SW_AUTO_FREE struct sw_total *totals = sw_tree_totals(&tree, &count);
+    sw_output_format(output, "{\"samples\": %" PRIu64 ", \"functions\": [",
+                     tree.nodes.items[0].total);
+    for (size_t i = 0; i < count; i++) {
+        write_json_function(totals[i].label, totals[i].self, totals[i].total, output);
+        sw_output_text(output, i + 1 < count ? "}," : "}");
+    }
+    sw_output_text(output, "\n]}\n");
+    sw_tree_free(&tree);
+}
+
+/* A list and not nested objects, which JSON parsers refuse at the depth of a real recursion. */
+void sw_report_tree_json(const struct sw_profile *profile, const struct sw_filter *filter,
+                         struct sw_output *output)
+{
+    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_HOTTEST_FIRST);
+    sw_output_format(output, "{\"samples\": %" PRIu64 ", \"nodes\": [", tree.nodes.items[0].total);
+    for (size_t i = 1; i < tree.nodes.count; i++) {
+        const struct sw_node *node = &tree.nodes.items[i];
+        write_json_function(sw_tree_label(&tree, i), node->self, node->total, output);
+        sw_output_format(output, ", \"depth\": %u, \"parent\": ", node->depth - 1);
+        if (node->parent)
+            sw_output_format(output, "%u", node->parent - 1);
+        else
+            sw_output_text(output, "null");
+        sw_output_text(output, i + 1 < tree.nodes.count ? "}," : "}");
+    }
+    sw_output_text(output, "\n]}\n");
+    sw_tree_free(&tree);
+}
