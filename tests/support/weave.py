@@ -1,0 +1,118 @@
+"""Writes .weave files from docs/weave-format.md alone, for profiles whose numbers are known."""
+
+import struct
+import zlib
+
+PYTHON, NATIVE, MARKER = range(3)
+INTERNAL, INLINED, LIBRARY = 1, 2, 4
+GIL, NO_GIL, GIL_WAIT, BLOCKED, BLOCKED_WITH_GIL = range(5)
+HEADER = b"\x89WEAVE\r\n" + struct.pack("<I", 1)
+
+
+def varint(number):
+    encoded = bytearray()
+    while number >= 0x80:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*encoded, number])
+
+
+def record(kind, *fields, tail=b""):
+    body = b"".join(map(varint, fields)) + tail
+    return varint(kind) + varint(len(body)) + body
+
+
+def chunk(kind, payload=b""):
+    stored = zlib.compress(payload)
+    header = struct.pack("<HHII", kind, 1, len(stored), len(payload))
+    return header + struct.pack("<I", zlib.crc32(header + stored)) + stored
+
+
+def own(name, line, first_line=1, file="job.py"):
+    return PYTHON, 0, name, f"/app/{file}", file, "", line, first_line
+
+
+def library(name, file, line):
+    return PYTHON, LIBRARY, name, f"/usr/lib/python3/{file}", file, "", line, 1
+
+
+def native(name, binary, flags=0):
+    return NATIVE, flags, name, "", "", binary, 0, 0
+
+
+def internal(name):
+    return native(name, "python3", INTERNAL)
+
+
+def marker(name):
+    return MARKER, 0, name, "", "", "", 0, 0
+
+
+class Recording:
+    """Starts with process 0 and its thread 0. `tail` is added to every record."""
+
+    def __init__(self, command="python job.py", tail=b""):
+        self.records = bytearray()
+        self.tail = tail
+        self.strings = {b"": 0}
+        self.frames = {}
+        self.stack_count = 0
+        self.process(0, 100, 1, command)
+        self.thread(0, 0, 100, "MainThread")
+        self.put(8, 0, 1000, self.string("pause"))
+        self.counters(1.0, 1000)
+
+    def put(self, kind, *fields, text=b""):
+        self.records += record(kind, *fields, tail=text + self.tail)
+
+    def string(self, text):
+        text = text.encode(errors="surrogateescape")
+        if text not in self.strings:
+            self.strings[text] = len(self.strings)
+            self.put(1, len(text), text=text)
+        return self.strings[text]
+
+    def frame(self, frame):
+        if frame not in self.frames:
+            self.frames[frame] = len(self.frames)
+            self.put(2, *(self.string(x) if isinstance(x, str) else x for x in frame))
+        return self.frames[frame]
+
+    def process(self, index, pid, parent_pid, command):
+        self.put(5, index, pid, parent_pid, self.string(command), self.string("CPython 3.12.1"))
+
+    def thread(self, index, process, tid, name):
+        self.put(6, index, process, tid, self.string(name))
+
+    def counters(self, seconds, ticks, late=0, lost=0, torn=0, gaps=0):
+        self.put(9, int(seconds * 1e9), ticks, late, lost, 0, torn, gaps)
+
+    def add(self, count, *frames, state=GIL, thread=0):
+        for depth, frame in enumerate(frames):
+            self.stack_count += 1
+            self.put(3, 1 if depth else self.stack_count, self.frame(frame))
+        self.put(7, thread, state, count, self.stack_count if frames else 0, 0, count * 10**6)
+        return self
+
+    def save(self, path):
+        path.write_bytes(HEADER + chunk(1, self.records) + chunk(2))
+        return path
+
+
+def job():
+    """1,000 running samples and 500 blocked ones, of a script that uses sqlite3 and json."""
+    main = [internal("main"), own("<module>", 40), internal("_PyEval_EvalFrameDefault")]
+    query = [*main, own("query", 18, 15), native("cursor_next", "_sqlite3.so")]
+    step = [*query, *(native(name, "libsqlite3.so.0") for name in ("sqlite3_step", "sqlite3Step"))]
+    execute = [*step, native("sqlite3VdbeExec", "libsqlite3.so.0")]
+    load = [*main, own("load", 8, 5), library("loads", "json/__init__.py", 346)]
+    recording = Recording()
+    recording.add(300, *execute)
+    recording.add(110, *execute, native("0x1a2b0", "libsqlite3.so.0"), state=NO_GIL)
+    recording.add(90, *query)
+    recording.add(250, *load, native("scan_once", "_json.so"))
+    recording.add(150, *main, own("add_up", 25, 22))
+    recording.add(60, *main, own("add_up", 26, 22))
+    recording.add(40, internal("main"), internal("Py_Initialize"))
+    recording.add(500, *main, own("wait", 33, 32), native("poll", "libc.so.6"), state=BLOCKED)
+    return recording
