@@ -99,7 +99,7 @@ def test_zoom_reveals_frames_that_were_too_narrow(show):
 
 def test_a_cut_label_keeps_the_name_and_markup_stays_text(show):
     markup = "</title><script>throw 1</script>"
-    recording = Recording().add(92, own(markup, 1)).add(8, own("AVeryLongClassName.method", 2))
+    recording = Recording().add(92, own(markup, 1)).add(8, own("LongTable<a::b>::method(c)", 2))
     page = show(recording)
     expect(frame(page, "method").locator("text")).to_have_text("method")
     expect(frame(page, "throw").locator("text")).to_have_text(f"{markup} (job.py:1)")

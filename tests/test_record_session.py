@@ -1,6 +1,7 @@
 """What `record` does around the sampling: the command's surroundings, signals and files."""
 
 import contextlib
+import ctypes
 import fcntl
 import json
 import os
@@ -74,8 +75,6 @@ def wait_until(condition):
 
 def allow_attaching():
     """Yama lets only an ancestor attach, unless the target says otherwise."""
-    import ctypes
-
     ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)
 
 

@@ -173,6 +173,17 @@ def test_summary_falls_back_to_library_code_and_then_to_c(rows):
     ]
 
 
+def test_summary_keeps_callees_readable(rows):
+    template = native("np::Sorter<pair<int, int>>::run<true>", "a.so")
+    recording = Recording().add(6, own("f", 1), native("Table.sort", "b.so"), template)
+    imports = own("f", 2), library("_find_and_load", "importlib.py", 1)
+    recording.add(3, *imports, library("<module>", "numpy/__init__.py", 5))
+    assert rows(recording.add(1, *imports, library("<module>", "re.py", 5)))[:2] == [
+        "job.py:1 f → Table.sort → np::Sorter<>::run<> 60%",
+        "job.py:2 f → _find_and_load → <module> (numpy/__init__.py) 30%",
+    ]
+
+
 def test_summary_remarks_only_on_what_went_wrong(call, job, tmp_path):
     healthy = call("report", job).stdout.split("\n\n")[1]
     assert healthy == (

@@ -61,6 +61,18 @@
     return frames;
   }
 
+  /** @param {string} name */
+  function withoutBrackets(name) {
+    let depth = 0;
+    let bare = "";
+    for (const character of name) {
+      if ("(<".includes(character)) depth++;
+      if (!depth) bare += character;
+      if (depth && ")>".includes(character)) depth--;
+    }
+    return bare;
+  }
+
   /**
    * Gives up the file first, then parameters and qualifiers, and the function's own name last.
    * @param {string} text
@@ -69,7 +81,7 @@
    */
   function shorten(text, name, room) {
     if (room < 3) return "";
-    const bare = name.replace(/(?<=\w)[(<].*/, "");
+    const bare = withoutBrackets(name) || name;
     const last = /^[\w.+-]+\+0x/.test(name) ? name : bare.split(/::|\./).pop() || bare;
     const fitting = [text, name, bare, last].find((choice) => choice.length <= room);
     return fitting ?? `${[...last].slice(0, room - 1).join("")}…`;

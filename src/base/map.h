@@ -44,7 +44,7 @@ void sw_map_free(struct sw_map *map); /* leaves it empty and usable */
 
 /* The map must not change during the loop. */
 #define SW_MAP_EACH(entry, map)                                                                    \
-    for (struct sw_map_entry *entry = sw_map_next(map, NULL); entry;                               \
+    for (struct sw_map_entry * (entry) = sw_map_next(map, NULL); entry;                            \
          (entry) = sw_map_next(map, entry))
 
 struct sw_map_entry *sw_map_next(const struct sw_map *map, const struct sw_map_entry *previous);

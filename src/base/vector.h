@@ -26,7 +26,7 @@
     } while (0)
 
 #define SW_VECTOR_EACH(item, vector)                                                               \
-    for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                   \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define SW_VECTOR_FREE(vector)                                                                     \

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -194,9 +195,19 @@ bool sw_destination_write(const struct sw_destination *destination,
                           const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_error *error)
 {
-    bool written = destination->path
-                       ? replace_file(destination, profile, filter)
-                       : write_to(destination->fd, destination->format, profile, *filter);
+    bool written;
+    if (destination->path) {
+        /* Or a signal would leave the draft behind. */
+        sigset_t all, previous;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, &previous);
+        written = replace_file(destination, profile, filter);
+        int failure = errno;
+        pthread_sigmask(SIG_SETMASK, &previous, NULL);
+        errno = failure;
+    } else {
+        written = write_to(destination->fd, destination->format, profile, *filter);
+    }
     return written || errno == EPIPE || sw_fail_errno(error, "cannot write %s", destination->name);
 }
 

@@ -3,12 +3,14 @@
 #include "profile/tree.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 void sw_folded_write(const struct sw_profile *profile, const struct sw_filter *filter,
                      struct sw_output *output)
 {
     struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
     SW_VECTOR(char) line = {0};
+    SW_VECTOR_RESERVE(&line, BUFSIZ);
     SW_AUTO_FREE size_t *line_ends = sw_alloc(tree.nodes.count, sizeof *line_ends);
     for (size_t i = 1; i < tree.nodes.count && !output->failure; i++) {
         const struct sw_node *node = &tree.nodes.items[i];

@@ -26,6 +26,13 @@ static uint8_t rank_of(const struct sw_label *label)
     return strcmp(label->name, SW_MARKER_INTERPRETER) == 0;
 }
 
+/* A row names a callee without its file, so it must count all of that name. */
+static uint64_t function_key(const struct sw_label *label)
+{
+    return sw_hash_word((uintptr_t)label->brief) ^
+           (sw_label_is_anonymous(label) ? (uintptr_t)label->file : 0);
+}
+
 /* Regroups the calls so that the root's children are the lines, with functions beneath them. Takes
  * the labels over. */
 static struct sw_tree group_by_line(struct sw_tree *calls)
@@ -43,11 +50,11 @@ static struct sw_tree group_by_line(struct sw_tree *calls)
         if (rank_of(label) == ranks[i]) {
             places[i] = sw_tree_child(&lines, &children, 0, node->label);
         } else {
-            /* A function's first label stands for all its lines. */
-            if (!sw_map_get(&functions, (uintptr_t)label->brief))
-                sw_map_put(&functions, (uintptr_t)label->brief, node->label);
-            places[i] = sw_tree_child(&lines, &children, places[node->parent],
-                                      sw_map_get(&functions, (uintptr_t)label->brief));
+            uint64_t key = function_key(label);
+            if (!sw_map_get(&functions, key))
+                sw_map_put(&functions, key, node->label); /* it stands for all the lines */
+            places[i] =
+                sw_tree_child(&lines, &children, places[node->parent], sw_map_get(&functions, key));
         }
         lines.nodes.items[places[i]].self += node->self;
     }
@@ -62,10 +69,12 @@ static bool is_telling(const struct sw_label *label)
 }
 
 /* Where the program crossed into the library that `work` is in, or into the one that called that
- * if `work` is itself the way in. A Python callee is what the user wrote, and beats either. */
+ * if `work` is itself the way in. A Python callee, or a Cython method, is what the user wrote, and
+ * beats either. */
 static uint32_t find_entry(const struct sw_tree *tree, uint32_t first, uint32_t work)
 {
-    if (sw_tree_label(tree, first)->origin == SW_ORIGIN_LIBRARY)
+    const struct sw_label *callee = sw_tree_label(tree, first);
+    if (callee->origin == SW_ORIGIN_LIBRARY || strchr(callee->name, '.'))
         return first;
     uint32_t entry = work;
     for (uint32_t node = work; node-- > first;) {

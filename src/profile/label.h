@@ -40,6 +40,12 @@ static inline bool sw_label_has_symbol(const struct sw_label *label)
     return label->brief == label->name;
 }
 
+/* `<module>`, `<lambda>` and the like, which say nothing without their file. */
+static inline bool sw_label_is_anonymous(const struct sw_label *label)
+{
+    return label->origin <= SW_ORIGIN_LIBRARY && label->name[0] == '<';
+}
+
 /* "python", "library", "native" or "marker". */
 const char *sw_origin_name(enum sw_origin origin);
 

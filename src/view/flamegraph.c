@@ -8,10 +8,12 @@
 #include <inttypes.h>
 
 /* Defines `name` as the text of a file in web/. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declarator */
 #define EMBED(name, file)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" SW_WEB_FOLDER "/" file "\"\n"            \
             ".byte 0\n.popsection");                                                               \
     extern const char name[] __attribute__((visibility("hidden")))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 EMBED(flamegraph_script, "flamegraph.js");
 EMBED(flamegraph_style, "flamegraph.css");

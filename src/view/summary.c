@@ -22,9 +22,29 @@ static char *describe_line(const struct sw_label *line)
     return sw_format_text("%s%s%s", line->file, *line->file ? " " : "", line->name);
 }
 
-static char *append_callee(char *row, const char *name, struct sw_style style)
+/* Empties the brackets of C++ and Rust templates, which bury the function's own name. */
+static char *describe_callee(const struct sw_label *callee)
+{
+    if (sw_label_is_anonymous(callee))
+        return sw_format_text("%s (%s)", callee->name, callee->file);
+    char *name = sw_copy_text(callee->brief), *end = name;
+    if (strstr(name, "operator"))
+        return name;
+    int depth = 0;
+    for (const char *at = callee->brief; *at; at++) {
+        depth -= depth && *at == '>';
+        if (!depth)
+            *end++ = *at;
+        depth += *at == '<' && at > callee->brief;
+    }
+    *end = 0;
+    return name;
+}
+
+static char *append_callee(char *row, const struct sw_label *callee, struct sw_style style)
 {
     SW_AUTO_FREE char *old = row;
+    SW_AUTO_FREE char *name = describe_callee(callee);
     int length = (int)strnlen(name, LONGEST_CALLEE);
     while ((name[length] & 0xc0) == 0x80)
         length--;
@@ -37,7 +57,7 @@ static char *describe_path(const struct sw_hot_path *path, struct sw_style style
     SW_AUTO_FREE char *line = describe_line(path->line);
     char *row = sw_format_text("%s%s", line, path->is_rest ? " (the rest)" : "");
     for (size_t i = 0; i < SW_COUNT(path->callees) && path->callees[i]; i++)
-        row = append_callee(row, path->callees[i]->brief, style);
+        row = append_callee(row, path->callees[i], style);
     return row;
 }
 
