@@ -7,7 +7,8 @@ struct sw_family;
 
 struct sw_engine {
     const char *name;
-    bool native;       /* it gives C frames */
+    bool native; /* it gives C frames */
+    bool stops_threads;
     uint64_t rest_ns;  /* that the target is left alone between ticks, whatever the rate */
     uint64_t trust_ns; /* for which a thread that was running need not be looked up again */
 

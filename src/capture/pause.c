@@ -145,7 +145,8 @@ static void *start(struct sw_intake *intake, struct sw_family *family)
 {
     const struct sw_recorder_options *options = &intake->session->options;
     struct pause *pause = SW_NEW(struct pause);
-    *pause = (struct pause){intake, family, {.own_child = options->launched ? options->pid : 0}};
+    *pause = (struct pause){
+        intake, family, {&intake->session->sentinel, options->launched ? options->pid : 0, 0}};
     return pause;
 }
 
@@ -155,12 +156,14 @@ static void stop(void *state)
     uint64_t until_ns = sw_now_ns() + 50 * SW_MILLISECOND;
     while (wait_for_stops(state, until_ns))
         ;
+    sw_sentinel_all_released(((struct pause *)state)->tracer.sentinel);
     free(state);
 }
 
 const struct sw_engine sw_pause_engine = {
     .name = "pause",
     .native = true,
+    .stops_threads = true,
     .rest_ns = 40 * SW_MICROSECOND,
     .check = check,
     .start = start,

@@ -71,6 +71,7 @@ static void free_recorder(struct sw_recorder *recorder)
         if (event->kind == SW_EVENT_FILE)
             sw_auto_close(&event->file.fd);
     sw_batch_free(batch);
+    sw_sentinel_end(&recorder->sampler.session.sentinel);
     sw_auto_close(&recorder->done_fd);
     free(recorder);
 }
@@ -83,16 +84,20 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
         sw_fail(error, "there is no engine named %s", options->engine);
         return NULL;
     }
-    if (!engine->check(options->pid, error))
-        return NULL;
     int done_fd = eventfd(0, EFD_CLOEXEC);
     if (done_fd < 0) {
         sw_fail_errno(error, "cannot start recording");
         return NULL;
     }
     make_room_for_descriptors(done_fd);
+    if (!engine->check(options->pid, error)) {
+        close(done_fd);
+        return NULL;
+    }
     struct sw_recorder *recorder = SW_NEW(struct sw_recorder);
     recorder->done_fd = done_fd;
+    if (engine->stops_threads)
+        sw_sentinel_start(&recorder->sampler.session.sentinel);
     if (sw_sampler_open(&recorder->sampler, options, engine, error))
         recorder->scribe = sw_scribe_start(&recorder->sampler.session, engine->name, writer, error);
     if (!recorder->scribe) {

@@ -3,6 +3,7 @@
 
 #include "capture/files.h"
 #include "capture/recorder.h"
+#include "os/sentinel.h"
 
 #include <stdatomic.h>
 
@@ -25,6 +26,7 @@ struct sw_session {
     struct sw_batch batch;
     struct sw_files files;
     uint32_t process_count, thread_count, function_count; /* numbers given out */
+    struct sw_sentinel sentinel;
     bool saw_vm;
     struct sw_error warning;
     /* Other threads use these two. */

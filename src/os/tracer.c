@@ -17,10 +17,22 @@ enum {
     RESTART_LAST = 516
 };
 
+static void let_go(struct sw_tracer *tracer, size_t count)
+{
+    tracer->held -= count;
+    if (!tracer->held)
+        sw_sentinel_all_released(tracer->sentinel);
+}
+
 bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid)
 {
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0)
+    errno = EAGAIN;
+    if (!sw_sentinel_hold(tracer->sentinel))
         return false;
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0) {
+        let_go(tracer, 0);
+        return false;
+    }
     tracer->held++;
     ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     return true;
@@ -50,7 +62,7 @@ bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop)
     while (tracer->held) {
         siginfo_t info = {0};
         if (waitid(P_ALL, 0, &info, flags | WNOWAIT) < 0)
-            tracer->held = 0;
+            let_go(tracer, tracer->held);
         if (!info.si_pid)
             return false;
         if (info.si_code == CLD_TRAPPED) {
@@ -62,7 +74,7 @@ bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop)
             return false;
         /* It ended while it was held, and its parent hears of that only after us. */
         waitid(P_PID, info.si_pid, &info, flags);
-        tracer->held--;
+        let_go(tracer, 1);
     }
     return false;
 }
@@ -75,7 +87,7 @@ void sw_tracer_release(struct sw_tracer *tracer, struct sw_stop *stop)
         ptrace(PTRACE_POKEUSER, stop->tid, offsetof(struct user_regs_struct, rax),
                (long)-RESTART_UNLESS_HANDLED);
     if (ptrace(PTRACE_DETACH, stop->tid, NULL, (long)stop->signal) == 0)
-        tracer->held--;
+        let_go(tracer, 1);
 }
 
 void sw_tracer_wait(uint64_t timeout_ns)

@@ -5,12 +5,14 @@
  * one thread of ours; when that thread ends, for whatever reason, the kernel lets go for us. */
 #pragma once
 
+#include "os/sentinel.h"
 #include "os/task.h"
 #include "walk/registers.h"
 
 #include <sys/user.h>
 
 struct sw_tracer {
+    struct sw_sentinel *sentinel;
     pid_t own_child; /* whose exit status is someone else's to collect */
     size_t held;     /* threads that were asked to stop and are not yet released */
 };
