@@ -1,0 +1,280 @@
+#include "binary/elf_file.h"
+
+#include "binary/architecture.h"
+
+enum {
+    SEGMENT_LIMIT = 1024,
+    INFLATION_LIMIT = 200, /* times a section's compressed size; real DWARF stays under 20 */
+};
+
+static bool parse(struct sw_elf_file *file, struct sw_error *error)
+{
+    const uint8_t *identity = file->view.data;
+    if (file->view.size < sizeof(Elf64_Ehdr) || memcmp(identity, ELFMAG, SELFMAG) != 0)
+        return sw_fail(error, "not an ELF file");
+    if (identity[EI_CLASS] != ELFCLASS64 || identity[EI_DATA] != ELFDATA2LSB)
+        return sw_fail(error, "not a 64-bit little-endian ELF file");
+    elf_version(EV_CURRENT);
+    file->elf = elf_memory((char *)file->view.data, file->view.size);
+    if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+        return sw_fail(error, "damaged ELF file: %s", elf_errmsg(-1));
+    struct sw_cursor cursor = {.bytes = {file->view.data, file->view.size}};
+    sw_cursor_take(&cursor, file->header.e_phoff);
+    struct sw_bytes table = sw_cursor_take(&cursor, file->header.e_phnum * sizeof(GElf_Phdr));
+    GElf_Phdr segment;
+    for (size_t i = 0; i < SEGMENT_LIMIT && sw_elf_item(table, i, &segment, sizeof segment); i++)
+        SW_VECTOR_PUSH(&file->segments, segment);
+    return true;
+}
+
+static bool parse_or_close(struct sw_elf_file *file, struct sw_error *error)
+{
+    if (parse(file, error))
+        return true;
+    sw_elf_close(file);
+    return false;
+}
+
+bool sw_elf_open(struct sw_elf_file *file, int fd, struct sw_error *error)
+{
+    *file = (struct sw_elf_file){0};
+    return sw_file_view_of_file(&file->view, fd, error) && parse_or_close(file, error);
+}
+
+bool sw_elf_open_image(struct sw_elf_file *file, const void *bytes, size_t size,
+                       struct sw_error *error)
+{
+    *file = (struct sw_elf_file){0};
+    return sw_file_view_of_bytes(&file->view, bytes, size, error) && parse_or_close(file, error);
+}
+
+void sw_elf_close(struct sw_elf_file *file)
+{
+    elf_end(file->elf);
+    sw_file_view_close(&file->view);
+    SW_VECTOR_FREE(&file->segments);
+    *file = (struct sw_elf_file){0};
+}
+
+/* As much of the range as the file holds. */
+static struct sw_bytes slice(const struct sw_elf_file *file, uint64_t offset, uint64_t size)
+{
+    if (offset >= file->view.size)
+        return (struct sw_bytes){0};
+    return (struct sw_bytes){file->view.data + offset, SW_MIN(size, file->view.size - offset)};
+}
+
+struct sw_bytes sw_elf_bytes_from(const struct sw_elf_file *file, uint64_t address)
+{
+    SW_VECTOR_EACH (segment, &file->segments) {
+        uint64_t within = address - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && within < segment->p_filesz)
+            return slice(file, segment->p_offset + within, segment->p_filesz - within);
+    }
+    return (struct sw_bytes){0};
+}
+
+const GElf_Phdr *sw_elf_segment(const struct sw_elf_file *file, uint32_t type)
+{
+    SW_VECTOR_EACH (segment, &file->segments)
+        if (segment->p_type == type)
+            return segment;
+    return NULL;
+}
+
+static struct sw_bytes contents(const struct sw_elf_file *file, const GElf_Shdr *header)
+{
+    return slice(file, header->sh_offset, header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
+}
+
+static Elf_Scn *next_section(const struct sw_elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+    section = elf_nextscn(file->elf, section);
+    return section && gelf_getshdr(section, header) ? section : NULL;
+}
+
+static struct sw_bytes contents_by_index(const struct sw_elf_file *file, size_t index)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_getscn(file->elf, index), &header))
+        return (struct sw_bytes){0};
+    return contents(file, &header);
+}
+
+static struct sw_bytes section_names(const struct sw_elf_file *file)
+{
+    size_t index = 0;
+    elf_getshdrstrndx(file->elf, &index);
+    return contents_by_index(file, index);
+}
+
+Elf_Scn *sw_elf_section(const struct sw_elf_file *file, const char *name, GElf_Shdr *header)
+{
+    struct sw_bytes names = section_names(file);
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, header));)
+        if (strcmp(sw_elf_string(names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
+}
+
+struct sw_bytes sw_elf_section_bytes(const struct sw_elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    return sw_elf_section(file, name, &header) ? contents(file, &header) : (struct sw_bytes){0};
+}
+
+struct sw_elf_symbols sw_elf_symbol_table(const struct sw_elf_file *file, uint32_t section_type)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));)
+        if (header.sh_type == section_type)
+            return (struct sw_elf_symbols){contents(file, &header),
+                                           contents_by_index(file, header.sh_link)};
+    return (struct sw_elf_symbols){0};
+}
+
+struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file)
+{
+    struct sw_elf_dynamic dynamic = {0};
+    const GElf_Phdr *segment = sw_elf_segment(file, PT_DYNAMIC);
+    if (!segment)
+        return dynamic;
+    const struct {
+        int64_t tag, size_tag;
+        struct sw_bytes *bytes;
+    } tables[] = {
+        {DT_SYMTAB, DT_NULL, &dynamic.symbols.entries},
+        {DT_STRTAB, DT_STRSZ, &dynamic.symbols.strings},
+        {DT_GNU_HASH, DT_NULL, &dynamic.gnu_hash},
+        {DT_HASH, DT_NULL, &dynamic.hash},
+        {DT_VERSYM, DT_NULL, &dynamic.versions},
+        {DT_JMPREL, DT_PLTRELSZ, &dynamic.plt_relocations},
+        {DT_RELA, DT_RELASZ, &dynamic.relocations},
+    };
+    struct sw_bytes entries = slice(file, segment->p_offset, segment->p_filesz);
+    for (size_t table = 0; table < SW_COUNT(tables); table++) {
+        struct sw_bytes *bytes = tables[table].bytes;
+        uint64_t size = UINT64_MAX;
+        GElf_Dyn entry;
+        for (size_t i = 0; sw_elf_item(entries, i, &entry, sizeof entry) && entry.d_tag; i++) {
+            if (entry.d_tag == tables[table].tag)
+                *bytes = sw_elf_bytes_from(file, entry.d_un.d_ptr);
+            else if (entry.d_tag == tables[table].size_tag)
+                size = entry.d_un.d_val;
+        }
+        bytes->size = SW_MIN(bytes->size, size);
+    }
+    return dynamic;
+}
+
+static struct sw_bytes find_build_id(struct sw_bytes notes, uint64_t alignment)
+{
+    struct sw_cursor cursor = {.bytes = notes};
+    size_t mask = alignment == 8 ? 7 : 3;
+    while (sw_cursor_left(&cursor)) {
+        uint64_t owner_size = sw_cursor_number(&cursor, 4), size = sw_cursor_number(&cursor, 4);
+        uint64_t type = sw_cursor_number(&cursor, 4);
+        struct sw_bytes owner = sw_cursor_take(&cursor, owner_size);
+        sw_cursor_take(&cursor, -cursor.position & mask);
+        struct sw_bytes value = sw_cursor_take(&cursor, size);
+        if (type == NT_GNU_BUILD_ID && owner.size == 4 && memcmp(owner.data, "GNU", 4) == 0)
+            return value;
+        sw_cursor_take(&cursor, -cursor.position & mask);
+    }
+    return (struct sw_bytes){0};
+}
+
+struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *address)
+{
+    SW_VECTOR_EACH (segment, &file->segments) {
+        if (segment->p_type != PT_NOTE)
+            continue;
+        struct sw_bytes notes = slice(file, segment->p_offset, segment->p_filesz);
+        struct sw_bytes id = find_build_id(notes, segment->p_align);
+        if (id.size && address)
+            *address = segment->p_vaddr + (uint64_t)(id.data - notes.data);
+        if (id.size)
+            return id;
+    }
+    /* A debug file may have no segments, or ones that describe the original. */
+    if (address)
+        return (struct sw_bytes){0};
+    return find_build_id(sw_elf_section_bytes(file, ".note.gnu.build-id"), 4);
+}
+
+static uint64_t relocated_symbol(struct sw_bytes relocations, uint64_t slot)
+{
+    GElf_Rela entry;
+    /* The PLT's relocations are usually in the order of their slots. */
+    if (sw_elf_item(relocations, 0, &entry, sizeof entry) &&
+        sw_elf_item(relocations, (slot - entry.r_offset) / sizeof slot, &entry, sizeof entry) &&
+        entry.r_offset == slot)
+        return GELF_R_SYM(entry.r_info);
+    /* Relative relocations come first, are many, and name no symbol. */
+    for (size_t i = relocations.size / sizeof entry;
+         sw_elf_item(relocations, --i, &entry, sizeof entry);) {
+        if (entry.r_offset == slot)
+            return GELF_R_SYM(entry.r_info);
+        if (GELF_R_TYPE(entry.r_info) == SW_ELF_RELATIVE_RELOCATION)
+            break;
+    }
+    return 0;
+}
+
+const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_elf_dynamic *dynamic,
+                               uint64_t address)
+{
+    uint64_t slot = sw_machine_stub_slot(sw_elf_bytes_from(file, address), address);
+    if (!slot)
+        return NULL;
+    uint64_t index = relocated_symbol(dynamic->plt_relocations, slot);
+    if (!index)
+        index = relocated_symbol(dynamic->relocations, slot);
+    GElf_Sym symbol;
+    if (!index || !sw_elf_item(dynamic->symbols.entries, index, &symbol, sizeof symbol))
+        return NULL;
+    return sw_elf_string(dynamic->symbols.strings, symbol.st_name);
+}
+
+static bool is_unwanted(const char *name, const char *const *wanted)
+{
+    const char *stem = strstr(name, "debug_");
+    if (!stem)
+        return strcmp(name, ".gdb_index") == 0;
+    for (; *wanted; wanted++)
+        if (strcmp(stem + strlen("debug_"), *wanted) == 0)
+            return false;
+    return true;
+}
+
+static bool inflates_absurdly(Elf_Scn *section, const GElf_Shdr *header)
+{
+    GElf_Chdr compression;
+    return header->sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &compression) &&
+           compression.ch_size / INFLATION_LIMIT > header->sh_size + 4096;
+}
+
+Dwarf *sw_elf_begin_dwarf(struct sw_elf_file *file, const char *const *wanted)
+{
+    struct sw_bytes names = section_names(file);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));) {
+        if (is_unwanted(sw_elf_string(names, header.sh_name), wanted) ||
+            inflates_absurdly(section, &header)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+void sw_elf_release(const struct sw_elf_file *file)
+{
+    /* libelf writes only to the section headers, so they must stay. */
+    uint64_t headers = SW_MIN(file->header.e_shoff, file->view.size);
+    size_t count = 0;
+    elf_getshdrnum(file->elf, &count);
+    uint64_t headers_end = headers + count * sizeof(GElf_Shdr);
+    sw_file_view_release(&file->view, 0, headers);
+    sw_file_view_release(&file->view, headers_end, file->view.size - headers_end);
+}

@@ -1,0 +1,76 @@
+/* The structure of an untrusted 64-bit ELF file: segments, sections, notes and symbol tables. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/vector.h"
+#include "binary/binary.h"
+#include "binary/file_view.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <string.h>
+
+/* A zeroed file is closed. */
+struct sw_elf_file {
+    struct sw_file_view view;
+    Elf *elf;
+    GElf_Ehdr header;
+    SW_VECTOR(GElf_Phdr) segments;
+};
+
+struct sw_elf_symbols {
+    struct sw_bytes entries, strings;
+};
+
+/* The tables that the dynamic section names. Those of unknown size run to their segment's end. */
+struct sw_elf_dynamic {
+    struct sw_elf_symbols symbols;
+    struct sw_bytes gnu_hash, hash, versions, plt_relocations, relocations;
+};
+
+bool sw_elf_open(struct sw_elf_file *file, int fd, struct sw_error *error);
+bool sw_elf_open_image(struct sw_elf_file *file, const void *bytes, size_t size,
+                       struct sw_error *error);
+void sw_elf_close(struct sw_elf_file *file);
+
+/* Each of these is empty where the file lacks what is asked for. */
+struct sw_bytes sw_elf_bytes_from(const struct sw_elf_file *file, uint64_t address);
+struct sw_bytes sw_elf_section_bytes(const struct sw_elf_file *file, const char *name);
+struct sw_elf_symbols sw_elf_symbol_table(const struct sw_elf_file *file, uint32_t section_type);
+struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file);
+
+/* Also tells the address at which the id is loaded, if `address` is not NULL. */
+struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *address);
+
+const GElf_Phdr *sw_elf_segment(const struct sw_elf_file *file, uint32_t type);
+Elf_Scn *sw_elf_section(const struct sw_elf_file *file, const char *name, GElf_Shdr *header);
+
+/* The symbol that the PLT stub at `address` jumps to, or NULL if there is no such stub. */
+const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_elf_dynamic *dynamic,
+                               uint64_t address);
+
+/* libdw inflates every debug section that it sees, so it is shown only the `wanted` ones: names
+ * without ".debug_", then NULL. Call it at most once for a file. Returns NULL on failure. */
+Dwarf *sw_elf_begin_dwarf(struct sw_elf_file *file, const char *const *wanted);
+
+/* Lets the sections' pages leave memory; they come back when they are read. */
+void sw_elf_release(const struct sw_elf_file *file);
+
+/* Copies item `index` of a table, which need not be aligned. */
+static inline bool sw_elf_item(struct sw_bytes table, uint64_t index, void *item, size_t size)
+{
+    if (index >= table.size / size)
+        return false;
+    memcpy(item, table.data + index * size, size);
+    return true;
+}
+
+static inline const char *sw_elf_string(struct sw_bytes strings, uint64_t offset)
+{
+    return offset < strings.size ? (const char *)strings.data + offset : "";
+}
+
+static inline bool sw_range_holds(struct sw_address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}

@@ -1,0 +1,72 @@
+#include "binary/unwinder.h"
+
+#include "binary/binary_private.h"
+#include "binary/recovery.h"
+
+/* Callers are mostly in their callee's binary, which spares the search. */
+static const struct sw_module *module_at(struct sw_unwinder *unwinder, const struct sw_module *last,
+                                         uint64_t address)
+{
+    if (last && sw_range_holds(last->binary->code, address - last->bias))
+        return last;
+    return unwinder->find_module(unwinder->context, address);
+}
+
+/* A signal frame on a stack of its own must not claim all that lies between the two stacks. */
+static uint64_t signal_frame_end(const struct sw_unwinder *unwinder, uint64_t sp, uint64_t cfa)
+{
+    for (size_t i = 0; i < unwinder->copy_count; i++) {
+        const struct sw_stack_copy *copy = &unwinder->copies[i];
+        if (sp - copy->address < copy->size && cfa > sp && cfa - copy->address <= copy->size)
+            return cfa;
+    }
+    return sp + sizeof sp;
+}
+
+static enum sw_step leave(struct sw_unwinder *unwinder, const struct sw_unwind_entry *entry,
+                          struct sw_native_frame *frame, struct sw_registers *caller)
+{
+    struct sw_stack_copies copies = {unwinder->copies, unwinder->copy_count};
+    enum sw_step step = sw_unwind_step(&entry->row, copies, &frame->registers, caller, &frame->cfa);
+    if (step == SW_STEP_NEEDS_REGISTER ||
+        (step == SW_STEP_FAILED && entry->row.cfa_rule == SW_CFA_NONE))
+        return sw_recover_caller(unwinder, entry, frame, caller) ? SW_STEP_DONE : SW_STEP_FAILED;
+    if (entry->row.is_signal_frame && frame->cfa)
+        frame->cfa = signal_frame_end(unwinder, frame->registers.value[SW_REGISTER_SP], frame->cfa);
+    return step;
+}
+
+enum sw_unwind_end sw_unwind(struct sw_unwinder *unwinder, const struct sw_registers *registers,
+                             bool after_call)
+{
+    if ((registers->known & SW_SP_AND_PC) != SW_SP_AND_PC)
+        return SW_UNWIND_LOST;
+    if (unwinder->count >= unwinder->capacity)
+        return SW_UNWIND_FULL;
+    const struct sw_module *module = NULL;
+    unwinder->frames[unwinder->count].registers = *registers;
+    for (;;) {
+        struct sw_native_frame *frame = &unwinder->frames[unwinder->count++];
+        frame->address = frame->registers.value[SW_REGISTER_PC] - after_call;
+        frame->module = module = module_at(unwinder, module, frame->address);
+        frame->cfa = frame->function_start = 0;
+        if (!module)
+            return SW_UNWIND_LOST;
+        const struct sw_unwind_entry *entry =
+            sw_unwind_table_at(&module->binary->table, frame->address - module->bias);
+        if (entry->is_described)
+            frame->function_start = entry->function.start + module->bias;
+        if (entry->row.is_signal_frame) /* entered by a return to its start, not by a call */
+            frame->address = frame->registers.value[SW_REGISTER_PC];
+        bool is_full = unwinder->count == unwinder->capacity;
+        struct sw_registers spare;
+        enum sw_step step = leave(unwinder, entry, frame, is_full ? &spare : &frame[1].registers);
+        if (step == SW_STEP_OUTERMOST)
+            return SW_UNWIND_COMPLETE;
+        if (step != SW_STEP_DONE)
+            return step == SW_STEP_OFF_COPY ? SW_UNWIND_OFF_COPY : SW_UNWIND_LOST;
+        if (is_full)
+            return SW_UNWIND_FULL;
+        after_call = !entry->row.is_signal_frame;
+    }
+}

@@ -1,0 +1,57 @@
+#include "walk/unwind_step.h"
+
+static enum sw_step find_cfa(const struct sw_unwind_row *row, struct sw_stack_copies copies,
+                             const struct sw_registers *frame, uint64_t *cfa)
+{
+    if (row->cfa_rule == SW_CFA_NONE)
+        return SW_STEP_FAILED;
+    if (!(frame->known >> row->cfa_register & 1))
+        return SW_STEP_NEEDS_REGISTER;
+    uint64_t value = frame->value[row->cfa_register] + (uint64_t)row->cfa_offset;
+    if (row->cfa_rule == SW_CFA_INDIRECT) {
+        if (!sw_stack_word(copies, value, &value))
+            return SW_STEP_OFF_COPY;
+        value += (uint64_t)row->cfa_addend;
+    }
+    /* Every walk ends because frames rise; only a signal may come from another stack. */
+    if (value <= frame->value[SW_REGISTER_SP] && !row->is_signal_frame)
+        return SW_STEP_FAILED;
+    *cfa = value;
+    return SW_STEP_DONE;
+}
+
+enum sw_step sw_unwind_step(const struct sw_unwind_row *row, struct sw_stack_copies copies,
+                            const struct sw_registers *frame, struct sw_registers *caller,
+                            uint64_t *cfa)
+{
+    *cfa = 0;
+    enum sw_step step = find_cfa(row, copies, frame, cfa);
+    if (row->is_outermost)
+        return SW_STEP_OUTERMOST;
+    if (step != SW_STEP_DONE)
+        return step;
+    const uint64_t top = *cfa;
+    uint32_t known = (frame->known | row->saved | row->computed) & ~(uint32_t)row->lost;
+    *caller = *frame;
+    caller->value[SW_REGISTER_SP] = top;
+    for (unsigned left = row->saved | row->computed; left; left &= left - 1) {
+        unsigned index = (unsigned)__builtin_ctz(left), bit = 1U << index, base = row->base[index];
+        if (base != SW_BASE_CFA && !(frame->known >> base & 1)) {
+            known &= ~bit;
+            continue;
+        }
+        uint64_t place =
+            (base == SW_BASE_CFA ? top : frame->value[base]) + (uint64_t)row->offset[index];
+        if (row->computed & bit) {
+            caller->value[index] = place;
+        } else if (!sw_stack_word(copies, place, &caller->value[index])) {
+            if (index == SW_REGISTER_PC)
+                return SW_STEP_OFF_COPY;
+            known &= ~bit;
+        }
+    }
+    caller->known = known;
+    if ((known & SW_SP_AND_PC) != SW_SP_AND_PC)
+        return SW_STEP_FAILED;
+    return caller->value[SW_REGISTER_PC] || row->is_signal_frame ? SW_STEP_DONE : SW_STEP_OUTERMOST;
+}
