@@ -239,8 +239,9 @@ const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_e
 static bool is_unwanted(const char *name, const char *const *wanted)
 {
     const char *stem = strstr(name, "debug_");
+    /* Given a link to a shared file, libdw would open its path, whatever is there. */
     if (!stem)
-        return strcmp(name, ".gdb_index") == 0;
+        return strstr(name, "debugaltlink") || strstr(name, "gdb_index");
     for (; *wanted; wanted++)
         if (strcmp(stem + strlen("debug_"), *wanted) == 0)
             return false;
@@ -266,6 +267,19 @@ Dwarf *sw_elf_begin_dwarf(struct sw_elf_file *file, const char *const *wanted)
         }
     }
     return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+struct sw_bytes sw_elf_debug_section(const struct sw_elf_file *file, const char *stem)
+{
+    SW_AUTO_FREE char *name = sw_format_text(".debug_%s", stem);
+    SW_AUTO_FREE char *compressed_name = sw_format_text(".zdebug_%s", stem);
+    GElf_Shdr header;
+    Elf_Scn *section = sw_elf_section(file, name, &header);
+    if (!section)
+        section = sw_elf_section(file, compressed_name, &header);
+    Elf_Data *data = section && header.sh_type != SHT_NOBITS ? elf_getdata(section, NULL) : NULL;
+    return data && data->d_buf ? (struct sw_bytes){data->d_buf, data->d_size}
+                               : (struct sw_bytes){0};
 }
 
 void sw_elf_release(const struct sw_elf_file *file)

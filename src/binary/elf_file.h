@@ -53,6 +53,9 @@ const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_e
  * without ".debug_", then NULL. Call it at most once for a file. Returns NULL on failure. */
 Dwarf *sw_elf_begin_dwarf(struct sw_elf_file *file, const char *const *wanted);
 
+/* A section by its name without ".debug_". It is inflated only after sw_elf_begin_dwarf. */
+struct sw_bytes sw_elf_debug_section(const struct sw_elf_file *file, const char *stem);
+
 /* Lets the sections' pages leave memory; they come back when they are read. */
 void sw_elf_release(const struct sw_elf_file *file);
 

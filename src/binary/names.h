@@ -1,7 +1,8 @@
 /* Names for the code addresses of one ELF file: symbols, DWARF lines and inlined functions, from
  * the file, its separate debug file or its MiniDebugInfo, demangled.
  *
- * Shares nothing with struct sw_binary, so another thread may use it. Loads on first use. */
+ * Shares nothing with struct sw_binary, so another thread may use it. Loads on first use, which
+ * may wait for a debuginfod server. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +16,8 @@ struct sw_name {
     const char *file; /* NULL without line information */
     int line;
     int first_line; /* where the function is declared, or 0 */
+    /* Cython's entry to a function. Drop it if the next frame inward has the same `function`. */
+    bool is_wrapper;
 };
 
 enum {
@@ -22,7 +25,8 @@ enum {
 };
 
 /* Takes `fd` over. `path` is the file's name as the target sees it. Debug files are looked for
- * under `root_fd`, the target's root (borrowed while the names live; -1 for none), then ours. */
+ * under `root_fd`, the target's root (borrowed while the names live; -1 for none), then ours.
+ * Never NULL: a file that cannot be read has no names. */
 struct sw_names *sw_names_open(int fd, const char *path, int root_fd);
 struct sw_names *sw_names_open_image(const void *bytes, size_t size);
 void sw_names_close(struct sw_names *names);

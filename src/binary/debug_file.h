@@ -1,0 +1,29 @@
+/* Finds the files that hold a binary's symbols and DWARF when it does not hold them itself.
+ *
+ * Every path comes from an untrusted file: only regular files are opened, and a debug file is used
+ * only if its build id or checksum matches. */
+#pragma once
+
+#include "binary/elf_file.h"
+
+/* Opens a regular file under `root_fd` if that is not -1 and has it, else under our own root.
+ * Never blocks on a FIFO, nor opens a device. Returns -1 on failure. */
+int sw_open_target_file(int root_fd, const char *path);
+
+/* By build id, then by .gnu_debuglink, then from debuginfod. `path` is that of `file`. */
+bool sw_debug_file_open(struct sw_elf_file *debug, const struct sw_elf_file *file, const char *path,
+                        int root_fd, char **debug_path);
+
+/* The file into which dwz has moved what several debug files share. */
+bool sw_debug_file_open_shared(struct sw_elf_file *shared, const struct sw_elf_file *file,
+                               const char *path, int root_fd);
+
+/* MiniDebugInfo: a compressed symbol table inside the file. */
+bool sw_debug_file_open_embedded(struct sw_elf_file *embedded, const struct sw_elf_file *file);
+
+/* The length of a path up to and including its last slash. */
+static inline int sw_folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}

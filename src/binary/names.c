@@ -1,0 +1,175 @@
+#include "binary/names.h"
+
+#include "binary/cython.h"
+#include "binary/debug_file.h"
+#include "binary/debug_info.h"
+#include "binary/symbols.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    STUB_SIZE = 16,
+};
+
+struct name_text {
+    char text[SW_NAME_SIZE];
+};
+
+struct sw_names {
+    char *path, *debug_path;
+    int root_fd;
+    struct sw_elf_file file, debug, embedded, shared; /* any of them may be closed */
+    bool sought_debug_file, has_symbols, sought_debug_info;
+    struct sw_symbols symbols;
+    struct sw_debug_info *info;
+    struct sw_cython cython;
+    SW_VECTOR(struct name_text) texts;
+};
+
+static struct sw_names *create(const char *path, int root_fd)
+{
+    struct sw_names *names = SW_NEW(struct sw_names);
+    names->path = sw_copy_text(path ? path : "");
+    names->root_fd = root_fd;
+    names->cython = (struct sw_cython){
+        .library_path = names->path, .root_fd = root_fd, .symbols = &names->symbols};
+    return names;
+}
+
+struct sw_names *sw_names_open(int fd, const char *path, int root_fd)
+{
+    struct sw_names *names = create(path, root_fd);
+    if (fd >= 0) {
+        sw_elf_open(&names->file, fd, NULL);
+        close(fd);
+    }
+    return names;
+}
+
+struct sw_names *sw_names_open_image(const void *bytes, size_t size)
+{
+    struct sw_names *names = create(NULL, -1);
+    sw_elf_open_image(&names->file, bytes, size, NULL);
+    return names;
+}
+
+void sw_names_close(struct sw_names *names)
+{
+    if (!names)
+        return;
+    sw_cython_free(&names->cython);
+    sw_debug_info_close(names->info);
+    sw_symbols_free(&names->symbols);
+    sw_elf_close(&names->shared);
+    sw_elf_close(&names->embedded);
+    sw_elf_close(&names->debug);
+    sw_elf_close(&names->file);
+    SW_VECTOR_FREE(&names->texts);
+    free(names->debug_path);
+    free(names->path);
+    free(names);
+}
+
+static struct sw_elf_file *debug_file(struct sw_names *names)
+{
+    if (!names->sought_debug_file)
+        sw_debug_file_open(&names->debug, &names->file, names->path, names->root_fd,
+                           &names->debug_path);
+    names->sought_debug_file = true;
+    return &names->debug;
+}
+
+static bool has_symbol_table(const struct sw_elf_file *file)
+{
+    return sw_elf_symbol_table(file, SHT_SYMTAB).entries.size != 0;
+}
+
+static void load_symbols(struct sw_names *names)
+{
+    const struct sw_elf_file *fullest = &names->file;
+    if (!has_symbol_table(fullest))
+        fullest = debug_file(names);
+    if (!has_symbol_table(fullest) && sw_debug_file_open_embedded(&names->embedded, &names->file))
+        fullest = &names->embedded;
+    sw_symbols_add(&names->symbols, fullest, SHT_SYMTAB);
+    sw_symbols_add(&names->symbols, &names->file, SHT_DYNSYM);
+    sw_symbols_sort(&names->symbols);
+    names->has_symbols = true;
+    sw_names_trim(names);
+}
+
+static void load_debug_info(struct sw_names *names)
+{
+    names->sought_debug_info = true;
+    struct sw_elf_file *file = &names->file;
+    if (!sw_elf_debug_section(file, "info").size)
+        file = debug_file(names);
+    if (!sw_elf_debug_section(file, "info").size)
+        return;
+    const char *path = file == &names->debug && names->debug_path ? names->debug_path : names->path;
+    sw_debug_file_open_shared(&names->shared, file, path, names->root_fd);
+    names->info = sw_debug_info_open(file, &names->shared);
+}
+
+static const char *stub_target(const struct sw_elf_file *file, uint64_t address)
+{
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
+    for (size_t i = 0; i < SW_COUNT(sections); i++) {
+        GElf_Shdr header;
+        if (!sw_elf_section(file, sections[i], &header) ||
+            address - header.sh_addr >= header.sh_size)
+            continue;
+        uint64_t size = header.sh_entsize ? header.sh_entsize : STUB_SIZE;
+        struct sw_elf_dynamic dynamic = sw_elf_dynamic(file);
+        return sw_elf_stub_target(file, &dynamic, address - (address - header.sh_addr) % size);
+    }
+    return NULL;
+}
+
+static const char *symbol_at(struct sw_names *names, uint64_t address, char text[SW_NAME_SIZE])
+{
+    if (!names->has_symbols)
+        load_symbols(names);
+    const char *symbol = sw_symbols_at(&names->symbols, address);
+    const char *raw = symbol ? symbol : stub_target(&names->file, address);
+    if (!raw)
+        return NULL;
+    sw_symbol_tidy(raw, text);
+    if (!symbol)
+        (void)snprintf(text + strlen(text), SW_NAME_SIZE - strlen(text), "@plt");
+    return text;
+}
+
+const char *sw_names_symbol(struct sw_names *names, uint64_t address)
+{
+    SW_VECTOR_RESERVE(&names->texts, 1);
+    return symbol_at(names, address, names->texts.items[0].text);
+}
+
+size_t sw_names_at(struct sw_names *names, uint64_t address,
+                   struct sw_name found[SW_INLINE_DEPTH_LIMIT])
+{
+    if (!names->sought_debug_info)
+        load_debug_info(names);
+    found[0] = (struct sw_name){0};
+    size_t count = names->info ? sw_debug_info_at(names->info, address, found) : 1, kept = 0;
+    SW_VECTOR_RESERVE(&names->texts, count);
+    for (size_t i = 0; i < count; i++) {
+        char *text = names->texts.items[i].text;
+        /* The symbol wins: it is qualified even where DWARF is not, and is the public alias. */
+        if (i || !symbol_at(names, address, text))
+            sw_symbol_tidy(found[i].function ? found[i].function : "", text);
+        found[i].function = text;
+        if (*text)
+            found[kept++] = found[i];
+    }
+    return sw_cython_translate(&names->cython, found, kept);
+}
+
+void sw_names_trim(struct sw_names *names)
+{
+    sw_elf_release(&names->file);
+    sw_elf_release(&names->debug);
+    sw_elf_release(&names->shared);
+}

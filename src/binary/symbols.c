@@ -1,0 +1,175 @@
+#include "binary/symbols.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+enum {
+    NEIGHBOUR_LIMIT = 64, /* symbols at or before an address that may cover it */
+    MANGLED_SIZE = 8192,
+};
+
+/* Start-up code and assembly often have no sizes. Such a symbol may run to the next one only if
+ * nothing between them has been stripped: it is local itself, or alone in its section. */
+static uint64_t open_ended_size(const struct sw_elf_file *file, const GElf_Sym *symbol,
+                                const char *name)
+{
+    GElf_Shdr section;
+    if (GELF_ST_BIND(symbol->st_info) != STB_LOCAL && strcmp(name, "_init") != 0 &&
+        strcmp(name, "_fini") != 0)
+        return 0;
+    if (!gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) ||
+        symbol->st_value - section.sh_addr >= section.sh_size)
+        return 0;
+    return section.sh_addr + section.sh_size - symbol->st_value;
+}
+
+static bool is_code(const struct sw_elf_file *file, const GElf_Sym *symbol)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    if (symbol->st_shndx == SHN_UNDEF || !symbol->st_name)
+        return false;
+    if (type != STT_NOTYPE || !symbol->st_size)
+        return type == STT_FUNC || type == STT_GNU_IFUNC;
+    GElf_Shdr section;
+    return gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
+           section.sh_flags & SHF_EXECINSTR;
+}
+
+void sw_symbols_add(struct sw_symbols *symbols, const struct sw_elf_file *file,
+                    uint32_t section_type)
+{
+    struct sw_elf_symbols table = sw_elf_symbol_table(file, section_type);
+    GElf_Sym symbol;
+    for (size_t i = 0; sw_elf_item(table.entries, i, &symbol, sizeof symbol); i++) {
+        if (!is_code(file, &symbol))
+            continue;
+        const char *name = sw_elf_string(table.strings, symbol.st_name);
+        uint64_t size = symbol.st_size ? symbol.st_size : open_ended_size(file, &symbol, name);
+        if (size)
+            SW_VECTOR_PUSH(&symbols->sorted, {symbol.st_value, (uint32_t)SW_MIN(size, UINT32_MAX),
+                                              GELF_ST_BIND(symbol.st_info), !symbol.st_size, name});
+    }
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct sw_symbol *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+void sw_symbols_sort(struct sw_symbols *symbols)
+{
+    if (symbols->sorted.count)
+        qsort(symbols->sorted.items, symbols->sorted.count, sizeof(struct sw_symbol),
+              compare_symbols);
+}
+
+/* Lower is more public: read before __libc_read, free before its obsolete alias cfree. */
+static uint64_t obscurity(const struct sw_symbol *symbol)
+{
+    uint64_t underscores = SW_MIN(strspn(symbol->name, "_"), 3);
+    return (uint64_t)symbol->is_open_ended << 40 | (uint64_t)(symbol->binding == STB_LOCAL) << 36 |
+           underscores << 32 | (uint32_t)strcspn(symbol->name, "@");
+}
+
+static bool is_better(const struct sw_symbol *symbol, const struct sw_symbol *best)
+{
+    if (!best)
+        return true;
+    uint64_t own = obscurity(symbol), other = obscurity(best);
+    return own != other ? own < other : strcmp(symbol->name, best->name) < 0;
+}
+
+const char *sw_symbols_at(const struct sw_symbols *symbols, uint64_t address)
+{
+    const struct sw_symbol *items = symbols->sorted.items, *best = NULL;
+    size_t low = 0, high = symbols->sorted.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t back = 1; back <= SW_MIN(low, NEIGHBOUR_LIMIT); back++) {
+        const struct sw_symbol *symbol = &items[low - back];
+        if (best && symbol->start != best->start)
+            break;
+        bool is_cut_short = symbol->is_open_ended && symbol->start != items[low - 1].start;
+        if (address - symbol->start < symbol->size && !is_cut_short && is_better(symbol, best))
+            best = symbol;
+    }
+    return best && *best->name ? best->name : NULL;
+}
+
+void sw_symbols_free(struct sw_symbols *symbols)
+{
+    SW_VECTOR_FREE(&symbols->sorted);
+}
+
+/* Only known suffixes go, since the names of Go and Rust have dots of their own. */
+static size_t length_without_suffix(const char *name, size_t length)
+{
+    static const char *const suffixes[] = {
+        "cold", "isra",        "part",   "constprop", "lto_priv", "localalias",
+        "llvm", "specialized", "__uniq", "__part",    "argprom",  "clone",
+    };
+    for (size_t at = 1; at < length; at++) {
+        if (name[at] == '@')
+            return at;
+        if (name[at] != '.')
+            continue;
+        size_t word = strcspn(name + at + 1, ".@");
+        for (size_t i = 0; i < SW_COUNT(suffixes); i++)
+            if (strlen(suffixes[i]) == word && memcmp(name + at + 1, suffixes[i], word) == 0)
+                return at;
+    }
+    return length;
+}
+
+struct output {
+    char *text;
+    size_t length;
+    jmp_buf when_full;
+};
+
+/* A short mangled name can expand exponentially, so the demangler is left as soon as it has said
+ * enough. Its callback forms keep their state on the stack. */
+static void append(const char *piece, size_t length, void *context)
+{
+    struct output *output = context;
+    size_t room = SW_NAME_SIZE - sizeof "..." - output->length;
+    memcpy(output->text + output->length, piece, SW_MIN(length, room));
+    output->length += SW_MIN(length, room);
+    output->text[output->length] = '\0';
+    if (length > room) {
+        memcpy(output->text + output->length, "...", sizeof "...");
+        longjmp(output->when_full, 1);
+    }
+}
+
+static void demangle(const char *name, struct output *output)
+{
+    if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')) {
+        if (rust_demangle_callback(name, DMGL_NO_OPTS, append, output))
+            return;
+        output->length = 0;
+        if (cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append, output))
+            return;
+        output->length = 0;
+    }
+    append(name, strlen(name), output);
+}
+
+void sw_symbol_tidy(const char *raw, char tidy[SW_NAME_SIZE])
+{
+    char name[MANGLED_SIZE];
+    size_t length = strnlen(raw, sizeof name - 1);
+    memcpy(name, raw, length);
+    name[length] = '\0';
+    name[length_without_suffix(name, length)] = '\0';
+    tidy[0] = '\0';
+    struct output output = {.text = tidy};
+    if (!setjmp(output.when_full))
+        demangle(name, &output);
+}
