@@ -61,33 +61,61 @@ static enum role take_role(const char **text)
     return ROLE_NONE;
 }
 
-static bool has_wrapper_in_scope(const struct sw_cython *cython, const char *scope, size_t length)
-{
-    SW_VECTOR_EACH (symbol, &cython->symbols->sorted) {
-        const char *name = symbol->name;
-        if (take_role(&name) == ROLE_WRAPPER && strncmp(name, scope, length) == 0 &&
-            isdigit((unsigned char)name[length]))
-            return true;
-    }
-    return false;
-}
-
-/* A scope is spelt LENGTH NAME "_", and the function's own name may follow a serial number. So
- * "2do_it" is either do.it or do_it. A wrapper always has a number, which settles it. Returns what
- * follows the scope at `text`, or NULL if there is none. */
-static const char *after_scope(const struct sw_cython *cython, enum role role, const char *whole,
-                               const char *text)
+/* A scope is spelt LENGTH NAME "_". */
+static const char *after_possible_scope(const char *text)
 {
     const char *name = after_digits(text);
     unsigned long length = strtoul(text, NULL, 10);
     if (name == text || length >= strlen(name) || name[length] != '_' || !name[length + 1])
         return NULL;
-    const char *rest = name + length + 1;
-    if (text == whole || role == ROLE_C_FUNCTION || isdigit((unsigned char)*rest))
+    return name + length + 1;
+}
+
+static const char *after_numbered_scope(const char *text)
+{
+    const char *rest = after_possible_scope(text);
+    return rest && isdigit((unsigned char)*rest) ? rest : NULL;
+}
+
+/* The own name of a wrapper in a scope: of the one with `serial`, or of any if that is 0. */
+static const char *find_wrapper(const struct sw_cython *cython, const char *scope, size_t length,
+                                unsigned long serial)
+{
+    SW_VECTOR_EACH (symbol, &cython->symbols->sorted) {
+        const char *name = symbol->name;
+        if (take_role(&name) != ROLE_WRAPPER || strncmp(name, scope, length) != 0 ||
+            !isdigit((unsigned char)name[length]))
+            continue;
+        name += length;
+        if (!serial || (strtoul(name, NULL, 10) == serial && !after_numbered_scope(name)))
+            return after_digits(name);
+    }
+    return NULL;
+}
+
+/* A function's own name may follow a serial number, so "2do_it" is either do.it or do_it. A wrapper
+ * always has a number, which settles it. Returns what follows the scope at `text`, or NULL. */
+static const char *after_scope(const struct sw_cython *cython, enum role role, const char *whole,
+                               const char *text)
+{
+    const char *rest = after_possible_scope(text);
+    if (!rest || text == whole || role == ROLE_C_FUNCTION || after_numbered_scope(text))
         return rest;
     if (role == ROLE_WRAPPER)
         return NULL;
-    return has_wrapper_in_scope(cython, whole, (size_t)(rest - whole)) ? rest : NULL;
+    return find_wrapper(cython, whole, (size_t)(rest - whole), 0) ? rest : NULL;
+}
+
+/* A generator's body is called "generator", and takes the number after its function's wrapper. */
+static const char *own_name(const struct sw_cython *cython, enum role role, const char *whole,
+                            const char *text)
+{
+    if (role != ROLE_GENERATOR)
+        return after_digits(text);
+    unsigned long serial = strtoul(text, NULL, 10);
+    const char *name =
+        serial > 1 ? find_wrapper(cython, whole, (size_t)(text - whole), serial - 1) : NULL;
+    return name ? name : "genexpr";
 }
 
 static bool is_module_name(const struct sw_cython *cython, const char *name, size_t length)
@@ -114,10 +142,8 @@ static const char *qualified_name(struct sw_cython *cython, enum role role, cons
     }
     /* Code from another module, or in a renamed library, is told from its packages by case. */
     size_t start = module_end ? module_end : SW_MIN(first_class, length);
-    if (role == ROLE_GENERATOR && length > start)
-        name[length - 1] = '\0'; /* the body is a "generatorN" in its function's scope */
-    else
-        (void)snprintf(name + length, sizeof name - length, "%s", after_digits(text));
+    const char *own = own_name(cython, role, whole, text);
+    snprintf(name + length, sizeof name - length, "%.*s", (int)strcspn(own, "."), own);
     return sw_strings_get(&cython->texts, sw_strings_add(&cython->texts, name + start));
 }
 

@@ -115,7 +115,7 @@ static bool try_build_id(struct sw_elf_file *file, struct wanted *wanted)
         return false;
     char digits[2 * BUILD_ID_LIMIT + 1];
     for (size_t i = 0; i < wanted->build_id.size; i++)
-        (void)snprintf(digits + 2 * i, 3, "%02x", wanted->build_id.data[i]);
+        snprintf(digits + 2 * i, 3, "%02x", wanted->build_id.data[i]);
     return try_path(file, wanted,
                     sw_format_text(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2));
 }

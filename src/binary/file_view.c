@@ -50,7 +50,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
         guards.previous.sa_sigaction(number, info, context);
     } else {
         sigaction(number, &guards.previous, NULL);
-        (void)raise(number);
+        raise(number);
     }
 }
 

@@ -137,7 +137,7 @@ static const char *symbol_at(struct sw_names *names, uint64_t address, char text
         return NULL;
     sw_symbol_tidy(raw, text);
     if (!symbol)
-        (void)snprintf(text + strlen(text), SW_NAME_SIZE - strlen(text), "@plt");
+        snprintf(text + strlen(text), SW_NAME_SIZE - strlen(text), "@plt");
     return text;
 }
 

@@ -52,7 +52,7 @@ int main(int count, char **arguments)
             printf("\t%s|%s|%d|%d|%d", name->function, name->file ? name->file : "", name->line,
                    name->first_line, name->is_wrapper);
         putchar('\n');
-        (void)fflush(stdout);
+        fflush(stdout);
     }
     sw_names_trim(names);
     sw_names_close(names);
