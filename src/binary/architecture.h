@@ -29,6 +29,8 @@ enum sw_call_kind {
 /* The call with which `code` ends, at address `end`. Sets `target` for a direct one. */
 enum sw_call_kind sw_machine_last_call(struct sw_bytes code, uint64_t end, uint64_t *target);
 
+bool sw_machine_ends_in_system_call(struct sw_bytes code);
+
 /* Whether `code`, at `address`, holds a direct jump into `target`. */
 bool sw_machine_jumps_into(struct sw_bytes code, uint64_t address, struct sw_address_range target);
 

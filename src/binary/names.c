@@ -10,10 +10,7 @@
 
 enum {
     STUB_SIZE = 16,
-};
-
-struct name_text {
-    char text[SW_NAME_SIZE];
+    LOOKUPS_PER_TRIM = 16, /* each may touch pages all over the DWARF */
 };
 
 struct sw_names {
@@ -23,8 +20,9 @@ struct sw_names {
     bool sought_debug_file, has_symbols, sought_debug_info;
     struct sw_symbols symbols;
     struct sw_debug_info *info;
+    size_t lookups;
     struct sw_cython cython;
-    SW_VECTOR(struct name_text) texts;
+    char (*texts)[SW_NAME_SIZE]; /* one for each level of inlining */
 };
 
 static struct sw_names *create(const char *path, int root_fd)
@@ -32,6 +30,7 @@ static struct sw_names *create(const char *path, int root_fd)
     struct sw_names *names = SW_NEW(struct sw_names);
     names->path = sw_copy_text(path ? path : "");
     names->root_fd = root_fd;
+    names->texts = sw_resize(NULL, SW_INLINE_DEPTH_LIMIT, SW_NAME_SIZE); /* mostly never touched */
     names->cython = (struct sw_cython){
         .library_path = names->path, .root_fd = root_fd, .symbols = &names->symbols};
     return names;
@@ -65,7 +64,7 @@ void sw_names_close(struct sw_names *names)
     sw_elf_close(&names->embedded);
     sw_elf_close(&names->debug);
     sw_elf_close(&names->file);
-    SW_VECTOR_FREE(&names->texts);
+    free(names->texts);
     free(names->debug_path);
     free(names->path);
     free(names);
@@ -143,8 +142,7 @@ static const char *symbol_at(struct sw_names *names, uint64_t address, char text
 
 const char *sw_names_symbol(struct sw_names *names, uint64_t address)
 {
-    SW_VECTOR_RESERVE(&names->texts, 1);
-    return symbol_at(names, address, names->texts.items[0].text);
+    return symbol_at(names, address, names->texts[0]);
 }
 
 size_t sw_names_at(struct sw_names *names, uint64_t address,
@@ -152,11 +150,12 @@ size_t sw_names_at(struct sw_names *names, uint64_t address,
 {
     if (!names->sought_debug_info)
         load_debug_info(names);
+    if (names->info && ++names->lookups % LOOKUPS_PER_TRIM == 0)
+        sw_names_trim(names);
     found[0] = (struct sw_name){0};
     size_t count = names->info ? sw_debug_info_at(names->info, address, found) : 1, kept = 0;
-    SW_VECTOR_RESERVE(&names->texts, count);
     for (size_t i = 0; i < count; i++) {
-        char *text = names->texts.items[i].text;
+        char *text = names->texts[i];
         /* The symbol wins: it is qualified even where DWARF is not, and is the public alias. */
         if (i || !symbol_at(names, address, text))
             sw_symbol_tidy(found[i].function ? found[i].function : "", text);

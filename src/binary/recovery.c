@@ -5,8 +5,9 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    SCAN_LIMIT = 256 << 10,      /* bytes of stack searched for one return address */
-    NEAR_LIMIT = 16 * WORD,      /* what pushed arguments or registers may add to a frame */
+    SCAN_LIMIT = 256 << 10, /* bytes of stack searched for one return address */
+    NEAR_LIMIT = 16 * WORD, /* what pushed arguments or registers may add to a frame */
+    PUSHES_LIMIT = SW_REGISTER_COUNT * WORD,
     FRAME_SIZE_LIMIT = 1 << 20,  /* a larger frame that leaves the copy is taken for garbage */
     CODE_SEARCH_LIMIT = 1 << 20, /* bytes of code searched for a prologue or an epilogue */
     EPILOGUE_COUNT_LIMIT = 1024,
@@ -137,6 +138,17 @@ static uint64_t saved_size(const struct sw_unwind_row *row)
     return (uint64_t)-lowest;
 }
 
+/* At a call or a system call the frame is whole; elsewhere it may be half built or half gone. */
+static bool is_whole(const struct search *search)
+{
+    const struct sw_native_frame *frame = search->frame;
+    if (frame->address != frame->registers.value[SW_REGISTER_PC])
+        return true;
+    return sw_machine_ends_in_system_call(code_between(frame->module->binary,
+                                                       search->entry->function.start,
+                                                       frame->address - frame->module->bias));
+}
+
 static bool find_with_row(const struct search *search, struct candidate *candidate)
 {
     const struct sw_native_frame *frame = search->frame;
@@ -148,6 +160,9 @@ static bool find_with_row(const struct search *search, struct candidate *candida
         size += -size % SW_FRAME_RECORD_SIZE;
     /* Starting above the fixed locals passes over whatever stale frames lie in them. */
     uint64_t slot = sp + size - WORD;
+    if (!is_whole(search) && !try_slot(search, slot, SW_CALL_PROVED, candidate) &&
+        scan(search, sp, PUSHES_LIMIT, SW_CALL_UNLIKELY, candidate))
+        return candidate->verdict == SW_CALL_PROVED || candidate->cfa == slot + WORD;
     if (shape.is_fixed && (try_slot(search, slot, SW_CALL_POSSIBLE, candidate) ||
                            scan(search, slot, NEAR_LIMIT, SW_CALL_PROVED, candidate) ||
                            try_slot(search, slot, SW_CALL_UNLIKELY, candidate)))

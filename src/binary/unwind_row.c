@@ -177,10 +177,27 @@ static void build_register(struct sw_unwind_row *row, Dwarf_Frame *frame, uint64
     row->offset[index] = (int32_t)term->offset;
 }
 
+static uint8_t pushed_size(const struct sw_unwind_row *row)
+{
+    if (row->cfa_rule != SW_CFA_OFFSET || row->computed || row->lost || row->is_signal_frame ||
+        (row->saved & SW_SP_AND_PC) != 1 << SW_REGISTER_PC)
+        return 0;
+    int32_t lowest = 0;
+    for (unsigned index = 0; index < SW_REGISTER_COUNT; index++) {
+        if (!(row->saved >> index & 1))
+            continue;
+        if (row->base[index] != SW_BASE_CFA || row->offset[index] > -(int32_t)sizeof(uint64_t))
+            return 0;
+        lowest = SW_MIN(lowest, row->offset[index]);
+    }
+    return lowest < -UINT8_MAX ? 0 : (uint8_t)-lowest;
+}
+
 void sw_unwind_row_build(struct sw_unwind_row *row, Dwarf_Frame *frame, uint64_t address)
 {
     dwarf_frame_info(frame, NULL, NULL, &row->is_signal_frame);
     build_cfa(row, frame, address);
     for (unsigned index = 0; index < SW_REGISTER_COUNT; index++)
         build_register(row, frame, address, index);
+    row->pushed_size = pushed_size(row);
 }

@@ -70,6 +70,11 @@ enum sw_call_kind sw_machine_last_call(struct sw_bytes code, uint64_t end, uint6
     return SW_CALL_NONE;
 }
 
+bool sw_machine_ends_in_system_call(struct sw_bytes code)
+{
+    return code.size >= 2 && memcmp(code.data + code.size - 2, "\x0f\x05", 2) == 0;
+}
+
 bool sw_machine_jumps_into(struct sw_bytes code, uint64_t address, struct sw_address_range target)
 {
     for (size_t i = 0; i < code.size; i++) {

@@ -20,9 +20,10 @@ static enum sw_step find_cfa(const struct sw_unwind_row *row, struct sw_stack_co
     return SW_STEP_DONE;
 }
 
-enum sw_step sw_unwind_step(const struct sw_unwind_row *row, struct sw_stack_copies copies,
-                            const struct sw_registers *frame, struct sw_registers *caller,
-                            uint64_t *cfa)
+/* Kept out of line, so that the usual step needs few registers. */
+__attribute__((noinline)) static enum sw_step
+step_by_rules(const struct sw_unwind_row *row, struct sw_stack_copies copies,
+              const struct sw_registers *frame, struct sw_registers *caller, uint64_t *cfa)
 {
     *cfa = 0;
     enum sw_step step = find_cfa(row, copies, frame, cfa);
@@ -30,28 +31,54 @@ enum sw_step sw_unwind_step(const struct sw_unwind_row *row, struct sw_stack_cop
         return SW_STEP_OUTERMOST;
     if (step != SW_STEP_DONE)
         return step;
-    const uint64_t top = *cfa;
-    uint32_t known = (frame->known | row->saved | row->computed) & ~(uint32_t)row->lost;
     *caller = *frame;
-    caller->value[SW_REGISTER_SP] = top;
+    caller->value[SW_REGISTER_SP] = *cfa;
+    caller->known = (frame->known | row->saved | row->computed) & ~(uint32_t)row->lost;
     for (unsigned left = row->saved | row->computed; left; left &= left - 1) {
         unsigned index = (unsigned)__builtin_ctz(left), bit = 1U << index, base = row->base[index];
         if (base != SW_BASE_CFA && !(frame->known >> base & 1)) {
-            known &= ~bit;
+            caller->known &= ~bit;
             continue;
         }
         uint64_t place =
-            (base == SW_BASE_CFA ? top : frame->value[base]) + (uint64_t)row->offset[index];
+            (base == SW_BASE_CFA ? *cfa : frame->value[base]) + (uint64_t)row->offset[index];
         if (row->computed & bit) {
             caller->value[index] = place;
         } else if (!sw_stack_word(copies, place, &caller->value[index])) {
             if (index == SW_REGISTER_PC)
                 return SW_STEP_OFF_COPY;
-            known &= ~bit;
+            caller->known &= ~bit;
         }
     }
-    caller->known = known;
-    if ((known & SW_SP_AND_PC) != SW_SP_AND_PC)
+    if ((caller->known & SW_SP_AND_PC) != SW_SP_AND_PC)
         return SW_STEP_FAILED;
     return caller->value[SW_REGISTER_PC] || row->is_signal_frame ? SW_STEP_DONE : SW_STEP_OUTERMOST;
+}
+
+enum sw_step sw_unwind_step(const struct sw_unwind_row *row, struct sw_stack_copies copies,
+                            const struct sw_registers *frame, struct sw_registers *caller,
+                            uint64_t *cfa)
+{
+    if (!row->pushed_size || !copies.count || !(frame->known >> row->cfa_register & 1))
+        return step_by_rules(row, copies, frame, caller, cfa);
+    uint64_t top = frame->value[row->cfa_register] + (uint64_t)row->cfa_offset;
+    uint64_t end = top - copies.items->address;
+    if (top <= frame->value[SW_REGISTER_SP] || end > copies.items->size || end < row->pushed_size)
+        return step_by_rules(row, copies, frame, caller, cfa);
+    const uint8_t *bytes = copies.items->bytes + end;
+    const unsigned saved = row->saved;
+    uint64_t word;
+#pragma GCC unroll 8
+    for (int index = 0; index < SW_CALLEE_SAVED_COUNT; index++) {
+        if (saved >> index & 1)
+            __builtin_memcpy(&word, bytes + row->offset[index], sizeof word);
+        else
+            word = frame->value[index];
+        caller->value[index] = word;
+    }
+    __builtin_memcpy(&word, bytes + row->offset[SW_REGISTER_PC], sizeof word);
+    caller->value[SW_REGISTER_PC] = word;
+    caller->known = frame->known | saved | SW_SP_AND_PC;
+    caller->value[SW_REGISTER_SP] = *cfa = top;
+    return word ? SW_STEP_DONE : SW_STEP_OUTERMOST;
 }

@@ -20,9 +20,11 @@ enum {
 struct sw_unwind_row {
     int32_t cfa_offset, cfa_addend;
     uint8_t cfa_rule, cfa_register;
-    uint8_t saved;        /* the caller's value is the word at base + offset */
-    uint8_t computed;     /* it is base + offset itself */
-    uint8_t lost;         /* it cannot be known */
+    uint8_t saved;    /* the caller's value is the word at base + offset */
+    uint8_t computed; /* it is base + offset itself */
+    uint8_t lost;     /* it cannot be known */
+    /* Not 0 for the usual frame, which only pushes registers, within this much below the CFA. */
+    uint8_t pushed_size;
     bool is_signal_frame; /* the caller was interrupted: its pc is no return address */
     bool is_outermost;
     uint8_t base[SW_REGISTER_COUNT];
