@@ -126,23 +126,21 @@ static const char *stub_target(const struct sw_elf_file *file, uint64_t address)
     return NULL;
 }
 
-static const char *symbol_at(struct sw_names *names, uint64_t address, char text[SW_NAME_SIZE])
+static bool symbol_at(struct sw_names *names, uint64_t address, char text[SW_NAME_SIZE])
 {
     if (!names->has_symbols)
         load_symbols(names);
     const char *symbol = sw_symbols_at(&names->symbols, address);
     const char *raw = symbol ? symbol : stub_target(&names->file, address);
-    if (!raw)
-        return NULL;
-    sw_symbol_tidy(raw, text);
-    if (!symbol)
+    sw_symbol_tidy(raw ? raw : "", text);
+    if (raw && !symbol)
         snprintf(text + strlen(text), SW_NAME_SIZE - strlen(text), "@plt");
-    return text;
+    return text[0] != '\0';
 }
 
 const char *sw_names_symbol(struct sw_names *names, uint64_t address)
 {
-    return symbol_at(names, address, names->texts[0]);
+    return symbol_at(names, address, names->texts[0]) ? names->texts[0] : NULL;
 }
 
 size_t sw_names_at(struct sw_names *names, uint64_t address,
