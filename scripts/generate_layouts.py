@@ -103,6 +103,7 @@ MEMBERS: dict[str, History] = {
     "frame.owner": {311: "FRAME:owner"},
     "frame.is_entry": {311: "FRAME:is_entry", 312: ""},
     "frame.locals": {311: "FRAME:localsplus"},
+    "frame.stack_top": {311: "FRAME:stacktop", 314: ""},
     "frame.copy_id": {},
     "code.size": {207: "sizeof(PyCodeObject)", 311: "PyCodeObject:co_code_adaptive"},
     "code.name": {207: "PyCodeObject:co_name", 311: "PyCodeObject:co_qualname"},
@@ -208,8 +209,8 @@ PRELUDE = """
     ({ static type s; unsigned w; s.word.bit = 1; memcpy(&w, &s.word, 4); s.word.bit = 0; w; })
 """
 
-# Instructions under which the evaluator may run a callee itself, without a C call.
-CALLS = re.compile(r"CALL(_KW|_FUNCTION_EX)?|BINARY_(SUBSCR|OP)|LOAD_ATTR|SEND|FOR_ITER")
+# Instructions under which the evaluator may run a function itself, without a C call.
+CALLS = re.compile(r"CALL(_KW|_FUNCTION_EX)?|BINARY_(SUBSCR|OP)|LOAD_ATTR")
 RETURNS = re.compile(r"RETURN_(VALUE|CONST)")
 # These stand in for another instruction, whose length is then unknown.
 STAND_INS = re.compile(r"INSTRUMENTED_.*|ENTER_EXECUTOR|TRACE_RECORD")

@@ -3,10 +3,6 @@
 #include "base/alloc.h"
 
 enum {
-    OWNER_GENERATOR = 1,
-    OWNER_FRAME_OBJECT = 2, /* a frame that has finished */
-    OWNER_FIRST_SHIM = 3,
-    OWNER_LAST_SHIM = 4,
     REFERENCE_TAG_MASK = 3,
 };
 
@@ -30,6 +26,35 @@ bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_rea
         .tid = at->tid ? sw_load_int(bytes, at->tid) : 0,
         .attached = at->status && status == at->attached_value,
     };
+    return true;
+}
+
+bool sw_cpython_read_frame(const struct sw_cpython_layout *layout, struct sw_reader *reader,
+                           uint64_t address, struct sw_cpython_frame *frame)
+{
+    const __typeof__(layout->frame) *at = &layout->frame;
+    uint32_t start = SW_MIN(SW_MIN(at->previous, at->code), at->position);
+    uint32_t end = SW_MAX(SW_MAX(at->previous, at->code), at->position) + 8;
+    end = SW_MAX(SW_MAX(end, at->copy_id + 4), SW_MAX(at->owner, at->is_entry) + 1);
+    uint8_t bytes[SW_CPYTHON_STRUCT_LIMIT + 8];
+    if (address % 8 || !sw_read(reader, address + start, bytes + start, end - start))
+        return false;
+
+    uint8_t owner = at->owner ? bytes[at->owner] : SW_OWNER_THREAD;
+    *frame = (struct sw_cpython_frame){
+        .address = address,
+        .previous = sw_load_word(bytes, at->previous),
+        .code = sw_load_word(bytes, at->code) & ~(uint64_t)REFERENCE_TAG_MASK,
+        .copy_id = at->copy_id ? (uint32_t)sw_load_int(bytes, at->copy_id) : 0,
+        .owner = owner <= SW_OWNER_EVALUATOR ? owner : SW_OWNER_NOBODY,
+        .is_entry = at->is_entry && bytes[at->is_entry],
+        .has_no_callee = at->stack_top && sw_load_int(bytes, at->stack_top) < 0,
+    };
+    if (at->position_unit)
+        frame->offset = (int64_t)sw_load_int(bytes, at->position) * at->position_unit;
+    else
+        frame->offset =
+            (int64_t)(sw_load_word(bytes, at->position) - frame->code - layout->code.bytecode);
     return true;
 }
 
@@ -118,66 +143,48 @@ static bool leave_cframe(struct chain *chain, uint64_t previous_frame)
     return end_run(chain, SW_ANCHOR_STACK, anchor);
 }
 
-static bool add_frame(struct chain *chain, uint64_t address, const uint8_t *bytes)
+static bool add_frame(struct chain *chain, struct sw_cpython_frame *frame)
 {
     struct sw_cpython_walk *walk = chain->walk;
-    const struct sw_cpython_layout *layout = walk->layout;
-    const __typeof__(layout->frame) *at = &layout->frame;
-    uint8_t owner = at->owner ? bytes[at->owner] : 0;
-    if (owner >= OWNER_FIRST_SHIM && owner <= OWNER_LAST_SHIM)
-        return layout->chain == SW_CHAIN_ENTRY_FRAMES && end_run(chain, SW_ANCHOR_STACK, address);
-
-    struct sw_cpython_frame frame = {
-        .address = address,
-        .code = sw_load_word(bytes, at->code) & ~(uint64_t)REFERENCE_TAG_MASK,
-        .copy_id = at->copy_id ? (uint32_t)sw_load_int(bytes, at->copy_id) : 0,
-        .in_generator = owner == OWNER_GENERATOR,
-        .runs_callee = chain->unanchored != NULL,
-    };
-    if (at->position_unit)
-        frame.offset = (int64_t)sw_load_int(bytes, at->position) * at->position_unit;
-    else
-        frame.offset =
-            (int64_t)(sw_load_word(bytes, at->position) - frame.code - layout->code.bytecode);
-    if (owner >= OWNER_FRAME_OBJECT || !frame.code || frame.code % 8)
+    if (frame->owner == SW_OWNER_EVALUATOR)
+        return walk->layout->chain == SW_CHAIN_ENTRY_FRAMES &&
+               end_run(chain, SW_ANCHOR_STACK, frame->address);
+    if (frame->owner == SW_OWNER_NOBODY || !frame->code || frame->code % 8)
         return false;
-    if (walk->inspect && !walk->inspect(walk, &frame))
+    frame->runs_callee = chain->unanchored != NULL;
+    if (walk->inspect && !walk->inspect(walk, frame))
         return false;
 
     chain->unanchored = next_slot(walk);
-    *chain->unanchored = (struct sw_vm_frame){frame.code, frame.offset, 0, SW_ANCHOR_NONE};
-    if (layout->chain == SW_CHAIN_OBJECTS)
-        return end_run(chain, SW_ANCHOR_REGISTER, address);
-    if (layout->chain == SW_CHAIN_CFRAMES && bytes[at->is_entry])
-        return leave_cframe(chain, sw_load_word(bytes, at->previous));
-    return true;
+    *chain->unanchored = (struct sw_vm_frame){frame->code, frame->offset, 0, SW_ANCHOR_NONE};
+    if (walk->layout->chain == SW_CHAIN_OBJECTS)
+        return end_run(chain, SW_ANCHOR_REGISTER, frame->address);
+    return !frame->is_entry || leave_cframe(chain, frame->previous);
 }
 
 bool sw_cpython_walk_state(struct sw_cpython_walk *walk, const struct sw_cpython_state *state)
 {
-    const __typeof__(walk->layout->frame) *at = &walk->layout->frame;
-    if (!sw_cpython_state_is_busy(walk->layout, state))
+    const struct sw_cpython_layout *layout = walk->layout;
+    if (!sw_cpython_state_is_busy(layout, state))
         return true;
     struct chain chain = {.walk = walk, .cframe.frame = state->top};
-    if (walk->layout->cframe.previous && !read_cframe(walk, state->top, &chain.cframe))
+    if (layout->cframe.previous && !read_cframe(walk, state->top, &chain.cframe))
         return false;
-
-    uint32_t start = SW_MIN(SW_MIN(at->previous, at->code), at->position);
-    uint32_t end = SW_MAX(SW_MAX(at->previous, at->code), at->position) + 8;
-    end = SW_MAX(SW_MAX(end, at->copy_id + 4), SW_MAX(at->owner, at->is_entry) + 1);
-    uint8_t bytes[SW_CPYTHON_STRUCT_LIMIT + 8];
-    uint64_t landmark = 0; /* moves at each power of two, so a cycle comes back to it */
     uint64_t address = chain.cframe.frame;
-    for (size_t step = 1; address && address - state->address >= walk->layout->thread.extent;
-         step++) {
-        if (address == landmark || address % 8 || step > SW_CPYTHON_DEPTH_LIMIT)
+    if (address && walk->choose_top)
+        address = walk->choose_top(walk, address);
+
+    uint64_t landmark = 0; /* moves at each power of two, so a cycle comes back to it */
+    for (size_t step = 1; address && address - state->address >= layout->thread.extent; step++) {
+        if (address == landmark || step > SW_CPYTHON_DEPTH_LIMIT)
             return false;
         if (!(step & (step - 1)))
             landmark = address;
-        if (!sw_read(walk->reader, address + start, bytes + start, end - start) ||
-            !add_frame(&chain, address, bytes))
+        struct sw_cpython_frame frame;
+        if (!sw_cpython_read_frame(layout, walk->reader, address, &frame) ||
+            !add_frame(&chain, &frame))
             return false;
-        address = sw_load_word(bytes, at->previous);
+        address = frame.previous;
     }
     return !chain.unanchored;
 }

@@ -42,15 +42,27 @@ static inline bool sw_cpython_state_is_busy(const struct sw_cpython_layout *layo
     return state->top && state->top - state->address >= layout->thread.extent;
 }
 
-struct sw_cpython_frame {
-    uint64_t address, code;
-    int64_t offset;   /* in bytes, from the start of the bytecode inside the code object */
-    uint32_t copy_id; /* if nonzero, the offset leads to this thread-local copy of the bytecode */
-    bool in_generator;
-    bool runs_callee; /* no C call lies between this frame and the next newer one */
+enum sw_cpython_owner {
+    SW_OWNER_THREAD,
+    SW_OWNER_GENERATOR,
+    SW_OWNER_NOBODY, /* the frame has finished, or is no frame */
+    SW_OWNER_EVALUATOR,
 };
 
-/* One copy in progress. The caller sets the members down to `inspect` and zeroes the rest. */
+struct sw_cpython_frame {
+    uint64_t address, previous, code;
+    int64_t offset;   /* in bytes, from the start of the bytecode inside the code object */
+    uint32_t copy_id; /* if nonzero, the offset leads to this thread-local copy of the bytecode */
+    enum sw_cpython_owner owner;
+    bool is_entry;
+    bool has_no_callee; /* false where the version does not tell */
+    bool runs_callee;   /* set by a walk: no C call lies between it and the next newer frame */
+};
+
+bool sw_cpython_read_frame(const struct sw_cpython_layout *layout, struct sw_reader *reader,
+                           uint64_t address, struct sw_cpython_frame *frame);
+
+/* One copy in progress. The caller sets the members above `depth` and zeroes the rest. */
 struct sw_cpython_walk {
     const struct sw_cpython_layout *layout;
     struct sw_reader *reader;
@@ -58,6 +70,8 @@ struct sw_cpython_walk {
     bool moving;
     /* Optional. Sees each frame, newest first; may change its offset, or refuse the stack. */
     bool (*inspect)(struct sw_cpython_walk *walk, struct sw_cpython_frame *frame);
+    /* Optional. Gives the frame to start from, in place of the one that a state names. */
+    uint64_t (*choose_top)(struct sw_cpython_walk *walk, uint64_t frame);
 
     size_t depth;
 };

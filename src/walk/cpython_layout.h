@@ -76,8 +76,8 @@ struct sw_cpython_layout {
     } cframe;
     struct {
         uint32_t previous, code, position;
-        uint32_t position_unit;                    /* in bytes; zero where it is a pointer */
-        uint32_t owner, is_entry, locals, copy_id; /* optional */
+        uint32_t position_unit; /* in bytes; zero where it is a pointer */
+        uint32_t owner, is_entry, locals, stack_top, copy_id; /* optional */
     } frame;
     struct {
         uint32_t size, name, file, first_line, line_table;

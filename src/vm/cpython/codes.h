@@ -10,7 +10,7 @@
 #include "vm/vm.h"
 
 enum sw_cpython_instruction {
-    SW_INSTRUCTION_CALLS = 'c', /* may run a callee without a C call */
+    SW_INSTRUCTION_CALLS = 'c', /* may run a function without a C call */
     SW_INSTRUCTION_RETURNS = 'r',
     SW_INSTRUCTION_OTHER = '.',
     SW_INSTRUCTION_UNKNOWN = '?',

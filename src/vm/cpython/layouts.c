@@ -133,7 +133,7 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          .serial = 240},
      .cframe = {.frame = 8, .previous = 16},
      .frame = {.previous = 48, .code = 32, .position = 56, .owner = 69, .is_entry = 68,
-         .locals = 72},
+         .locals = 72, .stack_top = 64},
      .code = {.size = 184, .name = 128, .file = 112, .first_line = 72, .line_table = 136,
          .bytecode = 184, .first_traceable = 168, .local_count = 76, .stack_size = 68},
      .object = {.type = 8, .length = 16, .bytes = 32},
@@ -148,7 +148,7 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "000001111000000000000000000000000000000000000000000000000000000000000000000000000000",
      .opcode_kinds =
          "...cccccc....cc.cccccccccc.............ccccc.......................................r.."
-         ".......c............c...............cc..................c............................c"
+         "....................c...............c...................c............................c"
          "....................................................................................",
     },
     {.major = 3, .minor = 12, .free_threaded = false,
@@ -160,7 +160,8 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
      .thread = {.extent = 288, .next = 8, .interpreter = 16, .pthread = 136, .top = 56, .tid = 144,
          .serial = 224, .status = 24, .attached_mask = 16, .attached_value = 16},
      .cframe = {.frame = 0, .previous = 8},
-     .frame = {.previous = 8, .code = 0, .position = 56, .owner = 70, .locals = 72},
+     .frame = {.previous = 8, .code = 0, .position = 56, .owner = 70, .locals = 72,
+         .stack_top = 64},
      .code = {.size = 192, .name = 128, .file = 112, .first_line = 68, .line_table = 136,
          .bytecode = 192, .first_traceable = 176, .version = 92, .local_count = 72,
          .stack_size = 64},
@@ -175,8 +176,8 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "00000011040000000000910004440040000011000000000000000001000000400004000001110000111003"
          "000000000000000000000000000000000000000000000000000000000000000000000000000000000000",
      .opcode_kinds =
-         "......ccc.c..cc.c.cccccccc..cc....c...ccccccccccc.......c.....cccc....c.cc..cccccccr.."
-         ".......c............c..............rcc..................c.........................c..c"
+         "......ccc.c..cc.c.cccccccc..cc....c...ccccccccccc.......c.............c.cc..cccccccr.."
+         "....................c..............rc...................c............................c"
          ".................................................................??????????????????.",
     },
     {.major = 3, .minor = 13, .free_threaded = false,
@@ -184,6 +185,7 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          .values = SW_VALUES_INLINE,
      .gil = {.size = 208},
      .thread = {.serial = 224, .attached_mask = 16, .attached_value = 16},
+     .frame = {.stack_top = 64},
      .code = {.size = 200, .first_traceable = 184, .version = 92, .local_count = 72,
          .stack_size = 64},
      .object = {.length = 16, .bytes = 32},
@@ -197,9 +199,9 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "00000401000111100010004000000001000000000000000000000000000000001111111111113333333333"
          "333333333311111111199999999999944110144411333333111000000000000000000000000000000000",
      .opcode_kinds =
-         "...c.c..............................r........c.......cc..c............?.c.........c..."
-         ".................rc.............................................cccccccccccccccccccccc"
-         "cccccccccc.....cccccccccccccccc.....c...........................???????????????????.",
+         "...c.c..............................r........c.......cc..c............?...........c..."
+         ".................r..............................................cccccccccccccccccccccc"
+         "cccccccccc.........cccccccccccc.................................???????????????????.",
      .published = (const struct sw_cpython_published[]){AT(runtime.interpreters, 40),
          AT(interpreter.next, 64), AT(interpreter.threads, 72), AT(interpreter.modules, 88),
          AT(interpreter.gil, 120), AT(thread.next, 168), AT(thread.interpreter, 176),
@@ -214,6 +216,7 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          .values = SW_VALUES_INLINE,
      .gil = {.size = 216},
      .thread = {.serial = 224, .status = 40, .attached_mask = 255, .attached_value = 1},
+     .frame = {.stack_top = 64},
      .code = {.size = 216, .first_traceable = 200, .version = 108, .local_count = 88,
          .stack_size = 80},
      .object = {.length = 32, .bytes = 48},
@@ -227,9 +230,9 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "00000401000111100010004000000001000000000000000000000000000000001111111111113333333333"
          "333333333311111111199999999999944110144411333333111000000000000000000000000000000000",
      .opcode_kinds =
-         "...c.c..............................r........c.......cc..c............?.c.........c..."
-         ".................rc.............................................cccccccccccccccccccccc"
-         "cccccccccc.....cccccccccccccccc.....c...........................???????????????????.",
+         "...c.c..............................r........c.......cc..c............?...........c..."
+         ".................r..............................................cccccccccccccccccccccc"
+         "cccccccccc.........cccccccccccc.................................???????????????????.",
      .published = (const struct sw_cpython_published[]){AT(runtime.interpreters, 40),
          AT(interpreter.next, 64), AT(interpreter.threads, 72), AT(interpreter.modules, 88),
          AT(interpreter.gil, 120), AT(thread.next, 168), AT(thread.interpreter, 176),
@@ -256,9 +259,9 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "00000040001000111100100040000000010000000005555555555555533333333333333333333333111111"
          "111119999999999999004411014441133333311100000000000000000000000000000000000000000000",
      .opcode_kinds =
-         "...cc..............................r........c.......c..c..............c.........c....."
-         "....................c......................ccccccccccccccccccccccccccccccccccccc.....c"
-         "ccc..ccccccccccccc.......c....................................??????????????????????",
+         "...cc..............................r........c.......c..c........................c....."
+         "...........................................ccccccccccccccccccccccccccccccccccccc......"
+         ".....ccccccccccccc............................................??????????????????????",
      .published = (const struct sw_cpython_published[]){AT(runtime.interpreters, 40),
          AT(interpreter.next, 64), AT(interpreter.threads, 72), AT(interpreter.modules, 96),
          AT(interpreter.gil, 128), AT(thread.next, 192), AT(thread.interpreter, 200),
@@ -286,9 +289,9 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "00000040001000111100100040000000010000000005555555555555533333333333333333333333111111"
          "111119999999999999004411014441133333311100000000000000000000000000000000000000000000",
      .opcode_kinds =
-         "...cc..............................r........c.......c..c..............c.........c....."
-         "....................c......................ccccccccccccccccccccccccccccccccccccc.....c"
-         "ccc..ccccccccccccc.......c....................................??????????????????????",
+         "...cc..............................r........c.......c..c........................c....."
+         "...........................................ccccccccccccccccccccccccccccccccccccc......"
+         ".....ccccccccccccc............................................??????????????????????",
      .published = (const struct sw_cpython_published[]){AT(runtime.interpreters, 40),
          AT(interpreter.next, 64), AT(interpreter.threads, 72), AT(interpreter.modules, 96),
          AT(interpreter.gil, 128), AT(thread.next, 192), AT(thread.interpreter, 200),
@@ -316,9 +319,9 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "00000400010001111001000400000000100000000015555555555555553333333113333333333333333111"
          "111111111119999999999999441111111444113333331110000000000000000000000000000000000000",
      .opcode_kinds =
-         "...cc............................r........c.......c..c..............c..........c......"
-         "...................c.......................cccccccccccccccccccccccccccccccccccccccc..."
-         "..ccccc....ccccccccccccc......ccc............................???????????????????????",
+         "...cc............................r........c.......c..c.........................c......"
+         "...........................................cccccccccccccccccccccccccccccccccccccccc..."
+         "...........ccccccccccccc.....................................???????????????????????",
      .published = (const struct sw_cpython_published[]){AT(runtime.interpreters, 40),
          AT(interpreter.next, 64), AT(interpreter.threads, 72), AT(interpreter.modules, 96),
          AT(interpreter.gil, 128), AT(thread.next, 192), AT(thread.interpreter, 200),
@@ -347,9 +350,9 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
          "00000400010001111001000400000000100000000015555555555555553333333113333333333333333111"
          "111111111119999999999999441111111444113333331110000000000000000000000000000000000000",
      .opcode_kinds =
-         "...cc............................r........c.......c..c..............c..........c......"
-         "...................c.......................cccccccccccccccccccccccccccccccccccccccc..."
-         "..ccccc....ccccccccccccc......ccc............................???????????????????????",
+         "...cc............................r........c.......c..c.........................c......"
+         "...........................................cccccccccccccccccccccccccccccccccccccccc..."
+         "...........ccccccccccccc.....................................???????????????????????",
      .published = (const struct sw_cpython_published[]){AT(runtime.interpreters, 40),
          AT(interpreter.next, 64), AT(interpreter.threads, 72), AT(interpreter.modules, 96),
          AT(interpreter.gil, 128), AT(thread.next, 192), AT(thread.interpreter, 200),

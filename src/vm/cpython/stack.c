@@ -9,6 +9,7 @@ enum {
     DOUBTS_WHILE_MOVING = 3,
     PAGE_SIZE = 4096,
     CHUNK_HEADER_LIMIT = 64,
+    DRIFT_LIMIT = 32, /* calls or returns between two reads */
 };
 
 struct inspection {
@@ -18,33 +19,82 @@ struct inspection {
     struct sw_code *code;           /* and its code */
 };
 
-/* Python frames lie end to end in a chunk, unless the callee begins a new one. */
-static bool is_adjacent(const struct sw_cpython_layout *layout, const struct sw_code *code,
-                        uint64_t caller, uint64_t callee)
+/* Frames lie end to end in a chunk of the data stack. */
+static uint64_t end_of(const struct inspection *inspection, const struct sw_code *code,
+                       const struct sw_cpython_frame *frame)
 {
     uint64_t slots = (uint64_t)code->header.local_count + (uint64_t)code->header.stack_size;
-    return callee == caller + layout->frame.locals + 8 * slots ||
-           callee % PAGE_SIZE < CHUNK_HEADER_LIMIT || callee - caller >= PAGE_SIZE;
+    return frame->address + inspection->walk.layout->frame.locals + 8 * slots;
 }
 
-/* A frame that has returned stays in memory, and its slot is soon another function's. */
-static bool fits_moving_stack(const struct inspection *inspection, const struct sw_code *code,
-                              struct sw_cpython_frame *frame)
+/* The instruction on which a frame of the data stack stands, if it has begun and is of known code.
+ * From 3.14 on, a frame that has returned has no code. */
+static char instruction_of(const struct inspection *inspection,
+                           const struct sw_cpython_frame *frame, struct sw_code **code)
+{
+    if (frame->owner != SW_OWNER_THREAD)
+        return SW_INSTRUCTION_UNKNOWN;
+    if (!frame->code)
+        return SW_INSTRUCTION_RETURNS;
+    *code = sw_codes_get(inspection->codes, frame->code);
+    if (!*code)
+        return SW_INSTRUCTION_UNKNOWN;
+    int64_t offset = frame->offset;
+    if (frame->copy_id)
+        offset = sw_codes_offset_in_copy(inspection->codes, *code, frame->copy_id, offset);
+    if (offset < 0 || offset / 2 < (*code)->header.first_traceable ||
+        (uint64_t)offset / 2 >= (*code)->header.unit_count)
+        return SW_INSTRUCTION_UNKNOWN;
+    return (*code)->instructions[offset / 2];
+}
+
+/* A running thread calls and returns between the reads of its top pointer and of its frames. To
+ * believe the pointer, or to retry until it fits, would favour shallow stacks, so the frames
+ * decide: we step down from those that have returned, and up into callees that have begun. */
+static uint64_t choose_top(struct sw_cpython_walk *walk, uint64_t address)
+{
+    const struct inspection *inspection = (struct inspection *)walk;
+    struct sw_cpython_frame frame;
+    struct sw_code *code = NULL;
+    char instruction = SW_INSTRUCTION_RETURNS;
+    for (int step = 0; instruction == SW_INSTRUCTION_RETURNS; step++) {
+        if (!sw_cpython_read_frame(walk->layout, walk->reader, address, &frame))
+            return address;
+        instruction = instruction_of(inspection, &frame, &code);
+        if (step == DRIFT_LIMIT || (frame.is_entry && instruction == SW_INSTRUCTION_RETURNS))
+            return address;
+        address = frame.previous;
+    }
+    for (int step = 0;
+         step < DRIFT_LIMIT && instruction == SW_INSTRUCTION_CALLS && !frame.has_no_callee;
+         step++) {
+        struct sw_cpython_frame callee;
+        if (!sw_cpython_read_frame(walk->layout, walk->reader, end_of(inspection, code, &frame),
+                                   &callee) ||
+            callee.previous != frame.address || callee.is_entry)
+            break;
+        instruction = instruction_of(inspection, &callee, &code);
+        if (instruction == SW_INSTRUCTION_CALLS || instruction == SW_INSTRUCTION_OTHER)
+            frame = callee;
+    }
+    return frame.address;
+}
+
+/* A frame that has returned stays in memory, and its place is soon another function's. */
+static bool can_run_callee(const struct inspection *inspection, const struct sw_code *code,
+                           const struct sw_cpython_frame *frame)
 {
     const struct sw_cpython_frame *callee = &inspection->callee;
     char instruction = code->instructions[frame->offset / 2];
-    if (!inspection->walk.depth && instruction == SW_INSTRUCTION_RETURNS)
-        frame->offset = HIDDEN;
-    if (!frame->runs_callee)
-        return true;
-    if (instruction == SW_INSTRUCTION_RETURNS)
-        return false;
     /* throw() links generators in under whichever instruction called it. */
-    if (callee->in_generator)
-        return true;
-    return instruction != SW_INSTRUCTION_OTHER &&
-           (frame->in_generator ||
-            is_adjacent(inspection->walk.layout, code, frame->address, callee->address));
+    if (callee->owner == SW_OWNER_GENERATOR)
+        return instruction != SW_INSTRUCTION_RETURNS;
+    if (instruction != SW_INSTRUCTION_CALLS && instruction != SW_INSTRUCTION_UNKNOWN)
+        return false;
+    bool begins_chunk = callee->address % PAGE_SIZE < CHUNK_HEADER_LIMIT ||
+                        callee->address - frame->address >= PAGE_SIZE;
+    return frame->owner == SW_OWNER_GENERATOR || begins_chunk ||
+           callee->address == end_of(inspection, code, frame);
 }
 
 static bool fits(const struct inspection *inspection, struct sw_code *code,
@@ -58,15 +108,16 @@ static bool fits(const struct inspection *inspection, struct sw_code *code,
     if (frame->offset < -2 || frame->offset >= 2 * (int64_t)code->header.unit_count ||
         frame->offset % 2)
         return false;
-    if (frame->offset < 2 * (int64_t)code->header.first_traceable && !frame->in_generator) {
+    if (frame->offset < 2 * (int64_t)code->header.first_traceable &&
+        frame->owner != SW_OWNER_GENERATOR) {
         /* The shim under an inlined __init__ is the one incomplete frame that runs a callee. */
         bool is_shim = (uint64_t)code->header.first_traceable >= code->header.unit_count;
         frame->offset = HIDDEN;
         return is_shim || !frame->runs_callee || !inspection->walk.moving ||
-               inspection->callee.in_generator;
+               inspection->callee.owner == SW_OWNER_GENERATOR;
     }
-    return !inspection->walk.moving || frame->offset < 0 ||
-           fits_moving_stack(inspection, code, frame);
+    return !inspection->walk.moving || !frame->runs_callee || frame->offset < 0 ||
+           can_run_callee(inspection, code, frame);
 }
 
 static struct sw_code *load(struct inspection *inspection, uint64_t address)
@@ -114,9 +165,11 @@ bool sw_cpython_stack_copy(struct sw_codes *codes, struct sw_reader *live,
 {
     sw_codes_trim(codes);
     struct inspection inspection = {
-        .walk = {&codes->heap->runtime->layout, live, stack, moving, inspect, 0},
+        .walk = {&codes->heap->runtime->layout, live, stack, moving, inspect, NULL, 0},
         .codes = codes,
     };
+    if (moving && inspection.walk.layout->opcode_kinds)
+        inspection.walk.choose_top = choose_top;
     for (size_t i = 0; i < count; i++)
         if (!sw_cpython_walk_state(&inspection.walk, &states[i]))
             return false;
