@@ -233,11 +233,13 @@ class Build:
     def evaluate(self, expressions: list[str]) -> list[int]:
         """Compiles and runs a program that prints each expression."""
         lines = [PRELUDE, *(f"#include <{name}>" for name in self.pick(HEADERS).split())]
-        lines.append("int main(void) {")
+        lines.append("int main(void) { long values[] = {")
         for expression in expressions:
             value = re.sub(r"^(\w+):(.*)", r"offsetof(\1, \2)", expression)
-            lines.append(f'printf("%ld\\n", (long)({value}));')
-        lines.append("}")
+            lines.append(f"{value},")
+        lines.append(
+            f'}}; for (int i = 0; i < {len(expressions)}; i++) printf("%ld ", values[i]); }}'
+        )
         flags = ["-DPy_GIL_DISABLED=1"] if self.free_threaded else []
         flags += [f"-I{self.include / folder}" for folder in ("", "internal", "internal/mimalloc")]
         with tempfile.TemporaryDirectory() as folder:
@@ -259,11 +261,17 @@ def builds_of(python: str) -> list[Build]:
     return [Build(int(version), kind, Path(include)) for kind in kinds]
 
 
-def opcode_tables(build: Build) -> dict[str, str]:
+def opcode_expressions(build: Build) -> list[str]:
+    """Each opcode's unspecialised form, then each one's number of cache entries."""
+    bases = [f"_PyOpcode_Deopt[{opcode}]" for opcode in range(256) if build.version >= 311]
+    return bases + [f"_PyOpcode_Caches[{base}]" for base in bases]
+
+
+def opcode_tables(build: Build, values: list[int]) -> dict[str, str]:
+    if not values:
+        return {}
     header = build.include / ("opcode_ids.h" if build.version >= 313 else "opcode.h")
     names = re.findall(r"#define ([A-Z_]+) +(\d+)\n", header.read_text())
-    bases = [f"_PyOpcode_Deopt[{opcode}]" for opcode in range(256)]
-    values = build.evaluate(bases + [f"_PyOpcode_Caches[{base}]" for base in bases])
 
     def kind(opcode: int) -> str:
         for pattern, letter in ((STAND_INS, "?"), (CALLS, "c"), (RETURNS, "r")):
@@ -285,7 +293,9 @@ def wrap(text: str) -> str:
     return "".join(line.replace("\0", " ") + "\n" for line in lines)
 
 
-def format_row(build: Build, values: dict[str, int], positions: dict[str, int]) -> str:
+def format_row(
+    build: Build, values: dict[str, int], positions: dict[str, int], opcodes: list[int]
+) -> str:
     major, minor = divmod(build.version, 100)
     row = f"    {{.major = {major}, .minor = {minor}, "
     row += f".free_threaded = {str(build.free_threaded).lower()},\n"
@@ -296,7 +306,7 @@ def format_row(build: Build, values: dict[str, int], positions: dict[str, int]) 
         groups.setdefault(group, []).append(f".{member} = {value}")
     for group, members in groups.items():
         row += wrap(f".{group} = {{{', '.join(members)}}},")
-    for name, table in opcode_tables(build).items() if build.version >= 311 else ():
+    for name, table in opcode_tables(build, opcodes).items():
         pieces = (f'\n         "{table[at : at + 86]}"' for at in range(0, len(table), 86))
         row += f"     .{name} ={''.join(pieces)},\n"
     if positions:
@@ -313,16 +323,20 @@ def rows_of(build: Build) -> dict[Key, str]:
     published = {
         name: f"_Py_DebugOffsets:{PUBLISHED[source]}"
         for name, source in members.items()
-        if build.version >= 313 and source in PUBLISHED
+        if build.version >= 313 and source in PUBLISHED and name != "code.size"
     }
-    numbers = build.evaluate([*members.values(), *published.values()])
+    numbers = iter(
+        build.evaluate([*members.values(), *published.values(), *opcode_expressions(build)])
+    )
+    values = {name: next(numbers) for name in members}
+    positions = {name: next(numbers) for name in published}
     # Published offsets move between patch releases, and the target's own are used.
-    values = {n: v for n, v in zip(members, numbers) if n not in published or n == "code.size"}
-    positions = dict(zip(published, numbers[len(members) :]))
-    positions.pop("code.size", None)
-    rows = {(build.version, build.free_threaded): format_row(build, values, positions)}
+    values = {name: value for name, value in values.items() if name not in positions}
+    rows = {
+        (build.version, build.free_threaded): format_row(build, values, positions, list(numbers))
+    }
     if build.version == 304:
-        rows[303, False] = format_row(Build(303, False, build.include), values | PYTHON_3_3, {})
+        rows[303, False] = format_row(Build(303, False, build.include), values | PYTHON_3_3, {}, [])
     return rows
 
 

@@ -143,11 +143,24 @@ static bool leave_cframe(struct chain *chain, uint64_t previous_frame)
     return end_run(chain, SW_ANCHOR_STACK, anchor);
 }
 
+/* The evaluator publishes its cframe before it fills it in. What the stack held before may look
+ * like frames, but does not lead to those of the cframe below. */
+static bool confirm_cframe(struct chain *chain, uint64_t previous_frame)
+{
+    struct cframe newest = chain->cframe;
+    if (!newest.address)
+        return true;
+    chain->cframe.address = 0;
+    struct cframe older;
+    return read_cframe(chain->walk, newest.previous, &older) && older.frame == previous_frame;
+}
+
 static bool add_frame(struct chain *chain, struct sw_cpython_frame *frame)
 {
     struct sw_cpython_walk *walk = chain->walk;
     if (frame->owner == SW_OWNER_EVALUATOR)
         return walk->layout->chain == SW_CHAIN_ENTRY_FRAMES &&
+               confirm_cframe(chain, frame->previous) &&
                end_run(chain, SW_ANCHOR_STACK, frame->address);
     if (frame->owner == SW_OWNER_NOBODY || !frame->code || frame->code % 8)
         return false;
@@ -171,7 +184,9 @@ bool sw_cpython_walk_state(struct sw_cpython_walk *walk, const struct sw_cpython
     if (layout->cframe.previous && !read_cframe(walk, state->top, &chain.cframe))
         return false;
     uint64_t address = chain.cframe.frame;
-    if (address && walk->choose_top)
+    if (!address)
+        return confirm_cframe(&chain, 0);
+    if (walk->choose_top)
         address = walk->choose_top(walk, address);
 
     uint64_t landmark = 0; /* moves at each power of two, so a cycle comes back to it */

@@ -218,13 +218,13 @@ static void read_unconfirmed(struct sw_codes *codes)
                                             .size = code->witnesses[i].size});
     }
     size_t total = SW_CPYTHON_STRUCT_LIMIT + 8;
-    SW_VECTOR_EACH (range, &codes->ranges)
-        total += range->size;
+    for (size_t i = 0; i < codes->ranges.count; i++)
+        total += codes->ranges.items[i].size;
     SW_VECTOR_RESERVE(&codes->bytes, total);
     uint8_t *buffer = codes->bytes.items;
-    SW_VECTOR_EACH (range, &codes->ranges) {
-        range->buffer = buffer;
-        buffer += range->size;
+    for (size_t i = 0; i < codes->ranges.count; i++) {
+        codes->ranges.items[i].buffer = buffer;
+        buffer += codes->ranges.items[i].size;
     }
     sw_memory_read_ranges(codes->heap->memory, codes->ranges.items, codes->ranges.count);
 }

@@ -51,6 +51,7 @@ struct sw_codes {
     struct sw_strings names;
     struct sw_arena arena;
     uint64_t code_type, round;
+    uint64_t left_out; /* the code of a frame that the last copy took to have returned */
     size_t size; /* of all entries, in bytes */
     SW_VECTOR(struct sw_code *) unconfirmed;
     SW_VECTOR(struct sw_memory_range) ranges;

@@ -13,10 +13,10 @@ enum {
 static void add_run(struct sw_lines *lines, uint32_t start, uint32_t line)
 {
     struct sw_line_run run = {start, SW_MAX((int32_t)line, 0)};
-    struct sw_line_run *last = lines->runs.count ? &lines->runs.items[lines->runs.count - 1] : NULL;
-    if (last && last->start == start)
-        *last = run;
-    else if (!last || last->line != run.line)
+    size_t count = lines->runs.count;
+    if (count && lines->runs.items[count - 1].start == start)
+        lines->runs.items[count - 1] = run;
+    else if (!count || lines->runs.items[count - 1].line != run.line)
         SW_VECTOR_PUSH(&lines->runs, run);
 }
 

@@ -63,6 +63,8 @@ static uint64_t choose_top(struct sw_cpython_walk *walk, uint64_t address)
         instruction = instruction_of(inspection, &frame, &code);
         if (step == DRIFT_LIMIT || (frame.is_entry && instruction == SW_INSTRUCTION_RETURNS))
             return address;
+        if (!step && instruction == SW_INSTRUCTION_RETURNS)
+            inspection->codes->left_out = frame.code;
         address = frame.previous;
     }
     for (int step = 0;
@@ -164,6 +166,7 @@ bool sw_cpython_stack_copy(struct sw_codes *codes, struct sw_reader *live,
                            struct sw_vm_stack *stack)
 {
     sw_codes_trim(codes);
+    codes->left_out = 0;
     struct inspection inspection = {
         .walk = {&codes->heap->runtime->layout, live, stack, moving, inspect, NULL, 0},
         .codes = codes,
@@ -190,9 +193,22 @@ static struct sw_vm_place place_of(struct sw_code *code, int64_t offset)
     return (struct sw_vm_place){code->function, code->last_line};
 }
 
+static void question_if_due(struct sw_codes *codes, struct sw_code *code, uint64_t now_ns)
+{
+    if (code->is_fresh)
+        code->confirmed_ns = now_ns;
+    else if (!code->confirmed_ns || now_ns - code->confirmed_ns >= CONFIRMATION_LIFE_NS)
+        sw_codes_question(codes, code);
+    code->is_fresh = false;
+    code->doubts = 0;
+}
+
 bool sw_cpython_stack_resolve(struct sw_codes *codes, const struct sw_vm_stack *stack,
                               uint64_t now_ns, struct sw_vm_place *places)
 {
+    struct sw_code *left_out = sw_codes_get(codes, codes->left_out);
+    if (left_out)
+        question_if_due(codes, left_out, now_ns);
     bool all_known = true;
     for (size_t i = 0; i < stack->count; i++) {
         struct sw_code *code = sw_codes_get(codes, stack->frames[i].code);
@@ -200,12 +216,7 @@ bool sw_cpython_stack_resolve(struct sw_codes *codes, const struct sw_vm_stack *
             all_known = false;
             break;
         }
-        if (code->is_fresh)
-            code->confirmed_ns = now_ns;
-        else if (!code->confirmed_ns || now_ns - code->confirmed_ns >= CONFIRMATION_LIFE_NS)
-            sw_codes_question(codes, code);
-        code->is_fresh = false;
-        code->doubts = 0;
+        question_if_due(codes, code, now_ns);
         places[i] = place_of(code, stack->frames[i].offset);
     }
     return sw_codes_confirm(codes, now_ns) && all_known;
