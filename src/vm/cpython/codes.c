@@ -208,38 +208,28 @@ void sw_codes_question(struct sw_codes *codes, struct sw_code *code)
 
 static void read_unconfirmed(struct sw_codes *codes)
 {
-    size_t header_size = codes->heap->runtime->layout.code.size;
-    codes->ranges.count = 0;
+    sw_gather_clear(&codes->gather);
     SW_VECTOR_EACH (entry, &codes->unconfirmed) {
         const struct sw_code *code = *entry;
-        SW_VECTOR_PUSH(&codes->ranges, {.address = code->address, .size = header_size});
+        sw_gather_add(&codes->gather, code->address, codes->heap->runtime->layout.code.size);
         for (size_t i = 0; i < PART_COUNT && code->witnesses[i].size; i++)
-            SW_VECTOR_PUSH(&codes->ranges, {.address = code->witnesses[i].address,
-                                            .size = code->witnesses[i].size});
+            sw_gather_add(&codes->gather, code->witnesses[i].address, code->witnesses[i].size);
     }
-    size_t total = SW_CPYTHON_STRUCT_LIMIT + 8;
-    for (size_t i = 0; i < codes->ranges.count; i++)
-        total += codes->ranges.items[i].size;
-    SW_VECTOR_RESERVE(&codes->bytes, total);
-    uint8_t *buffer = codes->bytes.items;
-    for (size_t i = 0; i < codes->ranges.count; i++) {
-        codes->ranges.items[i].buffer = buffer;
-        buffer += codes->ranges.items[i].size;
-    }
-    sw_memory_read_ranges(codes->heap->memory, codes->ranges.items, codes->ranges.count);
+    sw_gather_read(&codes->gather, codes->heap->memory);
 }
 
-/* Moves `*next` past the code's ranges. */
-static bool is_unchanged(const struct sw_codes *codes, const struct sw_code *code,
-                         const struct sw_memory_range **next)
+/* Moves `*piece` past the code's pieces. */
+static bool is_unchanged(const struct sw_codes *codes, const struct sw_code *code, size_t *piece)
 {
-    const struct sw_memory_range *range = (*next)++;
-    struct sw_code_header header = parse_header(&codes->heap->runtime->layout, range->buffer);
-    bool same = range->copied == range->size && !memcmp(&header, &code->header, sizeof header);
+    const uint8_t *bytes = sw_gather_get(&codes->gather, (*piece)++);
+    struct sw_code_header header = {0};
+    if (bytes)
+        header = parse_header(&codes->heap->runtime->layout, bytes);
+    bool same = !memcmp(&header, &code->header, sizeof header);
     for (size_t i = 0; i < PART_COUNT && code->witnesses[i].size; i++) {
-        range = (*next)++;
-        same = same && range->copied == range->size &&
-               sw_hash_bytes(range->buffer, range->size) == code->witnesses[i].hash;
+        const struct sw_code_witness *witness = &code->witnesses[i];
+        bytes = sw_gather_get(&codes->gather, (*piece)++);
+        same = same && bytes && sw_hash_bytes(bytes, witness->size) == witness->hash;
     }
     return same;
 }
@@ -250,10 +240,10 @@ bool sw_codes_confirm(struct sw_codes *codes, uint64_t now_ns)
         return true;
     read_unconfirmed(codes);
     bool all = true;
-    const struct sw_memory_range *next = codes->ranges.items;
+    size_t piece = 0;
     SW_VECTOR_EACH (entry, &codes->unconfirmed) {
         struct sw_code *code = *entry;
-        if (is_unchanged(codes, code, &next)) {
+        if (is_unchanged(codes, code, &piece)) {
             code->confirmed_ns = SW_MAX(code->confirmed_ns, now_ns);
             code->doubts = 0;
             continue;
@@ -289,6 +279,5 @@ void sw_codes_free(struct sw_codes *codes)
     sw_strings_free(&codes->names);
     sw_arena_free(&codes->arena);
     SW_VECTOR_FREE(&codes->unconfirmed);
-    SW_VECTOR_FREE(&codes->ranges);
-    SW_VECTOR_FREE(&codes->bytes);
+    sw_gather_free(&codes->gather);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/string_table.h"
+#include "vm/cpython/gather.h"
 #include "vm/cpython/lines.h"
 #include "vm/cpython/strings.h"
 #include "vm/vm.h"
@@ -52,10 +53,9 @@ struct sw_codes {
     struct sw_arena arena;
     uint64_t code_type, round;
     uint64_t left_out; /* the code of a frame that the last copy took to have returned */
-    size_t size; /* of all entries, in bytes */
+    size_t size;       /* of all entries, in bytes */
     SW_VECTOR(struct sw_code *) unconfirmed;
-    SW_VECTOR(struct sw_memory_range) ranges;
-    SW_VECTOR(uint8_t) bytes;
+    struct sw_gather gather;
 };
 
 static inline struct sw_code *sw_codes_get(const struct sw_codes *codes, uint64_t address)

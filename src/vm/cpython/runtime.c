@@ -164,7 +164,11 @@ static bool take_published(const struct search *search, struct sw_cpython_layout
         memcpy((char *)layout + row->member, &offset, sizeof offset);
     }
     /* Some members of a code object are not published, so it must be the one that we know. */
-    return !layout->published || layout->code.bytecode == layout->code.size;
+    const __typeof__(layout->code) *code = &layout->code;
+    uint32_t last =
+        SW_MAX(SW_MAX(code->name, code->file), SW_MAX(code->line_table, code->first_line));
+    last = SW_MAX(last, layout->object.type);
+    return !layout->published || (code->bytecode == code->size && last + 8 <= code->size);
 }
 
 /* Py_TRACE_REFS and patches to the code object both show in the code type's basic size. */
