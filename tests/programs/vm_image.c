@@ -125,8 +125,8 @@ int main(void)
     for (int turn = 0; turn < 2; turn++) {
         dprintf(1, "{\"pid\": %d, \"tid\": %d}\n", getpid(), getpid());
         if (read(0, &byte, 1) != 1)
-            return 1;
+            _exit(1);
         caller.back = &callee; /* a cycle */
     }
-    return 0;
+    _exit(0);
 }
