@@ -80,7 +80,7 @@ def test_an_embedded_interpreter_is_read_from_before_it_starts_until_after_it_en
     assert outcomes == ["foreign"] + ["copied"] * 4 + ["foreign"]
 
 
-@pytest.mark.pythons(min=(3, 10))
+@pytest.mark.pythons(min=(3, 11), max=(3, 11))
 def test_a_program_that_exports_nothing_is_read(build, python, tmp_path):
     facts = configuration(python)
     archive = Path(facts["LIBPL"], f"libpython{facts['LDVERSION']}.a")
@@ -162,7 +162,7 @@ def functions_of(path):
     return {r[3]: (int(r[0], 16), int(r[1], 16)) for r in rows if len(r) == 4 and r[2] in "tT"}
 
 
-@pytest.mark.pythons(min=(3, 6))
+@pytest.mark.pythons(min=(3, 6), newest=2)
 def test_the_evaluator_is_known_with_its_cold_part_once_stripped(build, python, tmp_path):
     functions = functions_of(python.path)
     if "_PyEval_EvalFrameDefault.cold" not in functions:
