@@ -15,8 +15,9 @@ enum sw_place_kind {
 };
 
 enum sw_marker {
-    SW_MARK_GAP,
+    SW_MARK_VM_CUT,
     SW_MARK_CUT,
+    SW_MARK_GAP,
     SW_MARK_GENERATED,
     SW_MARK_UNSTOPPED,
 };

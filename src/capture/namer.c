@@ -5,8 +5,9 @@
 #include <string.h>
 
 static const char *const marker_names[] = {
-    [SW_MARK_GAP] = SW_MARKER_GAP,
-    [SW_MARK_CUT] = "[frames cut]",
+    [SW_MARK_GAP] = "[unwinding gap]",
+    [SW_MARK_VM_CUT] = "[frames cut]",
+    [SW_MARK_CUT] = "[C frames cut]",
     [SW_MARK_GENERATED] = "[generated code]",
     [SW_MARK_UNSTOPPED] = "[C frames not taken]",
 };
@@ -59,37 +60,43 @@ static bool is_hidden(const struct sw_named_file *file, enum sw_zone zone, const
     return zone == SW_ZONE_LEAF ? role == SW_ROLE_PLUMBING : role != SW_ROLE_WORKER;
 }
 
+static void add_native_frame(struct sw_namer *namer, const struct sw_named_file *file,
+                             const struct sw_name *name, uint16_t flags)
+{
+    add_frame(namer, &(struct sw_frame){
+                         .name = intern(namer, name->function),
+                         .file = intern(namer, name->file),
+                         .short_file = name->file ? intern(namer, basename(name->file)) : 0,
+                         .library = file->library,
+                         .line = name->line,
+                         .first_line = name->first_line,
+                         .kind = SW_FRAME_NATIVE,
+                         .flags = flags | (name->is_wrapper ? SW_FRAME_WRAPPER : 0),
+                     });
+}
+
 static void name_native(struct sw_namer *namer, const struct sw_place *place)
 {
     const struct sw_named_file *file = &namer->files.items[place->owner];
-    struct sw_name found[SW_INLINE_DEPTH_LIMIT];
-    size_t count = 0;
-    /* Debug information is slow and large, and is spared for frames that nobody will see. */
     const char *symbol = sw_names_symbol(file->names, place->where);
-    bool hidden = is_hidden(file, place->zone, symbol);
-    if (hidden && !namer->internals)
-        found[0] = (struct sw_name){.function = symbol};
-    else
+    uint16_t flags = is_hidden(file, place->zone, symbol) ? SW_FRAME_INTERNAL : 0;
+    struct sw_name found[SW_INLINE_DEPTH_LIMIT];
+    found[0] = (struct sw_name){.function = symbol};
+    size_t count = symbol != NULL;
+    /* Debug information is slow and large, and is spared for frames that nobody will see. */
+    if (!flags || namer->internals)
         count = sw_names_at(file->names, place->where, found);
     char offset[24];
-    if (!count && (!hidden || namer->internals || !symbol)) {
+    if (!count) {
         snprintf(offset, sizeof offset, "0x%" PRIx64, place->where - place->into_function);
         found[0] = (struct sw_name){.function = offset};
     }
-    for (size_t i = 0; i < SW_MAX(count, 1); i++) {
-        bool internal = hidden || (i && is_hidden(file, place->zone, found[i].function));
-        add_frame(namer,
-                  &(struct sw_frame){
-                      .name = intern(namer, found[i].function),
-                      .file = intern(namer, found[i].file),
-                      .short_file = found[i].file ? intern(namer, basename(found[i].file)) : 0,
-                      .library = file->library,
-                      .line = found[i].line,
-                      .first_line = found[i].first_line,
-                      .kind = SW_FRAME_NATIVE,
-                      .flags = (internal ? SW_FRAME_INTERNAL : 0) | (i ? SW_FRAME_INLINED : 0),
-                  });
-    }
+    add_native_frame(namer, file, &found[0], flags);
+    for (size_t i = 1; i < count; i++)
+        add_native_frame(
+            namer, file, &found[i],
+            SW_FRAME_INLINED | flags |
+                (is_hidden(file, place->zone, found[i].function) ? SW_FRAME_INTERNAL : 0));
 }
 
 static const struct sw_named_place *name_place(struct sw_namer *namer, const struct sw_place *place)
@@ -107,8 +114,10 @@ static const struct sw_named_place *name_place(struct sw_namer *namer, const str
         frame.line = (int32_t)place->where;
         add_frame(namer, &frame);
     } else {
-        add_frame(namer, &(struct sw_frame){.name = intern(namer, marker_names[place->owner]),
-                                            .kind = SW_FRAME_MARKER});
+        add_frame(namer, &(struct sw_frame){
+                             .name = intern(namer, marker_names[place->owner]),
+                             .kind = SW_FRAME_MARKER,
+                             .flags = place->owner == SW_MARK_VM_CUT ? 0 : SW_FRAME_FOR_NATIVE});
     }
     SW_VECTOR_PUSH(&namer->places,
                    (struct sw_named_place){*place, first, namer->frames.count - first});
@@ -116,11 +125,23 @@ static const struct sw_named_place *name_place(struct sw_namer *namer, const str
     return &namer->places.items[namer->places.count - 1];
 }
 
+/* A wrapper and the body that it calls are one function to whoever wrote it. */
+static uint32_t push(struct sw_profile *profile, uint32_t caller, uint32_t frame)
+{
+    if (caller) {
+        struct sw_stack top = profile->stacks.items[caller - 1];
+        const struct sw_frame *outer = &profile->frames.items[top.frame];
+        if (outer->flags & SW_FRAME_WRAPPER && outer->name == profile->frames.items[frame].name)
+            caller = top.caller;
+    }
+    return sw_profile_stack(profile, caller, frame);
+}
+
 uint32_t sw_namer_extend(struct sw_namer *namer, uint32_t caller, const struct sw_place *place)
 {
     const struct sw_named_place *named = name_place(namer, place);
     for (uint32_t i = 0; i < named->count; i++)
-        caller = sw_profile_stack(namer->profile, caller, namer->frames.items[named->first + i]);
+        caller = push(namer->profile, caller, namer->frames.items[named->first + i]);
     return caller;
 }
 

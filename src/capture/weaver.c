@@ -103,7 +103,7 @@ static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
         SW_VECTOR_PUSH(&weaver->places, (struct sw_place){(uint64_t)place.line, function->tag - 1,
                                                           .kind = SW_PLACE_VM});
     if (index && index == stack->cut_at)
-        add_marker(weaver, SW_MARK_CUT);
+        add_marker(weaver, SW_MARK_VM_CUT);
 }
 
 static void add_native_frame(struct sw_weaver *weaver, const struct sw_process *process,
@@ -135,7 +135,7 @@ static size_t count_start_up_frames(const struct sw_unwinding *native)
         if (!region || (count && !region->file->starts_threads && !region->file->is_launcher))
             break;
     }
-    return count;
+    return count < native->count ? count : 0;
 }
 
 static void interleave(struct sw_weaver *weaver, struct sw_process *process,
@@ -143,7 +143,7 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
 {
     const struct sw_unwinding *native = &weaver->unwinding;
     const size_t *hosts = weaver->hosts.items;
-    size_t start_up = stack->count ? count_start_up_frames(native) : 0;
+    size_t start_up = count_start_up_frames(native);
     size_t left = stack->count;
     for (size_t i = native->count;; i--) {
         while (left && hosts[left - 1] >= i)
@@ -152,7 +152,7 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
             break;
         const struct sw_native_frame *frame = &native->frames[i - 1];
         enum sw_zone zone = SW_ZONE_OUTSIDE;
-        if (left && left == stack->count && native->count - i < start_up)
+        if (left == stack->count && native->count - i < start_up)
             zone = SW_ZONE_HIDDEN;
         else if (in_vm_binary(process->vm, frame) && !left)
             zone = is_evaluator(process->vm, frame) ? SW_ZONE_HIDDEN : SW_ZONE_LEAF;

@@ -1,7 +1,5 @@
 #include "profile/filter.h"
 
-#include <string.h>
-
 const char *sw_mode_name(enum sw_mode mode)
 {
     static const char *const names[] = {
@@ -9,15 +7,12 @@ const char *sw_mode_name(enum sw_mode mode)
     return names[mode];
 }
 
-bool sw_filter_shows(const struct sw_filter *filter, const struct sw_profile *profile,
-                     const struct sw_frame *frame)
+bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *frame)
 {
     if ((frame->flags & SW_FRAME_INTERNAL) && !filter->internals)
         return false;
-    if (!filter->no_native || frame->kind == SW_FRAME_PYTHON)
-        return true;
-    return frame->kind == SW_FRAME_MARKER &&
-           strcmp(sw_strings_get(&profile->strings, frame->name), SW_MARKER_GAP) != 0;
+    return !filter->no_native ||
+           (frame->kind != SW_FRAME_NATIVE && !(frame->flags & SW_FRAME_FOR_NATIVE));
 }
 
 uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode)

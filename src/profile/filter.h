@@ -35,8 +35,7 @@ struct sw_filter {
 /* "cpu", "wall" or "gil". */
 const char *sw_mode_name(enum sw_mode mode);
 
-bool sw_filter_shows(const struct sw_filter *filter, const struct sw_profile *profile,
-                     const struct sw_frame *frame);
+bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *frame);
 
 uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode);
 

@@ -11,13 +11,12 @@ enum sw_frame_kind {
     SW_FRAME_MARKER, /* stands for something else, such as a gap; has only a name */
 };
 
-/* The marker for C frames that could not be unwound. It is hidden where C frames are. */
-#define SW_MARKER_GAP "[unwinding gap]"
-
 enum sw_frame_flag {
     SW_FRAME_INTERNAL = 1, /* the interpreter's own; hidden unless asked for */
     SW_FRAME_INLINED = 2,
-    SW_FRAME_LIBRARY = 4, /* Python from the standard library or an installed package */
+    SW_FRAME_LIBRARY = 4,    /* Python from the standard library or an installed package */
+    SW_FRAME_FOR_NATIVE = 8, /* a marker that stands for C frames, and is hidden with them */
+    SW_FRAME_WRAPPER = 16,   /* generated code that unpacks the arguments of a Cython function */
 };
 
 /* The texts are numbers in the profile's string table. */

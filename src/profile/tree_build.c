@@ -88,7 +88,7 @@ static uint32_t stack_node(struct builder *builder, uint32_t root, uint32_t stac
     while (builder->pending.count) {
         stack = builder->pending.items[--builder->pending.count];
         uint32_t frame = profile->stacks.items[stack - 1].frame;
-        if (sw_filter_shows(builder->filter, profile, &profile->frames.items[frame]))
+        if (sw_filter_shows(builder->filter, &profile->frames.items[frame]))
             node = add_frame(builder, node, frame);
         sw_map_put(&builder->placed, prefix | stack, node + 1);
     }

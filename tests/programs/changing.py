@@ -1,0 +1,102 @@
+"""Code that comes and goes, and stacks that are very large. Usage: changing.py NAME [ARGUMENT...]"""
+
+import ctypes
+import gc
+import os
+import sys
+import threading
+
+from family import compute
+
+libc = ctypes.CDLL(None)
+libc.dlopen.restype = libc.dlsym.restype = ctypes.c_void_p
+BURN = ctypes.CFUNCTYPE(None, ctypes.c_long)
+
+
+def run_plugin(path, name, before_running=lambda: None, rounds=10**7):
+    handle = ctypes.c_void_p(libc.dlopen(path.encode(), 2))
+    before_running()
+    BURN(libc.dlsym(handle, name.encode()))(rounds)
+    libc.dlclose(handle)
+
+
+def with_first(path):
+    run_plugin(path, "first_burn")
+
+
+def with_other(path):
+    run_plugin(path, "other_burn")
+
+
+def swaps_libraries(first, other):
+    for _ in range(12):
+        with_first(first)
+        with_other(other)
+
+
+def replaces_its_library(first, other):
+    run_plugin(first, "first_burn", lambda: os.rename(other, first), rounds=2 * 10**8)
+
+
+def mounts_its_library(first, other):
+    """In a mount namespace of its own, `other` is the first library."""
+    assert libc.mount(first.encode(), other.encode(), None, ctypes.c_ulong(0x1000), None) == 0
+    run_plugin(other, "first_burn", rounds=2 * 10**8)
+
+
+def run_fresh(name):
+    scope = {"compute": compute}
+    exec(compile("def %s():\n    compute(0.01)\n" % name, "fresh.py", "exec"), scope)
+    scope.pop(name)()
+    gc.collect()
+
+
+def make_first():
+    run_fresh("first_" + "job")
+
+
+def make_other():
+    run_fresh("other_" + "job")
+
+
+def recycles_code():
+    for _ in range(12):
+        make_first()
+        make_other()
+
+
+def bottom():
+    compute(0.3)
+
+
+def descend(depth):
+    return descend(depth - 1) if depth > 1 else bottom()
+
+
+def on_a_large_stack(function, *arguments):
+    def top():
+        function(*arguments)
+
+    sys.setrecursionlimit(10**6)
+    threading.stack_size(256 << 20)
+    thread = threading.Thread(target=top)
+    thread.start()
+    thread.join()
+
+
+def recurses(depth):
+    on_a_large_stack(descend, int(depth))
+
+
+def recurses_in_c(path):
+    on_a_large_stack(ctypes.CDLL(path).c_descend, 3000, ctypes.CFUNCTYPE(None)(bottom))
+
+
+def has_a_long_function():
+    scope = {"compute": compute}
+    source = "def long_one():\n" + "    x = 1\n" * 9998 + "    compute()\n"
+    exec(compile(source, "long.py", "exec"), scope)
+    scope["long_one"]()
+
+
+globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,109 @@
+"""Processes and threads that come and go. Usage: family.py NAME [ARGUMENT...]"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+AGAIN = [sys.executable, "-B", os.path.abspath(__file__)]
+
+
+def compute(seconds=0.15):
+    """Counts the thread's own progress, so that a loaded machine gives no fewer samples."""
+    spent, last = 0, time.time()
+    while spent < seconds:
+        now = time.time()
+        spent, last = spent + min(now - last, 0.001), now
+
+
+def offspring():
+    compute()
+
+
+def forks():
+    child = os.fork()
+    if not child:
+        if not os.fork():
+            offspring()
+            os._exit(0)
+        os.wait()
+        os._exit(0)
+    os.waitpid(child, 0)
+
+
+def spawns():
+    subprocess.check_call(AGAIN + ["offspring"])
+
+
+def uses_posix_spawn():
+    os.waitpid(os.posix_spawn(sys.executable, AGAIN + ["offspring"], os.environ), 0)
+
+
+def uses_a_shell():
+    subprocess.check_call(["sh", "-c", '"$@"; exit', "sh"] + AGAIN + ["offspring"])
+
+
+def uses_a_pool():
+    import multiprocessing
+
+    worker = multiprocessing.get_context("spawn").Process(target=offspring)
+    worker.start()
+    worker.join()
+
+
+def execs():
+    compute()
+    os.execv(sys.executable, AGAIN + ["offspring"])
+
+
+def execs_from_a_thread():
+    threading.Thread(target=execs).start()
+    time.sleep(60)
+
+
+def runs(*command):
+    subprocess.check_call(command)
+
+
+def has_a_child_already():
+    if os.fork():
+        os.wait()
+    import lifecycle
+
+    lifecycle.ready()
+    while True:
+        offspring()
+
+
+def parked(event):
+    event.wait()
+
+
+def woken(event):
+    event.wait()
+    compute()
+
+
+def brief():
+    compute(0.003)
+
+
+def crowd():
+    """Many threads sleep, one of them wakes late, and brief ones come and go."""
+    wake, end = threading.Event(), threading.Event()
+    threads = [threading.Thread(target=parked, args=(end,)) for _ in range(150)]
+    late = threading.Thread(target=woken, args=(wake,), name="late riser")
+    for thread in threads + [late]:
+        thread.start()
+    for _ in range(60):
+        thread = threading.Thread(target=brief)
+        thread.start()
+        thread.join()
+    wake.set()
+    late.join()
+    end.set()
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

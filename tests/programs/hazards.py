@@ -1,0 +1,125 @@
+"""Does something that a profiler could disturb, and prints how often it was disturbed.
+
+Usage: hazards.py NAME LIBRARY [ARGUMENT...]
+"""
+
+import ctypes
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+library = ctypes.CDLL(sys.argv[2])
+SECONDS = 1.0
+
+
+def compute(seconds):
+    end = time.time() + seconds
+    while time.time() < end:
+        pass
+
+
+def rounds():
+    end = time.time() + SECONDS
+    while time.time() < end:
+        yield
+
+
+def waits():
+    """Enters a wait often, straight from computing, so that some stops land inside one."""
+    names = ["epoll", "poll", "nanosleep", "sigtimedwait"] * 5 + ["recv"]
+    harmed = 0
+    for _ in rounds():
+        for name in names:
+            compute(0.0002)
+            harmed += getattr(library, "wait_in_" + name)(1)
+    return harmed
+
+
+def child_ends_during_epoll():
+    """SIGCHLD is ignored, so it must not end the wait."""
+    harmed = 0
+    for _ in rounds():
+        compute(0.005)
+        child = subprocess.Popen(["sleep", "0.005"])
+        harmed += library.wait_in_epoll(30)
+        child.wait()
+    return harmed
+
+
+def large_transfers(write_end, read_end, send):
+    block = b"x" * (1 << 20)
+    reader = subprocess.Popen(["cat"], stdin=read_end, stdout=subprocess.DEVNULL)
+    harmed = 0
+    for _ in rounds():
+        compute(0.0003)
+        harmed += send(write_end, block) != len(block)
+    reader.kill()
+    reader.wait()
+    return harmed
+
+
+def large_writes():
+    read_end, write_end = os.pipe()
+    return large_transfers(write_end, read_end, os.write)
+
+
+def large_sends():
+    return large_transfers(*socket.socketpair(), socket.socket.send)
+
+
+def queued_signals():
+    sent = 5000
+    library.count_signals(signal.SIGRTMIN)
+    parent = os.getpid()
+    sender = os.fork()
+    if not sender:
+        for _ in range(sent):
+            os.kill(parent, signal.SIGRTMIN)
+            time.sleep(0.00005)
+        os._exit(0)
+    while not os.waitpid(sender, os.WNOHANG)[0]:
+        compute(0.001)
+    return abs(library.counted_signals() - sent)
+
+
+def own_timers():
+    """Its own profiling timer fires, and it inherits no timer, handler or blocked signal."""
+    timers = [signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF]
+    harmed = sum(signal.getitimer(timer) != (0, 0) for timer in timers)
+    harmed += len(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+    fired = []
+    signal.signal(signal.SIGPROF, lambda *_: fired.append(1))
+    signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
+    while len(fired) < 20:
+        compute(0.001)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return harmed
+
+
+def children(*command):
+    harmed = 0
+    for _ in rounds():
+        compute(0.002)
+        harmed += subprocess.call(command) != 0
+    return harmed
+
+
+def uninterruptible():
+    read_end, write_end = os.pipe()
+    sleeper = threading.Thread(target=stuck, args=(read_end,))
+    sleeper.start()
+    compute(SECONDS)
+    os.write(write_end, b"x")
+    sleeper.join()
+    return 0
+
+
+def stuck(fd):
+    library.sleep_uninterruptibly(fd)
+
+
+print(globals()[sys.argv[1]](*sys.argv[3:]))

@@ -1,0 +1,104 @@
+"""Code that is replaced keeps its own name, and stacks past a limit keep both of their ends."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from bench.stacks import Frame, names, within
+from support.targets import PROGRAMS, as_nobody, compile_c, record, script, show
+
+newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def plugins(folder):
+    """Two libraries of one size, which tend to load at one address."""
+    options = ["-shared", "-fPIC", PROGRAMS / "plugin.c"]
+    return [
+        compile_c(folder / f"lib{name}.so", f"-DBURN={name}_burn", *options)
+        for name in ("first", "other")
+    ]
+
+
+def changing(stackweave, python, *arguments, rate=1000, prefix=()):
+    command = [*prefix, *script(python, "changing.py", *arguments)]
+    return record(stackweave, "-r", rate, "--", *command)[0]
+
+
+def assert_never_mixed_up(profile, caller, callee):
+    for name in ("first", "other"):
+        samples = within(profile, callee.format(name))
+        assert samples, show(profile)
+        assert samples == within(profile, caller.format(name), callee.format(name))
+
+
+def test_recycled_code_objects(stackweave, python):
+    assert_never_mixed_up(changing(stackweave, python, "recycles_code"), "make_{}", "{}_job")
+
+
+@newest
+def test_libraries_that_take_turns_at_one_address(stackweave, python, tmp_path):
+    profile = changing(stackweave, python, "swaps_libraries", *plugins(tmp_path))
+    assert_never_mixed_up(profile, "with_{}", "{}_burn")
+
+
+def assert_only_first(profile):
+    assert within(profile, "run_plugin", "first_burn"), show(profile)
+    assert not within(profile, "other_burn")
+
+
+@newest
+def test_a_library_replaced_on_disk(stackweave, python, tmp_path):
+    assert_only_first(changing(stackweave, python, "replaces_its_library", *plugins(tmp_path)))
+
+
+@needs_root
+def test_a_library_replaced_on_disk_is_read_from_memory_by_an_ordinary_user(stackweave):
+    with as_nobody(stackweave) as (folder, run):
+        shutil.copy(PROGRAMS / "family.py", folder)
+        program = shutil.copy(PROGRAMS / "changing.py", folder)
+        profile, _ = run("--", "/usr/bin/python3", program, "replaces_its_library", *plugins(folder))
+    assert_only_first(profile)
+
+
+@newest
+@needs_root
+def test_a_library_in_another_mount_namespace(stackweave, python, tmp_path):
+    unshare = ["unshare", "--mount"]
+    if subprocess.run([*unshare, "true"], check=False).returncode:
+        pytest.skip("namespaces are not allowed here")
+    arguments = ["mounts_its_library", *plugins(tmp_path)]
+    assert_only_first(changing(stackweave, python, *arguments, prefix=unshare))
+
+
+def test_recursion_10000_deep_is_whole(stackweave, python):
+    samples = within(changing(stackweave, python, "recurses", "10000", rate=50), "bottom")
+    assert samples
+    for stack in samples:
+        own = [name.rpartition(".")[2] for name in names(stack)]
+        assert own.count("descend") == 10000
+        assert own.index("top") < own.index("descend")
+
+
+@newest
+def test_recursion_past_the_limit_keeps_both_ends(stackweave, python):
+    samples = within(changing(stackweave, python, "recurses", "30000", rate=50), "bottom")
+    assert samples
+    top = "on_a_large_stack.<locals>.top"
+    assert samples == within(samples, top, "descend", "[frames cut]", "descend", "bottom")
+
+
+def test_a_c_stack_larger_than_the_copy_keeps_both_ends(stackweave, python, tmp_path):
+    profile = changing(stackweave, python, "recurses_in_c", plugins(tmp_path)[0], rate=100)
+    samples = within(profile, "bottom")
+    assert samples
+    top = "on_a_large_stack.<locals>.top" if python.version >= (3, 11) else "top"
+    assert samples == within(samples, top, "c_descend", "[frames cut]", "c_descend", "bottom")
+
+
+def test_a_function_of_10000_lines(stackweave, python):
+    samples = within(changing(stackweave, python, "has_a_long_function"), "long_one", "compute")
+    assert samples
+    assert all(Frame("long_one", "long.py", 10000) in stack for stack in samples)

@@ -1,0 +1,117 @@
+"""Child processes and threads are followed, however they start and end."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from bench.stacks import names, within
+from support.targets import (
+    PROGRAMS,
+    as_nobody,
+    compile_c,
+    record,
+    running,
+    sample,
+    script,
+    show,
+)
+
+newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
+
+
+def family(profiler, python, *arguments, options=()):
+    return record(profiler, *options, "--", *script(python, "family.py", *arguments))[0]
+
+
+def test_forked_grandchildren_keep_the_stack_that_they_inherit(stackweave, python):
+    profile = family(stackweave, python, "forks")
+    assert within(profile, "forks", "offspring", "compute"), show(profile)
+    assert within(profile, "offspring") == within(profile, "forks", "offspring")
+
+
+def test_a_program_is_followed_through_exec(stackweave, python):
+    profile = family(stackweave, python, "execs")
+    assert within(profile, "execs", "compute"), show(profile)
+    assert within(profile, "offspring", "compute"), show(profile)
+    assert not within(profile, "execs", "offspring")
+
+
+@newest
+@pytest.mark.parametrize("engine", ["pause", "peek"])
+@pytest.mark.parametrize(
+    "way", ["spawns", "uses_posix_spawn", "uses_a_shell", "uses_a_pool", "execs_from_a_thread"]
+)
+def test_fresh_interpreters_are_followed(stackweave, python, way, engine):
+    profile = family(stackweave, python, way, options=["--engine", engine])
+    assert within(profile, "offspring", "compute"), show(profile)
+    assert not within(profile, way, "offspring")
+
+
+@newest
+def test_children_can_be_left_out(stackweave, python):
+    profile = family(stackweave, python, "spawns", options=["--no-subprocesses", "--idle"])
+    assert within(profile, "spawns")
+    assert not within(profile, "offspring")
+
+
+@newest
+def test_python_is_found_behind_a_shell_wrapper(profiler, python):
+    command = ["sh", "-c", '"$@"; exit', "sh", *script(python, "family.py", "offspring")]
+    assert within(record(profiler, "--", *command)[0], "offspring", "compute")
+
+
+@newest
+def test_children_that_exist_already_are_attached_with_s(stackweave, python):
+    with running(script(python, "family.py", "has_a_child_already")) as target:
+        alone, _ = record(stackweave, "-p", target.pid, "-d", 0.1, "--idle")
+        both = sample(stackweave, target.pid, "-s", until=lambda p: within(p, "offspring"))
+    assert not within(alone, "offspring")
+    for stack in within(both, "offspring"):
+        assert stack[0].name.startswith(f"process {target.facts['pid']}:")
+
+
+@newest
+@pytest.mark.skipif(os.geteuid() != 0, reason="perf events may be denied to ordinary users")
+def test_a_child_that_is_not_python_gets_native_stacks(stackweave, python, tmp_path):
+    child = compile_c(tmp_path / "child", PROGRAMS / "plugin.c")
+    profile = family(stackweave, python, "runs", child)
+    assert within(profile, "main", "first_burn"), show(profile)
+
+
+@newest
+def test_a_sleeping_child_that_is_not_python_gets_native_stacks(profiler, python):
+    profile = family(profiler, python, "runs", "sleep", "0.3", options=["--idle"])
+    assert any("sleep 0.3" in stack[0].name and "nanosleep" in stack[-1].name for stack in profile)
+
+
+@newest
+def test_threads_that_sleep_wake_and_end(profiler, python):
+    profile = family(profiler, python, "crowd", options=["--idle", "--threads"])
+    assert len({stack[0].name for stack in within(profile, "parked")}) == 150
+    assert len({stack[0].name for stack in within(profile, "brief", "compute")}) >= 10
+    assert {stack[0].name.partition(": ")[2] for stack in within(profile, "woken", "compute")} == {
+        "late riser"
+    }
+    for stack in profile:
+        assert len({"crowd", "parked", "woken", "brief"} & set(names(stack))) <= 1
+
+
+@newest
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make these namespaces")
+def test_a_target_in_another_pid_namespace(stackweave, python):
+    unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*unshare, "true"], check=False).returncode:
+        pytest.skip("namespaces are not allowed here")
+    command = [*unshare, *script(python, "family.py", "crowd")]
+    profile, _ = record(stackweave, "--threads", "--", *command)
+    assert within(profile, "woken", "compute"), show(profile)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
+def test_an_ordinary_user_profiles_what_they_launch(stackweave):
+    with as_nobody(stackweave) as (folder, run):
+        program = shutil.copy(PROGRAMS / "family.py", folder)
+        profile, _ = run("--internals", "--", "/usr/bin/python3", program, "uses_a_shell")
+    assert within(profile, "_PyEval_EvalFrameDefault", "offspring", "compute"), show(profile)

@@ -1,0 +1,162 @@
+"""A program under the profiler does what it does alone, with perf events and without."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from bench.stacks import within
+from support.targets import (
+    NOBODY,
+    PROGRAMS,
+    as_nobody,
+    attempts,
+    compile_c,
+    record,
+    running,
+    script,
+    started,
+)
+
+pytestmark = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    output = tmp_path_factory.mktemp("hazards") / "libhazards.so"
+    return compile_c(output, "-shared", "-fPIC", PROGRAMS / "hazards.c")
+
+
+def endure(profiler, python, library, name, *arguments, rate=3000):
+    """Returns the profile, and how often the program noticed."""
+    command = script(python, "hazards.py", name, library, *arguments)
+    profile, done = record(profiler, "--idle", "-r", rate, "--", *command)
+    assert within(profile, name, "compute"), "it was not profiled at all"
+    return profile, int(done.stdout)
+
+
+@pytest.mark.parametrize("name", ["waits", "child_ends_during_epoll", "queued_signals", "own_timers"])
+def test_nothing_is_noticed(profiler, python, library, name):
+    assert endure(profiler, python, library, name)[1] == 0
+
+
+@pytest.mark.parametrize("name", ["large_writes", "large_sends"])
+def test_large_transfers_are_whole(profiler, python, library, name):
+    """Only a thread's first such call can be caught on its way in, and that one rarely."""
+    harm = [endure(profiler, python, library, name, rate=1000)[1] for _ in range(2)]
+    while min(harm) and len(harm) < 6:
+        harm.append(endure(profiler, python, library, name, rate=1000)[1])
+    assert min(harm) == 0, harm
+
+
+def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library, tmp_path):
+    source = tmp_path / "child.c"
+    source.write_text("int main(void) { for (volatile int i = 0; i < 3000000; i++) ; }")
+    child = compile_c(tmp_path / "child", "-fsanitize=address", source)
+    assert endure(stackweave, python, library, "children", child)[1] == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
+def test_a_setuid_child_keeps_its_user(stackweave, library, python):
+    with as_nobody(stackweave) as (folder, run):
+        source = folder / "child.c"
+        source.write_text("#include <unistd.h>\nint main(void) { return geteuid() != 1; }")
+        child = compile_c(folder / "child", source)
+        os.chown(child, 1, 1)
+        child.chmod(0o4755)
+        if subprocess.run([child], user=NOBODY, check=False).returncode:
+            pytest.skip("setuid has no effect here")
+        copies = [shutil.copy(path, folder) for path in (PROGRAMS / "hazards.py", library)]
+        profile, done = run("--", "/usr/bin/python3", copies[0], "children", copies[1], child)
+    assert within(profile, "children", "compute")
+    assert done.stdout == "0\n"
+
+
+def test_an_uninterruptible_sleeper_holds_up_nobody(profiler, python, library):
+    profile, _ = endure(profiler, python, library, "uninterruptible", rate=500)
+    asleep = within(profile, "stuck", "sleep_uninterruptibly").total()
+    assert 0 < asleep < 2 * within(profile, "uninterruptible", "compute").total()
+
+
+def state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def await_state(pid, wanted):
+    for _ in attempts(f"process {pid} to be in state {wanted}"):
+        if state(pid) == wanted:
+            return
+
+
+def answers(target):
+    target.send_signal(signal.SIGUSR1)
+    return target.stdout.readline() == "alive\n"
+
+
+@pytest.fixture
+def attached(stackweave, python, tmp_path):
+    """A target, and a profiler that holds it for as much of the time as it can."""
+    output = tmp_path / "out.folded"
+    with running(script(python, "plain_loop.py")) as target:
+        command = [stackweave, "record", "-o", output, "-r", "20000", "-p", str(target.pid)]
+        # Without a parent in its session, a process group ignores Ctrl-Z.
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL, process_group=0) as profiler:
+            try:
+                stream = tmp_path / "out.folded.weave"
+                for _ in attempts("the first samples"):
+                    if stream.exists() and stream.stat().st_size > 200:
+                        break
+                yield target, profiler
+                profiler.terminate()
+                assert profiler.wait() == 0
+            finally:
+                profiler.kill()
+
+
+def test_the_target_stops_and_continues_as_it_is_told(attached):
+    target, _ = attached
+    for _ in range(30):
+        target.send_signal(signal.SIGSTOP)
+        assert os.WIFSTOPPED(os.waitpid(target.pid, os.WUNTRACED)[1])
+        await_state(target.pid, "T")
+        time.sleep(0.002)
+        assert state(target.pid) in "Tt"
+        target.send_signal(signal.SIGCONT)
+        assert answers(target)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP])
+def test_the_target_runs_on_while_the_profiler_is_stopped(attached, stop):
+    target, profiler = attached
+    moments = random.Random(stop)
+    for _ in range(12):
+        time.sleep(moments.uniform(0, 0.01))
+        profiler.send_signal(stop)
+        await_state(profiler.pid, "T")
+        assert answers(target)
+        # It may have been continued just to let go, and is then about to stop again.
+        time.sleep(0.06)
+        await_state(profiler.pid, "T")
+        profiler.send_signal(signal.SIGCONT)
+    for _ in attempts("the profiler to run again"):
+        profiler.send_signal(signal.SIGCONT)
+        time.sleep(0.06)
+        if state(profiler.pid) != "T":
+            break
+
+
+def test_a_debugger_can_attach_between_samples(attached):
+    target, _ = attached
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    for _ in attempts("strace to find a moment between two samples"):
+        with started(["strace", "-o", os.devnull, "-p", str(target.pid)], stderr=subprocess.PIPE) as s:
+            if "attached" in s.stderr.readline():
+                assert answers(target)
+                break
+    assert answers(target)
