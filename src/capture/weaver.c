@@ -155,7 +155,7 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
         if (left == stack->count && native->count - i < start_up)
             zone = SW_ZONE_HIDDEN;
         else if (in_vm_binary(process->vm, frame) && !left)
-            zone = is_evaluator(process->vm, frame) ? SW_ZONE_HIDDEN : SW_ZONE_LEAF;
+            zone = SW_ZONE_LEAF;
         else if (in_vm_binary(process->vm, frame))
             zone =
                 left == stack->count || hosts[left - 1] == i - 1 ? SW_ZONE_HIDDEN : SW_ZONE_BETWEEN;

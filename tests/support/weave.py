@@ -4,7 +4,7 @@ import struct
 import zlib
 
 PYTHON, NATIVE, MARKER = range(3)
-INTERNAL, INLINED, LIBRARY = 1, 2, 4
+INTERNAL, INLINED, LIBRARY, FOR_NATIVE = 1, 2, 4, 8
 GIL, NO_GIL, GIL_WAIT, BLOCKED, BLOCKED_WITH_GIL = range(5)
 HEADER = b"\x89WEAVE\r\n" + struct.pack("<I", 1)
 
@@ -44,8 +44,8 @@ def internal(name):
     return native(name, "python3", INTERNAL)
 
 
-def marker(name):
-    return MARKER, 0, name, "", "", "", 0, 0
+def marker(name, flags=0):
+    return MARKER, flags, name, "", "", "", 0, 0
 
 
 class Recording:
