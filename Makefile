@@ -31,6 +31,7 @@ format:
 
 bench: all
 	@scripts/setup.sh bench
+	@cmake --build build --target floor layers
 	@"$(PYTHON)" -m bench $(ARGS)
 
 clean:

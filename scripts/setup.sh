@@ -61,7 +61,7 @@ pip_list() {
     stamped "$stamp" "$wanted" && return
     # pip may take a half-written package for a whole one.
     stamped "$stamp" started && repair=(--ignore-installed)
-    say "Installing with pip in $prefix: $(sed 's/==.*//' <<<"$wanted" | uniq | xargs)"
+    say "Installing with pip in $prefix: $(cut -d= -f1 <<<"$wanted" | uniq | xargs)"
     echo started >"$stamp"
     PIP_ROOT_USER_ACTION=ignore "$prefix/bin/python" -m pip install --quiet "${repair[@]}" \
         --disable-pip-version-check -r "scripts/packages/pip-$1.txt" || return
@@ -134,7 +134,7 @@ setup_lint() {
 setup_bench() {
     setup_demo
     pip_list peers
-    conda_pythons '3\.11|3\.13|3\.15'
+    conda_pythons '3\.13|3\.15'
     if [[ -d $cache/pythons/3.13 ]]; then
         pip_list vmprof "$cache/pythons/3.13" || say "vmprof did not install; going on without it"
     fi

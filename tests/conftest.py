@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support import interpreters
+pytest.register_assert_rewrite("support")
+
+from support import interpreters, targets  # noqa: E402
 
 SANITIZER_EXIT_STATUS = 99
 
@@ -22,12 +24,13 @@ def pytest_sessionstart():
         raise pytest.UsageError(f"SW_PYTHONS matches none of {', '.join(interpreters.installed())}")
 
 
-def narrow(pythons, min=(0,), max=(99,), free_threaded=None, newest=None):
+def narrow(pythons, min=(0,), max=(99,), free_threaded=None, names=None, newest=None):
     """Applies a `pythons` mark. `newest=N` keeps the N latest versions that are left."""
     pythons = [
         python
         for python in pythons
         if min <= python.version <= max and free_threaded in (None, python.free_threaded)
+        if names is None or python.matches(names)
     ]
     if newest:
         pythons = sorted(pythons, key=lambda python: python.version, reverse=True)[:newest]
@@ -50,6 +53,23 @@ def build():
 @pytest.fixture(scope="session")
 def stackweave(build):
     return build / "stackweave"
+
+
+@pytest.fixture(scope="session")
+def layers_library(tmp_path_factory):
+    """programs/layers.c, built without frame pointers."""
+    output = tmp_path_factory.mktemp("layers") / "liblayers.so"
+    source = targets.PROGRAMS / "layers.c"
+    return targets.compile_c(output, "-shared", "-fPIC", "-fomit-frame-pointer", source)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """An optional folder of further test programs, beside the checkout."""
+    folder = interpreters.ROOT.parent / "shared"
+    if not (folder / "cases/check.py").exists():
+        pytest.skip("there is no ../shared")
+    return folder
 
 
 @pytest.fixture(autouse=True)

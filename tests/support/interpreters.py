@@ -27,6 +27,9 @@ class Python:
     version: tuple  # (major, minor)
     free_threaded: bool
 
+    def matches(self, patterns):
+        return any(fnmatch.fnmatch(self.name, pattern) for pattern in patterns)
+
     def run(self, code):
         """Returns what `code` prints."""
         return subprocess.check_output([self.path, "-c", code], text=True).strip()
@@ -83,8 +86,4 @@ def installed():
 def selected():
     """Those that SW_PYTHONS names, as patterns with commas between; by default, all."""
     patterns = (os.environ.get("SW_PYTHONS") or "*").split(",")
-    return [
-        python
-        for name, python in installed().items()
-        if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
-    ]
+    return [python for python in installed().values() if python.matches(patterns)]

@@ -1,0 +1,1 @@
+"""Measures stackweave beside other profilers. docs/performance.md gives the method."""

@@ -1,0 +1,120 @@
+"""On every interpreter, the stacks that `record` writes are the ones that the program had."""
+
+import json
+import re
+
+import pytest
+
+from bench.stacks import Frame, Profile, impossible, names, out_of_order, share_error, within
+from support.interpreters import ROOT
+from support.targets import PROGRAMS, python_frames, record, running, sample, script, show
+
+FOREIGN_CALL_FILES = re.compile(r"ctypes|ffi|callproc\.c|callbacks\.c|unix64\.S")
+CAKE = [
+    "<module>",
+    "py_top",
+    "c_enter",
+    "c_middle",
+    "py_first_callback",
+    "py_between",
+    "c_middle",
+    "py_second_callback",
+    "py_burn",
+    "c_burn",
+]
+
+
+def sample_two_chains(stackweave, python, engine):
+    def enough(profile):
+        leaves = within(profile, "left_4") and within(profile, "right_4")
+        return leaves and profile.total() >= 300
+
+    with running(script(python, "two_chains.py")) as target:
+        profile = sample(stackweave, target.pid, "--engine", engine, until=enough)
+    return profile, impossible(profile, PROGRAMS / "two_chains.py")
+
+
+def test_the_judge_of_stacks_knows_an_impossible_one(tmp_path):
+    source = tmp_path / "a.py"
+    source.write_text("def f():\n    g()\ndef g():\n    pass\nf()\n")
+    top, f, g = Frame("<module>", "a.py", 5), Frame("f", "a.py", 2), Frame("g", "a.py", 4)
+    wrong = [(top, g), (f, g), (top, f._replace(line=1), g)]
+    assert impossible(Profile([(top, f, g), *wrong]), source) == Profile(wrong)
+
+
+def test_pause_reports_no_impossible_stack(stackweave, python):
+    _, wrong = sample_two_chains(stackweave, python, "pause")
+    assert not wrong, show(wrong)
+
+
+def test_peek_reports_few_impossible_stacks(stackweave, python):
+    # At a true rate of 1 %, chance takes 300 samples past this bound about once in 4 million.
+    profile, wrong = sample_two_chains(stackweave, python, "peek")
+    assert wrong.total() <= 0.05 * profile.total(), show(wrong)
+
+
+def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, layers_library):
+    with running(script(python, "layer_cake.py", layers_library)) as target:
+        profile = sample(
+            stackweave, target.pid, until=lambda seen: within(seen, "c_burn").total() >= 100
+        )
+    wrong = out_of_order(profile, CAKE)
+    assert not wrong, show(wrong)
+    between = {
+        frame
+        for stack in within(profile, "c_burn")
+        for frame in stack[names(stack).index("<module>") :]
+        if frame.name not in CAKE
+    }
+    assert {frame for frame in between if not FOREIGN_CALL_FILES.search(frame.file)} == set()
+
+
+@pytest.mark.parametrize("engine", ["pause", "peek"])
+def test_frames_and_lines_equal_the_interpreters_traceback(
+    stackweave, python, layers_library, engine
+):
+    def parked(profile, function):
+        """Leaves out the moment in which the program is still telling its stacks."""
+        return within(profile, function) - within(profile, "tell")
+
+    def enough(profile):
+        return all(parked(profile, end).total() >= 20 for end in ("run_here", "sleep_here"))
+
+    with running(script(python, "own_traceback.py", layers_library)) as target:
+        profile = sample(stackweave, target.pid, "--idle", "--engine", engine, until=enough)
+    for end, state in [("run_here", "running"), ("sleep_here", "sleeping")]:
+        expected = [Frame(*entry) for entry in target.facts[state]]
+        for stack in parked(profile, end):
+            assert python_frames(stack) == expected
+    if engine == "pause":
+        asleep = within(profile, "sleep_here")
+        assert within(asleep, "sleep_here", "c_sleep_forever", "c_doze") == asleep, show(asleep)
+
+
+@pytest.mark.parametrize(
+    ("mode", "counted"),
+    [
+        ("gil", {"with_gil"}),
+        ("cpu", {"with_gil", "without_gil"}),
+        ("wall", {"with_gil", "without_gil", "blocked"}),
+    ],
+    ids=["gil", "cpu", "wall"],
+)
+def test_each_mode_counts_its_own_threads(stackweave, python, layers_library, mode, counted):
+    def enough(profile):
+        return all(within(profile, name).total() >= 20 for name in counted)
+
+    with running(script(python, "three_states.py", layers_library)) as target:
+        profile = sample(stackweave, target.pid, "--mode", mode, until=enough)
+    seen = {name for name in ("with_gil", "without_gil", "blocked") if within(profile, name)}
+    assert seen == counted
+
+
+@pytest.mark.pythons(min=(3, 10), newest=1)
+@pytest.mark.parametrize("engine", ["pause", "peek"])
+def test_sampling_does_not_lock_onto_a_periodic_program(stackweave, python, engine):
+    # A sampler that locks on is at least 40 points out. The program measures its own wall time,
+    # so time that it loses to other processes is on both sides of the comparison.
+    command = [python.path, "-B", ROOT / "bench/targets/periodic.py", 1.5]
+    profile, done = record(stackweave, "--engine", engine, "--idle", "-r", 1000, "--", *command)
+    assert share_error(profile, json.loads(done.stdout)["spent"]) < 20
