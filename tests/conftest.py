@@ -83,3 +83,14 @@ def _no_sanitizer_report(tmp_path_factory, monkeypatch):
     reports = [path.read_text(errors="replace") for path in folder.iterdir()]
     if any("ERROR:" in report or "runtime error:" in report for report in reports):
         pytest.fail("\n".join(reports), pytrace=False)
+
+
+@pytest.fixture(scope="session", params=["perf", "no-perf"])
+def profiler(request, build, stackweave, tmp_path_factory):
+    """The program as it is, and again with perf events denied to it."""
+    if request.param == "perf":
+        return stackweave
+    wrapper = tmp_path_factory.mktemp("no-perf") / "stackweave"
+    wrapper.write_text(f'#!/bin/sh\nexec "{build}/without_perf" "{stackweave}" "$@"\n')
+    wrapper.chmod(0o755)
+    return wrapper

@@ -1,16 +1,15 @@
 """Code that is replaced keeps its own name, and stacks past a limit keep both of their ends."""
 
-import os
 import shutil
 import subprocess
 
 import pytest
 
 from bench.stacks import Frame, names, within
-from support.targets import PROGRAMS, as_nobody, compile_c, record, script, show
+from support.nobody import PYTHON, as_nobody, needs_root
+from support.targets import PROGRAMS, compile_c, record, script, show
 
 newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def plugins(folder):
@@ -59,7 +58,7 @@ def test_a_library_replaced_on_disk_is_read_from_memory_by_an_ordinary_user(stac
     with as_nobody(stackweave) as (folder, run):
         shutil.copy(PROGRAMS / "family.py", folder)
         program = shutil.copy(PROGRAMS / "changing.py", folder)
-        profile, _ = run("--", "/usr/bin/python3", program, "replaces_its_library", *plugins(folder))
+        profile, _ = run("--", PYTHON, program, "replaces_its_library", *plugins(folder))
     assert_only_first(profile)
 
 
@@ -95,7 +94,7 @@ def test_a_c_stack_larger_than_the_copy_keeps_both_ends(stackweave, python, tmp_
     samples = within(profile, "bottom")
     assert samples
     top = "on_a_large_stack.<locals>.top" if python.version >= (3, 11) else "top"
-    assert samples == within(samples, top, "c_descend", "[frames cut]", "c_descend", "bottom")
+    assert samples == within(samples, top, "c_descend", "[C frames cut]", "c_descend", "bottom")
 
 
 def test_a_function_of_10000_lines(stackweave, python):

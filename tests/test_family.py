@@ -1,15 +1,14 @@
 """Child processes and threads are followed, however they start and end."""
 
-import os
 import shutil
 import subprocess
 
 import pytest
 
 from bench.stacks import names, within
+from support.nobody import PYTHON, as_nobody, needs_root
 from support.targets import (
     PROGRAMS,
-    as_nobody,
     compile_c,
     record,
     running,
@@ -73,7 +72,7 @@ def test_children_that_exist_already_are_attached_with_s(stackweave, python):
 
 
 @newest
-@pytest.mark.skipif(os.geteuid() != 0, reason="perf events may be denied to ordinary users")
+@needs_root
 def test_a_child_that_is_not_python_gets_native_stacks(stackweave, python, tmp_path):
     child = compile_c(tmp_path / "child", PROGRAMS / "plugin.c")
     profile = family(stackweave, python, "runs", child)
@@ -99,7 +98,7 @@ def test_threads_that_sleep_wake_and_end(profiler, python):
 
 
 @newest
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make these namespaces")
+@needs_root
 def test_a_target_in_another_pid_namespace(stackweave, python):
     unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
     if subprocess.run([*unshare, "true"], check=False).returncode:
@@ -109,9 +108,9 @@ def test_a_target_in_another_pid_namespace(stackweave, python):
     assert within(profile, "woken", "compute"), show(profile)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
+@needs_root
 def test_an_ordinary_user_profiles_what_they_launch(stackweave):
     with as_nobody(stackweave) as (folder, run):
         program = shutil.copy(PROGRAMS / "family.py", folder)
-        profile, _ = run("--internals", "--", "/usr/bin/python3", program, "uses_a_shell")
+        profile, _ = run("--internals", "--", PYTHON, program, "uses_a_shell")
     assert within(profile, "_PyEval_EvalFrameDefault", "offspring", "compute"), show(profile)

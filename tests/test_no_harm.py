@@ -11,10 +11,9 @@ from pathlib import Path
 import pytest
 
 from bench.stacks import within
+from support.nobody import NOBODY, PYTHON, as_nobody, needs_root
 from support.targets import (
-    NOBODY,
     PROGRAMS,
-    as_nobody,
     attempts,
     compile_c,
     record,
@@ -40,7 +39,9 @@ def endure(profiler, python, library, name, *arguments, rate=3000):
     return profile, int(done.stdout)
 
 
-@pytest.mark.parametrize("name", ["waits", "child_ends_during_epoll", "queued_signals", "own_timers"])
+@pytest.mark.parametrize(
+    "name", ["waits", "child_ends_during_epoll", "queued_signals", "own_timers"]
+)
 def test_nothing_is_noticed(profiler, python, library, name):
     assert endure(profiler, python, library, name)[1] == 0
 
@@ -61,7 +62,7 @@ def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library
     assert endure(stackweave, python, library, "children", child)[1] == 0
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
+@needs_root
 def test_a_setuid_child_keeps_its_user(stackweave, library, python):
     with as_nobody(stackweave) as (folder, run):
         source = folder / "child.c"
@@ -72,7 +73,7 @@ def test_a_setuid_child_keeps_its_user(stackweave, library, python):
         if subprocess.run([child], user=NOBODY, check=False).returncode:
             pytest.skip("setuid has no effect here")
         copies = [shutil.copy(path, folder) for path in (PROGRAMS / "hazards.py", library)]
-        profile, done = run("--", "/usr/bin/python3", copies[0], "children", copies[1], child)
+        profile, done = run("--", PYTHON, copies[0], "children", copies[1], child)
     assert within(profile, "children", "compute")
     assert done.stdout == "0\n"
 
@@ -155,7 +156,9 @@ def test_a_debugger_can_attach_between_samples(attached):
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
     for _ in attempts("strace to find a moment between two samples"):
-        with started(["strace", "-o", os.devnull, "-p", str(target.pid)], stderr=subprocess.PIPE) as s:
+        with started(
+            ["strace", "-o", os.devnull, "-p", str(target.pid)], stderr=subprocess.PIPE
+        ) as s:
             if "attached" in s.stderr.readline():
                 assert answers(target)
                 break

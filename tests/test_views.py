@@ -112,7 +112,13 @@ def test_several_processes_are_shown_under_their_parents(folded):
 
 def test_a_gap_goes_with_the_c_frames_and_a_cut_stays(folded):
     recording = Recording().add(3)
-    recording.add(1, own("f", 1), marker("[frames cut]"), marker("[unwinding gap]", weave.FOR_NATIVE), own("g", 2))
+    recording.add(
+        1,
+        own("f", 1),
+        marker("[frames cut]"),
+        marker("[unwinding gap]", weave.FOR_NATIVE),
+        own("g", 2),
+    )
     expected = {"[no frames]": 3, "f (job.py:1);[frames cut];g (job.py:2)": 1}
     assert folded(recording, "--no-native") == expected
 
