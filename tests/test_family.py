@@ -67,8 +67,8 @@ def test_children_that_exist_already_are_attached_with_s(stackweave, python):
         alone, _ = record(stackweave, "-p", target.pid, "-d", 0.1, "--idle")
         both = sample(stackweave, target.pid, "-s", until=lambda p: within(p, "offspring"))
     assert not within(alone, "offspring")
-    for stack in within(both, "offspring"):
-        assert stack[0].name.startswith(f"process {target.facts['pid']}:")
+    owners = {stack[1].name.partition(":")[0] for stack in within(both, "offspring")}
+    assert owners == {f"process {target.facts['pid']}"}
 
 
 @newest

@@ -80,7 +80,7 @@ def test_a_setuid_child_keeps_its_user(stackweave, library, python):
 
 def test_an_uninterruptible_sleeper_holds_up_nobody(profiler, python, library):
     profile, _ = endure(profiler, python, library, "uninterruptible", rate=500)
-    asleep = within(profile, "stuck", "sleep_uninterruptibly").total()
+    asleep = within(profile, "stuck", "vfork").total()
     assert 0 < asleep < 2 * within(profile, "uninterruptible", "compute").total()
 
 

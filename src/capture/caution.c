@@ -73,7 +73,10 @@ static enum finding watch(struct sw_intake *intake, struct sw_thread *thread, ui
         if (probed)
             return PROBED;
         struct sw_sleep sleep;
-        if (sw_task_look(&thread->task, &sleep) != SW_TASK_RUNNING)
+        enum sw_task_state state = sw_task_look(&thread->task, &sleep);
+        if (state == SW_TASK_ASLEEP)
+            sw_caution_note_call(intake, thread, &sleep.call);
+        if (state != SW_TASK_RUNNING)
             return FELL_ASLEEP;
         uint64_t spent_ns = sw_now_ns() - start_ns;
         if (spent_ns > limit_ns)
@@ -135,6 +138,11 @@ enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thr
             return SW_VERDICT_SAMPLED;
         if (!thread->process->has_program)
             return SW_VERDICT_SAMPLED;
+        if (finding == STILL_RUNNING && thread->probe_armed &&
+            intake->session->perf == SW_PERF_KERNEL) {
+            deliver(intake, thread, NULL); /* it never had a processor, so we learnt nothing */
+            return SW_VERDICT_SAMPLED;
+        }
         if (finding == PROBED || finding == STILL_RUNNING) {
             credit(thread, site, FOR_COMPUTING);
             return SW_VERDICT_STOP;

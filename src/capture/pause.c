@@ -3,16 +3,19 @@
 
 #include "capture/caution.h"
 #include "capture/family.h"
+#include "capture/sleeper.h"
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/processor.h"
 #include "os/tracer.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 /* A thread that has a processor stops within this. Sleeping instead would add our own wake-up, tens
  * of microseconds, to the time for which it stands still. */
 #define SPIN_NS (50 * SW_MICROSECOND)
+#define REST_NS (40 * SW_MICROSECOND)
 
 enum {
     TRIES = 3,
@@ -95,10 +98,14 @@ static void sample_warily(struct pause *pause, struct sw_thread *thread)
     struct sw_processors before;
     bool moved = sw_processor_join(&thread->task, &before);
     struct sw_sleep sleep;
-    if (sw_task_look(&thread->task, &sleep) != SW_TASK_RUNNING)
-        sw_thread_await(thread);
-    else if (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP)
-        request(pause, thread);
+    if (sw_task_look(&thread->task, &sleep) != SW_TASK_RUNNING) {
+        sw_sleeper_sample(pause->intake, thread);
+    } else if (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP) {
+        if (!moved || sw_processor_is_shared(&thread->task))
+            request(pause, thread);
+        else
+            sw_peek(pause->intake, thread);
+    }
     if (moved)
         sw_processor_leave(&before);
 }
@@ -119,8 +126,12 @@ static void sample(void *state, struct sw_thread *thread)
     }
     int tries = TRIES;
     while (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP && request(pause, thread) &&
-           !spin_for(pause, thread) && sw_intake_retry(pause->intake, thread, --tries))
-        ;
+           !spin_for(pause, thread) && sw_intake_retry(pause->intake, thread, --tries)) {
+        /* The interpreter may have been in the middle of linking a frame in; let it finish. */
+        usleep(REST_NS / SW_MICROSECOND);
+        if (sw_sleeper_sample(pause->intake, thread) != SW_TASK_RUNNING || !thread->process->vm)
+            return;
+    }
 }
 
 static bool wait_for_stops(void *state, uint64_t until_ns)
@@ -164,7 +175,7 @@ const struct sw_engine sw_pause_engine = {
     .name = "pause",
     .native = true,
     .stops_threads = true,
-    .rest_ns = 40 * SW_MICROSECOND,
+    .rest_ns = REST_NS,
     .check = check,
     .start = start,
     .sample = sample,

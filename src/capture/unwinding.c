@@ -61,24 +61,45 @@ static bool resume_by_scan(struct walk *walk, uint64_t from, size_t size, enum s
     return false;
 }
 
-/* Goes on from the first evaluator above `sp`, or failing that from the stack's outer end. */
-static bool resume(struct walk *walk, uint64_t sp, enum sw_unwind_end *end)
+/* Goes on from the first evaluator above `sp` that has an anchor in `copy`, and returns that. */
+static uint64_t resume_at_anchor(struct walk *walk, uint64_t sp, const struct sw_stack_copy *copy,
+                                 enum sw_unwind_end *end)
 {
     const struct sw_vm_stack *vm = &walk->sample->vm;
     uint64_t distance = walk->result->anchor_distance;
     for (size_t i = 0, tries = 0; i < vm->count && tries < RESUME_LIMIT; i++) {
         uint64_t anchor = vm->frames[i].anchor;
         if (vm->frames[i].anchor_kind != SW_ANCHOR_STACK || anchor < sp ||
-            !copy_holding(walk->sample, anchor))
+            copy_holding(walk->sample, anchor) != copy)
             continue;
         if ((distance && resume_at(walk, anchor + distance - 8, true, end)) ||
             resume_by_scan(walk, anchor, EVALUATOR_FRAME_LIMIT, end))
-            return true;
+            return anchor;
         tries++;
     }
+    return 0;
+}
+
+/* Appends a stand-in for the frames from `sp` up, and then the next frames that can be had. */
+static bool bridge(struct walk *walk, uint64_t sp, enum sw_unwind_end *end)
+{
+    struct sw_unwinder *unwinder = &walk->unwinder;
+    struct sw_native_frame *missing = &unwinder->frames[unwinder->count++];
+    *missing =
+        (struct sw_native_frame){.cfa = UINT64_MAX, .function_start = *end != SW_UNWIND_LOST};
+    missing->registers.value[SW_REGISTER_SP] = sp;
+    if (unwinder->count + 1 >= unwinder->capacity)
+        return false;
+    const struct sw_stack_copy *inner = &walk->sample->stack[0];
     const struct sw_stack_copy *outer = &walk->sample->stack[1];
-    return outer->size && sp < outer->address &&
-           resume_by_scan(walk, outer->address, SCAN_LIMIT, end);
+    uint64_t anchor = resume_at_anchor(walk, sp, inner, end);
+    bool resumed = anchor || (outer->size && sp < outer->address &&
+                              resume_by_scan(walk, outer->address, SCAN_LIMIT, end));
+    if (!resumed && !(anchor = resume_at_anchor(walk, sp, outer, end)))
+        return false;
+    /* The anchor's frames are older than what is missing, so the stand-in must not hold it. */
+    missing->cfa = anchor ? anchor : missing[1].registers.value[SW_REGISTER_SP];
+    return true;
 }
 
 /* Code in no known mapping may be a library that was loaded since the maps were read. */
@@ -105,22 +126,17 @@ static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
     enum sw_unwind_end end = sw_unwind(unwinder, &sample->registers, false);
     result->has_gap = false;
     result->copy_too_short = end == SW_UNWIND_OFF_COPY;
-    for (int gaps = 0; end != SW_UNWIND_COMPLETE && unwinder->count; gaps++) {
+    bool lost = false;
+    for (int gaps = 0; end != SW_UNWIND_COMPLETE && gaps < RESUME_LIMIT; gaps++) {
         const struct sw_native_frame *last = &unwinder->frames[unwinder->count - 1];
-        uint64_t sp = SW_MAX(last->cfa, last->registers.value[SW_REGISTER_SP]);
-        struct sw_native_frame *missing = &unwinder->frames[unwinder->count++];
-        *missing =
-            (struct sw_native_frame){.cfa = UINT64_MAX, .function_start = end != SW_UNWIND_LOST};
-        missing->registers.value[SW_REGISTER_SP] = sp;
-        result->has_gap |= end == SW_UNWIND_LOST;
-        if (gaps == RESUME_LIMIT || unwinder->count + 1 >= unwinder->capacity ||
-            !resume(&walk, sp, &end))
+        lost |= end == SW_UNWIND_LOST;
+        result->has_gap |= end == SW_UNWIND_LOST && last->module;
+        if (!bridge(&walk, SW_MAX(last->cfa, last->registers.value[SW_REGISTER_SP]), &end))
             break;
-        missing->cfa = missing[1].registers.value[SW_REGISTER_SP];
     }
     result->count = unwinder->count;
     result->complete = end == SW_UNWIND_COMPLETE;
-    if (result->has_gap)
+    if (lost)
         note_unknown_code(space, unwinder);
 }
 

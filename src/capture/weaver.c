@@ -18,7 +18,7 @@ static bool is_evaluator(struct sw_vm *vm, const struct sw_native_frame *frame)
     return in_vm_binary(vm, frame) && vm->kind->is_evaluator(vm, frame->address);
 }
 
-/* The frame below `outer` that owns the anchor's address, or else `outer`. */
+/* The frame below `outer` that owns the anchor's address, or else the last one that is above it. */
 static size_t host_by_address(struct sw_unwinding *native, size_t outer, uint64_t anchor)
 {
     for (size_t i = SW_MIN(outer + 1, native->count); i-- > 0;) {
@@ -29,7 +29,7 @@ static size_t host_by_address(struct sw_unwinding *native, size_t outer, uint64_
             return i;
         }
         if (frame->cfa && frame->cfa <= anchor)
-            break;
+            return SW_MIN(i + 1, outer);
     }
     return outer;
 }
@@ -114,6 +114,10 @@ static void add_native_frame(struct sw_weaver *weaver, const struct sw_process *
         return;
     }
     if (!frame->module) {
+        /* Generated code has no unwind rules, so this marker also says that there is a gap. */
+        sw_places *places = &weaver->places;
+        const struct sw_place *last = places->count ? &places->items[places->count - 1] : NULL;
+        places->count -= last && last->kind == SW_PLACE_MARKER && last->owner == SW_MARK_GAP;
         add_marker(weaver, SW_MARK_GENERATED);
         return;
     }

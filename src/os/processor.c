@@ -36,6 +36,11 @@ bool sw_processor_join(const struct sw_task *task, struct sw_processors *before)
     return sched_setaffinity(0, sizeof one, &one) == 0;
 }
 
+bool sw_processor_is_shared(const struct sw_task *task)
+{
+    return last_processor(task) == sched_getcpu();
+}
+
 void sw_processor_leave(const struct sw_processors *before)
 {
     sched_setaffinity(0, sizeof before->set, &before->set);

@@ -11,6 +11,7 @@ struct sw_processors {
 
 /* Moves to the processor that a thread last ran on, which keeps that thread waiting. */
 bool sw_processor_join(const struct sw_task *task, struct sw_processors *before);
+bool sw_processor_is_shared(const struct sw_task *task);
 void sw_processor_leave(const struct sw_processors *before);
 
 /* Asks for exact timers and to be run as soon as we wake; with `priority`, also for a larger share

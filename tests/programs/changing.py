@@ -1,4 +1,4 @@
-"""Code that comes and goes, and stacks that are very large. Usage: changing.py NAME [ARGUMENT...]"""
+"""Code that comes and goes, and very large stacks. Usage: changing.py NAME [ARGUMENT...]"""
 
 import ctypes
 import gc

@@ -13,7 +13,7 @@ import threading
 import time
 
 library = ctypes.CDLL(sys.argv[2])
-SECONDS = 1.0
+SECONDS = float(os.environ.get("HAZARD_SECONDS", 1))
 
 
 def compute(seconds):

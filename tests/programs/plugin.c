@@ -10,7 +10,8 @@ __attribute__((noinline)) void BURN(long rounds)
 }
 
 /* Takes a kilobyte of stack for each call. */
-int c_descend(int depth, void (*callback)(void)) // NOLINT(misc-no-recursion)
+__attribute__((noinline)) int c_descend(int depth,
+                                        void (*callback)(void)) // NOLINT(misc-no-recursion)
 {
     volatile char room[1024];
     room[0] = 1;
