@@ -123,6 +123,10 @@ setup_test() {
     setup_tools
     pip_list targets
     conda_pythons '.*'
+    local version
+    for version in 3.11 3.14; do
+        [[ ! -d $cache/pythons/$version ]] || pip_list greenlet "$cache/pythons/$version"
+    done
 }
 
 setup_lint() {

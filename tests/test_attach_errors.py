@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from support.nobody import NOBODY, needs_root
 from support.targets import LIBC, running, script, started
 
 PTRACE_SEIZE = 0x4206
-NOBODY = 65534
 
 
 def refusal(stackweave, folder, pid, *options, **how):
@@ -36,7 +36,7 @@ def test_not_python(stackweave, tmp_path):
         assert re.search(r"(not|no)\b.*Python", refusal(stackweave, tmp_path, target.pid))
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
+@needs_root
 @pytest.mark.pythons(newest=1)
 def test_another_users_process(stackweave, python):
     # Neither the checkout nor pytest's folders need be open to that user.
