@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 enum {
-    ALWAYS_ACTIVE = 4,       /* so few threads are cheaper to poll than to wire */
     QUIET_TICKS_NEEDED = 12, /* more than a wait for the GIL lasts */
     CALM_POLLS = 8,
     SUSPICIOUS_POLLS = 64,
@@ -71,7 +70,8 @@ static void set_tripwire(struct sw_roster *roster, struct sw_thread *thread)
 
 void sw_roster_consider(struct sw_roster *roster, struct sw_thread *thread)
 {
-    if (thread->quiet_ticks < QUIET_TICKS_NEEDED || roster->active.count <= ALWAYS_ACTIVE)
+    /* One thread is as cheap to poll as the tripwires are. */
+    if (thread->quiet_ticks < QUIET_TICKS_NEEDED || roster->active.count == 1)
         return;
     sw_roster_remove(roster, thread);
     sw_perf_close(&thread->probe);
