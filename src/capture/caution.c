@@ -7,10 +7,10 @@
 
 #include <unistd.h>
 
-#define SPIN_NS                                                                                    \
-    (60 * SW_MICROSECOND)             /* a probe comes within this, if the thread has a processor  \
-                                       */
-#define WATCH_NS (2 * SW_MILLISECOND) /* a write that is going to block does so within this */
+/* A probe comes within the first, if the thread has a processor. A write that is going to block
+ * does so within the second. */
+#define SPIN_NS (60 * SW_MICROSECOND)
+#define WATCH_NS (2 * SW_MILLISECOND)
 #define WARY_NS (10 * SW_SECOND)
 
 /* What a call site has earned. */
@@ -58,14 +58,13 @@ void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
 
 static bool is_still_at(struct sw_intake *intake, struct sw_thread *thread, uint64_t site)
 {
-    return sw_intake_copy(intake, thread, NULL, false) && !intake->sample.vm.holds_lock &&
+    return sw_intake_copy(intake, thread, false) && !intake->sample.vm.holds_lock &&
            site_of(intake, thread) == site;
 }
 
 static enum finding watch(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
                           uint64_t limit_ns, struct sw_probe *probe)
 {
-    sw_probe_request(thread);
     for (uint64_t start_ns = sw_now_ns();;) {
         bool probed = sw_probe_collect(thread, probe);
         if (!is_still_at(intake, thread, site))
@@ -102,8 +101,36 @@ static void sample_transfer(struct sw_intake *intake, struct sw_thread *thread, 
     deliver(intake, thread, NULL);
     struct sw_probe probe;
     if (intake->native && thread->process->has_program && intake->session->perf == SW_PERF_KERNEL &&
-        watch(intake, thread, site, SPIN_NS, &probe) == PROBED)
+        sw_probe_request(thread) && watch(intake, thread, site, SPIN_NS, &probe) == PROBED)
         deliver(intake, thread, &probe); /* takes the first one's place */
+}
+
+/* Watches a thread at a site that is not trusted yet. Returns whether that settles the verdict. */
+static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
+                    enum sw_verdict *verdict)
+{
+    struct sw_probe probe;
+    /* A thread that had no processor last time has answered since. */
+    if (thread->probed_site == site && sw_probe_collect(thread, &probe) && !probe.in_kernel)
+        credit(thread, site, FOR_COMPUTING);
+    thread->probed_site = site;
+    bool sees_kernel = sw_probe_request(thread) && intake->session->perf == SW_PERF_KERNEL;
+    enum finding finding =
+        watch(intake, thread, site, sees_kernel ? 2 * SPIN_NS : WATCH_NS, &probe);
+    *verdict = SW_VERDICT_SAMPLED;
+    if (finding == MOVED_ON) {
+        credit(thread, site, FOR_SHORT_CALL);
+        return false;
+    }
+    if (finding == FELL_ASLEEP)
+        return sw_sleeper_sample(intake, thread) != SW_TASK_RUNNING || !thread->process->vm;
+    if (finding == PROBED ? probe.in_kernel : sees_kernel) {
+        deliver(intake, thread, finding == PROBED ? &probe : NULL);
+    } else {
+        credit(thread, site, FOR_COMPUTING);
+        *verdict = SW_VERDICT_STOP;
+    }
+    return true;
 }
 
 enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thread)
@@ -111,44 +138,27 @@ enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thr
     /* A second round, if it moves on from one doubtful site straight to another. */
     for (int round = 0; round < 2; round++) {
         /* Frames that are torn are changing, which takes the GIL. */
-        if (!sw_intake_copy(intake, thread, NULL, false) || intake->sample.vm.holds_lock)
+        if (!sw_intake_copy(intake, thread, false) || intake->sample.vm.holds_lock)
             return SW_VERDICT_STOP;
+        if (!sw_mode_counts(intake->session->options.mode, SW_STATE_NO_GIL)) {
+            sw_thread_hide(thread);
+            return SW_VERDICT_SAMPLED;
+        }
         uint64_t site = site_of(intake, thread);
         uint64_t earned = sw_map_get(&thread->process->call_sites, site);
+        enum sw_verdict verdict;
         if (earned == TRANSFERS) {
             sample_transfer(intake, thread, site);
             return SW_VERDICT_SAMPLED;
         }
-        if (!intake->native) { /* its frames stand still, and nothing more is wanted */
-            if (!is_still_at(intake, thread, site))
-                continue;
-            deliver(intake, thread, NULL);
+        if (!intake->native && is_still_at(intake, thread, site)) {
+            deliver(intake, thread, NULL); /* its frames stand still, and nothing more is wanted */
             return SW_VERDICT_SAMPLED;
         }
-        if (earned >= TRUSTED)
+        if (intake->native && earned >= TRUSTED)
             return SW_VERDICT_STOP;
-
-        struct sw_probe probe;
-        enum finding finding = watch(intake, thread, site, WATCH_NS, &probe);
-        if (finding == PROBED && probe.in_kernel) {
-            deliver(intake, thread, &probe);
-            return SW_VERDICT_SAMPLED;
-        }
-        if (finding == FELL_ASLEEP && sw_sleeper_sample(intake, thread) != SW_TASK_RUNNING)
-            return SW_VERDICT_SAMPLED;
-        if (!thread->process->has_program)
-            return SW_VERDICT_SAMPLED;
-        if (finding == STILL_RUNNING && thread->probe_armed &&
-            intake->session->perf == SW_PERF_KERNEL) {
-            deliver(intake, thread, NULL); /* it never had a processor, so we learnt nothing */
-            return SW_VERDICT_SAMPLED;
-        }
-        if (finding == PROBED || finding == STILL_RUNNING) {
-            credit(thread, site, FOR_COMPUTING);
-            return SW_VERDICT_STOP;
-        }
-        if (finding == MOVED_ON)
-            credit(thread, site, FOR_SHORT_CALL);
+        if (intake->native && examine(intake, thread, site, &verdict))
+            return verdict;
     }
     return SW_VERDICT_STOP;
 }

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#define BIRTHS_SPACING_NS (300 * SW_MICROSECOND)
+#define UPDATE_SPACING_NS (100 * SW_MICROSECOND)
 
 enum {
     LISTING_SPACING = 20
@@ -87,12 +87,24 @@ void sw_family_open(struct sw_family *family, struct sw_session *session)
     }
 }
 
-void sw_family_update(struct sw_family *family)
+void sw_family_listen(struct sw_family *family)
+{
+    if (family->has_listened || family->session->now_ns < family->next_update_ns)
+        return;
+    family->has_listened = true;
+    family->lost_track |= !sw_births_read(&family->births, &family->newcomers);
+    sw_roster_wake_wired(&family->roster);
+}
+
+void sw_family_update(struct sw_family *family, size_t running)
 {
     uint64_t now_ns = family->session->now_ns;
-    if (now_ns < family->next_births_ns)
+    sw_family_listen(family);
+    if (!family->has_listened)
         return;
-    family->next_births_ns = now_ns + BIRTHS_SPACING_NS;
+    family->has_listened = false;
+    family->next_update_ns = now_ns + UPDATE_SPACING_NS;
+    sw_roster_wake_polled(&family->roster, (size_t)family->births.runnable > running + 1);
     /* An id is given out shortly before it can be seen, so each gets a few more chances. */
     size_t kept = 0;
     SW_VECTOR_EACH (id, &family->unseen)
@@ -100,14 +112,15 @@ void sw_family_update(struct sw_family *family)
             family->unseen.items[kept++] = *id;
     family->unseen.count = kept;
 
-    family->newcomers.count = 0;
-    if (!sw_births_read(&family->births, &family->newcomers)) {
-        list_everything(family);
-        family->next_births_ns = now_ns + (sw_now_ns() - now_ns) * LISTING_SPACING;
-    }
     SW_VECTOR_EACH (id, &family->newcomers)
         if (!consider(family, *id))
             SW_VECTOR_PUSH(&family->unseen, *id);
+    family->newcomers.count = 0;
+    if (family->lost_track && now_ns >= family->next_listing_ns) {
+        family->lost_track = false;
+        list_everything(family);
+        family->next_listing_ns = now_ns + (sw_now_ns() - now_ns) * LISTING_SPACING;
+    }
 }
 
 void sw_family_bury(struct sw_family *family, struct sw_thread *thread)

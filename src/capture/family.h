@@ -11,15 +11,21 @@ struct sw_family {
     struct sw_roster roster;
     struct sw_births births;
     sw_pids newcomers, unseen; /* the second: ids that were given out but were not in /proc yet */
-    uint64_t next_births_ns;
+    bool has_listened, lost_track;
+    uint64_t next_update_ns, next_listing_ns;
 };
 
 /* Starts with the session's process and all that belongs to it now. */
 void sw_family_open(struct sw_family *family, struct sw_session *session);
 void sw_family_close(struct sw_family *family);
 
-/* Adds what has been born since the last call. */
-void sw_family_update(struct sw_family *family);
+/* The quick half of an update, which may be done earlier in the same tick. Adds to the roster's
+ * active threads, and removes none. */
+void sw_family_listen(struct sw_family *family);
+
+/* Adds what has been born, and makes active what has woken, since the last call. `running` is how
+ * many threads are known to run. */
+void sw_family_update(struct sw_family *family, size_t running);
 
 /* Removes a thread that has ended, and its process with its last one. */
 void sw_family_bury(struct sw_family *family, struct sw_thread *thread);

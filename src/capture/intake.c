@@ -25,11 +25,12 @@ static size_t plan_stack(const struct sw_intake *intake, const struct sw_thread 
                          uint64_t bottom, struct sw_memory_range ranges[2])
 {
     enum {
-        LARGEST_STACK = 1 << 30
+        FIRST_STACK_GUESS = 32 * 1024,
+        LARGEST_STACK = 1 << 30,
     };
     uint64_t size = thread->stack_top - bottom;
     if (!thread->stack_top || size > LARGEST_STACK)
-        size = thread->stack_guess;
+        size = FIRST_STACK_GUESS;
     ranges[0] = (struct sw_memory_range){bottom, intake->stack_bytes, size, 0};
     if (size <= SW_STACK_COPY_LIMIT + SW_OUTER_COPY_SIZE)
         return 1;
@@ -47,22 +48,18 @@ static void keep_stack(struct sw_raw_sample *sample, const struct sw_memory_rang
             (struct sw_stack_copy){ranges[i].address, ranges[i].buffer, ranges[i].copied};
 }
 
-bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread,
-                    const struct sw_registers *registers, bool moving)
+static bool copy(struct sw_intake *intake, struct sw_thread *thread, bool with_stack, bool moving)
 {
     struct sw_process *process = thread->process;
     struct sw_raw_sample *sample = &intake->sample;
     struct sw_memory_range ranges[2] = {0};
-    size_t range_count = 0;
     sw_thread_refresh(thread);
     sample->registers.known = 0;
     sample->c_frames_withheld = false;
-    if (registers && intake->native) {
-        sample->registers = *registers;
-        range_count =
-            plan_stack(intake, thread, registers->value[SW_REGISTER_SP] - SW_RED_ZONE_SIZE, ranges);
-    }
-    sw_snapshot_take(&intake->snapshot, &process->space.memory, &thread->plan, ranges, range_count);
+    size_t count = with_stack && thread->stack_bottom
+                       ? plan_stack(intake, thread, thread->stack_bottom, ranges)
+                       : 0;
+    sw_snapshot_take(&intake->snapshot, &process->space.memory, &thread->plan, ranges, count);
     keep_stack(sample, ranges);
 
     intake->copied = SW_VM_FOREIGN;
@@ -74,6 +71,40 @@ bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread,
         sample->vm.holds_lock = false;
     }
     return intake->copied != SW_VM_TORN;
+}
+
+bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread, bool moving)
+{
+    return copy(intake, thread, false, moving);
+}
+
+bool sw_intake_copy_still(struct sw_intake *intake, struct sw_thread *thread)
+{
+    return copy(intake, thread, intake->native, false);
+}
+
+void sw_intake_use_registers(struct sw_intake *intake, struct sw_thread *thread,
+                             const struct sw_registers *registers)
+{
+    enum {
+        MARGIN = 1024, /* below the deepest recent sp */
+        RECOVERY = 32, /* so many samples bring the guess most of the way back up */
+    };
+    if (!intake->native)
+        return;
+    struct sw_raw_sample *sample = &intake->sample;
+    sample->registers = *registers;
+    uint64_t bottom = registers->value[SW_REGISTER_SP] - SW_RED_ZONE_SIZE;
+    uint64_t spare = bottom - sample->stack[0].address;
+    if (spare < sample->stack[0].size) {
+        thread->stack_bottom += spare > MARGIN ? (spare - MARGIN) / RECOVERY : 0;
+        return;
+    }
+    struct sw_memory_range ranges[2] = {0};
+    sw_memory_read_ranges(&thread->process->space.memory, ranges,
+                          plan_stack(intake, thread, bottom, ranges));
+    keep_stack(sample, ranges);
+    thread->stack_bottom = bottom - MARGIN;
 }
 
 void sw_intake_use_probe(struct sw_intake *intake, struct sw_thread *thread,
@@ -135,7 +166,7 @@ bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
     bool has_frames = intake->native || intake->copied == SW_VM_COPIED;
     if (!has_frames || !sw_mode_counts(intake->session->options.mode, state)) {
         sw_thread_hide(thread);
-        return sw_process_confirm(process, NULL, 0);
+        return sw_process_confirm(process);
     }
     if (!sw_weave(&intake->weaver, process, &intake->sample) || learn_stack_size(intake, thread))
         return false;
@@ -147,7 +178,7 @@ bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
 bool sw_intake_retry(struct sw_intake *intake, struct sw_thread *thread, int tries_left)
 {
     struct sw_counters *counters = &intake->session->batch.counters;
-    bool has_program = sw_process_confirm(thread->process, NULL, 0);
+    bool has_program = sw_process_confirm(thread->process);
     if (has_program && tries_left > 0) {
         counters->retried++;
         return true;

@@ -23,10 +23,14 @@ struct sw_intake {
 void sw_intake_open(struct sw_intake *intake, struct sw_session *session, bool native);
 void sw_intake_close(struct sw_intake *intake);
 
-/* Copies the VM's frames and, given registers, the C stack. Returns false if the frames are torn.
- */
-bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread,
-                    const struct sw_registers *registers, bool moving);
+/* Both copy the VM's frames, and return false if they are torn. The second is for a thread that
+ * stands still, and copies its C stack too, from where that has lately begun. */
+bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread, bool moving);
+bool sw_intake_copy_still(struct sw_intake *intake, struct sw_thread *thread);
+
+/* Completes such a copy, reading the stack again if it was not where it was expected. */
+void sw_intake_use_registers(struct sw_intake *intake, struct sw_thread *thread,
+                             const struct sw_registers *registers);
 
 /* Puts a perf probe's registers and stack in the sample that was copied last. With `rest`, the
  * stack beyond the probe is read as it is now. */

@@ -12,13 +12,16 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* A thread that has a processor stops within this. Sleeping instead would add our own wake-up, tens
- * of microseconds, to the time for which it stands still. */
+/* Sleeping until a thread has stopped would add our own wake-up, tens of microseconds, to the time
+ * for which it stands still. One that has a processor stops within the first of these. The second
+ * is for a machine with processors to spare, where it is sure to get one. */
 #define SPIN_NS (50 * SW_MICROSECOND)
+#define LONG_SPIN_NS (300 * SW_MICROSECOND)
 #define REST_NS (40 * SW_MICROSECOND)
 
 enum {
     TRIES = 3,
+    STEP_ASIDE_US = 10,
     SPIN_AGAIN_EVERY = 4, /* slow stops */
 };
 
@@ -26,6 +29,7 @@ struct pause {
     struct sw_intake *intake;
     struct sw_family *family;
     struct sw_tracer tracer;
+    int processors;
 };
 
 static bool request(struct pause *pause, struct sw_thread *thread)
@@ -40,18 +44,32 @@ static bool request(struct pause *pause, struct sw_thread *thread)
     return thread->held;
 }
 
+/* A thread reports its stop before it leaves its processor. If the report woke us there, it cannot
+ * finish leaving, and ptrace would wait for it a whole kernel tick. */
+static void step_aside(const struct sw_thread *thread)
+{
+    if (sw_processor_is_shared(&thread->task))
+        usleep(STEP_ASIDE_US);
+}
+
 /* Samples and releases one thread that has stopped, if there is any. Returns it, or NULL. */
-static struct sw_thread *serve(struct pause *pause, bool *failed)
+static struct sw_thread *serve(struct pause *pause, bool just_woken, bool *failed)
 {
     struct sw_intake *intake = pause->intake;
     struct sw_stop stop;
     if (!sw_tracer_poll(&pause->tracer, &stop))
         return NULL;
     struct sw_thread *thread = sw_family_thread(pause->family, stop.tid);
+    if (thread && just_woken)
+        step_aside(thread);
     bool wanted = thread && thread->awaited && thread->process->vm;
-    bool whole = wanted && sw_intake_copy(intake, thread, &stop.registers, false);
-    if (wanted)
+    bool whole = wanted && sw_intake_copy_still(intake, thread);
+    if (!sw_tracer_read(&stop))
+        return NULL;
+    if (whole) {
+        sw_intake_use_registers(intake, thread, &stop.registers);
         thread->turns = thread->slow_stops ? sw_task_turns(&thread->task) : 0;
+    }
     sw_tracer_release(&pause->tracer, &stop);
     if (thread)
         thread->held = thread->asleep = false;
@@ -65,10 +83,10 @@ static struct sw_thread *serve(struct pause *pause, bool *failed)
 }
 
 /* A failed sample stays awaited, so the thread's next one stands for both. */
-static void serve_all(struct pause *pause)
+static void serve_all(struct pause *pause, bool just_woken)
 {
     bool failed;
-    for (struct sw_thread *thread; (thread = serve(pause, &failed));)
+    for (struct sw_thread *thread; (thread = serve(pause, just_woken, &failed)); just_woken = false)
         if (failed)
             sw_intake_retry(pause->intake, thread, 1);
 }
@@ -76,14 +94,18 @@ static void serve_all(struct pause *pause)
 /* Returns false if the thread stopped in time but its sample failed. */
 static bool spin_for(struct pause *pause, struct sw_thread *thread)
 {
-    if (thread->slow_stops % SPIN_AGAIN_EVERY == 0) {
-        uint64_t until_ns = sw_now_ns() + SPIN_NS;
+    bool uncontended = pause->family->births.runnable <= pause->processors;
+    if (uncontended || thread->slow_stops % SPIN_AGAIN_EVERY == 0) {
+        uint64_t until_ns = sw_now_ns() + (uncontended ? LONG_SPIN_NS : SPIN_NS);
+        sw_family_listen(pause->family); /* this tick's other chore, while there is time for it */
         do {
             bool failed;
-            if (serve(pause, &failed) == thread) {
+            if (serve(pause, false, &failed) == thread) {
                 thread->slow_stops = 0;
                 return !failed;
             }
+            if (uncontended)
+                sched_yield(); /* the scheduler may still have put us both on one processor */
         } while (sw_now_ns() < until_ns);
     }
     thread->slow_stops++;
@@ -113,7 +135,7 @@ static void sample_warily(struct pause *pause, struct sw_thread *thread)
 static void sample(void *state, struct sw_thread *thread)
 {
     struct pause *pause = state;
-    serve_all(pause);
+    serve_all(pause, false);
     if (thread->held || !thread->process->vm)
         return;
     /* One that is waiting for a processor is where it was. */
@@ -137,13 +159,13 @@ static void sample(void *state, struct sw_thread *thread)
 static bool wait_for_stops(void *state, uint64_t until_ns)
 {
     struct pause *pause = state;
-    serve_all(pause);
+    serve_all(pause, false);
     uint64_t now_ns = sw_now_ns();
     if (!pause->tracer.held || now_ns >= until_ns)
         return false;
     sw_tracer_wait(until_ns - now_ns);
     pause->intake->session->now_ns = sw_now_ns();
-    serve_all(pause);
+    serve_all(pause, true);
     return true;
 }
 
@@ -156,8 +178,10 @@ static void *start(struct sw_intake *intake, struct sw_family *family)
 {
     const struct sw_recorder_options *options = &intake->session->options;
     struct pause *pause = SW_NEW(struct pause);
-    *pause = (struct pause){
-        intake, family, {&intake->session->sentinel, options->launched ? options->pid : 0, 0}};
+    *pause = (struct pause){intake,
+                            family,
+                            {&intake->session->sentinel, options->launched ? options->pid : 0, 0},
+                            sw_processor_count()};
     return pause;
 }
 

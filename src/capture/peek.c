@@ -15,7 +15,7 @@ void sw_peek(struct sw_intake *intake, struct sw_thread *thread)
 {
     int tries = TRIES;
     do {
-        if (!sw_intake_copy(intake, thread, NULL, true) ||
+        if (!sw_intake_copy(intake, thread, true) ||
             (intake->snapshot.missed && intake->sample.vm.count && tries > TRIES_WITH_MISSES))
             continue;
         intake->sample.c_frames_withheld = intake->native;

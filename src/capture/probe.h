@@ -6,6 +6,7 @@
 /* Returns false where perf events are denied. */
 bool sw_probe_request(struct sw_thread *thread);
 bool sw_probe_collect(struct sw_thread *thread, struct sw_probe *probe);
+void sw_probe_forget(struct sw_thread *thread);
 
 /* Samples a running thread of a process that has no VM. Such a process is never traced. */
 void sw_probe_sample(struct sw_intake *intake, struct sw_thread *thread);

@@ -36,7 +36,6 @@ static bool open_program(struct sw_process *process)
         sw_space_open(&process->space, process->pid, &session->files, &session->batch);
     if (!process->has_program)
         sw_space_close(&process->space);
-    process->regions_searched = 0;
     process->program_seen_ns = process->next_search_ns = session->now_ns;
     return process->has_program;
 }
@@ -70,7 +69,6 @@ static void search_modules(struct sw_process *process)
     }
     struct sw_error refusal = {0};
     process->vm = sw_vm_find(&space->memory, modules.items, modules.count, &refusal);
-    process->regions_searched = modules.count;
     SW_VECTOR_FREE(&modules);
     if (process->vm) {
         session->saw_vm = true;
@@ -94,7 +92,7 @@ static void search_for_vm(struct sw_process *process)
         return;
     uint64_t age_ns = now_ns - process->program_seen_ns;
     process->next_search_ns = now_ns + SW_MIN(age_ns / 4, 200 * SW_MILLISECOND);
-    if (process->regions_searched && sw_process_confirm(process, NULL, 0))
+    if (age_ns && sw_process_confirm(process))
         sw_space_reload(&process->space);
     if (process->has_program)
         search_modules(process);
@@ -102,7 +100,7 @@ static void search_for_vm(struct sw_process *process)
 
 bool sw_process_prepare(struct sw_process *process)
 {
-    if (process->before_exec && sw_process_confirm(process, NULL, 0))
+    if (process->before_exec && sw_process_confirm(process))
         return false;
     if (!process->has_program) {
         if (!open_program(process))
@@ -114,13 +112,19 @@ bool sw_process_prepare(struct sw_process *process)
     return process->has_program;
 }
 
-bool sw_process_confirm(struct sw_process *process, const struct sw_native_frame *frames,
-                        size_t count)
+bool sw_process_confirm(struct sw_process *process)
+{
+    return sw_process_confirm_stack(process, NULL, 0, false);
+}
+
+bool sw_process_confirm_stack(struct sw_process *process, const struct sw_native_frame *frames,
+                              size_t count, bool vm_confirmed)
 {
     if (!process->has_program)
         return false;
     enum sw_space_change change =
-        sw_space_check(&process->space, frames, count, process->session->now_ns);
+        sw_space_check(&process->space, frames, count, vm_confirmed ? process->vm->binary : NULL,
+                       process->session->now_ns);
     if (change == SW_SPACE_REPLACED)
         forget_program(process);
     return change == SW_SPACE_SAME;

@@ -15,7 +15,6 @@ struct sw_process {
     bool before_exec; /* it is a copy of us or of its parent, which is about to be replaced */
     struct sw_space space;
     struct sw_vm *vm;
-    size_t regions_searched;
     uint64_t program_seen_ns, next_search_ns;
     struct sw_map call_sites; /* see caution.h */
 };
@@ -27,6 +26,9 @@ void sw_process_close(struct sw_process *process);
 /* Follows an exec, and looks for a VM while there is none. Returns whether it can be sampled. */
 bool sw_process_prepare(struct sw_process *process);
 
-/* sw_space_check, and what follows from it. False means that the sample must be taken again. */
-bool sw_process_confirm(struct sw_process *process, const struct sw_native_frame *frames,
-                        size_t count);
+/* Checks that it still runs the same program, and forgets that one if not. */
+bool sw_process_confirm(struct sw_process *process);
+
+/* The same for the binaries of a stack too. False means that the sample must be taken again. */
+bool sw_process_confirm_stack(struct sw_process *process, const struct sw_native_frame *frames,
+                              size_t count, bool vm_confirmed);

@@ -1,5 +1,7 @@
 #include "capture/roster.h"
 
+#include "capture/probe.h"
+
 #include <sys/epoll.h>
 #include <sys/resource.h>
 
@@ -74,8 +76,7 @@ void sw_roster_consider(struct sw_roster *roster, struct sw_thread *thread)
     if (thread->quiet_ticks < QUIET_TICKS_NEEDED || roster->active.count == 1)
         return;
     sw_roster_remove(roster, thread);
-    sw_perf_close(&thread->probe);
-    thread->probe_armed = false;
+    sw_probe_forget(thread);
     set_tripwire(roster, thread);
     thread->dormant = true;
     sw_roster_add(roster, thread);
@@ -95,8 +96,10 @@ void sw_roster_activate(struct sw_roster *roster, struct sw_thread *thread)
     sw_roster_add(roster, thread);
 }
 
-static void wake_wired(struct sw_roster *roster)
+void sw_roster_wake_wired(struct sw_roster *roster)
 {
+    if (!roster->wired.count)
+        return;
     struct epoll_event events[64];
     for (int count = SW_COUNT(events); count == SW_COUNT(events);) {
         count = epoll_wait(roster->epoll_fd, events, SW_COUNT(events), 0);
@@ -105,10 +108,8 @@ static void wake_wired(struct sw_roster *roster)
     }
 }
 
-void sw_roster_wake(struct sw_roster *roster, bool suspicious)
+void sw_roster_wake_polled(struct sw_roster *roster, bool suspicious)
 {
-    if (roster->wired.count)
-        wake_wired(roster);
     size_t polls = SW_MIN(roster->polled.count, suspicious ? SUSPICIOUS_POLLS : CALM_POLLS);
     while (polls-- > 0 && roster->polled.count) {
         struct sw_thread *thread =

@@ -25,6 +25,9 @@ void sw_roster_remove(struct sw_roster *roster, struct sw_thread *thread);
 /* Makes an active thread dormant if it has slept long enough, and that saves work. */
 void sw_roster_consider(struct sw_roster *roster, struct sw_thread *thread);
 
-/* Makes active the dormant threads that have run. `suspicious` says that some may be running. */
-void sw_roster_wake(struct sw_roster *roster, bool suspicious);
+/* Both make active the dormant threads that have run. `suspicious` says that some may be running.
+ */
+void sw_roster_wake_wired(struct sw_roster *roster);
+void sw_roster_wake_polled(struct sw_roster *roster, bool suspicious);
+
 void sw_roster_activate(struct sw_roster *roster, struct sw_thread *thread);

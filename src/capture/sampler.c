@@ -46,6 +46,7 @@ void sw_sampler_close(struct sw_sampler *sampler)
     sw_family_close(&sampler->family);
     sw_intake_close(&sampler->intake);
     sw_files_free(&sampler->session.files);
+    sw_map_free(&sampler->session.function_tags);
 }
 
 static void note_denial(struct sw_thread *thread)
@@ -92,21 +93,31 @@ static void visit(struct sw_sampler *sampler, void *engine_state, struct sw_thre
         sw_probe_sample(&sampler->intake, thread);
 }
 
-static void tick(struct sw_sampler *sampler, void *engine_state)
+static void visit_active(struct sw_sampler *sampler, void *engine_state)
 {
     struct sw_session *session = &sampler->session;
-    struct sw_family *family = &sampler->family;
-    session->to.tick++;
-    session->to.ns =
-        sw_schedule_take(&sampler->schedule, session->now_ns, &session->batch.counters);
-    sw_family_update(family);
-    sw_roster_wake(&family->roster, (size_t)family->births.runnable > sampler->running + 1);
-    sampler->running = 0;
-    for (size_t i = family->roster.active.count; i-- > 0;) {
-        visit(sampler, engine_state, family->roster.active.items[i]);
+    sw_threads *active = &sampler->family.roster.active;
+    for (size_t i = active->count; i-- > 0;) {
+        struct sw_thread *thread = active->items[i];
+        if (thread->visited_tick == session->to.tick)
+            continue;
+        thread->visited_tick = session->to.tick;
+        visit(sampler, engine_state, thread);
         if (i)
             session->now_ns = sw_now_ns();
     }
+}
+
+static void tick(struct sw_sampler *sampler, void *engine_state)
+{
+    struct sw_session *session = &sampler->session;
+    session->to.tick++;
+    session->to.ns =
+        sw_schedule_take(&sampler->schedule, session->now_ns, &session->batch.counters);
+    sampler->running = 0;
+    visit_active(sampler, engine_state);
+    sw_family_update(&sampler->family, sampler->running);
+    visit_active(sampler, engine_state);
     session->from = session->to;
     session->batch.counters.elapsed_ns = session->to.ns;
 }

@@ -12,7 +12,7 @@ struct sw_sampler {
     struct sw_family family;
     struct sw_intake intake;
     struct sw_schedule schedule;
-    size_t running; /* threads, at the last tick */
+    size_t running; /* threads, at this tick */
     uint64_t next_flush_ns;
     bool has_news; /* for the scribe, which was busy */
     atomic_bool must_return;

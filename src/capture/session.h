@@ -25,7 +25,8 @@ struct sw_session {
     uint64_t now_ns;           /* on the monotonic clock, as of the current step */
     struct sw_batch batch;
     struct sw_files files;
-    uint32_t process_count, thread_count, function_count; /* numbers given out */
+    uint32_t process_count, thread_count; /* numbers given out */
+    struct sw_map function_tags;
     struct sw_sentinel sentinel;
     bool saw_vm;
     struct sw_error warning;

@@ -40,7 +40,8 @@ enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread 
         registers.value[SW_REGISTER_SP] = sleep.sp;
         registers.value[SW_REGISTER_PC] = sleep.pc;
         turns = turns ? turns : sw_task_turns(&thread->task);
-        bool whole = sw_intake_copy(intake, thread, &registers, false);
+        bool whole = sw_intake_copy_still(intake, thread);
+        sw_intake_use_registers(intake, thread, &registers);
         struct sw_sleep before = sleep;
         state = sw_task_look(&thread->task, &sleep);
         uint64_t turns_before = turns;

@@ -6,8 +6,8 @@
 #include <elf.h>
 #include <string.h>
 
-/* No program unloads a library and runs another, or runs exec, in less time. */
-#define CHECK_LASTS_NS (50 * SW_MICROSECOND)
+#define CHECK_LASTS_NS (50 * SW_MICROSECOND) /* no exec is that quick */
+#define VOUCHED_LASTS_NS (10 * SW_MILLISECOND)
 
 enum {
     CHECK_LIMIT = 32,
@@ -116,11 +116,8 @@ static bool holds(const struct sw_memory_range *range, const uint8_t *expected)
 }
 
 enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_native_frame *frames,
-                                    size_t count, uint64_t now_ns)
+                                    size_t count, const struct sw_binary *vouched, uint64_t now_ns)
 {
-    if (!count && now_ns - space->cookie_checked_ns < CHECK_LASTS_NS)
-        return SW_SPACE_SAME;
-    space->cookie_checked_ns = now_ns;
     uint8_t bytes[CHECK_LIMIT][SW_FINGERPRINT_LIMIT];
     struct sw_region *regions[CHECK_LIMIT];
     struct sw_memory_range ranges[CHECK_LIMIT];
@@ -129,7 +126,8 @@ enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_nati
     for (size_t i = 0; i < count && used < CHECK_LIMIT; i++) {
         struct sw_region *region = (struct sw_region *)frames[i].module;
         if (!region || region->checked_ns == now_ns || region->file->starts_threads ||
-            !region->mapping->inode)
+            region->file->is_launcher || !region->mapping->inode ||
+            region->module.binary == vouched)
             continue;
         region->checked_ns = now_ns;
         regions[used] = region;
@@ -138,6 +136,10 @@ enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_nati
                                      bytes[used], region->file->fingerprint_size, 0};
         used++;
     }
+    if (used == 1 &&
+        now_ns - space->cookie_checked_ns < (vouched ? VOUCHED_LASTS_NS : CHECK_LASTS_NS))
+        return SW_SPACE_SAME;
+    space->cookie_checked_ns = now_ns;
     sw_memory_read_ranges(&space->memory, ranges, used);
     if (!holds(&ranges[0], space->cookie))
         return SW_SPACE_REPLACED;

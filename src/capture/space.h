@@ -57,6 +57,7 @@ enum sw_space_change {
     SW_SPACE_REPLACED, /* by exec, or by the process's end */
 };
 
-/* Checks that the program, and the binaries that these frames lie in, are still the same. */
+/* Checks that the program, and the binaries that these frames lie in, are still the same. `vouched`
+ * may name a VM's binary whose code objects have just been confirmed, which says as much. */
 enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_native_frame *frames,
-                                    size_t count, uint64_t now_ns);
+                                    size_t count, const struct sw_binary *vouched, uint64_t now_ns);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    FIRST_STACK_GUESS = 32 * 1024,
     BATCH_LIMIT = 64 * 1024 * 1024, /* reached only if the scribe stalls, as on a hung disk */
 };
 
@@ -56,8 +55,7 @@ void sw_thread_refresh(struct sw_thread *thread)
     thread->generation = thread->process->generation;
     memset(thread->vm.memo, 0, sizeof thread->vm.memo);
     sw_snapshot_plan_free(&thread->plan);
-    thread->stack_top = 0;
-    thread->stack_guess = FIRST_STACK_GUESS;
+    thread->stack_bottom = thread->stack_top = 0;
     thread->name_due_ns = thread->name_interval_ns = 0;
 }
 

@@ -18,8 +18,7 @@ struct sw_thread {
     uint32_t generation;
     struct sw_vm_thread vm;
     struct sw_snapshot_plan plan;
-    uint64_t stack_top; /* 0 until it is known */
-    size_t stack_guess; /* bytes to copy until then */
+    uint64_t stack_bottom, stack_top; /* the part to copy; 0 until it is known */
 
     /* Its open span. */
     bool has_span;
@@ -31,15 +30,18 @@ struct sw_thread {
     struct sw_moment asked_at;
 
     /* For whoever decides how to look at it next. */
-    bool asleep;          /* when last read */
-    uint64_t turns;       /* sw_task_turns then, or 0 */
-    uint64_t looked_ns;   /* when it was last seen to run */
+    bool asleep;        /* when last read */
+    uint64_t turns;     /* sw_task_turns then, or 0 */
+    uint64_t looked_ns; /* when it was last seen to run */
+    uint64_t visited_tick;
     uint32_t quiet_ticks; /* that it has slept through */
     uint32_t slow_stops;  /* in a row that were too late to wait for */
     bool held;            /* asked to stop, and not yet released */
     uint64_t wary_until_ns;
     size_t roster_index;
-    bool dormant, wire_tried, probe_armed;
+    bool dormant, wire_tried;
+    uint64_t probe_asked_ns; /* 0 unless a probe is on its way */
+    uint64_t probed_site;
     struct sw_perf_event tripwire, probe;
 
     uint64_t name_hash, name_due_ns, name_interval_ns;

@@ -87,6 +87,8 @@ void sw_perf_close(struct sw_perf_event *event)
 
 void sw_perf_probe_request(struct sw_perf_event *event)
 {
+    /* The timer may fire once more before the event has switched itself off. */
+    event->ring->data_tail = __atomic_load_n(&event->ring->data_head, __ATOMIC_ACQUIRE);
     ioctl(event->fd, PERF_EVENT_IOC_REFRESH, 1);
 }
 

@@ -24,6 +24,12 @@ static int last_processor(const struct sw_task *task)
     return field ? (int)strtol(field, NULL, 10) : -1;
 }
 
+int sw_processor_count(void)
+{
+    cpu_set_t set;
+    return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+}
+
 bool sw_processor_join(const struct sw_task *task, struct sw_processors *before)
 {
     int processor = last_processor(task);

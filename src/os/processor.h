@@ -9,6 +9,9 @@ struct sw_processors {
     cpu_set_t set;
 };
 
+/* How many it may run on. */
+int sw_processor_count(void);
+
 /* Moves to the processor that a thread last ran on, which keeps that thread waiting. */
 bool sw_processor_join(const struct sw_task *task, struct sw_processors *before);
 bool sw_processor_is_shared(const struct sw_task *task);

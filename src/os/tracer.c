@@ -38,7 +38,7 @@ bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid)
     return true;
 }
 
-static bool read_registers(struct sw_stop *stop)
+bool sw_tracer_read(struct sw_stop *stop)
 {
     const struct user_regs_struct *raw = &stop->raw;
     if (ptrace(PTRACE_GETREGS, stop->tid, NULL, raw) < 0)
@@ -68,7 +68,7 @@ bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop)
         if (info.si_code == CLD_TRAPPED) {
             stop->tid = info.si_pid;
             stop->signal = info.si_status >> 8 ? 0 : info.si_status;
-            return read_registers(stop); /* fails if it was killed, and then its end follows */
+            return true;
         }
         if (info.si_pid == tracer->own_child)
             return false;

@@ -29,8 +29,12 @@ struct sw_stop {
 /* Does not wait. Sets errno on failure. */
 bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid);
 
-/* Finds a thread that has stopped, without waiting. The caller must release it. */
+/* Finds a thread that has stopped, without waiting. The caller must read and release it. */
 bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop);
+
+/* Fills in the rest of the stop. The kernel first waits for the thread to leave its processor, so
+ * do other work before this. Fails if it was killed, and then there is nothing to release. */
+bool sw_tracer_read(struct sw_stop *stop);
 
 void sw_tracer_release(struct sw_tracer *tracer, struct sw_stop *stop);
 
