@@ -48,9 +48,19 @@ def test_pause_reports_no_impossible_stack(stackweave, python):
 
 
 def test_peek_reports_few_impossible_stacks(stackweave, python):
-    # At a true rate of 1 %, chance takes 300 samples past this bound about once in 4 million.
+    # At a true rate of 0.2 %, chance takes 300 samples past this bound once in 600 million.
     profile, wrong = sample_two_chains(stackweave, python, "peek")
-    assert wrong.total() <= 0.05 * profile.total(), show(wrong)
+    assert wrong.total() <= 0.03 * profile.total(), show(wrong)
+
+
+def test_peek_keeps_the_line_of_a_call_under_another_name(stackweave, python):
+    def enough(profile):
+        return within(profile, "work").total() >= 50
+
+    with running(script(python, "aliased_call.py")) as target:
+        profile = sample(stackweave, target.pid, "--engine", "peek", until=enough)
+    callers = {python_frames(stack)[-2] for stack in within(profile, "work")}
+    assert {(frame.name, frame.line) for frame in callers} == {("main", 14)}
 
 
 def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, layers_library):

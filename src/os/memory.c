@@ -47,5 +47,5 @@ static bool read_one(struct sw_reader *reader, uint64_t address, void *buffer, s
 
 struct sw_memory sw_memory_of_process(pid_t pid)
 {
-    return (struct sw_memory){{read_one}, read_ranges, pid};
+    return (struct sw_memory){{.read = read_one}, read_ranges, pid};
 }

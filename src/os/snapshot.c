@@ -50,6 +50,7 @@ static bool read_within_page(struct sw_snapshot *snapshot, uint64_t address, voi
 {
     size_t from = address % PAGE;
     size_t to = from + size;
+    snapshot->reader.window.size = 0;
     struct sw_planned_page *page = find_page(snapshot, address - from);
     if (!page) {
         snapshot->missed = true;
@@ -71,6 +72,10 @@ static bool read_within_page(struct sw_snapshot *snapshot, uint64_t address, voi
         page->wanted_to = SW_MIN(to + MARGIN, PAGE);
     page->idle = 0;
     memcpy(buffer, bytes + from, size);
+    /* Reads within what is both held and wanted would not change the plan. */
+    size_t start = SW_MAX(page->held_from, page->wanted_from);
+    size_t end = SW_MIN(page->held_to, page->wanted_to);
+    snapshot->reader.window = (struct sw_window){page->address + start, end - start, bytes + start};
     return true;
 }
 
@@ -89,7 +94,7 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, struct sw_memory *memory,
                       struct sw_snapshot_plan *plan, struct sw_memory_range *extra,
                       size_t extra_count)
 {
-    snapshot->reader.read = read_bytes;
+    snapshot->reader = (struct sw_reader){.read = read_bytes};
     snapshot->missed = false;
     snapshot->memory = memory;
     snapshot->plan = plan;

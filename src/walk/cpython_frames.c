@@ -29,15 +29,24 @@ bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_rea
     return true;
 }
 
-bool sw_cpython_read_frame(const struct sw_cpython_layout *layout, struct sw_reader *reader,
-                           uint64_t address, struct sw_cpython_frame *frame)
+/* How much of a frame is read. */
+static size_t frame_size(const struct sw_cpython_layout *layout)
 {
     const __typeof__(layout->frame) *at = &layout->frame;
-    uint32_t start = SW_MIN(SW_MIN(at->previous, at->code), at->position);
     uint32_t end = SW_MAX(SW_MAX(at->previous, at->code), at->position) + 8;
-    end = SW_MAX(SW_MAX(end, at->copy_id + 4), SW_MAX(at->owner, at->is_entry) + 1);
-    uint8_t bytes[SW_CPYTHON_STRUCT_LIMIT + 8];
-    if (address % 8 || !sw_read(reader, address + start, bytes + start, end - start))
+    end = SW_MAX(end, SW_MAX(at->copy_id, at->stack_top) + 4);
+    return SW_MAX(end, SW_MAX(at->owner, at->is_entry) + 1);
+}
+
+static inline __attribute__((always_inline)) bool read_frame(const struct sw_cpython_layout *layout,
+                                                             struct sw_reader *reader,
+                                                             uint64_t address, size_t size,
+                                                             struct sw_cpython_frame *frame)
+{
+    const __typeof__(layout->frame) *at = &layout->frame;
+    uint8_t spare[SW_CPYTHON_STRUCT_LIMIT + 8];
+    const uint8_t *bytes = address % 8 ? NULL : sw_view(reader, address, spare, size);
+    if (!bytes)
         return false;
 
     uint8_t owner = at->owner ? bytes[at->owner] : SW_OWNER_THREAD;
@@ -56,6 +65,12 @@ bool sw_cpython_read_frame(const struct sw_cpython_layout *layout, struct sw_rea
         frame->offset =
             (int64_t)(sw_load_word(bytes, at->position) - frame->code - layout->code.bytecode);
     return true;
+}
+
+bool sw_cpython_read_frame(const struct sw_cpython_layout *layout, struct sw_reader *reader,
+                           uint64_t address, struct sw_cpython_frame *frame)
+{
+    return read_frame(layout, reader, address, frame_size(layout), frame);
 }
 
 /* The newer half of the storage fills once. The older half is a ring, so the oldest frames stay. */
@@ -189,6 +204,7 @@ bool sw_cpython_walk_state(struct sw_cpython_walk *walk, const struct sw_cpython
     if (walk->choose_top)
         address = walk->choose_top(walk, address);
 
+    size_t size = frame_size(layout);
     uint64_t landmark = 0; /* moves at each power of two, so a cycle comes back to it */
     for (size_t step = 1; address && address - state->address >= layout->thread.extent; step++) {
         if (address == landmark || step > SW_CPYTHON_DEPTH_LIMIT)
@@ -196,8 +212,7 @@ bool sw_cpython_walk_state(struct sw_cpython_walk *walk, const struct sw_cpython
         if (!(step & (step - 1)))
             landmark = address;
         struct sw_cpython_frame frame;
-        if (!sw_cpython_read_frame(layout, walk->reader, address, &frame) ||
-            !add_frame(&chain, &frame))
+        if (!read_frame(layout, walk->reader, address, size, &frame) || !add_frame(&chain, &frame))
             return false;
         address = frame.previous;
     }

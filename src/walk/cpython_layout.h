@@ -80,12 +80,14 @@ struct sw_cpython_layout {
         uint32_t owner, is_entry, locals, stack_top, copy_id; /* optional */
     } frame;
     struct {
-        uint32_t size, name, file, first_line, line_table;
+        uint32_t size, name, file, first_line, line_table, flags, names;
+        uint32_t bytecode_object;   /* optional: where the bytecode is not inside */
+        uint32_t first_long_opcode; /* optional: instructions take 1 byte below it, 3 from it on */
         /* All optional. `copies` is the array of thread-local bytecode. */
         uint32_t bytecode, first_traceable, version, local_count, stack_size, copies;
     } code;
     struct {
-        uint32_t type, length, bytes;
+        uint32_t type, length, bytes, items;
     } object;
     struct {
         uint32_t name, basic_size, flags, dict_offset;
@@ -104,6 +106,7 @@ struct sw_cpython_layout {
     /* Optional, a character for each opcode: its number of cache entries as a digit, and its
      * enum sw_cpython_instruction. */
     const char *opcode_caches, *opcode_kinds;
+    const char *opcode_uses; /* likewise, its part in calling by name */
 
     const struct sw_cpython_published *published; /* optional; ends at position zero */
 };

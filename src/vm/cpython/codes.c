@@ -9,7 +9,8 @@ enum {
     UNIT_LIMIT = 16 << 20,
     COPY_LIMIT = 1 << 16,
     WITNESS_LIMIT = 256,
-    FIRST_COPY = 8, /* in _PyCodeArray, after its length */
+    GENERATOR_FLAGS = 0x20 | 0x80 | 0x200, /* with coroutines and asynchronous generators */
+    FIRST_COPY = 8,                        /* in _PyCodeArray, after its length */
 };
 
 enum part {
@@ -143,7 +144,8 @@ static bool read_parts(struct sw_codes *codes, struct sw_code *code)
 
 static size_t size_of(const struct sw_code *code)
 {
-    return sizeof *code + code->header.unit_count +
+    return sizeof *code + code->sites.all.capacity * sizeof(struct sw_call_site) +
+           code->sites.returns.capacity * sizeof(uint32_t) + code->header.unit_count +
            code->lines.runs.capacity * sizeof(struct sw_line_run) +
            code->copies.count * sizeof(uint64_t);
 }
@@ -152,6 +154,7 @@ static void free_code(struct sw_code *code)
 {
     sw_lines_free(&code->lines);
     SW_VECTOR_FREE(&code->copies);
+    sw_call_sites_free(&code->sites);
     free(code->instructions);
     free(code);
 }
@@ -170,6 +173,7 @@ struct sw_code *sw_codes_load(struct sw_codes *codes, uint64_t address)
     struct sw_code *code = SW_NEW(struct sw_code);
     code->address = address;
     code->header = header;
+    code->is_generator = sw_load_int(start, layout->code.flags) & GENERATOR_FLAGS;
     if (!read_instructions(codes, code, start, range.copied) || !read_parts(codes, code)) {
         free_code(code);
         return NULL;
@@ -195,6 +199,17 @@ int64_t sw_codes_offset_in_copy(struct sw_codes *codes, struct sw_code *code, ui
         *copy = sw_read_word(reader, array + FIRST_COPY + sizeof(uint64_t) * copy_id);
     }
     return (int64_t)(position - *copy);
+}
+
+struct sw_call_sites *sw_codes_call_sites(struct sw_codes *codes, struct sw_code *code)
+{
+    if (!code->has_sites) {
+        code->has_sites = true;
+        codes->size -= size_of(code);
+        sw_call_sites_read(&code->sites, codes->heap, code->address, &code->lines);
+        codes->size += size_of(code);
+    }
+    return &code->sites;
 }
 
 void sw_codes_question(struct sw_codes *codes, struct sw_code *code)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/string_table.h"
+#include "vm/cpython/call_sites.h"
 #include "vm/cpython/gather.h"
 #include "vm/cpython/lines.h"
 #include "vm/cpython/strings.h"
@@ -41,6 +42,13 @@ struct sw_code {
     uint64_t confirmed_ns, round;
     bool is_fresh;   /* read while its thread stood still, for the sample now being taken */
     unsigned doubts; /* stacks that it did not fit, since it was last confirmed */
+    bool is_generator, has_sites;
+    unsigned steady_streak; /* suspect calls in a row on which it stood still */
+    struct sw_known_call {
+        int64_t offset;
+        const struct sw_vm_function *callee;
+    } known_calls[2]; /* the last that were believed */
+    struct sw_call_sites sites;
     struct sw_code_witness witnesses[3];
     SW_VECTOR(uint64_t) copies; /* the addresses of its thread-local bytecode */
 };
@@ -69,6 +77,9 @@ struct sw_code *sw_codes_load(struct sw_codes *codes, uint64_t address);
 /* Turns an offset that leads into a thread-local copy into one from that copy's start. */
 int64_t sw_codes_offset_in_copy(struct sw_codes *codes, struct sw_code *code, uint32_t copy_id,
                                 int64_t offset);
+
+/* Reads them at their first use, since only a moving thread needs them. */
+struct sw_call_sites *sw_codes_call_sites(struct sw_codes *codes, struct sw_code *code);
 
 /* Queues an entry to be confirmed, unless it is queued already. */
 void sw_codes_question(struct sw_codes *codes, struct sw_code *code);

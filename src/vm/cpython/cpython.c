@@ -28,6 +28,8 @@ struct cpython {
     struct sw_codes codes;
     struct sw_cpython_native native;
     struct sw_cpython_key threading_key, active_key, name_key;
+    struct sw_cpython_index active; /* threading._active */
+    uint64_t active_interpreter;
 };
 
 static struct sw_vm *find(struct sw_memory *memory, const struct sw_module *modules, size_t count,
@@ -59,6 +61,7 @@ static void close_vm(struct sw_vm *vm)
     struct cpython *python = (struct cpython *)vm;
     sw_census_free(&python->census);
     sw_codes_free(&python->codes);
+    sw_cpython_index_free(&python->active);
     free(python);
 }
 
@@ -152,17 +155,17 @@ static uint64_t find_thread_object(struct cpython *python, const struct sw_cpyth
     struct sw_cpython_heap *heap = &python->heap;
     const struct sw_cpython_layout *layout = &python->runtime.layout;
     struct sw_reader *reader = &heap->memory->reader;
+    uint64_t known = state->interpreter == python->active_interpreter
+                         ? sw_cpython_index_get(heap, &python->active, state->pthread)
+                         : 0;
+    if (known)
+        return known;
     uint64_t modules = sw_read_word(reader, state->interpreter + layout->interpreter.modules);
     uint64_t threading = sw_cpython_dict_get(heap, modules, &python->threading_key);
     uint64_t active = sw_cpython_attribute(heap, threading, &python->active_key);
-    struct sw_cpython_items items = {0};
-    sw_cpython_dict_items(heap, active, &items);
-    uint64_t object = 0;
-    SW_VECTOR_EACH (item, &items.all)
-        if (item->hash == state->pthread)
-            object = item->value;
-    SW_VECTOR_FREE(&items.all);
-    return object;
+    sw_cpython_index_fill(heap, active, &python->active);
+    python->active_interpreter = state->interpreter;
+    return sw_cpython_index_get(heap, &python->active, state->pthread);
 }
 
 static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *name, size_t size)

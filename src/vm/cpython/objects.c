@@ -57,7 +57,8 @@ static void add_items(struct sw_cpython_heap *heap, struct entries entries, uint
     for (size_t i = 0; i < entries.count; i++) {
         const uint64_t *entry = table + i * words;
         struct sw_cpython_item item = {entries.has_hash ? entry[0] : 0, entry[words - 2],
-                                       values ? own[i] : entry[words - 1]};
+                                       values ? own[i] : entry[words - 1],
+                                       entries.address + i * words * 8};
         if (item.key && item.value)
             SW_VECTOR_PUSH(&items->all, item);
     }
@@ -77,6 +78,38 @@ void sw_cpython_dict_items(struct sw_cpython_heap *heap, uint64_t dict,
     } else {
         add_items(heap, entries_of(heap, keys), word_at(heap, dict, layout->dict.values), items);
     }
+}
+
+void sw_cpython_index_fill(struct sw_cpython_heap *heap, uint64_t dict,
+                           struct sw_cpython_index *index)
+{
+    sw_cpython_index_free(index);
+    *index = (struct sw_cpython_index){
+        .dict = dict, .keys = word_at(heap, dict, heap->runtime->layout.dict.keys)};
+    sw_cpython_dict_items(heap, dict, &index->items);
+    for (size_t i = 0; i < index->items.all.count; i++)
+        if (index->items.all.items[i].hash)
+            sw_map_put(&index->by_hash, index->items.all.items[i].hash, i + 1);
+}
+
+uint64_t sw_cpython_index_get(struct sw_cpython_heap *heap, const struct sw_cpython_index *index,
+                              uint64_t hash)
+{
+    size_t number = hash ? sw_map_get(&index->by_hash, hash) : 0;
+    struct {
+        uint64_t hash, key, value;
+    } entry;
+    if (!number || word_at(heap, index->dict, heap->runtime->layout.dict.keys) != index->keys ||
+        !sw_read(&heap->memory->reader, index->items.all.items[number - 1].entry, &entry,
+                 sizeof entry))
+        return 0;
+    return entry.hash == hash ? entry.value : 0;
+}
+
+void sw_cpython_index_free(struct sw_cpython_index *index)
+{
+    SW_VECTOR_FREE(&index->items.all);
+    sw_map_free(&index->by_hash);
 }
 
 void sw_cpython_attributes(struct sw_cpython_heap *heap, uint64_t instance,

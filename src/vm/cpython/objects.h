@@ -3,12 +3,14 @@
  * Objects are addresses, and zero is "absent or unreadable", as an argument too. */
 #pragma once
 
+#include "base/map.h"
 #include "base/vector.h"
 #include "vm/cpython/strings.h"
 
 struct sw_cpython_item {
     uint64_t hash; /* zero in dicts that have only strings as keys and store none */
     uint64_t key, value;
+    uint64_t entry; /* where the hash is, or else the key */
 };
 
 struct sw_cpython_items {
@@ -20,6 +22,22 @@ void sw_cpython_dict_items(struct sw_cpython_heap *heap, uint64_t dict,
                            struct sw_cpython_items *items);
 void sw_cpython_attributes(struct sw_cpython_heap *heap, uint64_t instance,
                            struct sw_cpython_items *items);
+
+/* A dict's items by hash, for many lookups in a dict that seldom changes. Zeroed, it is empty. */
+struct sw_cpython_index {
+    uint64_t dict, keys;
+    struct sw_cpython_items items;
+    struct sw_map by_hash; /* index + 1 */
+};
+
+void sw_cpython_index_fill(struct sw_cpython_heap *heap, uint64_t dict,
+                           struct sw_cpython_index *index);
+
+/* The value under a hash, if the dict still has it where it was. */
+uint64_t sw_cpython_index_get(struct sw_cpython_heap *heap, const struct sw_cpython_index *index,
+                              uint64_t hash);
+
+void sw_cpython_index_free(struct sw_cpython_index *index);
 
 /* An ASCII key. Keep it between lookups: it remembers which object spelt it last. */
 struct sw_cpython_key {

@@ -10,13 +10,19 @@ enum {
     PAGE_SIZE = 4096,
     CHUNK_HEADER_LIMIT = 64,
     DRIFT_LIMIT = 32, /* calls or returns between two reads */
+    STEADY_READS = 12,
+    STEADY_STREAK = 4,
+    DOUBTS_OF_A_ROOT = 8,
 };
 
 struct inspection {
     struct sw_cpython_walk walk;
     struct sw_codes *codes;
-    struct sw_cpython_frame callee; /* the frame seen last */
-    struct sw_code *code;           /* and its code */
+    struct callee {
+        uint64_t address, previous;
+        enum sw_cpython_owner owner;
+    } callee;             /* the frame seen last */
+    struct sw_code *code; /* and its code */
 };
 
 /* Frames lie end to end in a chunk of the data stack. */
@@ -86,7 +92,7 @@ static uint64_t choose_top(struct sw_cpython_walk *walk, uint64_t address)
 static bool can_run_callee(const struct inspection *inspection, const struct sw_code *code,
                            const struct sw_cpython_frame *frame)
 {
-    const struct sw_cpython_frame *callee = &inspection->callee;
+    const struct callee *callee = &inspection->callee;
     char instruction = code->instructions[frame->offset / 2];
     /* throw() links generators in under whichever instruction called it. */
     if (callee->owner == SW_OWNER_GENERATOR)
@@ -122,6 +128,64 @@ static bool fits(const struct inspection *inspection, struct sw_code *code,
            can_run_callee(inspection, code, frame);
 }
 
+/* Whether a frame stays where it was seen, for much longer than a copy takes. */
+static bool is_steady(const struct inspection *inspection, uint64_t address, uint64_t code,
+                      int64_t raw_offset)
+{
+    struct sw_reader *reader = &inspection->codes->heap->memory->reader;
+    for (int i = 0; i < STEADY_READS; i++) {
+        struct sw_cpython_frame now;
+        if (!sw_cpython_read_frame(inspection->walk.layout, reader, address, &now) ||
+            now.code != code || now.offset != raw_offset)
+            return false;
+    }
+    return true;
+}
+
+/* A caller that was read too early or too late is put back on the call that names its callee. To
+ * take the sample again instead would favour shallow stacks. A function can also be called under
+ * another name, so a caller that stands still is believed. */
+static bool settle_call(const struct inspection *inspection, struct sw_code *code,
+                        struct sw_cpython_frame *frame, int64_t raw_offset)
+{
+    struct sw_known_call call = {frame->offset, inspection->code->function};
+    for (size_t i = 0; i < SW_COUNT(code->known_calls); i++)
+        if (code->known_calls[i].offset == call.offset &&
+            code->known_calls[i].callee == call.callee)
+            return true;
+    int line = call.offset < 0 ? 0 : sw_lines_at(&code->lines, (uint32_t)call.offset);
+    int64_t better = call.offset;
+    enum sw_call_verdict verdict =
+        sw_call_sites_judge(sw_codes_call_sites(inspection->codes, code), call.offset, line,
+                            call.callee->name, &better);
+    /* A frame object names its caller itself, so the two do belong together. */
+    if (verdict == SW_CALL_STRANGER && !frame->runs_callee)
+        verdict = SW_CALL_PLAUSIBLE;
+    if (verdict != SW_CALL_PLAUSIBLE) {
+        if (verdict == SW_CALL_OVER ||
+            !is_steady(inspection, frame->address, frame->code, raw_offset)) {
+            code->steady_streak = 0;
+            frame->offset = better;
+            return verdict != SW_CALL_STRANGER;
+        }
+        /* The thread may have been interrupted just after a torn copy, but not time after time. */
+        if (++code->steady_streak < STEADY_STREAK)
+            return true;
+        code->steady_streak = 0;
+    }
+    code->known_calls[1] = code->known_calls[0];
+    code->known_calls[0] = call;
+    return true;
+}
+
+/* Whether the frame seen last may have been called by name from this one. */
+static bool has_plain_callee(const struct inspection *inspection,
+                             const struct sw_cpython_frame *frame)
+{
+    return inspection->code && !inspection->code->is_generator && frame->offset != HIDDEN &&
+           inspection->callee.previous == frame->address;
+}
+
 static struct sw_code *load(struct inspection *inspection, uint64_t address)
 {
     struct sw_code *code = sw_codes_load(inspection->codes, address);
@@ -148,6 +212,8 @@ static bool inspect(struct sw_cpython_walk *walk, struct sw_cpython_frame *frame
         /* The fault may be ours: the entry may describe what used to be at this address. */
         if (walk->moving && ++code->doubts < DOUBTS_WHILE_MOVING)
             return false;
+        if (inspection->code == code)
+            inspection->code = NULL;
         sw_codes_question(inspection->codes, code);
         if (sw_codes_confirm(inspection->codes, 0))
             return false;
@@ -156,8 +222,13 @@ static bool inspect(struct sw_cpython_walk *walk, struct sw_cpython_frame *frame
         if (!code || !fits(inspection, code, frame))
             return false;
     }
+    if (walk->moving && has_plain_callee(inspection, frame) &&
+        !settle_call(inspection, code, frame, offset))
+        return false;
     inspection->code = code;
-    inspection->callee = *frame;
+    inspection->callee.address = frame->address;
+    inspection->callee.previous = frame->previous;
+    inspection->callee.owner = frame->owner;
     return true;
 }
 
@@ -176,6 +247,10 @@ bool sw_cpython_stack_copy(struct sw_codes *codes, struct sw_reader *live,
     for (size_t i = 0; i < count; i++)
         if (!sw_cpython_walk_state(&inspection.walk, &states[i]))
             return false;
+    /* A generator that has yielded meanwhile has lost its caller. Few threads begin in one. */
+    if (moving && inspection.code && inspection.code->is_generator &&
+        ++inspection.code->doubts < DOUBTS_OF_A_ROOT)
+        return false;
     sw_cpython_walk_finish(&inspection.walk);
     return true;
 }
@@ -210,13 +285,15 @@ bool sw_cpython_stack_resolve(struct sw_codes *codes, const struct sw_vm_stack *
     if (left_out)
         question_if_due(codes, left_out, now_ns);
     bool all_known = true;
+    struct sw_code *code = NULL;
     for (size_t i = 0; i < stack->count; i++) {
-        struct sw_code *code = sw_codes_get(codes, stack->frames[i].code);
-        if (!code) {
-            all_known = false;
-            break;
+        if (!code || code->address != stack->frames[i].code) {
+            code = sw_codes_get(codes, stack->frames[i].code);
+            all_known = code;
+            if (!code)
+                break;
+            question_if_due(codes, code, now_ns);
         }
-        question_if_due(codes, code, now_ns);
         places[i] = place_of(code, stack->frames[i].offset);
     }
     return sw_codes_confirm(codes, now_ns) && all_known;
