@@ -135,6 +135,7 @@ def workers(trial: Trial) -> Figures:
     free_rounds = unprofiled(trial.python, trial.turn, script, *arguments).facts["rounds"]
     return {
         f"{WORKERS} busy workers: seen": seen,
+        f"{WORKERS} busy workers: rate for each, Hz": done.samples_per_second / WORKERS,
         f"{WORKERS} busy workers: work lost, %": 100 * (1 - done.facts["rounds"] / free_rounds),
     }
 

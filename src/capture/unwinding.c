@@ -113,6 +113,15 @@ static void note_unknown_code(struct sw_space *space, const struct sw_unwinder *
     }
 }
 
+/* The C library leaves the instructions after clone undescribed, since a new thread has no caller.
+ */
+static bool is_newborn(const struct walk *walk)
+{
+    const struct sw_native_frame *frame = walk->unwinder.frames;
+    return walk->unwinder.count == 1 && !walk->sample->vm.count && !frame->function_start &&
+           frame->module && ((const struct sw_region *)frame->module)->file->starts_threads;
+}
+
 static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
                         const struct sw_raw_sample *sample)
 {
@@ -124,6 +133,8 @@ static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
     };
     struct sw_unwinder *unwinder = &walk.unwinder;
     enum sw_unwind_end end = sw_unwind(unwinder, &sample->registers, false);
+    if (end == SW_UNWIND_LOST && is_newborn(&walk))
+        end = SW_UNWIND_COMPLETE;
     result->has_gap = false;
     result->copy_too_short = end == SW_UNWIND_OFF_COPY;
     bool lost = false;
