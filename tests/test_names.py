@@ -186,6 +186,16 @@ def test_lines_and_inlined_functions_equal_addr2line(tmp_path, ask, options):
     assert max(map(len, ours)) == 3
 
 
+def test_a_unit_that_the_address_index_lacks_is_found(tmp_path, ask):
+    (tmp_path / "other.c").write_text("\nint other(int n) { return n + 1; }\n")
+    run("clang", "-g", "-fPIC", "-c", "other.c", cwd=tmp_path)
+    library = compile_library(tmp_path, "other.o")
+    assert run("readelf", "--debug-dump=aranges", library).count("Offset into") == 1
+    starts = [functions(library)[name].start for name in ("exported", "other", "private")]
+    places = [(Path(a.frames[0].file).name, a.frames[0].first_line) for a in ask(library, starts)]
+    assert places == [("code.c", 16), ("other.c", 2), ("code.c", 12)]
+
+
 @pytest.mark.parametrize("options", ["gcc -flto", "clang -gdwarf-5"])
 def test_inlined_calls_have_the_lines_of_the_source(tmp_path, ask, options):
     compiler, flag = options.split()
@@ -340,8 +350,9 @@ def test_a_file_truncated_while_it_is_open_does_no_harm(tmp_path, build):
     assert (process.returncode, len(output.splitlines())) == (0, len(rest))
 
 
-def test_damaged_files_do_no_harm(tmp_path, build):
-    library = compile_library(tmp_path, "-Wl,-z,noseparate-code,-z,norelro")
+@pytest.mark.parametrize("compression", ["-gz=none", "-gz"])
+def test_damaged_files_do_no_harm(tmp_path, build, compression):
+    library = compile_library(tmp_path, compression, "-Wl,-z,noseparate-code,-z,norelro")
     addresses = lines_of(range(code_addresses(library)[0] - 400, code_addresses(library)[-1], 7))
     whole = library.read_bytes()
     for seed in range(int(os.environ.get("SW_DAMAGE_ROUNDS", "150"))):

@@ -1,6 +1,7 @@
 #include "binary/debug_info.h"
 
 #include "base/map.h"
+#include "base/sort.h"
 #include "binary/line_table.h"
 
 #include <dwarf.h>
@@ -36,8 +37,18 @@ struct sw_debug_info {
     Dwarf *dwarf, *shared;
     struct sw_line_sections line_sections;
     struct spans unit_spans;
+    bool has_asked_units; /* `unit_spans` is from the units themselves, not from their index */
     struct sw_map units, inlined_calls; /* by the offset of the unit's or the function's entry */
 };
+
+static void add_span(struct spans *spans, uint64_t start, uint64_t end, uint32_t depth,
+                     Dwarf_Off entry)
+{
+    /* The linker leaves a function that it dropped at 0. */
+    if (start && start < end && spans->all.count < RANGE_LIMIT)
+        SW_VECTOR_PUSH(&spans->all,
+                       {start, (uint32_t)SW_MIN(end - start, UINT32_MAX), depth, entry});
+}
 
 static void add_spans(struct spans *spans, Dwarf_Die *entry, uint32_t depth)
 {
@@ -45,21 +56,7 @@ static void add_spans(struct spans *spans, Dwarf_Die *entry, uint32_t depth)
     ptrdiff_t offset = 0;
     while (spans->all.count < RANGE_LIMIT &&
            (offset = dwarf_ranges(entry, offset, &base, &start, &end)) > 0)
-        if (start && start < end) /* the linker leaves a function that it dropped at 0 */
-            SW_VECTOR_PUSH(&spans->all, {start, (uint32_t)SW_MIN(end - start, UINT32_MAX), depth,
-                                         dwarf_dieoffset(entry)});
-}
-
-static int compare_spans(const void *left, const void *right)
-{
-    const struct span *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-static void sort_spans(struct spans *spans)
-{
-    if (spans->all.count)
-        qsort(spans->all.items, spans->all.count, sizeof(struct span), compare_spans);
+        add_span(spans, start, end, depth, dwarf_dieoffset(entry));
 }
 
 static bool find_span(const struct sw_debug_info *info, const struct spans *spans, uint64_t address,
@@ -81,9 +78,31 @@ static bool find_span(const struct sw_debug_info *info, const struct spans *span
     return false;
 }
 
-/* Asks each unit for its ranges, since clang writes no .debug_aranges. */
-static void index_units(struct sw_debug_info *info)
+/* Reads .debug_aranges as far as it has the usual 32-bit form. libdw's reader sorts it slowly. */
+static void read_unit_index(struct sw_debug_info *info)
 {
+    struct sw_cursor section = {.bytes = sw_elf_debug_section(info->file, "aranges")};
+    while (sw_cursor_left(&section)) {
+        struct sw_cursor set = {.bytes = sw_cursor_take(&section, sw_cursor_number(&section, 4))};
+        uint64_t version = sw_cursor_number(&set, 2);
+        Dwarf_Off unit = sw_cursor_number(&set, 4), next;
+        sw_cursor_take(&set, 6); /* sizes of an address and a segment; padding */
+        size_t header_size;
+        if (version != 2 ||
+            dwarf_nextcu(info->dwarf, unit, &next, &header_size, NULL, NULL, NULL) != 0)
+            break;
+        while (sw_cursor_left(&set)) {
+            uint64_t start = sw_cursor_number(&set, 8), size = sw_cursor_number(&set, 8);
+            add_span(&info->unit_spans, start, start + size, 0, unit + header_size);
+        }
+    }
+    SW_VECTOR_SORT_BY(&info->unit_spans.all, start);
+}
+
+static void ask_units(struct sw_debug_info *info)
+{
+    info->has_asked_units = true;
+    info->unit_spans.all.count = 0;
     Dwarf_Die entry;
     Dwarf_Off released = 0;
     size_t header_size;
@@ -98,13 +117,25 @@ static void index_units(struct sw_debug_info *info)
             released = offset;
         }
     }
-    sort_spans(&info->unit_spans);
+    SW_VECTOR_SORT_BY(&info->unit_spans.all, start);
+}
+
+/* The index is quick but may lack units: clang lists none. */
+static bool find_unit(struct sw_debug_info *info, uint64_t address, Dwarf_Die *entry)
+{
+    if (find_span(info, &info->unit_spans, address, entry))
+        return true;
+    if (info->has_asked_units)
+        return false;
+    ask_units(info);
+    return find_span(info, &info->unit_spans, address, entry);
 }
 
 struct sw_debug_info *sw_debug_info_open(struct sw_elf_file *file, struct sw_elf_file *shared)
 {
-    static const char *const wanted[] = {"info", "abbrev", "str",    "str_offsets", "line_str",
-                                         "line", "addr",   "ranges", "rnglists",    NULL};
+    static const char *const wanted[] = {"info",     "abbrev",  "str",  "str_offsets",
+                                         "line_str", "line",    "addr", "ranges",
+                                         "rnglists", "aranges", NULL};
     Dwarf *dwarf = sw_elf_begin_dwarf(file, wanted);
     if (!dwarf)
         return NULL;
@@ -118,7 +149,7 @@ struct sw_debug_info *sw_debug_info_open(struct sw_elf_file *file, struct sw_elf
                                                     sw_elf_debug_section(file, "line_str"),
                                                     sw_elf_debug_section(file, "str")};
     sw_elf_release(file);
-    index_units(info);
+    read_unit_index(info);
     return info;
 }
 
@@ -202,7 +233,7 @@ static struct unit *load_unit(struct sw_debug_info *info, Dwarf_Die *entry)
     sw_map_put(&info->units, dwarf_dieoffset(entry), (uintptr_t)unit);
     sw_elf_release(info->file);
     collect(&unit->functions, entry, DW_TAG_subprogram, holds_functions);
-    sort_spans(&unit->functions);
+    SW_VECTOR_SORT_BY(&unit->functions.all, start);
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     if (dwarf_formudata(dwarf_attr(entry, DW_AT_stmt_list, &attribute), &offset) != 0)
@@ -222,7 +253,7 @@ static bool find_function(struct sw_debug_info *info, struct unit *unit, Dwarf_D
     unit->has_nested_functions = true;
     unit->functions.all.count = 0;
     collect(&unit->functions, unit_entry, DW_TAG_subprogram, NULL);
-    sort_spans(&unit->functions);
+    SW_VECTOR_SORT_BY(&unit->functions.all, start);
     return find_span(info, &unit->functions, address, function);
 }
 
@@ -292,7 +323,7 @@ size_t sw_debug_info_at(struct sw_debug_info *info, uint64_t address,
     size_t count = 1;
     found[0] = (struct sw_name){0};
     Dwarf_Die unit_entry, function;
-    if (!find_span(info, &info->unit_spans, address, &unit_entry))
+    if (!find_unit(info, address, &unit_entry))
         return count;
     struct unit *unit = load_unit(info, &unit_entry);
     if (find_function(info, unit, &unit_entry, address, &function)) {

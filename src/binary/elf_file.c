@@ -2,6 +2,8 @@
 
 #include "binary/architecture.h"
 
+#include <libdeflate.h>
+
 enum {
     SEGMENT_LIMIT = 1024,
     INFLATION_LIMIT = 200, /* times a section's compressed size; real DWARF stays under 20 */
@@ -52,6 +54,9 @@ void sw_elf_close(struct sw_elf_file *file)
 {
     elf_end(file->elf);
     sw_file_view_close(&file->view);
+    SW_VECTOR_EACH (view, &file->inflated)
+        sw_file_view_close(view);
+    SW_VECTOR_FREE(&file->inflated);
     SW_VECTOR_FREE(&file->segments);
     *file = (struct sw_elf_file){0};
 }
@@ -248,11 +253,62 @@ static bool is_unwanted(const char *name, const char *const *wanted)
     return true;
 }
 
-static bool inflates_absurdly(Elf_Scn *section, const GElf_Shdr *header)
+/* Returns the compressed stream, which is empty if the section is not compressed. */
+static struct sw_bytes packed_contents(const struct sw_elf_file *file, const GElf_Shdr *header,
+                                       GElf_Chdr *compression)
 {
-    GElf_Chdr compression;
-    return header->sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &compression) &&
-           compression.ch_size / INFLATION_LIMIT > header->sh_size + 4096;
+    struct sw_bytes bytes = contents(file, header);
+    if (!(header->sh_flags & SHF_COMPRESSED) ||
+        !sw_elf_item(bytes, 0, compression, sizeof *compression))
+        return (struct sw_bytes){0};
+    return (struct sw_bytes){bytes.data + sizeof *compression, bytes.size - sizeof *compression};
+}
+
+static bool inflates_absurdly(const struct sw_elf_file *file, const GElf_Shdr *header)
+{
+    GElf_Chdr compression = {0};
+    size_t packed_size = packed_contents(file, header, &compression).size;
+    return compression.ch_size / INFLATION_LIMIT > packed_size + 4096;
+}
+
+static bool inflate_into(const struct sw_file_view *view, struct sw_bytes packed)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_sound =
+        inflater && libdeflate_zlib_decompress(inflater, packed.data, packed.size, view->data,
+                                               view->size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_sound;
+}
+
+/* libdeflate takes half the time of libelf's zlib. Other encodings are left to libelf. */
+static void inflate_section(struct sw_elf_file *file, const char *stem)
+{
+    SW_AUTO_FREE char *name = sw_format_text(".debug_%s", stem);
+    GElf_Shdr header;
+    Elf_Scn *section = sw_elf_section(file, name, &header);
+    if (!section)
+        return;
+    GElf_Chdr compression = {0};
+    struct sw_bytes packed = packed_contents(file, &header, &compression);
+    struct sw_file_view view;
+    if (compression.ch_type != ELFCOMPRESS_ZLIB ||
+        !sw_file_view_of_zeros(&view, compression.ch_size, NULL))
+        return;
+    if (!inflate_into(&view, packed))
+        sw_file_view_close(&view);
+    SW_VECTOR_PUSH(&file->inflated, view);
+    sw_elf_release(file);
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+    /* Which of the two libdw reads depends on its version. */
+    Elf_Data *forms[] = {elf_rawdata(section, NULL), elf_getdata(section, NULL)};
+    for (size_t i = 0; i < SW_COUNT(forms); i++) {
+        if (forms[i]) {
+            forms[i]->d_buf = view.data;
+            forms[i]->d_size = view.size;
+        }
+    }
 }
 
 Dwarf *sw_elf_begin_dwarf(struct sw_elf_file *file, const char *const *wanted)
@@ -261,11 +317,13 @@ Dwarf *sw_elf_begin_dwarf(struct sw_elf_file *file, const char *const *wanted)
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));) {
         if (is_unwanted(sw_elf_string(names, header.sh_name), wanted) ||
-            inflates_absurdly(section, &header)) {
+            inflates_absurdly(file, &header)) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         }
     }
+    for (; *wanted; wanted++)
+        inflate_section(file, *wanted);
     return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 

@@ -16,6 +16,7 @@ struct sw_elf_file {
     Elf *elf;
     GElf_Ehdr header;
     SW_VECTOR(GElf_Phdr) segments;
+    SW_VECTOR(struct sw_file_view) inflated; /* sections */
 };
 
 struct sw_elf_symbols {

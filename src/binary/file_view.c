@@ -93,7 +93,8 @@ static size_t padded(size_t size)
 
 static bool map(struct sw_file_view *view, int fd, size_t size, struct sw_error *error)
 {
-    int flags = MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0);
+    /* Anonymous memory is about to be filled, so its pages are fetched in one go. */
+    int flags = MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS | MAP_POPULATE : 0);
     void *data = mmap(NULL, padded(size), PROT_READ | PROT_WRITE, flags, fd, 0);
     if (data == MAP_FAILED)
         return sw_fail_errno(error, "cannot map the file");
@@ -109,6 +110,11 @@ bool sw_file_view_of_file(struct sw_file_view *view, int fd, struct sw_error *er
     if (!S_ISREG(status.st_mode))
         return sw_fail(error, "not a regular file");
     return map(view, fd, (size_t)status.st_size, error);
+}
+
+bool sw_file_view_of_zeros(struct sw_file_view *view, size_t size, struct sw_error *error)
+{
+    return map(view, -1, size, error);
 }
 
 bool sw_file_view_of_bytes(struct sw_file_view *view, const void *bytes, size_t size,

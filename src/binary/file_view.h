@@ -21,6 +21,9 @@ bool sw_file_view_of_file(struct sw_file_view *view, int fd, struct sw_error *er
 bool sw_file_view_of_bytes(struct sw_file_view *view, const void *bytes, size_t size,
                            struct sw_error *error);
 
+/* Memory for the caller to fill. */
+bool sw_file_view_of_zeros(struct sw_file_view *view, size_t size, struct sw_error *error);
+
 /* Lets the whole pages within a part of a file leave memory, and undoes any writes to them. */
 void sw_file_view_release(const struct sw_file_view *view, uint64_t offset, uint64_t size);
 

@@ -1,5 +1,6 @@
 #include "binary/line_table.h"
 
+#include "base/sort.h"
 #include "base/vector.h"
 
 #include <dwarf.h>
@@ -212,14 +213,6 @@ static bool next_row(const struct sw_line_table *table, struct state *state)
     return made_row;
 }
 
-static int compare_states(const void *left, const void *right)
-{
-    const struct state *a = left, *b = right;
-    if (a->address != b->address)
-        return a->address > b->address ? 1 : -1;
-    return (a->position > b->position) - (a->position < b->position);
-}
-
 static void make_checkpoints(struct sw_line_table *table)
 {
     struct state state = {.ends_sequence = true}, previous = state;
@@ -237,8 +230,7 @@ static void make_checkpoints(struct sw_line_table *table)
             is_due = false;
         }
     }
-    if (table->checkpoints.count)
-        qsort(table->checkpoints.items, table->checkpoints.count, sizeof state, compare_states);
+    SW_VECTOR_SORT_BY(&table->checkpoints, address);
 }
 
 struct sw_line_table *sw_line_table_open(const struct sw_line_sections *sections, uint64_t offset,

@@ -1,5 +1,7 @@
 #include "binary/symbols.h"
 
+#include "base/sort.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -51,17 +53,9 @@ void sw_symbols_add(struct sw_symbols *symbols, const struct sw_elf_file *file,
     }
 }
 
-static int compare_symbols(const void *left, const void *right)
-{
-    const struct sw_symbol *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 void sw_symbols_sort(struct sw_symbols *symbols)
 {
-    if (symbols->sorted.count)
-        qsort(symbols->sorted.items, symbols->sorted.count, sizeof(struct sw_symbol),
-              compare_symbols);
+    SW_VECTOR_SORT_BY(&symbols->sorted, start);
 }
 
 /* Lower is more public: read before __libc_read, free before its obsolete alias cfree. */

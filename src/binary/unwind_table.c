@@ -1,5 +1,6 @@
 #include "binary/unwind_table.h"
 
+#include "base/sort.h"
 #include "binary/unwind_row.h"
 
 #include <dwarf.h>
@@ -13,12 +14,6 @@ enum {
 struct search_entry {
     int32_t start, description;
 };
-
-static int compare_starts(const void *left, const void *right)
-{
-    const struct sw_address_range *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
 
 /* Compilers use one encoding in each of the two sections: relative 32 bits, and plain 64. */
 static void index_functions(struct sw_unwind_source *source, const struct sw_elf_file *file,
@@ -44,9 +39,7 @@ static void index_functions(struct sw_unwind_source *source, const struct sw_elf
         if (start && size)
             SW_VECTOR_PUSH(&source->functions, {start, start + size});
     }
-    if (source->functions.count)
-        qsort(source->functions.items, source->functions.count, sizeof(struct sw_address_range),
-              compare_starts);
+    SW_VECTOR_SORT_BY(&source->functions, start);
 }
 
 static bool find_search_table(struct sw_unwind_source *source, const struct sw_elf_file *file)

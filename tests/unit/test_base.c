@@ -1,4 +1,5 @@
 #include "base/cursor.h"
+#include "base/sort.h"
 #include "base/string_table.h"
 #include "base/text.h"
 
@@ -98,6 +99,27 @@ static void output_longer_than_its_buffer_arrives_whole(void **state)
     assert_string_equal(end, " end");
 }
 
+static void sorting_orders_by_key_and_keeps_ties_in_order(void **state)
+{
+    (void)state;
+    static const uint64_t masks[] = {0, 0xf, 0xff00ff, 0xffffff, UINT64_MAX};
+    for (size_t round = 0; round < SW_COUNT(masks); round++) {
+        struct {
+            uint64_t key, origin;
+        } items[1000];
+        for (size_t i = 0; i < SW_COUNT(items); i++) {
+            items[i].key = sw_hash_word(i) & masks[round];
+            items[i].origin = i;
+        }
+        sw_sort_by_key(items, SW_COUNT(items), sizeof *items);
+        for (size_t i = 1; i < SW_COUNT(items); i++) {
+            assert_int_equal(items[i].key, sw_hash_word(items[i].origin) & masks[round]);
+            assert_true(items[i - 1].key < items[i].key || (items[i - 1].key == items[i].key &&
+                                                            items[i - 1].origin < items[i].origin));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +127,7 @@ int main(void)
         cmocka_unit_test(equal_strings_share_a_number_and_never_move),
         cmocka_unit_test(a_cursor_fails_at_the_end_and_stays_failed),
         cmocka_unit_test(printable_text_escapes_all_but_good_utf8),
+        cmocka_unit_test(sorting_orders_by_key_and_keeps_ties_in_order),
         cmocka_unit_test(numbers_get_commas),
         cmocka_unit_test(output_longer_than_its_buffer_arrives_whole),
     };
