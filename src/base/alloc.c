@@ -29,14 +29,19 @@ char *sw_copy_text(const char *text)
     return checked(strdup(text));
 }
 
-char *sw_format_text(const char *format, ...)
+char *sw_format_list(const char *format, va_list arguments)
 {
     char *text;
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *sw_format_text(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = sw_format_list(format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return text;
 }
 
 void sw_auto_free(void *pointer_to_block)

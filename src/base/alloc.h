@@ -4,6 +4,7 @@
  * gets here. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define SW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -16,6 +17,8 @@ void *sw_resize(void *block, size_t count, size_t size) __attribute__((returns_n
 char *sw_copy_text(const char *text) __attribute__((returns_nonnull));
 char *sw_format_text(const char *format, ...)
     __attribute__((returns_nonnull, format(printf, 1, 2)));
+
+char *sw_format_list(const char *format, va_list arguments) __attribute__((returns_nonnull));
 
 #define SW_NEW(type) ((type *)sw_alloc(1, sizeof(type)))
 

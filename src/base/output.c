@@ -52,13 +52,9 @@ void sw_output_text(struct sw_output *output, const char *text)
 
 void sw_output_format(struct sw_output *output, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    SW_AUTO_FREE char *text = sw_format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        abort();
-    sw_output_bytes(output, text, length);
-    free(text);
+    sw_output_text(output, text);
 }

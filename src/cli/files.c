@@ -139,13 +139,30 @@ bool sw_destination_open(struct sw_destination *destination, const char *name,
     return locate(destination) || sw_fail_errno(error, "cannot write %s", destination->name);
 }
 
+/* The file gets its name only once it has a header, so that it opens whenever we are killed. Not
+ * every file system can do that. */
+static int create_with_header(const char *path, struct sw_weave_writer **writer)
+{
+    SW_AUTO_FREE char *folder = beside(path, ".");
+    int fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, PRIVATE);
+    SW_AUTO_FREE char *unnamed = sw_format_text("/proc/self/fd/%d", fd);
+    *writer = fd < 0 ? NULL : sw_weave_writer_open(fd, NULL);
+    if (*writer && linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return fd;
+    sw_weave_writer_free(*writer);
+    *writer = NULL;
+    sw_auto_close(&fd);
+    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
+}
+
 int sw_destination_create_stream(const struct sw_destination *destination, char **path,
-                                 struct sw_error *error)
+                                 struct sw_weave_writer **writer, struct sw_error *error)
 {
     int fd;
+    *writer = NULL;
     if (destination->path) {
         *path = sw_format_text("%s" STREAM_EXTENSION, destination->path);
-        fd = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
+        fd = create_with_header(*path, writer);
     } else {
         const char *folder = getenv("TMPDIR");
         *path = sw_format_text("%s/stackweave-XXXXXX" STREAM_EXTENSION,
@@ -159,6 +176,8 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
                 *path);
     else if (fd < 0)
         sw_fail_errno(error, "cannot write %s", *path);
+    else if (!*writer)
+        *writer = sw_weave_writer_open(fd, error);
     return fd;
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/formats.h"
 #include "format/weave_reader.h"
+#include "format/weave_writer.h"
 
 #include <sys/types.h>
 
@@ -25,9 +26,9 @@ bool sw_destination_open(struct sw_destination *destination, const char *name,
                          const struct sw_format *format, struct sw_error *error);
 
 /* Creates the file that `record` streams to, and gives its name in `path` for the caller to free.
- * Returns -1 on failure. */
+ * Returns -1 if there is no such file, and leaves `writer` NULL on any failure. */
 int sw_destination_create_stream(const struct sw_destination *destination, char **path,
-                                 struct sw_error *error);
+                                 struct sw_weave_writer **writer, struct sw_error *error);
 
 /* Processes are shown apart if the filter says so, or if there are several. */
 bool sw_destination_write(const struct sw_destination *destination,

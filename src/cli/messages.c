@@ -12,13 +12,10 @@
 
 void sw_say(const char *format, ...)
 {
-    SW_AUTO_FREE char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    SW_AUTO_FREE char *text = sw_format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        abort();
     struct sw_output output = {.fd = STDERR_FILENO};
     sw_output_text(&output, "stackweave: ");
     char *rest;

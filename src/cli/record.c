@@ -35,11 +35,8 @@ static bool start(struct session *session, struct sw_error *error)
     if (!sw_destination_open(&session->destination, options->output, options->format, error) ||
         !sw_signals_open(&session->signals, error))
         return false;
-    session->stream_fd =
-        sw_destination_create_stream(&session->destination, &session->stream_path, error);
-    if (session->stream_fd < 0)
-        return false;
-    session->writer = sw_weave_writer_open(session->stream_fd, error);
+    session->stream_fd = sw_destination_create_stream(&session->destination, &session->stream_path,
+                                                      &session->writer, error);
     if (!session->writer)
         return false;
     bool launched = options->recorder.launched;
