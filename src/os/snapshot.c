@@ -6,6 +6,7 @@ enum {
     PAGE = 4096,
     MARGIN = 256,      /* fetched around what was read, since stacks grow and shrink */
     IDLE_LIMIT = 8,    /* a miss costs about as much as fetching a page this many times */
+    RUN_LIMIT = 16,    /* pages put in order, which takes time in the square of this */
     PAGE_LIMIT = 2048, /* beyond these, reads go straight to the memory */
 };
 
@@ -45,6 +46,19 @@ static struct sw_planned_page *find_page(struct sw_snapshot *snapshot, uint64_t 
     return &plan->pages.items[number - 1];
 }
 
+/* A page with a single object of interest gets no margin: the target pays for each cache line that
+ * we take from it. */
+static void want(struct sw_snapshot_plan *plan, struct sw_planned_page *page, size_t from,
+                 size_t to)
+{
+    size_t margin = page->wanted_to ? MARGIN : 0;
+    plan->has_grown |= from < page->wanted_from || to > page->wanted_to;
+    if (from < page->wanted_from)
+        page->wanted_from = from - SW_MIN(from, margin);
+    if (to > page->wanted_to)
+        page->wanted_to = SW_MIN(to + margin, PAGE);
+}
+
 static bool read_within_page(struct sw_snapshot *snapshot, uint64_t address, void *buffer,
                              size_t size)
 {
@@ -66,12 +80,9 @@ static bool read_within_page(struct sw_snapshot *snapshot, uint64_t address, voi
         page->held_from = 0;
         page->held_to = PAGE;
     }
-    if (from < page->wanted_from)
-        page->wanted_from = from - SW_MIN(from, MARGIN);
-    if (to > page->wanted_to)
-        page->wanted_to = SW_MIN(to + MARGIN, PAGE);
+    want(snapshot->plan, page, from, to);
     page->idle = 0;
-    memcpy(buffer, bytes + from, size);
+    memmove(buffer, bytes + from, size); /* GCC makes memcpy a string instruction, slow to start */
     /* Reads within what is both held and wanted would not change the plan. */
     size_t start = SW_MAX(page->held_from, page->wanted_from);
     size_t end = SW_MIN(page->held_to, page->wanted_to);
@@ -90,6 +101,89 @@ static bool read_bytes(struct sw_reader *reader, uint64_t address, void *buffer,
     return true;
 }
 
+static bool touches(const struct sw_planned_page *lower, const struct sw_planned_page *upper)
+{
+    return lower->address + lower->wanted_to == upper->address + upper->wanted_from;
+}
+
+/* A walk goes down a stack. Its pages are put in rising order, so that they make one range. */
+static void join_pages(struct sw_snapshot_plan *plan)
+{
+    struct sw_planned_page *pages = plan->pages.items;
+    for (size_t i = 1, first = 0; i < plan->pages.count; i++) {
+        if (touches(&pages[i - 1], &pages[i]))
+            continue;
+        if (i - first >= RUN_LIMIT || !touches(&pages[i], &pages[first])) {
+            first = i;
+            continue;
+        }
+        struct sw_planned_page lowest = pages[i];
+        memmove(pages + first + 1, pages + first, (i - first) * sizeof *pages);
+        pages[first] = lowest;
+        for (size_t moved = first; moved <= i; moved++)
+            sw_map_put(&plan->index, pages[moved].address, moved + 1);
+    }
+}
+
+/* The range that has all of a part of the target, if any has. */
+static const struct sw_memory_range *find_cover(const struct sw_memory_range *ranges, size_t count,
+                                                const struct sw_memory_range *part)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t start = part->address - ranges[i].address;
+        if (start < ranges[i].size && part->size <= ranges[i].size - start)
+            return &ranges[i];
+    }
+    return NULL;
+}
+
+static struct sw_memory_range wanted_part(const struct sw_snapshot *snapshot, size_t index)
+{
+    const struct sw_planned_page *page = &snapshot->plan->pages.items[index];
+    return (struct sw_memory_range){page->address + page->wanted_from,
+                                    snapshot->bytes.items + index * PAGE + page->wanted_from,
+                                    page->wanted_to - page->wanted_from, 0};
+}
+
+/* Returns how many ranges fetch the parts of the plan that `extra` does not. */
+static size_t plan_ranges(struct sw_snapshot *snapshot, const struct sw_memory_range *extra,
+                          size_t extra_count)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->plan->pages.count; i++) {
+        struct sw_memory_range part = wanted_part(snapshot, i);
+        struct sw_memory_range *last = count ? &snapshot->ranges.items[count - 1] : NULL;
+        if (find_cover(extra, extra_count, &part))
+            continue;
+        if (last && last->address + last->size == part.address &&
+            (uint8_t *)last->buffer + last->size == part.buffer)
+            last->size += part.size;
+        else
+            snapshot->ranges.items[count++] = part;
+    }
+    return count;
+}
+
+static void note_what_is_held(struct sw_snapshot *snapshot, const struct sw_memory_range *extra,
+                              size_t extra_count)
+{
+    const struct sw_memory_range *next = snapshot->ranges.items;
+    for (size_t i = 0; i < snapshot->plan->pages.count; i++) {
+        struct sw_memory_range part = wanted_part(snapshot, i);
+        const struct sw_memory_range *cover = find_cover(extra, extra_count, &part);
+        const struct sw_memory_range *source = cover ? cover : next;
+        size_t start = part.address - source->address;
+        size_t size = SW_MIN(source->copied - SW_MIN(source->copied, start), part.size);
+        if (cover)
+            memcpy(part.buffer, (uint8_t *)cover->buffer + start, size);
+        else if (start + part.size == next->size)
+            next++;
+        struct sw_planned_page *page = &snapshot->plan->pages.items[i];
+        page->held_from = page->wanted_from;
+        page->held_to = page->wanted_from + size;
+    }
+}
+
 void sw_snapshot_take(struct sw_snapshot *snapshot, struct sw_memory *memory,
                       struct sw_snapshot_plan *plan, struct sw_memory_range *extra,
                       size_t extra_count)
@@ -99,27 +193,20 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, struct sw_memory *memory,
     snapshot->memory = memory;
     snapshot->plan = plan;
     drop_idle_pages(plan);
+    if (plan->has_grown)
+        join_pages(plan);
+    plan->has_grown = false;
 
-    size_t count = plan->pages.count;
-    SW_VECTOR_RESERVE(&snapshot->bytes, count * PAGE);
-    SW_VECTOR_RESERVE(&snapshot->ranges, count + extra_count);
+    SW_VECTOR_RESERVE(&snapshot->bytes, plan->pages.count * PAGE);
+    SW_VECTOR_RESERVE(&snapshot->ranges, plan->pages.count + extra_count);
     struct sw_memory_range *ranges = snapshot->ranges.items;
-    for (size_t i = 0; i < count; i++) {
-        const struct sw_planned_page *page = &plan->pages.items[i];
-        ranges[i] = (struct sw_memory_range){page->address + page->wanted_from,
-                                             snapshot->bytes.items + i * PAGE + page->wanted_from,
-                                             page->wanted_to - page->wanted_from, 0};
-    }
+    size_t count = plan_ranges(snapshot, extra, extra_count);
     for (size_t i = 0; i < extra_count; i++)
         ranges[count + i] = extra[i];
     sw_memory_read_ranges(memory, ranges, count + extra_count);
-    for (size_t i = 0; i < count; i++) {
-        struct sw_planned_page *page = &plan->pages.items[i];
-        page->held_from = page->wanted_from;
-        page->held_to = page->wanted_from + ranges[i].copied;
-    }
     for (size_t i = 0; i < extra_count; i++)
         extra[i].copied = ranges[count + i].copied;
+    note_what_is_held(snapshot, extra, extra_count);
 }
 
 void sw_snapshot_free(struct sw_snapshot *snapshot)

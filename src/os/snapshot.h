@@ -18,8 +18,9 @@ struct sw_planned_page {
 
 /* A zeroed plan or snapshot is ready. */
 struct sw_snapshot_plan {
-    SW_VECTOR(struct sw_planned_page) pages; /* in the order of their first reading */
+    SW_VECTOR(struct sw_planned_page) pages; /* by first reading, but neighbours in rising order */
     struct sw_map index;
+    bool has_grown; /* since the last snapshot */
 };
 
 struct sw_snapshot {

@@ -1,5 +1,7 @@
 #include "vm/cpython/stack.h"
 
+#include "os/clock.h"
+
 /* The offset of a frame that is not shown. Other negative offsets mean that it has not begun. */
 #define HIDDEN INT64_MIN
 
@@ -11,6 +13,7 @@ enum {
     CHUNK_HEADER_LIMIT = 64,
     DRIFT_LIMIT = 32, /* calls or returns between two reads */
     STEADY_READS = 12,
+    STAGGER_NS = 70,
     STEADY_STREAK = 4,
     DOUBTS_OF_A_ROOT = 8,
 };
@@ -89,8 +92,8 @@ static uint64_t choose_top(struct sw_cpython_walk *walk, uint64_t address)
 }
 
 /* A frame that has returned stays in memory, and its place is soon another function's. */
-static bool can_run_callee(const struct inspection *inspection, const struct sw_code *code,
-                           const struct sw_cpython_frame *frame)
+static inline bool can_run_callee(const struct inspection *inspection, const struct sw_code *code,
+                                  const struct sw_cpython_frame *frame)
 {
     const struct callee *callee = &inspection->callee;
     char instruction = code->instructions[frame->offset / 2];
@@ -105,8 +108,8 @@ static bool can_run_callee(const struct inspection *inspection, const struct sw_
            callee->address == end_of(inspection, code, frame);
 }
 
-static bool fits(const struct inspection *inspection, struct sw_code *code,
-                 struct sw_cpython_frame *frame)
+static inline __attribute__((always_inline)) bool
+fits(const struct inspection *inspection, struct sw_code *code, struct sw_cpython_frame *frame)
 {
     if (!code->instructions)
         return frame->offset >= -2;
@@ -134,6 +137,9 @@ static bool is_steady(const struct inspection *inspection, uint64_t address, uin
 {
     struct sw_reader *reader = &inspection->codes->heap->memory->reader;
     for (int i = 0; i < STEADY_READS; i++) {
+        /* Evenly spaced reads can fall in step with a loop, which then seems to stand still. */
+        for (uint64_t until_ns = sw_now_ns() + (uint64_t)i * STAGGER_NS; sw_now_ns() < until_ns;)
+            ;
         struct sw_cpython_frame now;
         if (!sw_cpython_read_frame(inspection->walk.layout, reader, address, &now) ||
             now.code != code || now.offset != raw_offset)
