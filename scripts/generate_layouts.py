@@ -72,6 +72,7 @@ MEMBERS: dict[str, History] = {
     },
     "interpreter.gil": {312: "PyInterpreterState:_gil"},
     "gil.size": {307: "sizeof(struct _gil_runtime_state)"},
+    "gil.holder": {307: "offsetof(struct _gil_runtime_state, last_holder)"},
     "thread.extent": {
         311: "sizeof(PyThreadState)",
         313: "",

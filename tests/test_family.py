@@ -98,6 +98,12 @@ def test_threads_that_sleep_wake_and_end(profiler, python):
 
 
 @newest
+def test_short_runs_among_many_sleepers_are_seen(profiler, python):
+    profile = family(profiler, python, "relay", options=["--threads"])
+    assert len({stack[0].name for stack in within(profile, "takes_a_turn", "compute")}) > 75
+
+
+@newest
 @needs_root
 def test_a_target_in_another_pid_namespace(stackweave, python):
     unshare = ["unshare", "--pid", "--fork", "--mount-proc"]

@@ -80,6 +80,13 @@ def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, l
 
 
 @pytest.mark.parametrize("engine", ["pause", "peek"])
+def test_every_python_stack_begins_with_python(stackweave, python):
+    """Also where the interpreter is one static program, and no C frame lies outside it."""
+    with running(script(python, "two_chains.py")) as target:
+        profile = sample(stackweave, target.pid, until=lambda p: p.total() > 200)
+    assert {stack[0].name for stack in profile} == {"<module>"}
+
+
 def test_frames_and_lines_equal_the_interpreters_traceback(
     stackweave, python, layers_library, engine
 ):

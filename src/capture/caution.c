@@ -16,6 +16,7 @@
 /* What a call site has earned. */
 enum {
     FOR_SHORT_CALL = 1,
+    FOR_NOT_BLOCKING = 4, /* a late probe often finds the thread still being switched in */
     FOR_COMPUTING = 8,
     TRUSTED = 16,
     TRANSFERS = 1000, /* for good */
@@ -28,15 +29,6 @@ enum finding {
     FELL_ASLEEP,
     PROBED
 };
-
-/* A thread that has no VM frames is a site of its own. */
-static uint64_t site_of(const struct sw_intake *intake, const struct sw_thread *thread)
-{
-    const struct sw_vm_stack *stack = &intake->sample.vm;
-    if (!stack->count)
-        return (uint64_t)thread->task.tid;
-    return sw_hash_word(stack->frames[0].code) + (uint64_t)stack->frames[0].offset;
-}
 
 static void credit(struct sw_thread *thread, uint64_t site, uint64_t points)
 {
@@ -52,14 +44,14 @@ void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
 {
     if (!sw_system_call_can_be_cut_short(thread->process->pid, call))
         return;
-    credit(thread, site_of(intake, thread), TRANSFERS);
+    credit(thread, sw_intake_site(intake, thread), TRANSFERS);
     thread->wary_until_ns = intake->session->now_ns + WARY_NS;
 }
 
 static bool is_still_at(struct sw_intake *intake, struct sw_thread *thread, uint64_t site)
 {
     return sw_intake_copy(intake, thread, false) && !intake->sample.vm.holds_lock &&
-           site_of(intake, thread) == site;
+           sw_intake_site(intake, thread) == site;
 }
 
 static enum finding watch(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
@@ -111,12 +103,16 @@ static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t
 {
     struct sw_probe probe;
     /* A thread that had no processor last time has answered since. */
-    if (thread->probed_site == site && sw_probe_collect(thread, &probe) && !probe.in_kernel)
-        credit(thread, site, FOR_COMPUTING);
+    bool answered = thread->probed_site == site && sw_probe_collect(thread, &probe);
+    if (answered)
+        credit(thread, site, probe.in_kernel ? FOR_NOT_BLOCKING : FOR_COMPUTING);
     thread->probed_site = site;
+    bool still_waiting = thread->doubtful_site == site && !answered;
     bool sees_kernel = sw_probe_request(thread) && intake->session->perf == SW_PERF_KERNEL;
-    enum finding finding =
-        watch(intake, thread, site, sees_kernel ? 2 * SPIN_NS : WATCH_NS, &probe);
+    uint64_t limit_ns = WATCH_NS;
+    if (sees_kernel)
+        limit_ns = still_waiting ? 0 : 2 * SPIN_NS;
+    enum finding finding = watch(intake, thread, site, limit_ns, &probe);
     *verdict = SW_VERDICT_SAMPLED;
     if (finding == MOVED_ON) {
         credit(thread, site, FOR_SHORT_CALL);
@@ -124,8 +120,11 @@ static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t
     }
     if (finding == FELL_ASLEEP)
         return sw_sleeper_sample(intake, thread) != SW_TASK_RUNNING || !thread->process->vm;
-    if (finding == PROBED ? probe.in_kernel : sees_kernel) {
-        deliver(intake, thread, finding == PROBED ? &probe : NULL);
+    if (finding == PROBED && probe.in_kernel) {
+        deliver(intake, thread, &probe);
+    } else if (finding == STILL_RUNNING && sees_kernel) {
+        deliver(intake, thread, NULL); /* it has no processor, so nothing can be learnt yet */
+        thread->doubtful_site = thread->has_span ? site : 0;
     } else {
         credit(thread, site, FOR_COMPUTING);
         *verdict = SW_VERDICT_STOP;
@@ -144,7 +143,7 @@ enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thr
             sw_thread_hide(thread);
             return SW_VERDICT_SAMPLED;
         }
-        uint64_t site = site_of(intake, thread);
+        uint64_t site = sw_intake_site(intake, thread);
         uint64_t earned = sw_map_get(&thread->process->call_sites, site);
         enum sw_verdict verdict;
         if (earned == TRANSFERS) {

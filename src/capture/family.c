@@ -7,8 +7,9 @@
 #define UPDATE_SPACING_NS (100 * SW_MICROSECOND)
 
 enum {
-    LISTING_SPACING = 20
-}; /* so that listing everything takes at most 5 % of a core */
+    LISTING_SPACING = 20, /* so that listing everything takes at most 5 % of a core */
+    MANY_THREADS = 8,
+};
 
 static void add_thread(struct sw_family *family, struct sw_process *process, pid_t tid,
                        pid_t inner_tid)
@@ -96,6 +97,20 @@ void sw_family_listen(struct sw_family *family)
     sw_roster_wake_wired(&family->roster);
 }
 
+/* Among many sleepers, polling in turn would miss a short run. The GIL tells who it was. */
+static void wake_gil_holders(struct sw_family *family)
+{
+    SW_MAP_EACH (entry, &family->processes) {
+        struct sw_process *process = (struct sw_process *)(uintptr_t)entry->value;
+        if (!process->vm || process->threads.count < MANY_THREADS)
+            continue;
+        struct sw_thread *holder =
+            sw_map_get_pointer(&process->threads, process->vm->kind->last_holder(process->vm));
+        if (holder)
+            sw_roster_activate(&family->roster, holder);
+    }
+}
+
 void sw_family_update(struct sw_family *family, size_t running)
 {
     uint64_t now_ns = family->session->now_ns;
@@ -104,7 +119,10 @@ void sw_family_update(struct sw_family *family, size_t running)
         return;
     family->has_listened = false;
     family->next_update_ns = now_ns + UPDATE_SPACING_NS;
-    sw_roster_wake_polled(&family->roster, (size_t)family->births.runnable > running + 1);
+    bool suspicious = (size_t)family->births.runnable > running + 1;
+    if (suspicious && family->roster.polled.count)
+        wake_gil_holders(family);
+    sw_roster_wake_polled(&family->roster, suspicious);
     /* An id is given out shortly before it can be seen, so each gets a few more chances. */
     size_t kept = 0;
     SW_VECTOR_EACH (id, &family->unseen)
@@ -129,7 +147,7 @@ void sw_family_bury(struct sw_family *family, struct sw_thread *thread)
     sw_roster_remove(&family->roster, thread);
     sw_map_remove(&family->threads, thread->task.tid);
     sw_thread_close(thread);
-    if (!process->thread_count) {
+    if (!process->threads.count) {
         sw_map_remove(&family->processes, process->pid);
         sw_process_close(process);
     }

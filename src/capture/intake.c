@@ -158,11 +158,22 @@ static enum sw_state state_of(const struct sw_intake *intake, struct sw_vm *vm,
     return vm && futex && vm->kind->is_lock(vm, futex) ? SW_STATE_GIL_WAIT : SW_STATE_BLOCKED;
 }
 
+uint64_t sw_intake_site(const struct sw_intake *intake, const struct sw_thread *thread)
+{
+    const struct sw_vm_stack *stack = &intake->sample.vm;
+    if (!stack->count) /* such a thread is a site of its own */
+        return (uint64_t)thread->task.tid;
+    return sw_hash_word(sw_hash_word(stack->frames[0].code) + (uint64_t)stack->frames[0].offset) |
+           1;
+}
+
 bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
                        const struct sw_system_call *asleep_in)
 {
     struct sw_process *process = thread->process;
     enum sw_state state = state_of(intake, process->vm, asleep_in);
+    if (state != SW_STATE_NO_GIL || thread->doubtful_site != sw_intake_site(intake, thread))
+        thread->doubtful_site = 0;
     bool has_frames = intake->native || intake->copied == SW_VM_COPIED;
     if (!has_frames || !sw_mode_counts(intake->session->options.mode, state)) {
         sw_thread_hide(thread);

@@ -37,6 +37,9 @@ void sw_intake_use_registers(struct sw_intake *intake, struct sw_thread *thread,
 void sw_intake_use_probe(struct sw_intake *intake, struct sw_thread *thread,
                          const struct sw_probe *probe, bool rest);
 
+/* Identifies the instruction that the frames copied last stand on. Never 0. */
+uint64_t sw_intake_site(const struct sw_intake *intake, const struct sw_thread *thread);
+
 /* Records the sample. `asleep_in` is NULL for a running thread. Returns false if it has to be taken
  * again, for which the intake has then learnt what it needs. */
 bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,

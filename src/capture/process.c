@@ -54,6 +54,7 @@ struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t 
 void sw_process_close(struct sw_process *process)
 {
     forget_program(process);
+    sw_map_free(&process->threads);
     free(process);
 }
 

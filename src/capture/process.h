@@ -8,7 +8,7 @@ struct sw_process {
     struct sw_session *session;
     pid_t pid, parent_pid;
     uint32_t id;
-    size_t thread_count;
+    struct sw_map threads; /* by their ids in its own PID namespace */
     /* Counts its programs, so that threads can tell when what they remember is void. */
     uint32_t generation;
     bool has_program; /* `space` is open */

@@ -29,7 +29,7 @@ struct sw_thread *sw_thread_open(struct sw_process *process, pid_t tid, pid_t in
     thread->task = sw_task_of(process->pid, tid);
     thread->id = process->session->thread_count++;
     thread->vm = (struct sw_vm_thread){.tid = inner_tid, .is_main = tid == process->pid};
-    process->thread_count++;
+    sw_map_put(&process->threads, inner_tid, (uintptr_t)thread);
     announce(thread, "");
     return thread;
 }
@@ -39,7 +39,7 @@ void sw_thread_close(struct sw_thread *thread)
     sw_thread_hide(thread);
     SW_VECTOR_PUSH(&thread->process->session->batch.events,
                    (struct sw_event){SW_EVENT_THREAD_END, .id = thread->id});
-    thread->process->thread_count--;
+    sw_map_remove(&thread->process->threads, thread->vm.tid);
     sw_task_close(&thread->task);
     sw_perf_close(&thread->tripwire);
     sw_perf_close(&thread->probe);
@@ -131,20 +131,24 @@ void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_plac
         same++;
     if (!thread->has_span || state != thread->state || same != own->count ||
         same != places->count) {
-        send_span(thread, next_sample_start(thread));
+        if (!thread->doubtful_site) {
+            send_span(thread, next_sample_start(thread));
+            thread->span_start = next_sample_start(thread);
+        }
         thread->has_span = true;
         thread->state = state;
-        thread->span_start = next_sample_start(thread);
         thread->places_sent = SW_MIN(thread->places_sent, same);
         SW_VECTOR_RESERVE(own, places->count);
         for (own->count = same; own->count < places->count; own->count++)
             own->items[own->count] = places->items[own->count];
     }
     thread->awaited = false;
+    thread->doubtful_site = 0;
 }
 
 void sw_thread_hide(struct sw_thread *thread)
 {
+    thread->doubtful_site = 0;
     send_span(thread, next_sample_start(thread));
     thread->has_span = thread->awaited = false;
 }

@@ -28,6 +28,8 @@ struct sw_thread {
     size_t places_sent; /* how many of them the scribe has from its last span */
     bool awaited;       /* a sample has been asked for, which will count from `asked_at` */
     struct sw_moment asked_at;
+    /* If set, the span lacks its C frames, and the next sample from this site takes its place. */
+    uint64_t doubtful_site;
 
     /* For whoever decides how to look at it next. */
     bool asleep;        /* when last read */

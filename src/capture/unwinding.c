@@ -113,13 +113,19 @@ static void note_unknown_code(struct sw_space *space, const struct sw_unwinder *
     }
 }
 
-/* The C library leaves the instructions after clone undescribed, since a new thread has no caller.
- */
-static bool is_newborn(const struct walk *walk)
+/* The C library leaves the instructions after clone undescribed: the parent's return address is at
+ * sp, and the new thread has no caller. */
+static void leave_clone(struct walk *walk, enum sw_unwind_end *end)
 {
-    const struct sw_native_frame *frame = walk->unwinder.frames;
-    return walk->unwinder.count == 1 && !walk->sample->vm.count && !frame->function_start &&
-           frame->module && ((const struct sw_region *)frame->module)->file->starts_threads;
+    struct sw_native_frame *frame = walk->unwinder.frames;
+    if (walk->unwinder.count != 1 || frame->function_start || !frame->module ||
+        !((const struct sw_region *)frame->module)->file->starts_threads)
+        return;
+    uint64_t sp = frame->registers.value[SW_REGISTER_SP];
+    if (resume_at(walk, sp, false, end))
+        frame->cfa = sp + 8;
+    else if (!walk->sample->vm.count)
+        *end = SW_UNWIND_COMPLETE;
 }
 
 static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
@@ -133,8 +139,8 @@ static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
     };
     struct sw_unwinder *unwinder = &walk.unwinder;
     enum sw_unwind_end end = sw_unwind(unwinder, &sample->registers, false);
-    if (end == SW_UNWIND_LOST && is_newborn(&walk))
-        end = SW_UNWIND_COMPLETE;
+    if (end == SW_UNWIND_LOST)
+        leave_clone(&walk, &end);
     result->has_gap = false;
     result->copy_too_short = end == SW_UNWIND_OFF_COPY;
     bool lost = false;

@@ -7,8 +7,8 @@
 #include <sys/vfs.h>
 
 enum {
-    NEWCOMER_LIMIT = 256
-}; /* for more, listing the target's own threads is quicker */
+    NEWCOMER_LIMIT = 256, /* for more, listing the target's own threads is quicker */
+};
 
 static bool read_counts(struct sw_births *births)
 {

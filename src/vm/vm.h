@@ -63,6 +63,9 @@ struct sw_vm_kind {
     /* Whether a thread asleep on the futex at `address` is waiting for the GIL. */
     bool (*is_lock)(struct sw_vm *vm, uint64_t address);
 
+    /* The `tid` of the thread that took the GIL last, or 0. Only a hint of who may be running. */
+    pid_t (*last_holder)(struct sw_vm *vm);
+
     /* Whether an address in the process is in the function that runs VM frames. */
     bool (*is_evaluator)(struct sw_vm *vm, uint64_t address);
 

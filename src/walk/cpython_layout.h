@@ -62,7 +62,7 @@ struct sw_cpython_layout {
         uint32_t gil; /* optional */
     } interpreter;
     struct {
-        uint32_t size;
+        uint32_t size, holder;
     } gil;
     struct {
         uint32_t next, interpreter, pthread;

@@ -105,5 +105,23 @@ def crowd():
     end.set()
 
 
+def takes_a_turn(go, done):
+    go.wait()
+    compute(0.004)
+    done.release()
+
+
+def relay():
+    """A hundred of 600 sleepers run for a moment each."""
+    done = threading.Semaphore(0)
+    starts = [threading.Event() for _ in range(600)]
+    for go in starts:
+        threading.Thread(target=takes_a_turn, args=(go, done), daemon=True).start()
+    compute()
+    for go in starts[::6]:
+        go.set()
+        done.acquire()
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -143,6 +143,22 @@ static bool is_lock(struct sw_vm *vm, uint64_t address)
     return false;
 }
 
+static pid_t last_holder(struct sw_vm *vm)
+{
+    struct cpython *python = (struct cpython *)vm;
+    const struct sw_cpython_layout *layout = &python->runtime.layout;
+    const struct sw_census *census = &python->census;
+    uint64_t holder = python->runtime.current_thread;
+    if (python->runtime.gil)
+        holder = python->runtime.gil + layout->gil.holder;
+    else if (layout->interpreter.gil && census->interpreters.count) /* the main one is the oldest */
+        holder = census->interpreters.items[census->interpreters.count - 1].address +
+                 layout->interpreter.gil + layout->gil.holder;
+    uint64_t state = holder ? sw_read_word(&python->heap.memory->reader, holder) : 0;
+    size_t number = sw_map_get(&census->by_address, state);
+    return number ? census->entries.items[number - 1].owner : 0;
+}
+
 static bool is_evaluator(struct sw_vm *vm, uint64_t address)
 {
     return sw_cpython_is_evaluator(&((struct cpython *)vm)->native, address);
@@ -193,6 +209,7 @@ const struct sw_vm_kind sw_cpython_kind = {
     .copy = copy,
     .resolve = resolve,
     .is_lock = is_lock,
+    .last_holder = last_holder,
     .is_evaluator = is_evaluator,
     .thread_name = thread_name,
     .role = sw_cpython_role,
