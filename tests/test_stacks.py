@@ -79,7 +79,6 @@ def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, l
     assert {frame for frame in between if not FOREIGN_CALL_FILES.search(frame.file)} == set()
 
 
-@pytest.mark.parametrize("engine", ["pause", "peek"])
 def test_every_python_stack_begins_with_python(stackweave, python):
     """Also where the interpreter is one static program, and no C frame lies outside it."""
     with running(script(python, "two_chains.py")) as target:
@@ -87,6 +86,7 @@ def test_every_python_stack_begins_with_python(stackweave, python):
     assert {stack[0].name for stack in profile} == {"<module>"}
 
 
+@pytest.mark.parametrize("engine", ["pause", "peek"])
 def test_frames_and_lines_equal_the_interpreters_traceback(
     stackweave, python, layers_library, engine
 ):

@@ -1,10 +1,13 @@
 #include "capture/caution.h"
 
+#include "capture/engine.h"
 #include "capture/probe.h"
 #include "capture/sleeper.h"
 #include "os/clock.h"
+#include "os/proc.h"
 #include "os/system_calls.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 /* A probe comes within the first, if the thread has a processor. A write that is going to block
@@ -12,6 +15,8 @@
 #define SPIN_NS (60 * SW_MICROSECOND)
 #define WATCH_NS (2 * SW_MILLISECOND)
 #define WARY_NS (10 * SW_SECOND)
+#define FRESH_FORK_NS (20 * SW_MILLISECOND)
+#define HANDLERS_LAST_NS (100 * SW_MILLISECOND)
 
 /* What a call site has earned. */
 enum {
@@ -42,7 +47,7 @@ static void credit(struct sw_thread *thread, uint64_t site, uint64_t points)
 void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
                           const struct sw_system_call *call)
 {
-    if (!sw_system_call_can_be_cut_short(thread->process->pid, call))
+    if (!sw_system_call_can_be_cut_short(thread->task.tid, call))
         return;
     credit(thread, sw_intake_site(intake, thread), TRANSFERS);
     thread->wary_until_ns = intake->session->now_ns + WARY_NS;
@@ -50,7 +55,8 @@ void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
 
 static bool is_still_at(struct sw_intake *intake, struct sw_thread *thread, uint64_t site)
 {
-    return sw_intake_copy(intake, thread, false) && !intake->sample.vm.holds_lock &&
+    bool held_lock = intake->sample.vm.holds_lock;
+    return sw_intake_copy(intake, thread, false) && intake->sample.vm.holds_lock == held_lock &&
            sw_intake_site(intake, thread) == site;
 }
 
@@ -88,13 +94,60 @@ static void deliver(struct sw_intake *intake, struct sw_thread *thread,
         sw_intake_retry(intake, thread, 0);
 }
 
-static void sample_transfer(struct sw_intake *intake, struct sw_thread *thread, uint64_t site)
+/* Its C frames are taken only if its VM frames stand still for as long as a probe takes. */
+static void sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
 {
-    deliver(intake, thread, NULL);
+    if (intake->copied == SW_VM_FOREIGN) {
+        sw_probe_sample(intake, thread);
+        return;
+    }
+    sw_peek(intake, thread);
     struct sw_probe probe;
-    if (intake->native && thread->process->has_program && intake->session->perf == SW_PERF_KERNEL &&
-        sw_probe_request(thread) && watch(intake, thread, site, SPIN_NS, &probe) == PROBED)
+    if (!intake->native || !thread->process->vm || intake->copied != SW_VM_COPIED)
+        return;
+    uint64_t site = sw_intake_site(intake, thread);
+    sw_probe_collect(thread, &probe);
+    bool is_fresh = !thread->probe_asked_ns;
+    if (is_fresh && is_still_at(intake, thread, site) && sw_probe_request(thread) &&
+        watch(intake, thread, site, SPIN_NS, &probe) == PROBED)
         deliver(intake, thread, &probe); /* takes the first one's place */
+}
+
+/* A signal that a traced thread ignores is sent all the same, and wakes one of the others. SIGCHLD,
+ * the only common one, goes to the thread that made the child. */
+static bool child_could_wake_a_sleeper(const struct sw_thread *thread)
+{
+    struct sw_process *process = thread->process;
+    uint64_t now_ns = process->session->now_ns;
+    if (process->frail_sleepers <= thread->is_frail)
+        return false;
+    struct sw_proc_status status;
+    if (now_ns - process->handlers_read_ns > HANDLERS_LAST_NS &&
+        sw_proc_status(thread->task.tid, &status)) {
+        process->handlers_read_ns = now_ns;
+        process->ignores_children = !(status.caught_signals >> (SIGCHLD - 1) & 1);
+    }
+    sw_pids children = {0};
+    if (process->ignores_children)
+        sw_proc_children(process->pid, thread->task.tid, &children);
+    bool has_children = children.count > 0;
+    SW_VECTOR_FREE(&children);
+    return has_children;
+}
+
+static bool must_not_be_traced(const struct sw_intake *intake, const struct sw_thread *thread)
+{
+    const struct sw_process *process = thread->process;
+    /* A fresh fork is likely to run exec, and under us a setuid program would not get its user. */
+    if (process->forked_ns && !intake->session->privileged &&
+        intake->session->now_ns - process->forked_ns < FRESH_FORK_NS)
+        return true;
+    /* LeakSanitizer traces its own process, once the VM has gone. */
+    if (!intake->sample.vm.count)
+        SW_VECTOR_EACH (region, &process->space.regions)
+            if (region->file && region->file->checks_leaks)
+                return true;
+    return child_could_wake_a_sleeper(thread);
 }
 
 /* Watches a thread at a site that is not trusted yet. Returns whether that settles the verdict. */
@@ -136,20 +189,25 @@ enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thr
 {
     /* A second round, if it moves on from one doubtful site straight to another. */
     for (int round = 0; round < 2; round++) {
+        bool whole = sw_intake_copy(intake, thread, false);
+        uint64_t site = sw_intake_site(intake, thread);
+        /* A site that is a whole thread does more than one thing, so its mark wears off. */
+        if (whole && !intake->sample.vm.count && !sw_caution_is_wary(thread) &&
+            sw_map_get(&thread->process->call_sites, site) == TRANSFERS)
+            sw_map_remove(&thread->process->call_sites, site);
+        uint64_t earned = whole ? sw_map_get(&thread->process->call_sites, site) : 0;
+        if (earned == TRANSFERS || must_not_be_traced(intake, thread)) {
+            sample_unstopped(intake, thread);
+            return SW_VERDICT_SAMPLED;
+        }
         /* Frames that are torn are changing, which takes the GIL. */
-        if (!sw_intake_copy(intake, thread, false) || intake->sample.vm.holds_lock)
+        if (!whole || intake->sample.vm.holds_lock)
             return SW_VERDICT_STOP;
         if (!sw_mode_counts(intake->session->options.mode, SW_STATE_NO_GIL)) {
             sw_thread_hide(thread);
             return SW_VERDICT_SAMPLED;
         }
-        uint64_t site = sw_intake_site(intake, thread);
-        uint64_t earned = sw_map_get(&thread->process->call_sites, site);
         enum sw_verdict verdict;
-        if (earned == TRANSFERS) {
-            sample_transfer(intake, thread, site);
-            return SW_VERDICT_SAMPLED;
-        }
         if (!intake->native && is_still_at(intake, thread, site)) {
             deliver(intake, thread, NULL); /* its frames stand still, and nothing more is wanted */
             return SW_VERDICT_SAMPLED;

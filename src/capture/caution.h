@@ -3,7 +3,7 @@
  * A stop makes a large blocking write return early, and nothing can undo that safely. But Python
  * lets go of the GIL around such a call, and its frames stand still meanwhile. So a thread without
  * the GIL is stopped only at a call site that has been watched and found to compute; at one that
- * has blocked in a large transfer, never. */
+ * has blocked in a large transfer, never. Nor is one that being traced would harm. */
 #pragma once
 
 #include "capture/intake.h"

@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 #define UPDATE_SPACING_NS (100 * SW_MICROSECOND)
@@ -27,8 +28,32 @@ static void add_process(struct sw_family *family, const struct sw_proc_status *s
     /* If the exec came while we looked, the program that we opened is already the new one. */
     if (process->before_exec && status->process != family->session->options.pid)
         process->before_exec = sw_proc_shares_memory(status->process, status->parent);
+    const struct sw_process *parent = sw_family_process(family, status->parent);
+    if (parent && parent->has_program && family->session->to.tick &&
+        sw_space_is_forked_in(&parent->space, process->pid, process->space.cookie_address))
+        process->forked_ns = family->session->now_ns;
     sw_map_put(&family->processes, process->pid, (uintptr_t)process);
     add_thread(family, process, process->pid, status->inner_id);
+}
+
+/* A daemon's parent has often ended before we see either. But until it runs exec, a child has the
+ * random bytes of the program that it was forked from. */
+static bool find_parent(const struct sw_family *family, struct sw_proc_status *child)
+{
+    if (sw_family_process(family, child->parent))
+        return true;
+    if (!family->session->options.launched) /* a process that we attached to may have siblings */
+        return false;
+    uint64_t cookie_address = sw_proc_auxiliary(child->process, AT_RANDOM);
+    SW_MAP_EACH (entry, &family->processes) {
+        const struct sw_process *process = (struct sw_process *)(uintptr_t)entry->value;
+        if (process->has_program && !process->before_exec &&
+            sw_space_is_forked_in(&process->space, child->process, cookie_address)) {
+            child->parent = process->pid;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Returns false if there is no such id, or none yet. */
@@ -39,13 +64,13 @@ static bool consider(struct sw_family *family, pid_t id)
         return true;
     if (!sw_proc_status(id, &status))
         return false;
-    if (status.state == 'Z' || status.state == 'X')
+    if (sw_proc_has_ended(&status))
         return true;
     struct sw_process *process = sw_family_process(family, status.process);
     if (process)
         add_thread(family, process, id, status.inner_id);
     else if (family->session->options.children && status.process == id && id != getpid() &&
-             sw_family_process(family, status.parent))
+             find_parent(family, &status))
         add_process(family, &status, true);
     return true;
 }

@@ -21,7 +21,9 @@ static struct sw_file describe(struct sw_binary *binary, const char *path)
                           is_named(path, "ld-*.so*"),
         .is_launcher = is_named(path, "python*") && !is_named(path, "*.so*"),
     };
-    struct sw_address_range range = sw_binary_fingerprint(binary);
+    struct sw_address_range range;
+    file.checks_leaks = sw_binary_export(binary, "__lsan_do_leak_check", &range);
+    range = sw_binary_fingerprint(binary);
     size_t size = SW_MIN(range.end - range.start, SW_FINGERPRINT_LIMIT);
     const uint8_t *bytes = sw_binary_bytes(binary, range.start, size);
     if (bytes) {

@@ -14,6 +14,7 @@ struct sw_file {
     char *path;
     bool starts_threads; /* the C library or the loader, with which every stack begins */
     bool is_launcher;    /* a `python` program that only calls libpython */
+    bool checks_leaks;   /* it holds LeakSanitizer */
     uint64_t fingerprint_address;
     size_t fingerprint_size;
     uint8_t fingerprint[SW_FINGERPRINT_LIMIT];

@@ -29,12 +29,14 @@ static size_t plan_stack(const struct sw_intake *intake, const struct sw_thread 
         LARGEST_STACK = 1 << 30,
     };
     uint64_t size = thread->stack_top - bottom;
-    if (!thread->stack_top || size > LARGEST_STACK)
-        size = FIRST_STACK_GUESS;
+    /* Far from its top, it is on another stack, such as a signal handler's. */
+    bool elsewhere = !thread->stack_top || size > LARGEST_STACK;
+    bool whole = !elsewhere && size <= SW_STACK_COPY_LIMIT + SW_OUTER_COPY_SIZE;
+    if (!whole)
+        size = elsewhere ? FIRST_STACK_GUESS : SW_STACK_COPY_LIMIT;
     ranges[0] = (struct sw_memory_range){bottom, intake->stack_bytes, size, 0};
-    if (size <= SW_STACK_COPY_LIMIT + SW_OUTER_COPY_SIZE)
+    if (whole || !thread->stack_top)
         return 1;
-    ranges[0].size = SW_STACK_COPY_LIMIT;
     ranges[1] =
         (struct sw_memory_range){thread->stack_top - SW_OUTER_COPY_SIZE,
                                  intake->stack_bytes + SW_STACK_COPY_LIMIT, SW_OUTER_COPY_SIZE, 0};

@@ -22,6 +22,7 @@
 enum {
     TRIES = 3,
     STEP_ASIDE_US = 10,
+    HELD_CHECK_EVERY = 8, /* ticks */
     SPIN_AGAIN_EVERY = 4, /* slow stops */
 };
 
@@ -34,7 +35,7 @@ struct pause {
 
 static bool request(struct pause *pause, struct sw_thread *thread)
 {
-    thread->held = sw_tracer_request(&pause->tracer, thread->task.tid);
+    thread->held = sw_tracer_request(&pause->tracer, &thread->task);
     if (thread->held)
         sw_thread_await(thread);
     else if (errno == EPERM) /* a debugger has it, for now */
@@ -136,6 +137,10 @@ static void sample(void *state, struct sw_thread *thread)
 {
     struct pause *pause = state;
     serve_all(pause, false);
+    /* The kernel does not report a held thread that another one's exec has replaced. */
+    if (thread->held && pause->intake->session->to.tick % HELD_CHECK_EVERY == 0)
+        sw_process_confirm(thread->process);
+    sw_thread_refresh(thread);
     if (thread->held || !thread->process->vm)
         return;
     /* One that is waiting for a processor is where it was. */
@@ -143,7 +148,8 @@ static void sample(void *state, struct sw_thread *thread)
         return;
     thread->turns = 0;
     if (sw_caution_is_wary(thread)) {
-        sample_warily(pause, thread);
+        if (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP)
+            sample_warily(pause, thread);
         return;
     }
     int tries = TRIES;
@@ -178,10 +184,11 @@ static void *start(struct sw_intake *intake, struct sw_family *family)
 {
     const struct sw_recorder_options *options = &intake->session->options;
     struct pause *pause = SW_NEW(struct pause);
-    *pause = (struct pause){intake,
-                            family,
-                            {&intake->session->sentinel, options->launched ? options->pid : 0, 0},
-                            sw_processor_count()};
+    *pause = (struct pause){
+        intake,
+        family,
+        {.sentinel = &intake->session->sentinel, .own_child = options->launched ? options->pid : 0},
+        sw_processor_count()};
     return pause;
 }
 
@@ -191,7 +198,7 @@ static void stop(void *state)
     uint64_t until_ns = sw_now_ns() + 50 * SW_MILLISECOND;
     while (wait_for_stops(state, until_ns))
         ;
-    sw_sentinel_all_released(((struct pause *)state)->tracer.sentinel);
+    sw_tracer_close(&((struct pause *)state)->tracer);
     free(state);
 }
 

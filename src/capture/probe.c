@@ -1,5 +1,6 @@
 #include "capture/probe.h"
 
+#include "capture/engine.h"
 #include "os/clock.h"
 
 #define SPIN_NS (50 * SW_MICROSECOND)
@@ -55,7 +56,11 @@ void sw_probe_sample(struct sw_intake *intake, struct sw_thread *thread)
         sw_thread_await(thread); /* it is waiting for a processor, or is in the kernel */
         return;
     }
-    sw_intake_copy(intake, thread, true);
+    /* If it has entered the VM meanwhile, the probe belongs to other frames. */
+    if (!sw_intake_copy(intake, thread, true) || intake->sample.vm.count) {
+        sw_peek(intake, thread);
+        return;
+    }
     if (found)
         sw_intake_use_probe(intake, thread, &probe, false);
     intake->sample.c_frames_withheld = !found;

@@ -8,7 +8,7 @@ bool sw_probe_request(struct sw_thread *thread);
 bool sw_probe_collect(struct sw_thread *thread, struct sw_probe *probe);
 void sw_probe_forget(struct sw_thread *thread);
 
-/* Samples a running thread of a process that has no VM. Such a process is never traced. */
+/* Samples a running thread that has no VM frames. */
 void sw_probe_sample(struct sw_intake *intake, struct sw_thread *thread);
 
 /* Finds out what perf allows us. The kernel takes many milliseconds over the first event that is

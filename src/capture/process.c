@@ -9,7 +9,7 @@ static void announce(struct sw_process *process)
 {
     struct sw_batch *batch = &process->session->batch;
     char command[1024];
-    sw_proc_command(process->pid, command, sizeof command);
+    sw_proc_command(process->space.memory.pid, command, sizeof command);
     const char *runtime = process->vm ? process->vm->description : "";
     SW_VECTOR_PUSH(&batch->events,
                    (struct sw_event){SW_EVENT_PROCESS, process->id,
@@ -26,14 +26,15 @@ static void forget_program(struct sw_process *process)
     sw_space_close(&process->space);
     sw_map_free(&process->call_sites);
     process->has_program = process->before_exec = false;
+    process->forked_ns = 0;
     process->generation++;
 }
 
 static bool open_program(struct sw_process *process)
 {
     struct sw_session *session = process->session;
-    process->has_program =
-        sw_space_open(&process->space, process->pid, &session->files, &session->batch);
+    process->has_program = sw_space_open(&process->space, sw_proc_living_thread(process->pid),
+                                         &session->files, &session->batch);
     if (!process->has_program)
         sw_space_close(&process->space);
     process->program_seen_ns = process->next_search_ns = session->now_ns;

@@ -16,7 +16,14 @@ struct sw_process {
     struct sw_space space;
     struct sw_vm *vm;
     uint64_t program_seen_ns, next_search_ns;
-    struct sw_map call_sites; /* see caution.h */
+
+    /* For caution.h. */
+    struct sw_map call_sites;
+    uint64_t forked_ns; /* when it was born, if we saw that and it has not run exec */
+    size_t
+        frail_sleepers; /* threads whose last sleep was in a wait that any signal ends with EINTR */
+    uint64_t handlers_read_ns;
+    bool ignores_children; /* it has no handler for SIGCHLD */
 };
 
 struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t parent_pid,

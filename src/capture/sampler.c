@@ -2,6 +2,7 @@
 
 #include "capture/probe.h"
 #include "capture/sleeper.h"
+#include "os/access.h"
 #include "os/clock.h"
 #include "os/processor.h"
 
@@ -20,6 +21,7 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
     struct sw_session *session = &sampler->session;
     session->options = *options;
     session->now_ns = sw_now_ns();
+    session->privileged = sw_access_is_privileged();
     sampler->engine = engine;
     sw_intake_open(&sampler->intake, session, options->native && engine->native);
     sw_family_open(&sampler->family, session);
@@ -66,7 +68,7 @@ static bool is_gone_for_good(const struct sw_thread *thread)
 {
     struct sw_proc_status status;
     return !thread->vm.is_main || !sw_proc_status(thread->task.pid, &status) ||
-           (status.threads <= 1 && (status.state == 'Z' || status.state == 'X'));
+           sw_proc_has_ended(&status);
 }
 
 static void visit(struct sw_sampler *sampler, void *engine_state, struct sw_thread *thread)

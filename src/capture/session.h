@@ -28,6 +28,7 @@ struct sw_session {
     uint32_t process_count, thread_count; /* numbers given out */
     struct sw_map function_tags;
     struct sw_sentinel sentinel;
+    bool privileged; /* a program that we trace keeps its setuid user */
     bool saw_vm;
     struct sw_error warning;
     /* Other threads use these two. */

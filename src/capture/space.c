@@ -33,6 +33,15 @@ void sw_space_close(struct sw_space *space)
     space->last_found = NULL;
 }
 
+bool sw_space_is_forked_in(const struct sw_space *space, pid_t pid, uint64_t cookie_address)
+{
+    struct sw_memory memory = sw_memory_of_process(pid);
+    uint8_t cookie[SW_COOKIE_SIZE];
+    return cookie_address == space->cookie_address &&
+           sw_read(&memory.reader, cookie_address, cookie, sizeof cookie) &&
+           memcmp(cookie, space->cookie, sizeof cookie) == 0;
+}
+
 static bool same_mapping(const struct sw_mapping *a, const struct sw_mapping *b)
 {
     return a->start == b->start && a->file_offset == b->file_offset && a->inode == b->inode &&

@@ -46,6 +46,9 @@ void sw_space_close(struct sw_space *space);
 void sw_space_reload(struct sw_space *space);
 bool sw_space_learn(struct sw_space *space, uint64_t now_ns);
 
+/* Whether another process, whose random bytes are at the address given, runs a fork of it. */
+bool sw_space_is_forked_in(const struct sw_space *space, pid_t pid, uint64_t cookie_address);
+
 struct sw_region *sw_space_region(struct sw_space *space, uint64_t address);
 
 /* Opens the region's file on first use. Returns NULL if it has none. */

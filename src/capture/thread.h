@@ -40,6 +40,7 @@ struct sw_thread {
     uint32_t slow_stops;  /* in a row that were too late to wait for */
     bool held;            /* asked to stop, and not yet released */
     uint64_t wary_until_ns;
+    bool is_frail; /* one of its process's frail sleepers */
     size_t roster_index;
     bool dormant, wire_tried;
     uint64_t probe_asked_ns; /* 0 unless a probe is on its way */
@@ -54,6 +55,8 @@ void sw_thread_close(struct sw_thread *thread);
 
 /* Forgets what it knew if its process has another program by now. */
 void sw_thread_refresh(struct sw_thread *thread);
+
+void sw_thread_set_frail(struct sw_thread *thread, bool frail);
 
 /* The next sample will stand for the time from the current tick on, however late it comes. */
 void sw_thread_await(struct sw_thread *thread);

@@ -102,7 +102,7 @@ static uint32_t tag_of(struct sw_process *process, const struct sw_vm_function *
     struct sw_batch *batch = &session->batch;
     SW_VECTOR_PUSH(&batch->events,
                    (struct sw_event){SW_EVENT_FUNCTION, tag - 1,
-                                     .function = {process->pid, function->first_line,
+                                     .function = {process->space.memory.pid, function->first_line,
                                                   sw_batch_copy_text(batch, function->name),
                                                   sw_batch_copy_text(batch, function->file)}});
     return tag;
@@ -122,13 +122,15 @@ static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
         add_marker(weaver, SW_MARK_VM_CUT);
 }
 
-static void add_native_frame(struct sw_weaver *weaver, const struct sw_process *process,
+static void add_native_frame(struct sw_weaver *weaver, struct sw_process *process,
                              const struct sw_native_frame *frame, enum sw_zone zone)
 {
     if (sw_frame_is_missing(frame)) {
         add_marker(weaver, sw_frame_is_cut(frame) ? SW_MARK_CUT : SW_MARK_GAP);
         return;
     }
+    if (!frame->module && !sw_space_region(&process->space, frame->address))
+        return; /* not code at all: the stack ends in something else, as a greenlet's does */
     if (!frame->module) {
         /* Generated code has no unwind rules, so this marker also says that there is a gap. */
         sw_places *places = &weaver->places;

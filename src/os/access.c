@@ -18,11 +18,17 @@ static int yama_scope(void)
     return (int)strtol(text, NULL, 10);
 }
 
+bool sw_access_is_privileged(void)
+{
+    struct sw_proc_status own;
+    return sw_proc_status(getpid(), &own) && own.capabilities >> CAP_SYS_PTRACE & 1;
+}
+
 static bool explain_denial(pid_t pid, const struct sw_proc_status *target, struct sw_error *error)
 {
     struct sw_proc_status own = {0};
     sw_proc_status(getpid(), &own);
-    bool capable = own.capabilities >> CAP_SYS_PTRACE & 1;
+    bool capable = sw_access_is_privileged();
     int scope = yama_scope();
     if (scope >= 3)
         return sw_fail(error,
@@ -68,7 +74,7 @@ static bool find_process(pid_t pid, struct sw_proc_status *status, struct sw_err
     if (status->process != pid)
         return sw_fail(error, "%d is a thread of process %d; use -p %d", pid, status->process,
                        status->process);
-    if (status->state == 'Z')
+    if (sw_proc_has_ended(status))
         return sw_fail(error, "process %d has already ended", pid);
     return true;
 }
@@ -82,7 +88,8 @@ bool sw_access_can_read(pid_t pid, struct sw_error *error)
     char byte;
     struct iovec local = {&byte, 1};
     struct iovec remote = {NULL, 1};
-    if (process_vm_readv(pid, &local, 1, &remote, 1, 0) >= 0 || errno == EFAULT)
+    if (process_vm_readv(sw_proc_living_thread(pid), &local, 1, &remote, 1, 0) >= 0 ||
+        errno == EFAULT)
         return true;
     return explain_denial(pid, &status, error);
 }
@@ -92,7 +99,7 @@ bool sw_access_can_stop(pid_t pid, struct sw_error *error)
     /* Another recorder holds the process only for moments, so one refusal proves nothing. */
     struct sw_proc_status status = {0};
     for (int attempt = 0; attempt < 5; attempt++) {
-        if (sw_tracer_permitted(pid))
+        if (sw_tracer_permitted(sw_proc_living_thread(pid)))
             return true;
         if (!find_process(pid, &status, error))
             return false;

@@ -5,6 +5,9 @@
 
 #include <sys/types.h>
 
+/* We have CAP_SYS_PTRACE. */
+bool sw_access_is_privileged(void);
+
 /* The process exists, and its memory can be read. */
 bool sw_access_can_read(pid_t pid, struct sw_error *error);
 

@@ -1,6 +1,7 @@
 #include "os/proc.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -76,9 +77,25 @@ bool sw_proc_status(pid_t id, struct sw_proc_status *status)
         .user = strtoul(field(text, "\nUid:"), NULL, 10),
         .threads = last_number(field(text, "\nThreads:"), 1),
         .capabilities = strtoull(field(text, "\nCapEff:"), NULL, 16),
+        .caught_signals = strtoull(field(text, "\nSigCgt:"), NULL, 16),
         .seccomp = last_number(field(text, "\nSeccomp:"), 0) != 0,
     };
     return true;
+}
+
+pid_t sw_proc_living_thread(pid_t pid)
+{
+    sw_pids threads = {0};
+    if (!sw_proc_auxiliary(pid, AT_RANDOM))
+        sw_proc_threads(pid, &threads);
+    SW_VECTOR_EACH (tid, &threads) {
+        if (sw_proc_auxiliary(*tid, AT_RANDOM)) {
+            pid = *tid;
+            break;
+        }
+    }
+    SW_VECTOR_FREE(&threads);
+    return pid;
 }
 
 void sw_proc_command(pid_t pid, char *text, size_t size)

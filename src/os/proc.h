@@ -26,11 +26,20 @@ struct sw_proc_status {
     uid_t user;
     int threads;
     uint64_t capabilities;
+    uint64_t caught_signals; /* signal N is bit N - 1 */
     bool seccomp;
 };
 
 /* Takes the id of a process or of any thread. */
 bool sw_proc_status(pid_t id, struct sw_proc_status *status);
+
+/* A thread through which its memory and files can be reached: the first, unless that has ended. */
+pid_t sw_proc_living_thread(pid_t pid);
+
+static inline bool sw_proc_has_ended(const struct sw_proc_status *status)
+{
+    return status->threads <= 1 && (status->state == 'Z' || status->state == 'X');
+}
 
 /* The arguments with spaces between them, cut to fit. */
 void sw_proc_command(pid_t pid, char *text, size_t size);

@@ -33,10 +33,9 @@ static const struct transfer {
     {SYS_recvmmsg, 0, NONE, 3, true},     {SYS_getrandom, NONE, 1, NONE, true},
 };
 
-static const long waits[] = {
-    SYS_epoll_wait,      SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_accept,
-    SYS_accept4,         SYS_connect,      SYS_semop,          SYS_semtimedop,
-    SYS_rt_sigtimedwait, SYS_io_getevents, SYS_io_uring_enter,
+static const long frail_waits[] = {
+    SYS_epoll_wait, SYS_epoll_pwait,     SYS_epoll_pwait2, SYS_semop,
+    SYS_semtimedop, SYS_rt_sigtimedwait, SYS_io_getevents, SYS_io_uring_enter,
 };
 
 static const struct transfer *find_transfer(long number)
@@ -47,12 +46,19 @@ static const struct transfer *find_transfer(long number)
     return NULL;
 }
 
+bool sw_system_call_is_frail(long number)
+{
+    for (size_t i = 0; i < SW_COUNT(frail_waits); i++)
+        if (frail_waits[i] == number)
+            return true;
+    return false;
+}
+
 bool sw_system_call_can_restart(long number)
 {
-    for (size_t i = 0; i < SW_COUNT(waits); i++)
-        if (waits[i] == number)
-            return true;
-    return find_transfer(number) != NULL;
+    /* Calls on a socket are frail too, if it has a timeout. */
+    return sw_system_call_is_frail(number) || find_transfer(number) || number == SYS_accept ||
+           number == SYS_accept4 || number == SYS_connect;
 }
 
 static bool blocks(pid_t pid, int fd)

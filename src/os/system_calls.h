@@ -6,6 +6,9 @@
 /* Whether a call that has failed with EINTR has done nothing, and so can be made again. */
 bool sw_system_call_can_restart(long number);
 
+/* Whether it is a wait that any signal ends with EINTR, even one that has no handler. */
+bool sw_system_call_is_frail(long number);
+
 /* Whether a stop in the middle of this call could make it return with only part of its work done,
  * as a large write to a pipe does. */
 bool sw_system_call_can_be_cut_short(pid_t pid, const struct sw_system_call *call);

@@ -1,20 +1,25 @@
 #include "os/tracer.h"
 
 #include "os/clock.h"
+#include "os/proc.h"
 #include "os/system_calls.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* The kernel's own results for a call that it will start again. */
 enum {
     RESTART_FIRST = 512,
     RESTART_UNLESS_HANDLED = 514,
     RESTART_LAST = 516
+};
+
+enum {
+    REAP_EVERY_US = 10000,
 };
 
 static void let_go(struct sw_tracer *tracer, size_t count)
@@ -24,17 +29,55 @@ static void let_go(struct sw_tracer *tracer, size_t count)
         sw_sentinel_all_released(tracer->sentinel);
 }
 
-bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid)
+/* A request waits for an exec that is under way, and an exec for its process's other threads to be
+ * collected. If we hold one of those, somebody else has to collect it. */
+static void *reap_for_exec(void *argument)
 {
+    struct sw_tracer *tracer = argument;
+    sw_pids threads = {0};
+    for (pid_t last = 0, pid; (pid = tracer->seizing) >= 0; last = pid) {
+        threads.count = 0;
+        if (pid && pid == last)
+            sw_proc_threads(pid, &threads);
+        SW_VECTOR_EACH (tid, &threads) {
+            siginfo_t info = {0};
+            const int flags = WEXITED | WNOHANG | __WALL;
+            if (*tid != pid && waitid(P_PID, *tid, &info, flags | WNOWAIT) == 0 && info.si_pid &&
+                info.si_code != CLD_TRAPPED)
+                waitid(P_PID, *tid, &info, flags);
+        }
+        usleep(REAP_EVERY_US);
+    }
+    SW_VECTOR_FREE(&threads);
+    return NULL;
+}
+
+void sw_tracer_close(struct sw_tracer *tracer)
+{
+    tracer->seizing = -1;
+    if (tracer->has_reaper)
+        pthread_join(tracer->reaper, NULL);
+    sw_sentinel_all_released(tracer->sentinel);
+}
+
+bool sw_tracer_request(struct sw_tracer *tracer, const struct sw_task *task)
+{
+    if (tracer->held && !tracer->has_reaper)
+        tracer->has_reaper = pthread_create(&tracer->reaper, NULL, reap_for_exec, tracer) == 0;
     errno = EAGAIN;
-    if (!sw_sentinel_hold(tracer->sentinel))
+    if ((tracer->held && !tracer->has_reaper) || !sw_sentinel_hold(tracer->sentinel))
         return false;
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0) {
+    tracer->seizing = task->pid;
+    bool seized = ptrace(PTRACE_SEIZE, task->tid, NULL, NULL) == 0;
+    tracer->seizing = 0;
+    if (!seized) {
         let_go(tracer, 0);
         return false;
     }
     tracer->held++;
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    /* A thread that has just run exec has taken its process's id. */
+    if (ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL) < 0)
+        ptrace(PTRACE_INTERRUPT, task->pid, NULL, NULL);
     return true;
 }
 

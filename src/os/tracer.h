@@ -9,12 +9,16 @@
 #include "os/task.h"
 #include "walk/registers.h"
 
+#include <pthread.h>
 #include <sys/user.h>
 
 struct sw_tracer {
     struct sw_sentinel *sentinel;
-    pid_t own_child; /* whose exit status is someone else's to collect */
-    size_t held;     /* threads that were asked to stop and are not yet released */
+    pid_t own_child;       /* whose exit status is someone else's to collect */
+    size_t held;           /* threads that were asked to stop and are not yet released */
+    _Atomic pid_t seizing; /* the process of the request that is being made, or -1 at the end */
+    bool has_reaper;
+    pthread_t reaper;
 };
 
 struct sw_stop {
@@ -26,8 +30,11 @@ struct sw_stop {
     struct user_regs_struct raw;
 };
 
-/* Does not wait. Sets errno on failure. */
-bool sw_tracer_request(struct sw_tracer *tracer, pid_t tid);
+/* Set the first two members of a zeroed tracer. */
+void sw_tracer_close(struct sw_tracer *tracer);
+
+/* Does not wait for the stop. Sets errno on failure. */
+bool sw_tracer_request(struct sw_tracer *tracer, const struct sw_task *task);
 
 /* Finds a thread that has stopped, without waiting. The caller must read and release it. */
 bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop);
