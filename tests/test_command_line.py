@@ -46,6 +46,8 @@ def call(stackweave, folder, words):
         ("report", "needs a recording"),
         ("report x.weave pie", "unknown view 'pie'"),
         ("convert x.weave", "-o OUT"),
+        ("convert x.weave -o y.weave --gil", "--gil cannot be used when writing weave"),
+        ("convert x.weave -o y.weave -s", "--subprocesses cannot be used when writing weave"),
     ],
 )
 def test_a_wrong_call_says_why_and_does_nothing(stackweave, tmp_path, words, message):
@@ -58,8 +60,8 @@ def test_a_wrong_call_says_why_and_does_nothing(stackweave, tmp_path, words, mes
 @pytest.mark.parametrize(
     ("out", "message"),
     [
-        ("missing/x.svg", "No such file"),
-        ("folder.svg", "Is a directory"),
+        ("missing/x.svg", "missing/x.svg: No such file or directory\n  Create its folder"),
+        ("folder.svg", "folder.svg: Is a directory\n  Give -o the name of a file"),
         ("busy.svg", "busy.svg.weave exists"),
         ("/dev/fd/77", "Bad file descriptor"),
     ],
@@ -80,6 +82,13 @@ def test_help_lists_options_but_not_the_hidden_ones(stackweave, tmp_path, words)
     assert done.returncode == 0
     assert "-r, --rate HZ" in done.stdout
     assert "--hideprogress" not in done.stdout
+
+
+def test_help_for_convert_does_not_speak_of_following(stackweave, tmp_path):
+    assert (
+        "-s, --subprocesses      start each stack"
+        in call(stackweave, tmp_path, "convert -h").stdout
+    )
 
 
 def test_the_library_has_the_version_of_the_program(stackweave, build, tmp_path):

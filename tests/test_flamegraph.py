@@ -64,6 +64,15 @@ def test_frames_fill_the_window_by_their_share(show, script):
     assert origins == ["python", "library", "native"]
 
 
+def test_the_search_box_has_room_for_its_placeholder(show):
+    spare = """box => {
+        const context = new OffscreenCanvas(1, 1).getContext("2d");
+        context.font = getComputedStyle(box).font;
+        return box.clientWidth - context.measureText(box.placeholder).width;
+    }"""
+    assert show(weave.job()).locator("#search").evaluate(spare) > 30
+
+
 def test_a_click_zooms_and_the_button_resets(show):
     page = show(weave.job())
     frame(page, "query (").locator("rect").click()

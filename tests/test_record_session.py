@@ -91,7 +91,7 @@ def test_the_default_is_a_flame_graph_with_a_fresh_name(record, tmp_path):
 
 def test_py_spy_flags_cluster_and_take_attached_values(record, tmp_path):
     flags = "-stFinr500", "--output=out", "-f=Raw", "-d", "unlimited", "--capture", "--hideprogress"
-    _, errors = finish(record(*flags, "--full-filenames", *OBEDIENT, "0"))
+    _, errors = finish(record(*flags, "--full-filenames", "--type-check", *OBEDIENT, "0"))
     assert "(asked 500)" in errors
     roots = r'^process (\d+):".*obedient.py 0";thread \(\1\).*;spin \(/.*obedient.py:\d+\)'
     assert re.search(roots, (tmp_path / "out").read_text(), re.MULTILINE)
@@ -105,7 +105,25 @@ def test_a_recording_is_private(record, samples, tmp_path):
 
 
 def test_a_command_killed_by_a_signal_gives_128_plus_its_number(record):
-    finish(record("-o", "x.txt", "sh", "-c", "kill -TERM $$"), status=128 + signal.SIGTERM)
+    command = "sh", "-c", "ulimit -c 0; kill -SEGV $$"
+    _, errors = finish(record("-o", "x.txt", *command), status=128 + signal.SIGSEGV)
+    assert "sh was killed by SIGSEGV" in errors
+
+
+def test_a_run_that_saw_nothing_spares_the_old_output(record, tmp_path):
+    (tmp_path / "x.txt").write_text("good")
+    # `cat` has no GIL to hold, so no sample is kept.
+    process = record("-o", "x.txt", "--gil", "cat")
+    assert "x.txt is left as it was" in finish(process, status=1)[1]
+    assert os.listdir(tmp_path) == ["x.txt"]
+    assert (tmp_path / "x.txt").read_text() == "good"
+
+
+def test_the_recording_knows_its_mode(record, start, stackweave):
+    finish(record("-o", "x.weave", "--mode", "cpu", *OBEDIENT, "0"))
+    out, errors = finish(start(stackweave, "report", "-i", "x.weave"))
+    assert "samples of running threads" in out
+    assert "recorded with --mode cpu" in errors
 
 
 @pytest.mark.parametrize(
@@ -148,8 +166,48 @@ def test_the_command_inherits_what_it_would_without_us(start, record, command, p
     assert recorded == alone
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("name", ["INT", "TERM", "HUP"])
+def test_ctrl_c_leaves_the_recording_running_until_the_command_ends(record, tmp_path):
+    program = """if True:
+        import time
+        def clean_up():
+            end = time.process_time() + 0.3
+            while time.process_time() < end: pass
+        try:
+            print("ready", flush=True)
+            while True: time.sleep(0.01)
+        except KeyboardInterrupt:
+            clean_up()
+    """
+    process = record("-o", "x.txt", sys.executable, "-c", program)
+    read_until(process.stdout, "ready")
+    os.killpg(process.pid, signal.SIGINT)
+    finish(process)
+    stacks = (tmp_path / "x.txt").read_text().splitlines()
+    assert any(";clean_up (" in stack for stack in stacks)
+
+
+def test_ctrl_c_reaches_the_command_once_and_writes_nothing_yet(record, tmp_path):
+    process = record("-o", "x.txt", *OBEDIENT, "0")
+    read_until(process.stdout, "ready")
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.stdout.readline() == "INT\n"
+    # Signals are handled in turn, so this one's arrival shows that the first has been.
+    os.kill(process.pid, signal.SIGUSR1)
+    assert process.stdout.readline() == "USR1\n"
+    assert os.listdir(tmp_path) == ["x.txt.weave"]
+    assert finish(process)[0] == ""
+
+
+@pytest.mark.parametrize(
+    ("send", "name"),
+    [
+        (os.kill, "INT"),
+        (os.kill, "TERM"),
+        (os.kill, "HUP"),
+        (os.killpg, "TERM"),
+        (os.killpg, "HUP"),
+    ],
+)
 def test_a_signal_reaches_the_command_once_and_ends_the_recording(record, tmp_path, send, name):
     process = record("-o", "x.txt", *OBEDIENT, "3")
     read_until(process.stdout, "ready")
@@ -166,6 +224,7 @@ def test_a_signal_reaches_the_command_once_and_ends_the_recording(record, tmp_pa
 def test_after_the_duration_it_writes_and_waits(record, tmp_path):
     process = record("-o", "x.txt", "-d", "0.05", *OBEDIENT, "4")
     read_until(process.stderr, "Wrote x.txt")
+    read_until(process.stderr, "waiting for")
     assert os.listdir(tmp_path) == ["x.txt"]
     finish(process, status=4)
 
@@ -228,11 +287,12 @@ def test_a_full_disk_keeps_the_stream_and_waits_for_the_command(record, stackwea
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 
     process = record("-o", "x.svg", *OBEDIENT, "0", preexec_fn=limit)
-    read_until(process.stderr, "File too large")
+    read_until(process.stderr, "cannot write x.svg: File too large")
     read_until(process.stderr, "kept in x.svg.weave")
     assert finish(process, status=1)[0] == "ready\n"
     assert os.listdir(tmp_path) == ["x.svg.weave"]
-    subprocess.run([stackweave, "report", tmp_path / "x.svg.weave"], check=True)
+    done = subprocess.run([stackweave, "report", tmp_path / "x.svg.weave"], capture_output=True)
+    assert b"cut off at byte" in done.stderr
 
 
 def test_standard_output_follows_the_commands_own(record, tmp_path, monkeypatch):

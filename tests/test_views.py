@@ -153,11 +153,11 @@ def test_tree_puts_the_hottest_callee_first(call, job):
 def test_summary_names_the_line_and_the_work_beneath_it(rows):
     assert rows(weave.job()) == [
         "job.py:18 query → sqlite3_step → sqlite3VdbeExec 41%",
-        "job.py:18 query (the rest) 9%",
         "job.py:8 load → loads → scan_once 25%",
         "job.py:25 add_up 15%",
+        "job.py:18 query (the rest) 9%",
         "job.py:26 add_up 6%",
-        "[interpreter] → Py_Initialize 4%",
+        "process python → [interpreter] 4%",
     ]
 
 
@@ -174,24 +174,148 @@ def test_summary_falls_back_to_library_code_and_then_to_c(rows):
     recording.add(10, own("f", 1), native("0x10", "b.so"), native("0x20", "b.so"))
     assert rows(recording) == [
         "app.py:9 serve 60%",
-        "a.so crunch 30%",
-        "job.py:1 f → b.so+0x20 10%",
+        "process python → crunch 30%",
+        "job.py:1 f → 0x20 (b.so) 10%",
     ]
 
 
 def test_summary_keeps_callees_readable(rows):
     template = native("np::Sorter<pair<int, int>>::run<true>", "a.so")
     recording = Recording().add(6, own("f", 1), native("Table.sort", "b.so"), template)
-    imports = own("f", 2), library("_find_and_load", "importlib.py", 1)
-    recording.add(3, *imports, library("<module>", "numpy/__init__.py", 5))
-    assert rows(recording.add(1, *imports, library("<module>", "re.py", 5)))[:2] == [
-        "job.py:1 f → Table.sort → np::Sorter<>::run<> 60%",
-        "job.py:2 f → _find_and_load → <module> (numpy/__init__.py) 30%",
+    assert rows(recording) == ["job.py:1 f → Table.sort → np::Sorter<>::run<> 100%"]
+
+
+def test_summary_names_an_import_by_its_package(rows):
+    importer = library("_find_and_load", "<frozen importlib._bootstrap>", 1)
+    numpy = own("f", 2), importer, library("<module>", "numpy/__init__.py", 5), importer
+    recording = Recording().add(30, *numpy).add(20, *numpy, library("<module>", "re.py", 5))
+    recording.add(35, own("f", 3), library("lazy", "a.py", 1), library("<module>", "re.py", 5))
+    assert rows(recording.add(15, importer, native("stat", "libc.so.6"))) == [
+        "job.py:2 f → import numpy 50%",
+        "job.py:3 f → import re 35%",
+        "process python → import 15%",
     ]
 
 
-def test_summary_remarks_only_on_what_went_wrong(call, job, tmp_path):
-    healthy = call("report", job).stdout.split("\n\n")[1]
+def test_summary_names_the_cause_and_not_the_plumbing(rows):
+    def c(*names):
+        return [native(name, "python3") for name in names]
+
+    inlined = native("Py_DECREF", "python3", weave.INLINED)
+    recording = Recording()
+    recording.add(50, own("f", 1), *c("_Py_HandlePending", "gc_collect_main", "deduce_unreachable"))
+    recording.add(30, own("f", 2), *c("builtin_sum", "builtin_sum_impl"))
+    recording.add(20, own("f", 3), *c("list_dealloc", "list_dealloc.cold"), inlined)
+    assert rows(recording) == [
+        "job.py:1 f → gc_collect_main 50%",
+        "job.py:2 f → builtin_sum 30%",
+        "job.py:3 f → list_dealloc 20%",
+    ]
+
+
+def test_summary_names_the_process_of_a_stack_without_python(call, rows):
+    recording = Recording()
+    for index in (1, 2):
+        recording.process(index, 100 + index, 100, f"/bin/cat file{index}", runtime="")
+        recording.thread(index, index, 100 + index, "")
+        recording.add(30, native("main", "cat"), native("read", "libc.so.6"), thread=index)
+    recording.add(40, marker("[C frames not taken]", weave.FOR_NATIVE), thread=1)
+    assert rows(recording) == ["process cat → read 60%", "process cat → [C frames not taken] 40%"]
+    assert "\n40 with C frames not taken\n" in call("report", "in.weave").stdout
+
+
+def test_summary_rows_are_sorted_add_up_and_fit(call, tmp_path):
+    recording = Recording()
+    for line in range(1, 11):
+        recording.add(line * 10, own("größe" * 30, line, file="deep/" * 30 + "job.py"))
+    recording.add(450, own("f", 1), native("a" * 200, "a.so"), native("b" * 200, "a.so"))
+    text = call("report", recording.save(tmp_path / "in.weave")).stdout
+    lines = text.split("\n\n")[0].splitlines()[1:]
+    assert [int(line[-3:-1]) for line in lines] == [45, 10, 9, 8, 7, 6, 5, 4, 6]
+    assert lines[-1].startswith("  everything else")
+    assert "/job.py:10 größe" in lines[1]
+    assert len({len(line) for line in lines}) == 1
+    assert len(lines[0]) <= 80
+
+
+def test_summary_says_where_a_sleeper_waited_and_skips_its_start_up(rows):
+    nap = own("nap", 2), native("time_sleep", "python3"), native("nanosleep", "libc.so.6")
+    recording = Recording().add(940, *nap, state=weave.BLOCKED)
+    for line in range(6):
+        recording.add(10, library("start", "site.py", line))
+    assert rows(recording) == [
+        "Waiting, as a share of all samples:",
+        "job.py:2 nap → time_sleep → nanosleep 94%",
+        "everything else 6%",
+    ]
+    assert rows(recording.add(240, own("work", 9)))[3:5] == [
+        "Running, as a share of the running samples:",
+        "job.py:9 work 80%",
+    ]
+
+
+def test_a_sleeper_that_is_not_python_gets_no_advice(call, tmp_path):
+    recording = Recording().add(99, native("nanosleep", "libc.so.6"), state=weave.BLOCKED)
+    recording.process(0, 100, 1, "sleep 1", runtime="")
+    text = call("report", recording.save(tmp_path / "in.weave")).stdout
+    assert "process sleep → nanosleep" in text
+    assert "--idle" not in text
+
+
+@pytest.mark.parametrize(
+    ("mode", "flags", "counted", "warns"),
+    [
+        (None, ["-i"], "all threads", False),
+        (weave.CPU_MODE, [], "running threads", False),
+        (weave.CPU_MODE, ["-i"], "running threads", True),
+        (weave.CPU_MODE, ["-g"], "the GIL's holder while it ran", True),
+        (weave.GIL_MODE, [], "the GIL's holder", False),
+        (weave.GIL_MODE, ["-i"], "the GIL's holder", True),
+        (weave.WALL_MODE, ["--internals"], "running threads", True),
+    ],
+)
+def test_a_view_claims_only_what_was_recorded(call, tmp_path, mode, flags, counted, warns):
+    path = Recording(mode=mode).add(9, own("f", 1)).save(tmp_path / "in.weave")
+    call("convert", path, "-o", "copy.weave")
+    done = call("report", "copy.weave", *flags)
+    assert f"9 samples of {counted} in" in done.stdout
+    assert ("warning: this was recorded with" in done.stderr) == warns
+    assert call("convert", path, "-o", "out.svg", *flags).stderr == done.stderr
+
+
+def test_the_rate_is_judged_by_ticks_and_not_by_the_clock(call, tmp_path):
+    recording = Recording().add(1000, own("f", 1))
+    recording.counters(5.0, 1000)
+    text = call("report", recording.save(tmp_path / "in.weave")).stdout
+    assert "5.00 s at 1000 Hz" in text
+    assert "could not be met" not in text
+    recording = Recording()
+    recording.counters(0, 0)
+    text = call("report", recording.save(tmp_path / "in.weave")).stdout
+    assert "before its first tick" in text
+    assert "Hz" not in text
+
+
+@pytest.mark.parametrize(("nameless", "hinted"), [(40, False), (200, True)])
+def test_a_binary_without_symbols_is_named(call, tmp_path, nameless, hinted):
+    recording = Recording().add(1000 - nameless, own("f", 1))
+    recording.add(nameless, own("f", 2), native("0x20", "python3.11"))
+    text = call("report", recording.save(tmp_path / "in.weave")).stdout
+    assert ("python3.11 lacks symbols (20% of samples)" in text) == hinted
+    assert text.count("0x20 (python3.11)") == 2
+
+
+def test_the_text_tree_folds_small_branches_away(call, tmp_path):
+    recording = Recording().add(996, own("f", 1)).add(4, own("g", 2), own("h", 3))
+    text = call("report", recording.save(tmp_path / "in.weave"), "tree").stdout
+    assert text.endswith(
+        "f (job.py:1)\n2 more under 0.5% each are folded away; --json has them all\n"
+    )
+
+
+def test_summary_remarks_only_on_what_went_wrong(call, tmp_path):
+    path = Recording().add(1000, own("f", 1)).save(tmp_path / "healthy.weave")
+    healthy = call("report", path).stdout.split("\n\n")[1]
     assert healthy == (
         "1,000 samples of running threads in 1.00 s at 1000 Hz (asked 1000); "
         "engine pause; CPython 3.12.1"
@@ -275,6 +399,18 @@ def test_a_cut_off_file_gives_a_warning_and_what_it_has(call, job):
     done = call("report", job, "--json")
     assert json.loads(done.stdout)["samples"] == 1000
     assert re.search(r"warning: .*job.weave: the recording is cut off at byte \d+", done.stderr)
+
+
+def test_damage_is_measured_and_fails_if_it_leaves_nothing(call, job):
+    whole = job.read_bytes()
+    job.write_bytes(whole[: -len(weave.chunk(2))] + b"x" * 5000)
+    assert "5000 bytes left unread" in call("report", job).stderr
+    with subprocess.Popen(["cat", job], stdout=subprocess.PIPE) as cat:
+        assert "5000 bytes left unread" in call("report", "-", stdin=cat.stdout).stderr
+    job.write_bytes(whole[:40] + b"damage" + whole[46:])
+    done = call("report", job, status=1)
+    assert f"damaged at byte 12, with {len(whole) - 12} bytes left unread" in done.stderr
+    assert done.stdout == ""
 
 
 @pytest.mark.parametrize(

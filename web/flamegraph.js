@@ -101,7 +101,7 @@
     add(controls, HTML, "input", {
       id: "search",
       type: "search",
-      placeholder: "Search: text or regular expression",
+      placeholder: "Search text or regex",
       "aria-label": "Search",
     })
   );

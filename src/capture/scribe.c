@@ -161,6 +161,7 @@ struct sw_scribe *sw_scribe_start(struct sw_session *session, const char *engine
     scribe->writer = writer;
     scribe->profile.start_unix_ns = sw_clock_read(CLOCK_REALTIME);
     scribe->profile.rate_hz = session->options.rate_hz;
+    scribe->profile.mode = session->options.mode;
     scribe->profile.engine = sw_strings_add(&scribe->profile.strings, engine);
     scribe->namer.profile = &scribe->profile;
     scribe->namer.internals = session->options.internals;

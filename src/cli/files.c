@@ -28,6 +28,10 @@ bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *p
     struct sw_error warning, cause;
     if (!sw_weave_read(fd, detail, profile, &warning, &cause))
         return sw_fail(error, "%s: %s", path, cause.message);
+    if (warning.code && !profile->spans.count) {
+        sw_profile_free(profile);
+        return sw_fail(error, "%s: %s", path, warning.message);
+    }
     if (warning.message[0])
         sw_say("warning: %s: %s", path, warning.message);
     return true;
@@ -128,6 +132,33 @@ static bool locate(struct sw_destination *destination)
     return (!found || eaccess(path, W_OK) == 0) && eaccess(folder, W_OK | X_OK) == 0;
 }
 
+static const char *remedy_for(int failure)
+{
+    switch (failure) {
+    case ENOENT:
+        return "Create its folder, or choose another place with -o.";
+    case EACCES:
+    case EPERM:
+        return "You need the right to write both it and its folder; or choose another place with "
+               "-o.";
+    case EISDIR:
+        return "Give -o the name of a file.";
+    case ENOSPC:
+    case EDQUOT:
+        return "Free some space, or choose another place with -o.";
+    case EFBIG:
+        return "Raise `ulimit -f`, or record less.";
+    default:
+        return "Choose another place with -o.";
+    }
+}
+
+bool sw_destination_fail(const struct sw_destination *destination, struct sw_error *error)
+{
+    return sw_fail(error, "cannot write %s: %s\n%s", destination->name, strerror(errno),
+                   remedy_for(errno));
+}
+
 bool sw_destination_open(struct sw_destination *destination, const char *name,
                          const struct sw_format *format, struct sw_error *error)
 {
@@ -136,7 +167,7 @@ bool sw_destination_open(struct sw_destination *destination, const char *name,
         .name = name ? sw_copy_text(name) : fresh_name(format->extensions[0]),
         .fd = -1,
     };
-    return locate(destination) || sw_fail_errno(error, "cannot write %s", destination->name);
+    return locate(destination) || sw_destination_fail(destination, error);
 }
 
 /* The file gets its name only once it has a header, so that it opens whenever we are killed. Not
@@ -174,10 +205,18 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
                 "%s exists: another run is writing it, or one was killed and left it.\n"
                 "Save it with `stackweave convert` and remove it, or choose another name with -o.",
                 *path);
+    else if (fd < 0 && !destination->path)
+        sw_fail(error, "cannot write %s: %s\nSet TMPDIR to a folder that you can write in.", *path,
+                strerror(errno));
     else if (fd < 0)
-        sw_fail_errno(error, "cannot write %s", *path);
-    else if (!*writer)
-        *writer = sw_weave_writer_open(fd, error);
+        sw_destination_fail(destination, error);
+    if (fd < 0 || *writer)
+        return fd;
+    *writer = sw_weave_writer_open(fd, error);
+    if (!*writer) {
+        errno = error->code;
+        sw_destination_fail(destination, error);
+    }
     return fd;
 }
 
@@ -227,7 +266,7 @@ bool sw_destination_write(const struct sw_destination *destination,
     } else {
         written = write_to(destination->fd, destination->format, profile, *filter);
     }
-    return written || errno == EPIPE || sw_fail_errno(error, "cannot write %s", destination->name);
+    return written || errno == EPIPE || sw_destination_fail(destination, error);
 }
 
 void sw_destination_close(struct sw_destination *destination)

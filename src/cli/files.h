@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-/* Says any warning itself. "-" is standard input. */
+/* Says any warning itself. "-" is standard input. Damage that leaves no sample is a failure. */
 bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *profile,
                    struct sw_error *error);
 
@@ -34,5 +34,8 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
 bool sw_destination_write(const struct sw_destination *destination,
                           const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_error *error);
+
+/* Fills in why the output cannot be written, from errno, and what to do. Returns false. */
+bool sw_destination_fail(const struct sw_destination *destination, struct sw_error *error);
 
 void sw_destination_close(struct sw_destination *destination);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -115,10 +116,12 @@ void sw_launch_cancel(const struct sw_launch *launch)
     end_child(launch->witness_pid);
 }
 
-void sw_launch_pass_on(const struct sw_launch *launch, int signal)
+bool sw_launch_pass_on(const struct sw_launch *launch, int signal)
 {
-    if (!reached_group(launch, signal) || getpgid(launch->pid) != getpgrp())
+    bool to_group = reached_group(launch, signal);
+    if (!to_group || getpgid(launch->pid) != getpgrp())
         kill(launch->pid, signal);
+    return to_group;
 }
 
 bool sw_launch_failed(const struct sw_launch *launch, struct sw_error *error)
@@ -132,6 +135,24 @@ bool sw_launch_failed(const struct sw_launch *launch, struct sw_error *error)
     else
         sw_fail_errno(error, "cannot run %s", launch->program);
     return true;
+}
+
+bool sw_launch_is_running(const struct sw_launch *launch)
+{
+    siginfo_t ended = {0};
+    return waitid(P_PID, launch->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid;
+}
+
+static void say_killed(const struct sw_launch *launch, int signal)
+{
+    static const char *const names[NSIG] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL",
+        [SIGSEGV] = "SIGSEGV", [SIGPIPE] = "SIGPIPE", [SIGTERM] = "SIGTERM",
+    };
+    SW_AUTO_FREE char *number = sw_format_text("signal %d", signal);
+    sw_say("%s was killed by %s (%s)", launch->program, names[signal] ? names[signal] : number,
+           strsignal(signal));
 }
 
 int sw_launch_wait(const struct sw_launch *launch, struct sw_signals *signals)
@@ -152,5 +173,7 @@ int sw_launch_wait(const struct sw_launch *launch, struct sw_signals *signals)
     end_child(launch->witness_pid);
     if (ended < 0)
         return SW_EXIT_FAILURE;
+    if (WIFSIGNALED(status))
+        say_killed(launch, WTERMSIG(status));
     return WIFSIGNALED(status) ? SW_EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -22,12 +22,16 @@ bool sw_launch_prepare(struct sw_launch *launch, char *const *command,
 void sw_launch_release(const struct sw_launch *launch);
 void sw_launch_cancel(const struct sw_launch *launch);
 
-/* Sends the command a signal that we got, unless it has had it too. */
-void sw_launch_pass_on(const struct sw_launch *launch, int signal);
+/* Sends the command a signal that we got, unless it has had it too. Returns whether the signal was
+ * sent to our whole process group. */
+bool sw_launch_pass_on(const struct sw_launch *launch, int signal);
 
 /* True, with the reason, if exec has failed. */
 bool sw_launch_failed(const struct sw_launch *launch, struct sw_error *error);
 
-/* Passes signals on until the command ends, and returns its status as a shell would give it. Only
- * once the recorder has gone. */
+/* Only once the recorder has gone. */
+bool sw_launch_is_running(const struct sw_launch *launch);
+
+/* Passes signals on until the command ends, says so if one killed it, and returns its status as a
+ * shell would give it. Only once the recorder has gone. */
 int sw_launch_wait(const struct sw_launch *launch, struct sw_signals *signals);

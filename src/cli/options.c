@@ -22,8 +22,10 @@ static const struct option options[SW_OPTION_COUNT] = {
                             "stop after this long (default: unlimited)"},
     [SW_OPTION_RATE] = {"rate", 'r', SW_GROUP_CAPTURE, "HZ",
                         "samples a second (default: 1000, or 100 with -p)"},
-    [SW_OPTION_SUBPROCESSES] = {"subprocesses", 's', SW_GROUP_CAPTURE | SW_GROUP_OUTPUT, NULL,
+    [SW_OPTION_SUBPROCESSES] = {"subprocesses", 's', SW_GROUP_CAPTURE, NULL,
                                 "follow child processes, and show each apart"},
+    [SW_OPTION_PROCESSES] = {"subprocesses", 's', SW_GROUP_CONVERT, NULL,
+                             "start each stack with its process, even if there is one"},
     [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
                                    "do not follow a launched command's children"},
     [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE, "ENGINE",
@@ -45,9 +47,10 @@ static const struct option options[SW_OPTION_COUNT] = {
                             "group by function, under its first line"},
     [SW_OPTION_NO_LINE_NUMBERS] = {"nolineno", 0, SW_GROUP_OUTPUT, NULL, "leave line numbers out"},
     [SW_OPTION_FULL_FILENAMES] = {"full-filenames", 0, SW_GROUP_VIEW, NULL, "show whole paths"},
-    /* py-spy's way to let a command keep its streams, which ours always does. */
+    /* Accepted for the sake of commands that were written for py-spy. */
     [SW_OPTION_CAPTURE] = {"capture", 0, SW_GROUP_CAPTURE, NULL, NULL},
     [SW_OPTION_HIDE_PROGRESS] = {"hideprogress", 0, SW_GROUP_CAPTURE, NULL, NULL},
+    [SW_OPTION_TYPE_CHECK] = {"type-check", 0, SW_GROUP_CAPTURE, NULL, NULL},
     [SW_OPTION_HELP] = {"help", 'h', ~0U, NULL, "print this help"},
 };
 
@@ -164,7 +167,7 @@ bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *f
         .internals = values[SW_OPTION_INTERNALS] != NULL,
         .full_filenames = values[SW_OPTION_FULL_FILENAMES] != NULL,
         .thread_roots = values[SW_OPTION_THREADS] != NULL,
-        .process_roots = values[SW_OPTION_SUBPROCESSES] != NULL,
+        .process_roots = values[SW_OPTION_SUBPROCESSES] || values[SW_OPTION_PROCESSES],
     };
     if (values[SW_OPTION_FUNCTION])
         filter->lines = SW_LINES_FIRST;
@@ -174,6 +177,39 @@ bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *f
            sw_options_exclude(arguments, SW_OPTION_NATIVE, SW_OPTION_NO_NATIVE, error) &&
            sw_options_exclude(arguments, SW_OPTION_INTERNALS, SW_OPTION_NO_NATIVE, error) &&
            choose_mode(values, &filter->mode, error);
+}
+
+const char *sw_options_any_filter(const struct sw_arguments *arguments)
+{
+    for (enum sw_option option = 0; option < SW_OPTION_COUNT; option++)
+        if (arguments->values[option] && option != SW_OPTION_OUTPUT && option != SW_OPTION_FORMAT)
+            return options[option].name;
+    return NULL;
+}
+
+static bool has_native_frames(const struct sw_profile *profile)
+{
+    SW_VECTOR_EACH (frame, &profile->frames)
+        if (frame->kind == SW_FRAME_NATIVE)
+            return true;
+    return false;
+}
+
+void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profile *profile,
+                    struct sw_filter *filter, struct sw_error *warning)
+{
+    const char *const *values = arguments->values;
+    *warning = (struct sw_error){0};
+    bool is_partial = profile->mode != SW_MODE_WALL;
+    if (is_partial && !values[SW_OPTION_MODE] && !values[SW_OPTION_IDLE] && !values[SW_OPTION_GIL])
+        filter->mode = profile->mode;
+    if (is_partial && filter->mode != profile->mode)
+        sw_fail(warning,
+                "this was recorded with --mode %s, so it lacks samples that --mode %s counts; "
+                "record without --mode or --gil to keep them all",
+                sw_mode_name(profile->mode), sw_mode_name(filter->mode));
+    else if ((values[SW_OPTION_NATIVE] || filter->internals) && !has_native_frames(profile))
+        sw_fail(warning, "this was recorded without C frames, so there are none to show");
 }
 
 static void list_formats(struct sw_output *output)

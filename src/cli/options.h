@@ -12,6 +12,7 @@ enum sw_option {
     SW_OPTION_DURATION,
     SW_OPTION_RATE,
     SW_OPTION_SUBPROCESSES,
+    SW_OPTION_PROCESSES,
     SW_OPTION_NO_SUBPROCESSES,
     SW_OPTION_ENGINE,
     SW_OPTION_NONBLOCKING,
@@ -28,6 +29,7 @@ enum sw_option {
     SW_OPTION_FULL_FILENAMES,
     SW_OPTION_CAPTURE,
     SW_OPTION_HIDE_PROGRESS,
+    SW_OPTION_TYPE_CHECK,
     SW_OPTION_HELP,
     SW_OPTION_COUNT,
 };
@@ -38,6 +40,7 @@ enum sw_option_group {
     SW_GROUP_OUTPUT = 2,
     SW_GROUP_VIEW = 4,
     SW_GROUP_REPORT = 8,
+    SW_GROUP_CONVERT = 16,
 };
 
 struct sw_arguments {
@@ -57,5 +60,13 @@ bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option fir
 
 bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *filter,
                        struct sw_error *error);
+
+/* For `convert`: the name of an option that was given and that shapes a view, or NULL. */
+const char *sw_options_any_filter(const struct sw_arguments *arguments);
+
+/* For a recording that has been read: takes its mode unless one was asked for, and fills in
+ * `warning` if the options ask for more than it has. */
+void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profile *profile,
+                    struct sw_filter *filter, struct sw_error *warning);
 
 void sw_options_help(unsigned groups, struct sw_output *output);

@@ -7,6 +7,7 @@
 #include "cli/record_options.h"
 #include "view/summary.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -64,6 +65,15 @@ static void show_progress(const struct session *session)
     fprintf(stderr, " s, %s samples. Ctrl-C ends it.", sw_text_number(progress.samples).text);
 }
 
+/* Returns whether the signal ends the recording. Ctrl-C at the terminal is the command's business:
+ * it may shut down slowly, or carry on as a REPL does. */
+static bool handle_signal(const struct session *session, int signal)
+{
+    bool to_group =
+        session->options.recorder.launched && sw_launch_pass_on(&session->launch, signal);
+    return sw_signal_ends_recording(signal) && !(signal == SIGINT && to_group);
+}
+
 static void wait_for_end(struct session *session)
 {
     bool progress = session->options.progress && sw_style_for(STDERR_FILENO).terminal;
@@ -85,9 +95,7 @@ static void wait_for_end(struct session *session)
             sw_recorder_resume(session->recorder);
         }
         int signal = sw_signals_take(&session->signals);
-        if (signal && session->options.recorder.launched)
-            sw_launch_pass_on(&session->launch, signal);
-        ended = events[0].revents || sw_signal_ends_recording(signal);
+        ended = (signal && handle_signal(session, signal)) || events[0].revents;
     }
     if (shown)
         fputs(CLEAR_LINE, stderr);
@@ -99,7 +107,7 @@ static bool write_output(const struct session *session, const struct sw_profile 
     const struct sw_destination *destination = &session->destination;
     if (destination->format->is_recording && destination->path)
         return rename(session->stream_path, destination->path) == 0 ||
-               sw_fail_errno(error, "cannot write %s", destination->name);
+               sw_destination_fail(destination, error);
     if (!sw_destination_write(destination, profile, &session->options.filter, error))
         return false;
     unlink(session->stream_path);
@@ -121,8 +129,18 @@ static void print_summary(const struct session *session, const struct sw_profile
     sw_output_flush(&output);
 }
 
+/* As after a mistyped command, which should not cost the user an earlier profile. */
+static bool would_replace_with_nothing(const struct session *session,
+                                       const struct sw_profile *profile)
+{
+    const char *path = session->destination.path;
+    return session->options.recorder.launched && !sw_profile_samples(profile, SW_MODE_WALL) &&
+           !*sw_profile_runtime(profile) && path && access(path, F_OK) == 0;
+}
+
 /* `error` comes filled in unless the recording is `whole`. */
-static bool deliver(const struct session *session, bool whole, struct sw_error *error)
+static bool deliver(const struct session *session, bool whole, const struct sw_error *warning,
+                    struct sw_error *error)
 {
     const struct sw_destination *destination = &session->destination;
     bool copies = destination->format->is_recording && !destination->path;
@@ -135,12 +153,20 @@ static bool deliver(const struct session *session, bool whole, struct sw_error *
         *error = damage;
         whole = false;
     }
-    bool written = read && whole && write_output(session, &profile, error);
+    /* Without a tick nothing was looked at, so nothing is known of what the program is. */
+    if (!read || profile.counters.ticks)
+        sw_say_warning(warning);
+    bool spared = read && whole && would_replace_with_nothing(session, &profile);
+    bool written = read && whole && !spared && write_output(session, &profile, error);
     print_summary(session, &profile, written);
     sw_profile_free(&profile);
-    if (!written)
+    if (spared) {
+        unlink(session->stream_path);
+        sw_say("nothing was recorded, so %s is left as it was", destination->name);
+    } else if (!written) {
         sw_say("%s\nWhat was recorded is kept in %s; `stackweave convert` and `report` read it.",
                error->message, session->stream_path);
+    }
     return written;
 }
 
@@ -161,8 +187,14 @@ static int record(struct session *session)
         sw_say_failure(&error);
         return sw_launch_wait(&session->launch, &session->signals);
     }
-    sw_say_warning(&warning);
-    bool written = deliver(session, whole, &error);
+    if (!whole && error.code && session->destination.path) {
+        errno = error.code;
+        sw_destination_fail(&session->destination, &error);
+    }
+    bool written = deliver(session, whole, &warning, &error);
+    if (launched && session->options.recorder.duration_ns && sw_launch_is_running(&session->launch))
+        sw_say("the recording is over; waiting for %s (process %d) to end", session->launch.program,
+               session->launch.pid);
     int status = launched ? sw_launch_wait(&session->launch, &session->signals) : SW_EXIT_SUCCESS;
     return status == SW_EXIT_SUCCESS && !written ? SW_EXIT_FAILURE : status;
 }
@@ -185,8 +217,9 @@ const struct sw_command sw_record_command = {
     .name = "record",
     .operands = "(-p PID | [--] COMMAND...)",
     .purpose = "profile a command or a running process",
-    .details = "Samples a command or a running process until it ends, the time is up or you press\n"
-               "Ctrl-C. Without -o, it writes a flame graph with a fresh name.\n\n"
+    .details = "Samples a command or a running process until it ends or the time is up. Ctrl-C\n"
+               "goes to a command, and with -p ends the recording. Without -o, it writes a flame\n"
+               "graph with a fresh name.\n\n"
                "  stackweave record -o job.svg -- python job.py\n"
                "  stackweave record -o server.weave -d 30 -p 1234\n",
     .groups = SW_GROUP_CAPTURE | SW_GROUP_OUTPUT | SW_GROUP_VIEW,

@@ -43,6 +43,9 @@ static int run(const struct sw_arguments *arguments)
     struct sw_profile profile = {0};
     if (!sw_input_read(arguments->operands[0], SW_DETAIL_TOTALS, &profile, &error))
         return sw_say_failure(&error);
+    struct sw_error warning;
+    sw_options_fit(arguments, &profile, &filter, &warning);
+    sw_say_warning(&warning);
 
     filter.lines = SW_LINES_FIRST;
     struct sw_output output = {.fd = STDOUT_FILENO};

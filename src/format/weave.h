@@ -40,6 +40,12 @@ enum sw_weave_record {
     SW_WEAVE_COUNTERS = 9,
 };
 
+enum sw_weave_mode {
+    SW_WEAVE_MODE_WALL = 0,
+    SW_WEAVE_MODE_CPU = 1,
+    SW_WEAVE_MODE_GIL = 2,
+};
+
 static inline uint32_t sw_weave_checksum(const uint8_t *header, const uint8_t *payload, size_t size)
 {
     uint32_t checksum = crc32(0, header, SW_WEAVE_CHECKSUM_OFFSET);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -26,6 +27,7 @@ struct reader {
     struct numbers strings, frames, stacks; /* from the file's numbers to the profile's */
     struct sw_map merged;                   /* (thread, state, stack) to span + 1 */
     uint64_t previous_time_ns;
+    uint64_t position; /* in the file */
 };
 
 /* A field that the record ends before is 0. */
@@ -161,6 +163,11 @@ static void read_recording(struct reader *reader, struct sw_cursor *record)
     reader->profile->start_unix_ns = field(record);
     reader->profile->rate_hz = field_32(record);
     reader->profile->engine = field_in(record, &reader->strings);
+    static const enum sw_mode modes[] = {[SW_WEAVE_MODE_WALL] = SW_MODE_WALL,
+                                         [SW_WEAVE_MODE_CPU] = SW_MODE_CPU,
+                                         [SW_WEAVE_MODE_GIL] = SW_MODE_GIL};
+    uint64_t mode = field(record);
+    reader->profile->mode = mode < SW_COUNT(modes) ? modes[mode] : SW_MODE_WALL;
 }
 
 static void read_counters(struct reader *reader, struct sw_cursor *record)
@@ -210,6 +217,7 @@ static size_t read_bytes(struct reader *reader, uint8_t *bytes, size_t size)
         else if (errno != EINTR)
             reader->failure = errno;
     }
+    reader->position += done;
     return done;
 }
 
@@ -284,6 +292,32 @@ static bool read_header(struct reader *reader, struct sw_error *error)
     return true;
 }
 
+static uint64_t file_size(struct reader *reader)
+{
+    struct stat status;
+    if (fstat(reader->fd, &status) == 0 && S_ISREG(status.st_mode))
+        return SW_MAX((uint64_t)status.st_size, reader->position);
+    uint8_t discarded[4096];
+    while (read_bytes(reader, discarded, sizeof discarded))
+        continue;
+    return reader->position;
+}
+
+static void describe_fault(struct reader *reader, const char *fault, uint64_t offset,
+                           struct sw_error *warning)
+{
+    const struct sw_profile *profile = reader->profile;
+    uint64_t unread = file_size(reader) - offset;
+    SW_AUTO_FREE char *outcome = profile->spans.count
+                                     ? sw_format_text("using the %.1f s before that",
+                                                      (double)profile->counters.elapsed_ns / 1e9)
+                                     : sw_copy_text("no sample comes before that");
+    sw_fail(
+        warning, "the recording is %s at byte %" PRIu64 ", with %" PRIu64 " byte%s left unread; %s",
+        reader->failure ? "unreadable" : fault, offset, unread, unread == 1 ? "" : "s", outcome);
+    warning->code = unread ? EBADMSG : 0;
+}
+
 bool sw_weave_read(int fd, enum sw_detail detail, struct sw_profile *profile,
                    struct sw_error *warning, struct sw_error *error)
 {
@@ -291,14 +325,13 @@ bool sw_weave_read(int fd, enum sw_detail detail, struct sw_profile *profile,
     struct reader reader = {.fd = fd, .detail = detail, .profile = profile};
     if (!read_header(&reader, error))
         return false;
+    profile->mode = SW_MODE_WALL;
     SW_VECTOR_PUSH(&reader.strings, 0);
     SW_VECTOR_PUSH(&reader.stacks, 0);
     uint64_t offset = SW_WEAVE_HEADER_SIZE;
     const char *fault = read_chunks(&reader, &offset);
     if (fault)
-        sw_fail(warning, "the recording is %s at byte %" PRIu64 "; using the %.1f s before that",
-                reader.failure ? "unreadable" : fault, offset,
-                (double)profile->counters.elapsed_ns / 1e9);
+        describe_fault(&reader, fault, offset, warning);
     SW_VECTOR_FREE(&reader.stored);
     SW_VECTOR_FREE(&reader.inflated);
     SW_VECTOR_FREE(&reader.strings);

@@ -12,6 +12,6 @@ enum sw_detail {
 
 /* Fills an empty profile from `fd`, which may be a pipe. Fails only if it is no recording that we
  * can read. If it is not whole, the profile has all that precedes the damage, and `warning` says
- * where that is; otherwise its message is empty. */
+ * where that is, with a code if any bytes were left unread; otherwise its message is empty. */
 bool sw_weave_read(int fd, enum sw_detail detail, struct sw_profile *profile,
                    struct sw_error *warning, struct sw_error *error);

@@ -157,10 +157,14 @@ static void put_span(struct sw_weave_writer *writer, const struct sw_span *span)
 
 static void put_profile(struct sw_weave_writer *writer, const struct sw_profile *profile)
 {
+    static const enum sw_weave_mode modes[] = {[SW_MODE_CPU] = SW_WEAVE_MODE_CPU,
+                                               [SW_MODE_WALL] = SW_WEAVE_MODE_WALL,
+                                               [SW_MODE_GIL] = SW_WEAVE_MODE_GIL};
     put_tables(writer, profile);
     put_processes(writer, profile);
     put_threads(writer, profile);
-    PUT(writer, SW_WEAVE_RECORDING, profile->start_unix_ns, profile->rate_hz, profile->engine);
+    PUT(writer, SW_WEAVE_RECORDING, profile->start_unix_ns, profile->rate_hz, profile->engine,
+        modes[profile->mode]);
     SW_VECTOR_EACH (span, &profile->spans)
         put_span(writer, span);
     const struct sw_counters *counters = &profile->counters;

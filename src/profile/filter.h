@@ -5,12 +5,6 @@
 
 #include <stdbool.h>
 
-enum sw_mode {
-    SW_MODE_CPU,
-    SW_MODE_WALL,
-    SW_MODE_GIL,
-};
-
 static inline bool sw_mode_counts(enum sw_mode mode, enum sw_state state)
 {
     if (mode == SW_MODE_GIL)

@@ -1,10 +1,12 @@
 #include "profile/hot_paths.h"
 
+#include "profile/causes.h"
+
 #include <string.h>
 
 enum {
-    MOST_LINES = 6,
-    LEAST_PERCENT = 1,      /* of all samples, for a line after the first */
+    MOST_PATHS = 8,
+    LEAST_PERCENT = 1,      /* of all samples, for a path after the first */
     LEAST_REST_PERCENT = 3, /* of all samples */
     BRANCH_PERCENT = 20,    /* of a line, for a callee to get a path of its own */
     DOMINANT_PERCENT = 60,  /* of that callee, for the path to go further down */
@@ -13,54 +15,6 @@ enum {
 static bool has_share(uint64_t part, uint64_t whole, unsigned percent)
 {
     return (double)part * 100 >= (double)whole * percent;
-}
-
-/* The higher, the better a frame does as the line that a stack is counted under. Of two that are
- * equal, the inner one wins. */
-static uint8_t rank_of(const struct sw_label *label)
-{
-    if (label->origin == SW_ORIGIN_OWN)
-        return 3;
-    if (label->origin == SW_ORIGIN_LIBRARY)
-        return 2;
-    return strcmp(label->name, SW_MARKER_INTERPRETER) == 0;
-}
-
-/* A row names a callee without its file, so it must count all of that name. */
-static uint64_t function_key(const struct sw_label *label)
-{
-    return sw_hash_word((uintptr_t)label->brief) ^
-           (sw_label_is_anonymous(label) ? (uintptr_t)label->file : 0);
-}
-
-/* Regroups the calls so that the root's children are the lines, with functions beneath them. Takes
- * the labels over. */
-static struct sw_tree group_by_line(struct sw_tree *calls)
-{
-    struct sw_tree lines = {.labels = calls->labels};
-    calls->labels = (struct sw_labels){0};
-    SW_AUTO_FREE uint32_t *places = sw_alloc(calls->nodes.count, sizeof *places);
-    SW_AUTO_FREE uint8_t *ranks = sw_alloc(calls->nodes.count, sizeof *ranks);
-    struct sw_map children = {0}, functions = {0};
-    SW_VECTOR_PUSH(&lines.nodes, (struct sw_node){0});
-    for (size_t i = 1; i < calls->nodes.count; i++) {
-        const struct sw_node *node = &calls->nodes.items[i];
-        const struct sw_label *label = &lines.labels.items[node->label];
-        ranks[i] = SW_MAX(rank_of(label), ranks[node->parent]);
-        if (rank_of(label) == ranks[i]) {
-            places[i] = sw_tree_child(&lines, &children, 0, node->label);
-        } else {
-            uint64_t key = function_key(label);
-            if (!sw_map_get(&functions, key))
-                sw_map_put(&functions, key, node->label); /* it stands for all the lines */
-            places[i] =
-                sw_tree_child(&lines, &children, places[node->parent], sw_map_get(&functions, key));
-        }
-        lines.nodes.items[places[i]].self += node->self;
-    }
-    sw_map_free(&functions);
-    sw_tree_finish(&lines, &children, SW_ORDER_HOTTEST_FIRST);
-    return lines;
 }
 
 static bool is_telling(const struct sw_label *label)
@@ -110,7 +64,8 @@ static struct sw_hot_path follow(const struct sw_tree *tree, uint32_t line, uint
     return path;
 }
 
-/* Counts every way from the line through the callees, not only the one that `follow` took. */
+/* Counts every way from the line through the callees, not only the one that `follow` took, less
+ * what earlier paths have counted. */
 static uint64_t count_and_mark(const struct sw_tree *tree, uint32_t line,
                                const struct sw_hot_path *path, bool *counted)
 {
@@ -121,7 +76,7 @@ static uint64_t count_and_mark(const struct sw_tree *tree, uint32_t line,
         uint8_t so_far = matched[tree->nodes.items[i].parent - line];
         so_far += so_far < length && sw_tree_label(tree, i) == path->callees[so_far];
         matched[i - line] = so_far;
-        if (so_far == length) {
+        if (so_far == length && !counted[i - line]) {
             samples += tree->nodes.items[i].self;
             counted[i - line] = true;
         }
@@ -129,46 +84,81 @@ static uint64_t count_and_mark(const struct sw_tree *tree, uint32_t line,
     return samples;
 }
 
-static void add_line(struct sw_hot_paths *hot, uint32_t line)
+static void move_up(struct sw_hot_paths *hot, struct sw_hot_path *at)
+{
+    struct sw_hot_path path = *at;
+    for (; at > hot->paths.items && at[-1].samples < path.samples; at--)
+        at[0] = at[-1];
+    *at = path;
+}
+
+/* Keeps the paths in order, and only the hottest. */
+static void add_path(struct sw_hot_paths *hot, struct sw_hot_path path)
+{
+    SW_VECTOR_PUSH(&hot->paths, path);
+    move_up(hot, &hot->paths.items[hot->paths.count - 1]);
+    hot->paths.count = SW_MIN(hot->paths.count, MOST_PATHS);
+}
+
+static bool is_worth_a_path(const struct sw_hot_paths *hot, uint64_t samples, uint64_t least)
+{
+    return samples && samples >= least &&
+           (!hot->paths.count || has_share(samples, hot->samples, LEAST_PERCENT));
+}
+
+static void add_line(struct sw_hot_paths *hot, uint32_t line, uint64_t least)
 {
     const struct sw_tree *tree = &hot->tree;
     const struct sw_node *nodes = tree->nodes.items;
     SW_AUTO_FREE bool *counted = sw_alloc(nodes[line].end - line, sizeof *counted);
     struct sw_hot_path rest = {.line = sw_tree_label(tree, line), .samples = nodes[line].total};
     for (uint32_t callee = line + 1; callee < nodes[line].end; callee = nodes[callee].end) {
-        if (!has_share(nodes[callee].total, nodes[line].total, BRANCH_PERCENT) ||
-            !has_share(nodes[callee].total, hot->samples, LEAST_PERCENT))
+        if (!has_share(nodes[callee].total, nodes[line].total, BRANCH_PERCENT))
             break;
         struct sw_hot_path path = follow(tree, line, callee);
         path.samples = count_and_mark(tree, line, &path, counted);
-        uint64_t left = 0;
-        for (uint32_t i = line; i < nodes[line].end; i++)
-            left += counted[i - line] ? 0 : nodes[i].self;
-        if (left < rest.samples) /* or else it repeats an earlier path */
-            SW_VECTOR_PUSH(&hot->paths, path);
-        rest.samples = left;
+        if (!is_worth_a_path(hot, path.samples, least))
+            break;
+        add_path(hot, path);
+        rest.samples -= path.samples;
         rest.is_rest = true;
     }
-    if (!rest.is_rest || has_share(rest.samples, hot->samples, LEAST_REST_PERCENT))
-        SW_VECTOR_PUSH(&hot->paths, rest);
+    if (is_worth_a_path(hot, rest.samples, least) &&
+        (!rest.is_rest || has_share(rest.samples, hot->samples, LEAST_REST_PERCENT)))
+        add_path(hot, rest);
+}
+
+/* "The rest" means nothing once hotter lines have pushed out the line's other paths. */
+static void widen_lone_rest(struct sw_hot_paths *hot, uint32_t line)
+{
+    struct sw_hot_path *only = NULL;
+    size_t count = 0;
+    SW_VECTOR_EACH (path, &hot->paths) {
+        if (path->line == sw_tree_label(&hot->tree, line)) {
+            only = path;
+            count++;
+        }
+    }
+    if (count != 1 || !only->is_rest)
+        return;
+    only->is_rest = false;
+    only->samples = hot->tree.nodes.items[line].total;
+    move_up(hot, only);
 }
 
 struct sw_hot_paths sw_hot_paths_find(const struct sw_profile *profile,
-                                      const struct sw_filter *filter)
+                                      const struct sw_filter *filter, struct sw_hot_query query)
 {
-    struct sw_filter merged = *filter;
-    merged.thread_roots = merged.process_roots = false;
-    struct sw_tree calls = sw_tree_build(profile, &merged, SW_ORDER_BY_TEXT);
-    struct sw_hot_paths hot = {.tree = group_by_line(&calls)};
-    sw_tree_free(&calls);
+    struct sw_hot_paths hot = {
+        .samples = sw_profile_samples(profile, query.waiting ? SW_MODE_WALL : filter->mode),
+        .tree = sw_causes_build(profile, filter, query.waiting),
+    };
     const struct sw_node *nodes = hot.tree.nodes.items;
-    hot.samples = nodes[0].total;
-    for (uint32_t line = 1, count = 0; line < nodes[0].end && count < MOST_LINES; count++) {
-        if (count && !has_share(nodes[line].total, hot.samples, LEAST_PERCENT))
-            break;
-        add_line(&hot, line);
-        line = nodes[line].end;
-    }
+    for (uint32_t line = 1; line < nodes[0].end; line = nodes[line].end)
+        if (is_worth_a_path(&hot, nodes[line].total, query.least_samples))
+            add_line(&hot, line, query.least_samples);
+    for (uint32_t line = 1; line < nodes[0].end; line = nodes[line].end)
+        widen_lone_rest(&hot, line);
     return hot;
 }
 

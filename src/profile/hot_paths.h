@@ -4,9 +4,8 @@
 
 #include "profile/tree.h"
 
-/* Counts the samples whose innermost line of the user's own is `line`, and in which the callees lie
- * beneath it, in that order. Where a stack has no such line, its innermost Python frame stands in,
- * and where it has no Python, its innermost frame. */
+/* Counts the samples that profile/causes.h puts under `line`, and in which the callees lie beneath
+ * it, in that order. No sample counts in two paths. */
 struct sw_hot_path {
     const struct sw_label *line;
     const struct sw_label *callees[2]; /* either or both may be NULL */
@@ -14,12 +13,17 @@ struct sw_hot_path {
     uint64_t samples;
 };
 
+struct sw_hot_query {
+    bool waiting;           /* look at the samples that the mode leaves out, as a share of all */
+    uint64_t least_samples; /* of a path */
+};
+
 struct sw_hot_paths {
-    SW_VECTOR(struct sw_hot_path) paths; /* the hottest line's come first */
-    uint64_t samples;                    /* all that the filter counts */
+    SW_VECTOR(struct sw_hot_path) paths; /* hottest first */
+    uint64_t samples;                    /* what the paths are shares of */
     struct sw_tree tree;                 /* owns the labels */
 };
 
 struct sw_hot_paths sw_hot_paths_find(const struct sw_profile *profile,
-                                      const struct sw_filter *filter);
+                                      const struct sw_filter *filter, struct sw_hot_query query);
 void sw_hot_paths_free(struct sw_hot_paths *hot);

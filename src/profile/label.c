@@ -31,11 +31,7 @@ static uint32_t add(struct sw_labels *labels, struct sw_label label)
         return number - 1;
 
     label.text = sw_strings_get(&labels->strings, key);
-    label.brief = label.name;
-    if (*label.library && strncmp(label.name, "0x", 2) == 0) {
-        SW_AUTO_FREE char *brief = sw_format_text("%s+%s", label.library, label.name);
-        label.brief = keep(labels, brief);
-    }
+    label.brief = *label.library && strncmp(label.name, "0x", 2) == 0 ? label.text : label.name;
     SW_VECTOR_PUSH(labels, label);
     sw_map_put(&labels->index, key, labels->count);
     return labels->count - 1;

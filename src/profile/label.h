@@ -15,7 +15,7 @@ enum sw_origin {
 struct sw_label {
     const char *text;    /* `name (file:line)` */
     const char *name;    /* the function */
-    const char *brief;   /* the name, or `library+0x1a2b0` for a function without a symbol */
+    const char *brief;   /* the name, or the whole text for a function without a symbol */
     const char *file;    /* the library, for C without line information */
     const char *library; /* empty but for C */
     int line;            /* or 0 */

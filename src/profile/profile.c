@@ -26,6 +26,14 @@ uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t 
     return profile->stacks.count;
 }
 
+const char *sw_profile_runtime(const struct sw_profile *profile)
+{
+    SW_VECTOR_EACH (process, &profile->processes)
+        if (process->runtime)
+            return sw_strings_get(&profile->strings, process->runtime);
+    return "";
+}
+
 void sw_profile_forget_stacks(struct sw_profile *profile)
 {
     profile->stacks.count = 0;

@@ -54,6 +54,13 @@ enum sw_state {
     SW_STATE_COUNT,
 };
 
+/* Which states count. */
+enum sw_mode {
+    SW_MODE_CPU,
+    SW_MODE_WALL,
+    SW_MODE_GIL,
+};
+
 /* `count` samples in a row, of one thread with one stack and state. */
 struct sw_span {
     uint64_t time_ns;     /* since the recording began */
@@ -81,14 +88,18 @@ struct sw_profile {
     SW_VECTOR(struct sw_span) spans;
     struct sw_counters counters;
     uint64_t start_unix_ns;
-    uint32_t rate_hz; /* as asked */
-    uint32_t engine;  /* a string */
+    uint32_t rate_hz;  /* as asked */
+    uint32_t engine;   /* a string */
+    enum sw_mode mode; /* samples that it does not count were not recorded */
     struct sw_map frame_index, stack_index;
 };
 
 /* Each returns the index of the equal item, which it adds if there is none. */
 uint32_t sw_profile_frame(struct sw_profile *profile, const struct sw_frame *frame);
 uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t frame);
+
+/* That of the first process that has one, or "" if no Python was seen. */
+const char *sw_profile_runtime(const struct sw_profile *profile);
 
 /* Empties the table of stacks. No span may be left that refers to one. */
 void sw_profile_forget_stacks(struct sw_profile *profile);

@@ -10,6 +10,9 @@
 #define SW_MARKER_NATIVE "[native code]"
 #define SW_MARKER_EMPTY "[no frames]"
 
+/* A recording's name for the C frames of a thread that could not be stopped. */
+#define SW_MARKER_UNSTOPPED "[C frames not taken]"
+
 struct sw_node {
     uint64_t self, total; /* samples */
     uint32_t parent, label;

@@ -6,7 +6,8 @@
 
 #include <inttypes.h>
 
-#define LEAST_PERCENT 0.1
+#define LEAST_FUNCTION_PERCENT 0.1
+#define LEAST_BRANCH_PERCENT 0.5
 
 enum {
     DEEPEST_INDENT = 40 /* levels; deeper rows give their depth as a number */
@@ -35,12 +36,14 @@ static void write_label(const struct sw_label *label, struct sw_style style,
     sw_output_text(output, "\n");
 }
 
-static void write_left_out(size_t count, struct sw_style style, struct sw_output *output)
+static void write_left_out(size_t count, double least_percent, struct sw_style style,
+                           struct sw_output *output)
 {
     if (!count)
         return;
-    SW_AUTO_FREE char *text = sw_format_text("%s more under %g%% each; --json has them all\n",
-                                             sw_text_number(count).text, LEAST_PERCENT);
+    SW_AUTO_FREE char *text =
+        sw_format_text("%s more under %g%% each are folded away; --json has them all\n",
+                       sw_text_number(count).text, least_percent);
     sw_style_write(style, SW_DIM, text, output);
 }
 
@@ -53,7 +56,7 @@ void sw_report_flat(const struct sw_profile *profile, const struct sw_filter *fi
     size_t count, left_out = 0;
     SW_AUTO_FREE struct sw_total *totals = sw_tree_totals(&tree, &count);
     for (const struct sw_total *row = totals; row < totals + count; row++) {
-        if (sw_percent(row->total, samples) < LEAST_PERCENT) {
+        if (sw_percent(row->total, samples) < LEAST_FUNCTION_PERCENT) {
             left_out++;
             continue;
         }
@@ -61,7 +64,7 @@ void sw_report_flat(const struct sw_profile *profile, const struct sw_filter *fi
                          sw_percent(row->total, samples), sw_text_number(row->self).text);
         write_label(row->label, style, output);
     }
-    write_left_out(left_out, style, output);
+    write_left_out(left_out, LEAST_FUNCTION_PERCENT, style, output);
     sw_tree_free(&tree);
 }
 
@@ -74,7 +77,7 @@ void sw_report_tree(const struct sw_profile *profile, const struct sw_filter *fi
     size_t left_out = 0;
     for (size_t i = 1; i < tree.nodes.count; i++) {
         const struct sw_node *node = &tree.nodes.items[i];
-        if (sw_percent(node->total, samples) < LEAST_PERCENT) {
+        if (sw_percent(node->total, samples) < LEAST_BRANCH_PERCENT) {
             left_out++;
             continue;
         }
@@ -85,7 +88,7 @@ void sw_report_tree(const struct sw_profile *profile, const struct sw_filter *fi
             sw_output_format(output, "[%u] ", node->depth);
         write_label(sw_tree_label(&tree, i), style, output);
     }
-    write_left_out(left_out, style, output);
+    write_left_out(left_out, LEAST_BRANCH_PERCENT, style, output);
     sw_tree_free(&tree);
 }
 

@@ -1,126 +1,106 @@
 #include "view/summary.h"
 
 #include "base/text.h"
-#include "profile/hot_paths.h"
+#include "view/hot_rows.h"
 
 #include <string.h>
 
 enum {
-    LONGEST_CALLEE = 48, /* bytes; C++ names run to thousands */
-    WIDEST_COLUMN = 92,
     RATE_MET_PERCENT = 90,
     TICKS_TO_JUDGE_RATE = 100,
     MOSTLY_ASLEEP_PERCENT = 50,
+    NAMELESS_PERCENT = 5,
+    LEAST_SAMPLES = 5,         /* of a row */
+    LEAST_WAKING_SAMPLES = 50, /* of a sleeper's running row, which start-up should not reach */
 };
 
-static char *describe_line(const struct sw_label *line)
+/* Not by the elapsed time, which includes any that job control kept us stopped for. */
+static double achieved_rate_hz(const struct sw_profile *profile)
 {
-    if (line->origin == SW_ORIGIN_MARKER || !sw_label_has_symbol(line))
-        return sw_copy_text(line->brief);
-    if (line->line)
-        return sw_format_text("%s:%d %s", line->file, line->line, line->name);
-    return sw_format_text("%s%s%s", line->file, *line->file ? " " : "", line->name);
+    const struct sw_counters *counters = &profile->counters;
+    return profile->rate_hz * sw_percent(counters->ticks, counters->ticks + counters->lost) / 100;
 }
 
-/* Empties the brackets of C++ and Rust templates, which bury the function's own name. */
-static char *describe_callee(const struct sw_label *callee)
-{
-    if (sw_label_is_anonymous(callee))
-        return sw_format_text("%s (%s)", callee->name, callee->file);
-    char *name = sw_copy_text(callee->brief), *end = name;
-    if (strstr(name, "operator"))
-        return name;
-    int depth = 0;
-    for (const char *at = callee->brief; *at; at++) {
-        depth -= depth && *at == '>';
-        if (!depth)
-            *end++ = *at;
-        depth += *at == '<' && at > callee->brief;
-    }
-    *end = 0;
-    return name;
-}
-
-static char *append_callee(char *row, const struct sw_label *callee, struct sw_style style)
-{
-    SW_AUTO_FREE char *old = row;
-    SW_AUTO_FREE char *name = describe_callee(callee);
-    int length = (int)strnlen(name, LONGEST_CALLEE);
-    while ((name[length] & 0xc0) == 0x80)
-        length--;
-    return sw_format_text("%s %s %.*s%s", old, style.unicode ? "→" : "->", length, name,
-                          name[length] ? "..." : "");
-}
-
-static char *describe_path(const struct sw_hot_path *path, struct sw_style style)
-{
-    SW_AUTO_FREE char *line = describe_line(path->line);
-    char *row = sw_format_text("%s%s", line, path->is_rest ? " (the rest)" : "");
-    for (size_t i = 0; i < SW_COUNT(path->callees) && path->callees[i]; i++)
-        row = append_callee(row, path->callees[i], style);
-    return row;
-}
-
-static void write_paths(const struct sw_hot_paths *hot, struct sw_style style,
-                        struct sw_output *output)
-{
-    size_t width = 0;
-    SW_VECTOR_EACH (path, &hot->paths) {
-        SW_AUTO_FREE char *row = describe_path(path, style);
-        if (sw_text_length(row) <= WIDEST_COLUMN)
-            width = SW_MAX(width, sw_text_length(row));
-    }
-    SW_VECTOR_EACH (path, &hot->paths) {
-        SW_AUTO_FREE char *row = describe_path(path, style);
-        SW_AUTO_FREE char *share =
-            sw_format_text("%2.0f%%", sw_percent(path->samples, hot->samples));
-        int padding = (int)(width - SW_MIN(width, sw_text_length(row)));
-        sw_output_format(output, "  %s%*s  ", row, padding, "");
-        sw_style_write(style, SW_BOLD, share, output);
-        sw_output_text(output, "\n");
-    }
-}
-
-static double achieved_rate_hz(const struct sw_counters *counters)
-{
-    return counters->elapsed_ns ? (double)counters->ticks * 1e9 / (double)counters->elapsed_ns : 0;
-}
-
-static const char *first_runtime(const struct sw_profile *profile)
-{
-    SW_VECTOR_EACH (process, &profile->processes)
-        if (process->runtime)
-            return sw_strings_get(&profile->strings, process->runtime);
-    return "";
-}
-
-char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
+static const char *describe_counted(enum sw_mode recorded, enum sw_mode asked)
 {
     static const char *const counted[] = {[SW_MODE_CPU] = "running threads",
                                           [SW_MODE_WALL] = "all threads",
                                           [SW_MODE_GIL] = "the GIL's holder"};
-    uint64_t samples = sw_profile_samples(profile, mode);
+    if (asked == SW_MODE_WALL)
+        return counted[recorded];
+    return recorded == SW_MODE_WALL || recorded == asked ? counted[asked]
+                                                         : "the GIL's holder while it ran";
+}
+
+static char *describe_timing(const struct sw_profile *profile)
+{
     double seconds = (double)profile->counters.elapsed_ns / 1e9;
-    const char *runtime = first_runtime(profile);
+    if (!profile->counters.ticks)
+        return sw_copy_text("; the recording ended before its first tick");
+    return sw_format_text(" in %.*f s at %.0f Hz (asked %u)", seconds < 10 ? 2 : 1, seconds,
+                          achieved_rate_hz(profile), profile->rate_hz);
+}
+
+char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
+{
+    uint64_t samples = sw_profile_samples(profile, mode);
+    const char *runtime = sw_profile_runtime(profile);
+    SW_AUTO_FREE char *timing = describe_timing(profile);
     SW_AUTO_FREE char *text = sw_format_text(
-        "%s sample%s of %s in %.*f s at %.0f Hz (asked %u)%s%s%s%s", sw_text_number(samples).text,
-        samples == 1 ? "" : "s", counted[mode], seconds < 10 ? 2 : 1, seconds,
-        achieved_rate_hz(&profile->counters), profile->rate_hz, profile->engine ? "; engine " : "",
+        "%s sample%s of %s%s%s%s%s%s", sw_text_number(samples).text, samples == 1 ? "" : "s",
+        describe_counted(profile->mode, mode), timing, profile->engine ? "; engine " : "",
         sw_strings_get(&profile->strings, profile->engine), *runtime ? "; " : "", runtime);
     return sw_text_printable(text);
 }
 
 const char *sw_summary_why_empty(const struct sw_profile *profile, enum sw_mode mode)
 {
-    if (!sw_profile_samples(profile, SW_MODE_WALL))
-        return "No samples were recorded. Record for longer, raise --rate, or use --idle if the "
-               "program sleeps.";
+    bool any = sw_profile_samples(profile, SW_MODE_WALL);
+    if (profile->rate_hz && !profile->counters.ticks)
+        return "No samples were recorded. Record for longer, or raise --rate.";
+    if (!*sw_profile_runtime(profile))
+        return any ? "No thread was running Python in any sample." : "No samples were recorded.";
+    if (profile->mode != SW_MODE_WALL)
+        return "No sample counted in this mode. Record with --idle to see every thread.";
+    if (!any)
+        return "No samples were recorded. Record for longer, or raise --rate.";
     if (mode == SW_MODE_GIL)
         return "No thread held the GIL in any sample. Use --idle, without --gil, to see them all.";
     return "No thread was running in any sample. Use --idle to see where they waited.";
 }
 
-static void write_faults(const struct sw_counters *counters, struct sw_output *output)
+/* What samples end in, where that is less than a named function. */
+struct blind_spots {
+    uint64_t samples, unstopped, nameless;
+    uint64_t library_samples; /* the nameless ones of `library`, which has the most */
+    const char *library;
+};
+
+static struct blind_spots find_blind_spots(const struct sw_tree *tree)
+{
+    struct blind_spots spots = {.samples = tree->nodes.items[0].total};
+    struct sw_map by_library = {0};
+    SW_VECTOR_EACH (node, &tree->nodes) {
+        const struct sw_label *label = &tree->labels.items[node->label];
+        if (label->origin == SW_ORIGIN_MARKER && strcmp(label->name, SW_MARKER_UNSTOPPED) == 0)
+            spots.unstopped += node->self;
+        /* No package has symbols for the kernel's [vdso]. */
+        if (!node->self || sw_label_has_symbol(label) || label->library[0] == '[')
+            continue;
+        spots.nameless += node->self;
+        uint64_t samples = sw_map_get(&by_library, (uintptr_t)label->library) + node->self;
+        sw_map_put(&by_library, (uintptr_t)label->library, samples);
+        if (samples > spots.library_samples) {
+            spots.library_samples = samples;
+            spots.library = label->library;
+        }
+    }
+    sw_map_free(&by_library);
+    return spots;
+}
+
+static void write_faults(const struct sw_counters *counters, uint64_t unstopped,
+                         struct sw_output *output)
 {
     const struct {
         uint64_t count;
@@ -130,6 +110,7 @@ static void write_faults(const struct sw_counters *counters, struct sw_output *o
         {counters->lost, "lost"},
         {counters->torn, "torn and dropped"},
         {counters->gaps, "with a gap in the C stack"},
+        {unstopped, "with C frames not taken"},
     };
     bool any = false;
     for (size_t i = 0; i < SW_COUNT(faults); i++) {
@@ -142,34 +123,71 @@ static void write_faults(const struct sw_counters *counters, struct sw_output *o
         sw_output_text(output, "\n");
 }
 
-static void write_remarks(const struct sw_profile *profile, enum sw_mode mode, uint64_t samples,
+static void write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_output *output)
 {
     const struct sw_counters *counters = &profile->counters;
-    double asked_ticks = (double)counters->elapsed_ns / 1e9 * profile->rate_hz;
-    if (asked_ticks >= TICKS_TO_JUDGE_RATE &&
-        (double)counters->ticks * 100 < asked_ticks * RATE_MET_PERCENT)
+    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
+    struct blind_spots spots = find_blind_spots(&tree);
+    write_faults(counters, spots.unstopped, output);
+    uint64_t due = counters->ticks + counters->lost;
+    if (due >= TICKS_TO_JUDGE_RATE && sw_percent(counters->ticks, due) < RATE_MET_PERCENT)
         sw_output_format(output, "The rate of %u Hz could not be met; sampling ran at %.0f Hz.\n",
-                         profile->rate_hz, achieved_rate_hz(counters));
-    /* Against the ticks too, so that idle threads beside a busy one do not count as sleep. */
+                         profile->rate_hz, achieved_rate_hz(profile));
+    if (spots.nameless >= LEAST_SAMPLES &&
+        sw_percent(spots.nameless, spots.samples) > NAMELESS_PERCENT)
+        sw_output_format(output,
+                         "%s lacks symbols (%.0f%% of samples): install its debug package, or set "
+                         "DEBUGINFOD_URLS, and record again.\n",
+                         spots.library, sw_percent(spots.library_samples, spots.samples));
+    sw_tree_free(&tree);
+}
+
+/* Against the ticks too, so that idle threads beside a busy one do not count as sleep. */
+static bool mostly_slept(const struct sw_profile *profile, enum sw_mode mode)
+{
     uint64_t all = sw_profile_samples(profile, SW_MODE_WALL);
-    if (mode == SW_MODE_CPU && samples &&
-        sw_percent(samples, SW_MIN(counters->ticks, all)) < MOSTLY_ASLEEP_PERCENT)
-        sw_output_text(output, "The program mostly slept. Use --idle to see where it waited.\n");
+    uint64_t running = sw_profile_samples(profile, SW_MODE_CPU);
+    return mode == SW_MODE_CPU && profile->mode == SW_MODE_WALL && running < all &&
+           sw_percent(running, SW_MIN(profile->counters.ticks, all)) < MOSTLY_ASLEEP_PERCENT;
+}
+
+/* Writes nothing, and returns false, if no row has samples enough. */
+static bool write_rows(const struct sw_profile *profile, const struct sw_filter *filter,
+                       struct sw_hot_query query, const char *heading, struct sw_style style,
+                       struct sw_output *output)
+{
+    struct sw_hot_paths hot = sw_hot_paths_find(profile, filter, query);
+    bool any = hot.paths.count;
+    if (any) {
+        sw_output_text(output, heading);
+        sw_hot_rows_write(&hot, style, output);
+    }
+    sw_hot_paths_free(&hot);
+    return any;
 }
 
 void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *filter,
                       struct sw_style style, struct sw_output *output)
 {
-    struct sw_hot_paths hot = sw_hot_paths_find(profile, filter);
+    bool slept = mostly_slept(profile, filter->mode);
     sw_output_text(output, "\n");
-    if (hot.samples)
-        write_paths(&hot, style, output);
-    else
-        sw_output_format(output, "%s\n", sw_summary_why_empty(profile, filter->mode));
+    struct sw_hot_query counted = {.least_samples = slept ? LEAST_WAKING_SAMPLES : LEAST_SAMPLES};
+    struct sw_hot_query waiting = {.waiting = true, .least_samples = LEAST_SAMPLES};
+    bool shown = slept && write_rows(profile, filter, waiting,
+                                     "Waiting, as a share of all samples:\n", style, output);
+    shown |=
+        write_rows(profile, filter, counted,
+                   slept ? "Running, as a share of the running samples:\n" : "", style, output);
+    if (!shown)
+        sw_output_format(output, "%s\n",
+                         sw_profile_samples(profile, filter->mode)
+                             ? "No line has samples enough to stand out."
+                             : sw_summary_why_empty(profile, filter->mode));
     SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
     sw_output_format(output, "\n%s\n", counts);
-    write_faults(&profile->counters, output);
-    write_remarks(profile, filter->mode, hot.samples, output);
-    sw_hot_paths_free(&hot);
+    write_remarks(profile, filter, output);
+    if (slept && shown && *sw_profile_runtime(profile))
+        sw_output_text(output,
+                       "The program mostly slept; without --idle, views show only its running.\n");
 }

@@ -6,6 +6,7 @@ import zlib
 PYTHON, NATIVE, MARKER = range(3)
 INTERNAL, INLINED, LIBRARY, FOR_NATIVE = 1, 2, 4, 8
 GIL, NO_GIL, GIL_WAIT, BLOCKED, BLOCKED_WITH_GIL = range(5)
+WALL_MODE, CPU_MODE, GIL_MODE = range(3)
 HEADER = b"\x89WEAVE\r\n" + struct.pack("<I", 1)
 
 
@@ -51,7 +52,7 @@ def marker(name, flags=0):
 class Recording:
     """Starts with process 0 and its thread 0. `tail` is added to every record."""
 
-    def __init__(self, command="python job.py", tail=b""):
+    def __init__(self, command="python job.py", tail=b"", mode=None):
         self.records = bytearray()
         self.tail = tail
         self.strings = {b"": 0}
@@ -59,7 +60,7 @@ class Recording:
         self.stack_count = 0
         self.process(0, 100, 1, command)
         self.thread(0, 0, 100, "MainThread")
-        self.put(8, 0, 1000, self.string("pause"))
+        self.put(8, 0, 1000, self.string("pause"), *([] if mode is None else [mode]))
         self.counters(1.0, 1000)
 
     def put(self, kind, *fields, text=b""):
@@ -78,8 +79,8 @@ class Recording:
             self.put(2, *(self.string(x) if isinstance(x, str) else x for x in frame))
         return self.frames[frame]
 
-    def process(self, index, pid, parent_pid, command):
-        self.put(5, index, pid, parent_pid, self.string(command), self.string("CPython 3.12.1"))
+    def process(self, index, pid, parent_pid, command, runtime="CPython 3.12.1"):
+        self.put(5, index, pid, parent_pid, self.string(command), self.string(runtime))
 
     def thread(self, index, process, tid, name):
         self.put(6, index, process, tid, self.string(name))

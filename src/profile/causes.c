@@ -1,0 +1,206 @@
+#include "profile/causes.h"
+
+#include <string.h>
+
+#define FROZEN "<frozen "
+
+/* Where a stack is counted. A stack's follows from its caller's and its innermost frame. */
+struct place {
+    uint32_t line, node; /* 0 while it has no Python */
+    uint32_t function;   /* the label of its innermost function, or 0 */
+    bool is_own;         /* the line is the user's */
+    enum {
+        CALLING,
+        FINDING_MODULE,
+        IMPORTING,
+        COLLECTING,
+    } activity;
+};
+
+struct builder {
+    const struct sw_profile *profile;
+    const struct sw_filter *filter;
+    struct sw_tree tree;
+    struct sw_map children, functions;
+    uint32_t *frame_labels, *process_nodes; /* by index in the profile; 0 until known */
+};
+
+static const char *text(const struct builder *builder, uint32_t string)
+{
+    return sw_strings_get(&builder->profile->strings, string);
+}
+
+static uint32_t child(struct builder *builder, uint32_t parent, uint32_t label)
+{
+    return sw_tree_child(&builder->tree, &builder->children, parent, label);
+}
+
+static uint32_t line_label(struct builder *builder, const struct sw_frame *frame)
+{
+    uint32_t *label = &builder->frame_labels[frame - builder->profile->frames.items];
+    if (!*label)
+        *label = sw_labels_frame(&builder->tree.labels, builder->profile, builder->filter, frame);
+    return *label;
+}
+
+/* A row names a callee without its file and line, so one label stands for all of that name. */
+static uint32_t function_label(struct builder *builder, const struct sw_frame *frame)
+{
+    uint32_t index = line_label(builder, frame);
+    const struct sw_label *label = &builder->tree.labels.items[index];
+    uint64_t key = sw_hash_word((uintptr_t)label->brief) ^
+                   (sw_label_is_anonymous(label) ? (uintptr_t)label->file : 0);
+    if (!sw_map_get(&builder->functions, key))
+        sw_map_put(&builder->functions, key, index);
+    return sw_map_get(&builder->functions, key);
+}
+
+/* Whether `name` is `function`, its Argument Clinic body, or a piece that the compiler split off.
+ */
+static bool is_part_of(const char *name, const char *function)
+{
+    size_t length = strlen(function);
+    return strncmp(name, function, length) == 0 &&
+           (!name[length] || name[length] == '.' || strcmp(name + length, "_impl") == 0);
+}
+
+static bool is_collector(const struct builder *builder, const struct sw_frame *frame)
+{
+    const char *name = text(builder, frame->name);
+    return frame->kind == SW_FRAME_NATIVE &&
+           (is_part_of(name, "gc_collect_main") || is_part_of(name, "_PyGC_Collect") ||
+            (is_part_of(name, "collect") && strstr(text(builder, frame->library), "python")));
+}
+
+static bool is_importer(const struct builder *builder, const struct sw_frame *frame)
+{
+    const char *file = text(builder, frame->file);
+    return frame->kind == SW_FRAME_PYTHON &&
+           (strstr(file, FROZEN "importlib.") || strstr(file, FROZEN "zipimport>") ||
+            strstr(file, "/importlib/_bootstrap"));
+}
+
+/* "import numpy" for the body of any module of that package, or 0 for any other frame. */
+static uint32_t import_label(struct builder *builder, const struct sw_frame *frame)
+{
+    if (frame->kind != SW_FRAME_PYTHON || strcmp(text(builder, frame->name), "<module>") != 0)
+        return 0;
+    const char *file = text(builder, frame->short_file ? frame->short_file : frame->file);
+    if (strncmp(file, FROZEN, strlen(FROZEN)) == 0)
+        file += strlen(FROZEN);
+    int length = (int)strcspn(file, "/.<>");
+    if (!length)
+        return 0;
+    SW_AUTO_FREE char *name = sw_format_text("import %.*s", length, file);
+    return sw_labels_marker(&builder->tree.labels, name);
+}
+
+static struct place enter(struct builder *builder, struct place place, uint32_t parent,
+                          uint32_t function)
+{
+    place.function = function;
+    place.node = place.line ? child(builder, parent, function) : 0;
+    return place;
+}
+
+/* The innermost line wins, but a library's never beats the user's. */
+static bool takes_the_blame(const struct builder *builder, const struct place *place,
+                            const struct sw_frame *frame)
+{
+    return frame->kind == SW_FRAME_PYTHON && !is_importer(builder, frame) &&
+           !(place->is_own && (frame->flags & SW_FRAME_LIBRARY));
+}
+
+static bool adds_nothing(const struct builder *builder, const struct place *place,
+                         const struct sw_frame *frame)
+{
+    if (place->activity != CALLING || (frame->flags & SW_FRAME_INLINED))
+        return true;
+    const struct sw_label *caller = &builder->tree.labels.items[place->function];
+    return frame->kind == SW_FRAME_NATIVE && caller->origin == SW_ORIGIN_NATIVE &&
+           is_part_of(text(builder, frame->name), caller->brief);
+}
+
+static struct place extend(struct builder *builder, struct place place,
+                           const struct sw_frame *frame)
+{
+    if (!sw_filter_shows(builder->filter, frame))
+        return place;
+    if (takes_the_blame(builder, &place, frame)) {
+        uint32_t line = child(builder, 0, line_label(builder, frame));
+        return (struct place){line, line, .is_own = !(frame->flags & SW_FRAME_LIBRARY)};
+    }
+    uint32_t import = place.activity <= FINDING_MODULE ? import_label(builder, frame) : 0;
+    if (import) {
+        place.activity = IMPORTING;
+        return enter(builder, place, place.line, import);
+    }
+    if (place.activity == CALLING && is_importer(builder, frame)) {
+        place.activity = FINDING_MODULE;
+        return enter(builder, place, place.line, sw_labels_marker(&builder->tree.labels, "import"));
+    }
+    if ((place.activity == CALLING || place.activity == COLLECTING) &&
+        is_collector(builder, frame)) {
+        place.activity = COLLECTING;
+        return enter(builder, place, place.line, function_label(builder, frame));
+    }
+    if (adds_nothing(builder, &place, frame))
+        return place;
+    return enter(builder, place, place.node, function_label(builder, frame));
+}
+
+/* By the program's name, so that a thousand runs of a compiler add up. */
+static uint32_t process_node(struct builder *builder, uint32_t index)
+{
+    if (builder->process_nodes[index])
+        return builder->process_nodes[index];
+    const struct sw_profile_process *process = &builder->profile->processes.items[index];
+    SW_AUTO_FREE char *program = sw_copy_text(text(builder, process->command));
+    program[strcspn(program, " ")] = 0;
+    SW_AUTO_FREE char *name = *program ? sw_format_text("process %s", basename(program))
+                                       : sw_format_text("process %d", process->pid);
+    builder->process_nodes[index] =
+        child(builder, 0, sw_labels_marker(&builder->tree.labels, name));
+    return builder->process_nodes[index];
+}
+
+static uint32_t node_without_python(struct builder *builder, const struct sw_span *span,
+                                    uint32_t function)
+{
+    uint32_t node = process_node(builder, builder->profile->threads.items[span->thread].process);
+    if (!function && span->stack && !builder->filter->no_native)
+        function = sw_labels_marker(&builder->tree.labels, SW_MARKER_INTERPRETER);
+    return function ? child(builder, node, function) : node;
+}
+
+struct sw_tree sw_causes_build(const struct sw_profile *profile, const struct sw_filter *filter,
+                               bool waiting)
+{
+    struct builder builder = {
+        .profile = profile,
+        .filter = filter,
+        .frame_labels = sw_alloc(profile->frames.count, sizeof(uint32_t)),
+        .process_nodes = sw_alloc(profile->processes.count, sizeof(uint32_t)),
+    };
+    uint32_t all = sw_labels_marker(&builder.tree.labels, "all");
+    SW_VECTOR_PUSH(&builder.tree.nodes, (struct sw_node){.label = all});
+    SW_AUTO_FREE struct place *places = sw_alloc(profile->stacks.count + 1, sizeof *places);
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const struct sw_stack *stack = &profile->stacks.items[i];
+        places[i + 1] =
+            extend(&builder, places[stack->caller], &profile->frames.items[stack->frame]);
+    }
+    SW_VECTOR_EACH (span, &profile->spans) {
+        if (sw_mode_counts(filter->mode, span->state) == waiting)
+            continue;
+        const struct place *place = &places[span->stack];
+        uint32_t node =
+            place->line ? place->node : node_without_python(&builder, span, place->function);
+        builder.tree.nodes.items[node].self += span->count;
+    }
+    sw_map_free(&builder.functions);
+    free(builder.frame_labels);
+    free(builder.process_nodes);
+    sw_tree_finish(&builder.tree, &builder.children, SW_ORDER_HOTTEST_FIRST);
+    return builder.tree;
+}
