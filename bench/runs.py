@@ -29,6 +29,7 @@ class Usage:
     """Of the profiler's own process, without its children."""
 
     cpu_share: float = 0
+    late_cpu_share: float = 0  # from 50 % to 90 % of the run: no start-up, and no output
     peak_mb: float = 0
     resident_mb: list[tuple[float, float]] = field(default_factory=list)  # by seconds since start
 
@@ -45,9 +46,15 @@ class Run:
         return self.floor_hz or self.profile.total() / float(self.facts["seconds"])
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads. This is the id that clock_getcpuclockid gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 def await_exit(pid: int, watch: bool) -> Usage:
     """Leaves the process unreaped. Watching costs a little CPU, so it is not always done."""
     usage = Usage()
+    used: list[tuple[float, float]] = []
     start = time.monotonic()
     while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
         elapsed = time.monotonic() - start
@@ -57,10 +64,12 @@ def await_exit(pid: int, watch: bool) -> Usage:
         if sizes := re.search(r"VmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)", status):
             usage.peak_mb = int(sizes[1]) * 1024 / 1e6
             usage.resident_mb.append((elapsed, int(sizes[2]) * 1024 / 1e6))
+            used.append((elapsed, cpu_seconds(pid)))
         time.sleep(0.005 if watch else 0.1)
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    cpu_seconds = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-    usage.cpu_share = cpu_seconds / (time.monotonic() - start)
+    usage.cpu_share = cpu_seconds(pid) / (time.monotonic() - start)
+    if len(used) >= 10:
+        (since, before), (until, after) = used[len(used) // 2], used[len(used) * 9 // 10]
+        usage.late_cpu_share = (after - before) / (until - since)
     return usage
 
 

@@ -91,6 +91,7 @@ def footprint(trial: Trial) -> Figures:
     usage = run(trial.profiler, trial.python, JOB, round(15 * trial.seconds), watch=True).usage
     return {
         "numpy job: profiler's CPU, % of a core": 100 * usage.cpu_share,
+        "numpy job: the same, in the run's second half": 100 * usage.late_cpu_share,
         "numpy job: profiler's peak RSS, MB": usage.peak_mb,
     }
 
@@ -163,7 +164,7 @@ SECTIONS = {
     "shares": Section(shares, STOPPING + INSIDE + against(PEEK, tools.TACHYON)),
     "loss": Section(loss, NATIVE + STOPPING + INSIDE + against(PAUSE, tools.FLOOR)),
     "rate": Section(rate, RUNNING),
-    "footprint": Section(footprint, NATIVE + against(PAUSE, tools.TACHYON_BLOCKING)),
+    "footprint": Section(footprint, NATIVE + against(PAUSE, tools.TACHYON_BLOCKING, tools.FLOOR)),
     "growth": Section(growth, [(PAUSE, None)]),
     "short": Section(short, STOPPING + INSIDE + against(PEEK, tools.AUSTIN)),
     "threads": Section(threads, against(PAUSE, tools.PY_SPY)),

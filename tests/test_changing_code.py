@@ -97,6 +97,14 @@ def test_a_c_stack_larger_than_the_copy_keeps_both_ends(stackweave, python, tmp_
     assert samples == within(samples, top, "c_descend", "[C frames cut]", "c_descend", "bottom")
 
 
+@newest
+def test_a_signal_handler_on_its_own_stack_follows_what_it_interrupted(
+    stackweave, python, tmp_path
+):
+    profile = changing(stackweave, python, "handles_a_signal", plugins(tmp_path)[0])
+    assert within(profile, "handles_a_signal", "c_raise_on_own_stack", "first_burn"), show(profile)
+
+
 def test_a_function_of_10000_lines(stackweave, python):
     samples = within(changing(stackweave, python, "has_a_long_function"), "long_one", "compute")
     assert samples

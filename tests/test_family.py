@@ -49,6 +49,22 @@ def test_fresh_interpreters_are_followed(stackweave, python, way, engine):
 
 
 @newest
+def test_exec_among_threads_that_are_being_stopped_goes_through(stackweave, python):
+    assert within(family(stackweave, python, "execs_among_busy_threads", "10"), "offspring")
+
+
+@newest
+def test_a_process_is_followed_after_its_first_thread_has_ended(stackweave, python):
+    assert within(family(stackweave, python, "outlives_its_first_thread"), "offspring", "compute")
+
+
+@newest
+def test_a_daemon_is_followed(stackweave, python):
+    profile = family(stackweave, python, "daemonizes", options=["-r", 50])
+    assert within(profile, "daemonizes", "offspring"), show(profile)
+
+
+@newest
 def test_children_can_be_left_out(stackweave, python):
     profile = family(stackweave, python, "spawns", options=["--no-subprocesses", "--idle"])
     assert within(profile, "spawns")

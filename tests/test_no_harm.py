@@ -39,6 +39,14 @@ def endure(profiler, python, library, name, *arguments, rate=3000):
     return profile, int(done.stdout)
 
 
+def least_harm(profiler, python, library, name, enough=0):
+    """For harm that is made rare but not impossible. With no guard, every run has plenty."""
+    harm = []
+    while not harm or (len(harm) < 6 and min(harm) > enough):
+        harm.append(endure(profiler, python, library, name, rate=1000)[1])
+    return min(harm)
+
+
 @pytest.mark.parametrize(
     "name", ["waits", "child_ends_during_epoll", "queued_signals", "own_timers"]
 )
@@ -49,10 +57,23 @@ def test_nothing_is_noticed(profiler, python, library, name):
 @pytest.mark.parametrize("name", ["large_writes", "large_sends"])
 def test_large_transfers_are_whole(profiler, python, library, name):
     """Only a thread's first such call can be caught on its way in, and that one rarely."""
-    harm = [endure(profiler, python, library, name, rate=1000)[1] for _ in range(2)]
-    while min(harm) and len(harm) < 6:
-        harm.append(endure(profiler, python, library, name, rate=1000)[1])
-    assert min(harm) == 0, harm
+    assert least_harm(profiler, python, library, name) == 0
+
+
+def test_large_writes_that_keep_the_gil_are_learnt(profiler, python, library):
+    """Nothing tells such a call from computing until a stop has found the thread in it."""
+    assert least_harm(profiler, python, library, "large_writes_with_the_gil", 2) <= 2
+
+
+def test_a_child_that_ends_wakes_no_other_thread(profiler, python, library):
+    assert least_harm(profiler, python, library, "child_ends_beside_epoll") == 0
+
+
+def test_python_under_asan_can_check_for_leaks(stackweave, python):
+    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    sanitized = ["env", f"LD_PRELOAD={runtime}", "ASAN_OPTIONS=exitcode=0", python.path, "-c", ""]
+    for _ in range(5):
+        assert "fatal error" not in record(stackweave, "-r", 10000, "--", *sanitized)[1].stderr
 
 
 def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library, tmp_path):
@@ -63,7 +84,8 @@ def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library
 
 
 @needs_root
-def test_a_setuid_child_keeps_its_user(stackweave, library, python):
+@pytest.mark.parametrize("way", ["children", "forks_and_execs"])
+def test_a_setuid_child_keeps_its_user(stackweave, library, python, way):
     with as_nobody(stackweave) as (folder, run):
         source = folder / "child.c"
         source.write_text("#include <unistd.h>\nint main(void) { return geteuid() != 1; }")
@@ -73,8 +95,8 @@ def test_a_setuid_child_keeps_its_user(stackweave, library, python):
         if subprocess.run([child], user=NOBODY, check=False).returncode:
             pytest.skip("setuid has no effect here")
         copies = [shutil.copy(path, folder) for path in (PROGRAMS / "hazards.py", library)]
-        profile, done = run("--", PYTHON, copies[0], "children", copies[1], child)
-    assert within(profile, "children", "compute")
+        profile, done = run("--", PYTHON, copies[0], way, copies[1], child)
+    assert within(profile, way, "compute")
     assert done.stdout == "0\n"
 
 

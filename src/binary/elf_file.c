@@ -128,6 +128,19 @@ struct sw_bytes sw_elf_section_bytes(const struct sw_elf_file *file, const char 
     return sw_elf_section(file, name, &header) ? contents(file, &header) : (struct sw_bytes){0};
 }
 
+/* Nothing gives the number of dynamic symbols, but another table follows them. */
+static struct sw_elf_symbols symbols_without_sections(const struct sw_elf_file *file)
+{
+    struct sw_elf_dynamic dynamic = sw_elf_dynamic(file);
+    struct sw_bytes *entries = &dynamic.symbols.entries;
+    const struct sw_bytes others[] = {dynamic.symbols.strings, dynamic.gnu_hash, dynamic.hash,
+                                      dynamic.versions, dynamic.relocations};
+    for (size_t i = 0; entries->data && i < SW_COUNT(others); i++)
+        if (others[i].data && others[i].data > entries->data)
+            entries->size = SW_MIN(entries->size, (size_t)(others[i].data - entries->data));
+    return dynamic.symbols;
+}
+
 struct sw_elf_symbols sw_elf_symbol_table(const struct sw_elf_file *file, uint32_t section_type)
 {
     GElf_Shdr header;
@@ -135,7 +148,7 @@ struct sw_elf_symbols sw_elf_symbol_table(const struct sw_elf_file *file, uint32
         if (header.sh_type == section_type)
             return (struct sw_elf_symbols){contents(file, &header),
                                            contents_by_index(file, header.sh_link)};
-    return (struct sw_elf_symbols){0};
+    return section_type == SHT_DYNSYM ? symbols_without_sections(file) : (struct sw_elf_symbols){0};
 }
 
 struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file)

@@ -47,6 +47,10 @@ static void credit(struct sw_thread *thread, uint64_t site, uint64_t points)
 void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
                           const struct sw_system_call *call)
 {
+    if (!thread->is_frail && sw_system_call_is_frail(call->number)) {
+        thread->is_frail = true;
+        thread->process->frail_sleepers++;
+    }
     if (!sw_system_call_can_be_cut_short(thread->task.tid, call))
         return;
     credit(thread, sw_intake_site(intake, thread), TRANSFERS);

@@ -1,5 +1,7 @@
 #include "capture/files.h"
 
+#include "binary/loaded_image.h"
+
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,12 +65,16 @@ static void *read_image(struct sw_memory *memory, const struct sw_maps *maps,
         return NULL;
     uint8_t *image = sw_alloc(*size, 1);
     /* Backward, since a page that is mapped twice is untouched in its first mapping. */
+    uint64_t start = 0;
     for (size_t i = maps->mappings.count; i-- > 0;) {
         const struct sw_mapping *part = &maps->mappings.items[i];
-        if (is_part(part, mapping))
-            sw_read(&memory->reader, part->start, image + part->file_offset,
-                    part->end - part->start);
+        if (!is_part(part, mapping))
+            continue;
+        sw_read(&memory->reader, part->start, image + part->file_offset, part->end - part->start);
+        start = part->start;
     }
+    if (mapping->inode)
+        sw_loaded_image_restore(image, *size, start);
     return image;
 }
 

@@ -21,7 +21,7 @@ struct sw_process {
     struct sw_map call_sites;
     uint64_t forked_ns; /* when it was born, if we saw that and it has not run exec */
     size_t
-        frail_sleepers; /* threads whose last sleep was in a wait that any signal ends with EINTR */
+        frail_sleepers; /* threads that have been seen in a wait that any signal ends with EINTR */
     uint64_t handlers_read_ns;
     bool ignores_children; /* it has no handler for SIGCHLD */
 };

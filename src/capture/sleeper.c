@@ -1,7 +1,6 @@
 #include "capture/sleeper.h"
 
 #include "capture/caution.h"
-#include "os/system_calls.h"
 
 #include <string.h>
 
@@ -50,7 +49,6 @@ enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread 
         if (state != SW_TASK_ASLEEP)
             break;
         if (whole && turns == turns_before && same_sleep(&before, &sleep)) {
-            sw_thread_set_frail(thread, sw_system_call_is_frail(sleep.call.number));
             sw_caution_note_call(intake, thread, &sleep.call);
             thread->asleep = sw_intake_deliver(intake, thread, &sleep.call);
             thread->turns = turns;

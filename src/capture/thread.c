@@ -36,7 +36,7 @@ struct sw_thread *sw_thread_open(struct sw_process *process, pid_t tid, pid_t in
 
 void sw_thread_close(struct sw_thread *thread)
 {
-    sw_thread_set_frail(thread, false);
+    thread->process->frail_sleepers -= thread->is_frail;
     sw_thread_hide(thread);
     SW_VECTOR_PUSH(&thread->process->session->batch.events,
                    (struct sw_event){SW_EVENT_THREAD_END, .id = thread->id});
@@ -59,13 +59,6 @@ void sw_thread_refresh(struct sw_thread *thread)
     thread->held = false;
     thread->stack_bottom = thread->stack_top = 0;
     thread->name_due_ns = thread->name_interval_ns = 0;
-}
-
-void sw_thread_set_frail(struct sw_thread *thread, bool frail)
-{
-    struct sw_process *process = thread->process;
-    process->frail_sleepers += (size_t)frail - (size_t)thread->is_frail;
-    thread->is_frail = frail;
 }
 
 static struct sw_moment next_sample_start(const struct sw_thread *thread)

@@ -56,8 +56,6 @@ void sw_thread_close(struct sw_thread *thread);
 /* Forgets what it knew if its process has another program by now. */
 void sw_thread_refresh(struct sw_thread *thread);
 
-void sw_thread_set_frail(struct sw_thread *thread, bool frail);
-
 /* The next sample will stand for the time from the current tick on, however late it comes. */
 void sw_thread_await(struct sw_thread *thread);
 

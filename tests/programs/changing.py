@@ -92,6 +92,11 @@ def recurses_in_c(path):
     on_a_large_stack(ctypes.CDLL(path).c_descend, 3000, ctypes.CFUNCTYPE(None)(bottom))
 
 
+def handles_a_signal(path):
+    compute(0.05)
+    ctypes.CDLL(path).c_raise_on_own_stack()
+
+
 def has_a_long_function():
     scope = {"compute": compute}
     source = "def long_one():\n" + "    x = 1\n" * 9998 + "    compute()\n"

@@ -62,6 +62,46 @@ def execs_from_a_thread():
     time.sleep(60)
 
 
+def execs_among_busy_threads(times):
+    import hashlib
+
+    def digest():
+        while True:
+            hashlib.sha256(block)
+
+    block = b"x" * (1 << 22)
+    for _ in range(3):
+        threading.Thread(target=digest, daemon=True).start()
+    compute(0.005)
+    again = ["execs_among_busy_threads", str(int(times) - 1)] if int(times) else ["offspring"]
+    os.execv(sys.executable, AGAIN + again)
+
+
+def outlives_its_first_thread():
+    import ctypes
+
+    def survivor():
+        while "zombie" not in open("/proc/%d/status" % os.getpid()).read():
+            time.sleep(0.001)
+        offspring()
+        os._exit(0)
+
+    threading.Thread(target=survivor).start()
+    ctypes.CDLL(None).pthread_exit(0)
+
+
+def daemonizes():
+    """Its daemon's parent has ended within a millisecond."""
+    read_end, write_end = os.pipe()
+    if not os.fork():
+        if not os.fork():
+            offspring()
+        os._exit(0)
+    os.close(write_end)
+    os.wait()
+    os.read(read_end, 1)
+
+
 def runs(*command):
     subprocess.check_call(command)
 

@@ -50,6 +50,26 @@ def child_ends_during_epoll():
     return harmed
 
 
+def child_ends_beside_epoll():
+    """The same, while the child's parent computes and another thread waits."""
+    harmed, done = [], []
+
+    def waiter():
+        while not done:
+            harmed.append(library.wait_in_epoll(50))
+
+    thread = threading.Thread(target=waiter)
+    thread.start()
+    compute(0.05)
+    for _ in rounds():
+        child = os.posix_spawnp("sleep", ["sleep", "0.003"], os.environ)
+        compute(0.008)
+        os.waitpid(child, 0)
+    done.append(True)
+    thread.join()
+    return sum(harmed)
+
+
 def large_transfers(write_end, read_end, send):
     block = b"x" * (1 << 20)
     reader = subprocess.Popen(["cat"], stdin=read_end, stdout=subprocess.DEVNULL)
@@ -65,6 +85,12 @@ def large_transfers(write_end, read_end, send):
 def large_writes():
     read_end, write_end = os.pipe()
     return large_transfers(write_end, read_end, os.write)
+
+
+def large_writes_with_the_gil():
+    read_end, write_end = os.pipe()
+    write = ctypes.PyDLL(None).write
+    return large_transfers(write_end, read_end, lambda fd, block: write(fd, block, len(block)))
 
 
 def large_sends():
@@ -105,6 +131,18 @@ def children(*command):
     for _ in rounds():
         compute(0.002)
         harmed += subprocess.call(command) != 0
+    return harmed
+
+
+def forks_and_execs(program):
+    harmed = 0
+    for _ in rounds():
+        compute(0.001)
+        child = os.fork()
+        if not child:
+            compute(0.002)
+            os.execv(program, [program])
+        harmed += os.waitpid(child, 0)[1] != 0
     return harmed
 
 

@@ -1,4 +1,10 @@
 /* Built more than once, with BURN defined as a different name each time. */
+#include <signal.h>
+#include <stddef.h>
+
+/* Keeps the section headers out of the pages that are loaded, as in any real library. */
+__asm__(".pushsection .padding, \"\"; .skip 16384; .popsection");
+
 #ifndef BURN
 #define BURN first_burn
 #endif
@@ -20,6 +26,21 @@ __attribute__((noinline)) int c_descend(int depth,
     else
         callback();
     return room[0];
+}
+
+static void burn_in_handler(int number)
+{
+    BURN(number * 10000000L);
+}
+
+void c_raise_on_own_stack(void)
+{
+    static char room[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = burn_in_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
 int main(void)
