@@ -1,15 +1,15 @@
 #include "capture/namer.h"
 
+#include "profile/tree.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 static const char *const marker_names[] = {
-    [SW_MARK_GAP] = "[unwinding gap]",
-    [SW_MARK_VM_CUT] = "[frames cut]",
-    [SW_MARK_CUT] = "[C frames cut]",
-    [SW_MARK_GENERATED] = "[generated code]",
-    [SW_MARK_UNSTOPPED] = "[C frames not taken]",
+    [SW_MARK_GAP] = "[unwinding gap]",         [SW_MARK_VM_CUT] = "[frames cut]",
+    [SW_MARK_CUT] = "[C frames cut]",          [SW_MARK_GENERATED] = "[generated code]",
+    [SW_MARK_UNSTOPPED] = SW_MARKER_UNSTOPPED,
 };
 
 static uint32_t intern(struct sw_namer *namer, const char *text)

@@ -116,6 +116,8 @@ static void tick(struct sw_sampler *sampler, void *engine_state)
     session->to.tick++;
     session->to.ns =
         sw_schedule_take(&sampler->schedule, session->now_ns, &session->batch.counters);
+    if (session->options.duration_ns)
+        session->to.ns = SW_MIN(session->to.ns, session->options.duration_ns);
     sampler->running = 0;
     visit_active(sampler, engine_state);
     sw_family_update(&sampler->family, sampler->running);

@@ -19,35 +19,34 @@ struct sw_thread {
     struct sw_vm_thread vm;
     struct sw_snapshot_plan plan;
     uint64_t stack_bottom, stack_top; /* the part to copy; 0 until it is known */
+    uint64_t name_hash, name_due_ns, name_interval_ns;
 
     /* Its open span. */
     bool has_span;
+    bool awaited; /* a sample has been asked for, which will count from `asked_at` */
     enum sw_state state;
-    struct sw_moment span_start;
+    struct sw_moment span_start, asked_at;
     sw_places places;   /* outermost first */
     size_t places_sent; /* how many of them the scribe has from its last span */
-    bool awaited;       /* a sample has been asked for, which will count from `asked_at` */
-    struct sw_moment asked_at;
     /* If set, the span lacks its C frames, and the next sample from this site takes its place. */
     uint64_t doubtful_site;
 
-    /* For whoever decides how to look at it next. */
-    bool asleep;        /* when last read */
-    uint64_t turns;     /* sw_task_turns then, or 0 */
+    /* For the sampler and the roster. */
+    uint64_t turns;     /* sw_task_turns when it was last read, or 0 */
     uint64_t looked_ns; /* when it was last seen to run */
     uint64_t visited_tick;
-    uint32_t quiet_ticks; /* that it has slept through */
-    uint32_t slow_stops;  /* in a row that were too late to wait for */
-    bool held;            /* asked to stop, and not yet released */
-    uint64_t wary_until_ns;
-    bool is_frail; /* one of its process's frail sleepers */
     size_t roster_index;
-    bool dormant, wire_tried;
-    uint64_t probe_asked_ns; /* 0 unless a probe is on its way */
-    uint64_t probed_site;
-    struct sw_perf_event tripwire, probe;
+    struct sw_perf_event tripwire;
+    uint32_t quiet_ticks; /* that it has slept through */
+    bool asleep, dormant, wire_tried;
 
-    uint64_t name_hash, name_due_ns, name_interval_ns;
+    /* For the pause engine and its caution. */
+    struct sw_perf_event probe;
+    uint64_t probe_asked_ns; /* 0 unless a probe is on its way */
+    uint64_t probed_site, wary_until_ns;
+    uint32_t slow_stops; /* in a row that were too late to wait for */
+    bool held;           /* asked to stop, and not yet released */
+    bool is_frail;       /* one of its process's frail sleepers */
 };
 
 struct sw_thread *sw_thread_open(struct sw_process *process, pid_t tid, pid_t inner_tid);
