@@ -66,6 +66,13 @@ def copy_interpreter(python, folder):
     return copies, environment
 
 
+def test_a_renamed_programs_own_start_is_hidden(stackweave, python, tmp_path):
+    copies, environment = copy_interpreter(python, tmp_path)
+    with running([copies[0], "-B", LOOP], env=environment) as target:
+        profile = sample(stackweave, target.pid, until=lambda p: p.total() > 20)
+    assert {stack[0].name for stack in profile} == {"<module>"}
+
+
 def test_stripped_and_renamed(stackweave, python, tmp_path):
     copies, environment = copy_interpreter(python, tmp_path)
     for copy in copies:

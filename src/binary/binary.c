@@ -150,6 +150,17 @@ bool sw_binary_symbol(struct sw_binary *binary, const char *name, struct sw_addr
     return index != 0;
 }
 
+bool sw_binary_imports(const struct sw_binary *binary, const char *name)
+{
+    struct sw_elf_symbols table = sw_elf_symbol_table(&binary->file, SHT_DYNSYM);
+    GElf_Sym symbol;
+    for (size_t i = 0; sw_elf_item(table.entries, i, &symbol, sizeof symbol); i++)
+        if (symbol.st_shndx == SHN_UNDEF &&
+            strcmp(sw_elf_string(table.strings, symbol.st_name), name) == 0)
+            return true;
+    return false;
+}
+
 bool sw_binary_section(struct sw_binary *binary, const char *name, struct sw_address_range *range)
 {
     GElf_Shdr header;

@@ -33,6 +33,9 @@ bool sw_binary_export(struct sw_binary *binary, const char *name, struct sw_addr
 /* The same, and failing that a search of the file's full symbol table, which is slow. */
 bool sw_binary_symbol(struct sw_binary *binary, const char *name, struct sw_address_range *range);
 
+/* Whether it needs this symbol from another binary. */
+bool sw_binary_imports(const struct sw_binary *binary, const char *name);
+
 bool sw_binary_section(struct sw_binary *binary, const char *name, struct sw_address_range *range);
 
 /* The file's own bytes at an address, or NULL unless all `size` of them are in the file. */

@@ -21,7 +21,8 @@ static struct sw_file describe(struct sw_binary *binary, const char *path)
         .binary = binary,
         .starts_threads = is_named(path, "libc[.-]*") || is_named(path, "libpthread[.-]*") ||
                           is_named(path, "ld-*.so*"),
-        .is_launcher = is_named(path, "python*") && !is_named(path, "*.so*"),
+        .is_launcher = !is_named(path, "*.so*") && (sw_binary_imports(binary, "Py_Main") ||
+                                                    sw_binary_imports(binary, "Py_BytesMain")),
     };
     struct sw_address_range range;
     file.checks_leaks = sw_binary_export(binary, "__lsan_do_leak_check", &range);

@@ -13,7 +13,7 @@ struct sw_file {
     struct sw_binary *binary;
     char *path;
     bool starts_threads; /* the C library or the loader, with which every stack begins */
-    bool is_launcher;    /* a `python` program that only calls libpython */
+    bool is_launcher;    /* a program, under any name, that hands over to libpython's main */
     bool checks_leaks;   /* it holds LeakSanitizer */
     uint64_t fingerprint_address;
     size_t fingerprint_size;

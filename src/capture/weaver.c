@@ -149,14 +149,13 @@ static void add_native_frame(struct sw_weaver *weaver, struct sw_process *proces
 }
 
 /* How many of the outermost frames only start the process or the thread. */
-static size_t count_start_up_frames(const struct sw_vm *vm, const struct sw_unwinding *native)
+static size_t count_start_up_frames(const struct sw_unwinding *native)
 {
     size_t count = 0;
     for (; native->complete && count < native->count; count++) {
         const struct sw_native_frame *frame = &native->frames[native->count - 1 - count];
         const struct sw_region *region = region_of(frame);
-        if (!region || (count && !region->file->starts_threads &&
-                        (!region->file->is_launcher || in_vm_binary(vm, frame))))
+        if (!region || (count && !region->file->starts_threads && !region->file->is_launcher))
             break;
     }
     return count;
@@ -167,7 +166,7 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
 {
     const struct sw_unwinding *native = &weaver->unwinding;
     const size_t *hosts = weaver->hosts.items;
-    size_t start_up = count_start_up_frames(process->vm, native);
+    size_t start_up = count_start_up_frames(native);
     if (start_up == native->count && !stack->count)
         start_up = 0; /* they are all that there is to show */
     size_t left = stack->count;
