@@ -24,7 +24,7 @@ enum {
     FOR_NOT_BLOCKING = 4, /* a late probe often finds the thread still being switched in */
     FOR_COMPUTING = 8,
     TRUSTED = 16,
-    TRANSFERS = 1000, /* for good */
+    TRANSFERS = 1000, /* a mark, not a score */
     SITE_LIMIT = 65536,
 };
 

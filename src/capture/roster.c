@@ -3,13 +3,11 @@
 #include "capture/probe.h"
 
 #include <sys/epoll.h>
-#include <sys/resource.h>
 
 enum {
     QUIET_TICKS_NEEDED = 12, /* more than a wait for the GIL lasts */
     CALM_POLLS = 8,
     SUSPICIOUS_POLLS = 64,
-    SPARE_DESCRIPTORS = 128,
 };
 
 void sw_roster_open(struct sw_roster *roster)
@@ -61,9 +59,7 @@ static void set_tripwire(struct sw_roster *roster, struct sw_thread *thread)
         return;
     /* One shot, since the event of a thread that has ended would be ready for ever. */
     struct epoll_event event = {EPOLLIN | EPOLLONESHOT, {.ptr = thread}};
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
-        (rlim_t)wire->fd + SPARE_DESCRIPTORS >= limit.rlim_cur ||
+    if (!sw_task_may_keep(wire->fd) ||
         epoll_ctl(roster->epoll_fd, is_new ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, wire->fd, &event) < 0)
         sw_perf_close(wire);
     else

@@ -41,8 +41,7 @@ bool sw_space_open(struct sw_space *space, pid_t pid, struct sw_files *files,
 void sw_space_close(struct sw_space *space);
 
 /* Both invalidate every region and module. The second reads the maps only if an address was
- * unknown, and not so often that it costs much; it returns whether that address is now explained.
- */
+ * unknown, and not so often that it costs much; it returns whether it did. */
 void sw_space_reload(struct sw_space *space);
 bool sw_space_learn(struct sw_space *space, uint64_t now_ns);
 

@@ -23,6 +23,12 @@ void sw_task_close(struct sw_task *task)
     task->syscall_fd = task->schedstat_fd = -1;
 }
 
+bool sw_task_may_keep(int fd)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur;
+}
+
 static ssize_t read_file(const struct sw_task *task, int *kept_fd, const char *name, char *text,
                          size_t size)
 {
@@ -34,8 +40,7 @@ static ssize_t read_file(const struct sw_task *task, int *kept_fd, const char *n
     if (fd < 0)
         return -1;
     ssize_t length = sw_proc_reread(fd, text, size);
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur)
+    if (sw_task_may_keep(fd))
         *kept_fd = fd;
     else
         sw_auto_close(&fd);

@@ -31,6 +31,9 @@ struct sw_sleep {
 struct sw_task sw_task_of(pid_t pid, pid_t tid);
 void sw_task_close(struct sw_task *task);
 
+/* Whether a descriptor that serves one thread may stay open, and leave enough for other uses. */
+bool sw_task_may_keep(int fd);
+
 /* Fills `sleep` if the thread is asleep. */
 enum sw_task_state sw_task_look(struct sw_task *task, struct sw_sleep *sleep);
 
