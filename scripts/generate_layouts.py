@@ -61,6 +61,7 @@ MEMBERS: dict[str, History] = {
     "runtime.interpreters": {307: "_PyRuntimeState:interpreters.head"},
     "runtime.current_thread": {307: "_PyRuntimeState:gilstate.tstate_current", 312: ""},
     "runtime.gil": {307: "_PyRuntimeState:ceval.gil", 312: ""},
+    "runtime.collector": {307: "_PyRuntimeState:gc", 309: ""},
     "interpreter.next": {207: "PyInterpreterState:next"},
     "interpreter.threads": {
         207: "PyInterpreterState:tstate_head",
@@ -71,6 +72,9 @@ MEMBERS: dict[str, History] = {
         312: "PyInterpreterState:imports.modules",
     },
     "interpreter.gil": {312: "PyInterpreterState:_gil"},
+    "interpreter.collector": {309: "PyInterpreterState:gc"},
+    "collector.is_running": {307: "COLLECTOR:collecting"},
+    "collector.frame": {315: "COLLECTOR:frame"},
     "gil.size": {307: "sizeof(struct _gil_runtime_state)"},
     "gil.holder": {307: "offsetof(struct _gil_runtime_state, last_holder)"},
     "thread.extent": {
@@ -164,6 +168,9 @@ PUBLISHED = {
     "PyInterpreterState:threads.head": "interpreter_state.threads_head",
     "PyInterpreterState:imports.modules": "interpreter_state.imports_modules",
     "PyInterpreterState:_gil": "interpreter_state.gil_runtime_state",
+    "PyInterpreterState:gc": "interpreter_state.gc",
+    "COLLECTOR:collecting": "gc.collecting",
+    "COLLECTOR:frame": "gc.frame",
     "PyThreadState:next": "thread_state.next",
     "PyThreadState:interp": "thread_state.interp",
     "PyThreadState:thread_id": "thread_state.thread_id",
@@ -211,6 +218,7 @@ PRELUDE = """
 #include <Python.h>
 #include <stddef.h>
 #define FRAME _PyInterpreterFrame
+#define COLLECTOR struct _gc_runtime_state
 #define BIT(type, word, bit) \\
     ({ static type s; unsigned w; s.word.bit = 1; memcpy(&w, &s.word, 4); s.word.bit = 0; w; })
 """

@@ -1,39 +1,36 @@
 #include "api/formats.h"
 
-#include "format/folded.h"
-#include "format/weave_writer.h"
 #include "view/flamegraph.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static void write_weave(const struct sw_profile *profile, const struct sw_filter *filter,
-                        struct sw_output *output)
-{
-    (void)filter;
-    struct sw_error error;
-    if (!sw_weave_write(profile, output->fd, &error))
-        output->failure = error.code;
-}
+static const struct sw_format flamegraph = {
+    "flamegraph", {"svg"}, "a flame graph for a browser", .write = sw_flamegraph_write};
+static const struct sw_format html = {.name = "html"};
 
-/* Rows without a writer come last. They are here so that asking for one gets a straight answer. */
-static const struct sw_format formats[] = {
-    {"flamegraph", {"svg"}, "a flame graph for a browser", .write = sw_flamegraph_write},
-    {"raw", {"folded", "txt"}, "folded stacks, one a line", .write = sw_folded_write},
-    {"weave", {"weave"}, "the whole recording", .write = write_weave, .is_recording = true},
-    {.name = "html"},
-    {.name = "chrometrace", .extensions = {"trace.json"}},
-    {.name = "gecko", .extensions = {"gecko.json"}},
-    {.name = "speedscope", .extensions = {"json"}},
-    {.name = "pprof", .extensions = {"pb.gz"}},
-    {.name = "pstats"},
-    {.name = "vmprof"},
-    {.name = "gperftools"},
+/* A longer extension comes before one that it ends with. A row that has no writer is here so that
+ * asking for it gets a straight answer. */
+static const struct sw_format *const formats[] = {
+    &flamegraph,
+    &sw_weave_format,
+    &sw_chrometrace_format,
+    &sw_gecko_format,
+    &sw_speedscope_format,
+    &sw_pprof_format,
+    &sw_pstats_format,
+    &sw_vmprof_format,
+    &sw_gperftools_format,
+    &sw_folded_format,
+    &html,
 };
 
 const struct sw_format *sw_format_at(size_t index)
 {
-    return index < SW_COUNT(formats) && formats[index].write ? &formats[index] : NULL;
+    for (size_t i = 0; i < SW_COUNT(formats); i++)
+        if (formats[i]->write && !index--)
+            return formats[i];
+    return NULL;
 }
 
 static bool has_extension(const char *path, const char *extension)
@@ -46,7 +43,8 @@ static bool has_extension(const char *path, const char *extension)
 
 static const struct sw_format *find(const char *name, const char *path)
 {
-    for (const struct sw_format *format = formats; format < formats + SW_COUNT(formats); format++) {
+    for (size_t i = 0; i < SW_COUNT(formats); i++) {
+        const struct sw_format *format = formats[i];
         if (name
                 ? strcasecmp(name, format->name) == 0
                 : has_extension(path, format->name) || has_extension(path, format->extensions[0]) ||
@@ -64,7 +62,7 @@ const struct sw_format *sw_format_choose(const char *name, const char *path, str
     char known[256] = "";
     for (size_t i = 0; sw_format_at(i); i++)
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s (.%s)", i ? ", " : "",
-                 formats[i].name, formats[i].extensions[0]);
+                 sw_format_at(i)->name, sw_format_at(i)->extensions[0]);
     if (format)
         sw_fail(error, "this version cannot write %s yet; the formats are %s", format->name, known);
     else if (name)
@@ -73,4 +71,14 @@ const struct sw_format *sw_format_choose(const char *name, const char *path, str
         sw_fail(error, "cannot tell a format from the name '%.400s'; choose with -f from %s", path,
                 known);
     return NULL;
+}
+
+bool sw_format_read(struct sw_reading *reading, struct sw_error *error)
+{
+    struct sw_bytes start = sw_input_look(reading->input, SW_SNIFF_SIZE);
+    start.size = SW_MIN(start.size, SW_SNIFF_SIZE);
+    for (size_t i = 0; i < SW_COUNT(formats); i++)
+        if (formats[i]->sniff && formats[i]->sniff(start))
+            return formats[i]->read(reading, error);
+    return sw_weave_format.read(reading, error);
 }

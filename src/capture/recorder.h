@@ -22,6 +22,8 @@ struct sw_recorder_options {
     enum sw_mode mode;    /* samples that this mode does not count are left out */
     bool native;          /* take C frames, if the engine can */
     bool internals;       /* name the interpreter's own frames in full: lines, inlined functions */
+    bool tasks;           /* follow asyncio tasks */
+    bool source;          /* keep the text of the lines that were hit */
 };
 
 struct sw_recorder_progress {

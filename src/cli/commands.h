@@ -11,4 +11,5 @@ struct sw_command {
     int (*run)(const struct sw_arguments *arguments); /* returns the exit status */
 };
 
-extern const struct sw_command sw_record_command, sw_report_command, sw_convert_command;
+extern const struct sw_command sw_record_command, sw_top_command, sw_dump_command,
+    sw_report_command, sw_convert_command, sw_diff_command;

@@ -25,9 +25,18 @@ bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *p
     SW_AUTO_FD int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
     if (fd < 0)
         return sw_fail_errno(error, "cannot open %s", path);
-    struct sw_error warning, cause;
-    if (!sw_weave_read(fd, detail, profile, &warning, &cause))
+    struct sw_input input = {.fd = fd};
+    struct sw_reading reading = {&input, strcmp(path, "-") ? path : NULL, detail,
+                                 .profile = profile};
+    struct sw_error cause;
+    bool read = sw_format_read(&reading, &cause);
+    struct sw_error warning = reading.warning;
+    sw_reading_end(&reading);
+    sw_input_close(&input);
+    if (!read) {
+        sw_profile_free(profile);
         return sw_fail(error, "%s: %s", path, cause.message);
+    }
     if (warning.code && !profile->spans.count) {
         sw_profile_free(profile);
         return sw_fail(error, "%s: %s", path, warning.message);

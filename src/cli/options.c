@@ -14,7 +14,15 @@ struct option {
 };
 
 static const struct option options[SW_OPTION_COUNT] = {
-    [SW_OPTION_PID] = {"pid", 'p', SW_GROUP_CAPTURE, "PID", "attach to this running process"},
+    [SW_OPTION_PID] = {"pid", 'p', SW_GROUP_CAPTURE | SW_GROUP_DUMP, "PID",
+                       "attach to this running process"},
+    [SW_OPTION_CORE] = {"core", 'c', SW_GROUP_DUMP, "FILE", "read this core file"},
+    [SW_OPTION_EXECUTABLE] = {"executable", 0, SW_GROUP_DUMP, "FILE",
+                              "the core's program, if it has moved"},
+    [SW_OPTION_LIBRARIES] = {"libraries", 0, SW_GROUP_DUMP, "DIRS",
+                             "where else its files are, with colons between"},
+    [SW_OPTION_LOCALS] = {"locals", 'l', SW_GROUP_DUMP, NULL,
+                          "show variables; twice or more, deeper"},
     [SW_OPTION_OUTPUT] = {"output", 'o', SW_GROUP_OUTPUT, "FILE", "where to write"},
     [SW_OPTION_FORMAT] = {"format", 'f', SW_GROUP_OUTPUT, "FORMAT",
                           "what to write (default: by the file's extension)"},
@@ -26,27 +34,36 @@ static const struct option options[SW_OPTION_COUNT] = {
                                 "follow child processes, and show each apart"},
     [SW_OPTION_PROCESSES] = {"subprocesses", 's', SW_GROUP_CONVERT, NULL,
                              "start each stack with its process, even if there is one"},
+    [SW_OPTION_CHILDREN] = {"subprocesses", 's', SW_GROUP_DUMP, NULL, "show child processes too"},
+    [SW_OPTION_ASYNC] = {"async", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
+                         "show where asyncio tasks wait"},
+    [SW_OPTION_NO_SOURCE] = {"no-source", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
+                             "leave source text out"},
+    [SW_OPTION_DELAY] = {"delay", 0, SW_GROUP_TOP, "SECONDS", "between updates (default: 1)"},
     [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
                                    "do not follow a launched command's children"},
     [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE, "ENGINE",
                           "how to take samples: auto (default), pause or peek"},
-    [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE, NULL,
+    [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
                                "never stop the target; no C frames (--engine peek)"},
-    [SW_OPTION_JSON] = {"json", 0, SW_GROUP_REPORT, NULL, "print JSON"},
+    [SW_OPTION_JSON] = {"json", 'j', SW_GROUP_REPORT | SW_GROUP_DUMP, NULL, "print JSON"},
     [SW_OPTION_MODE] = {"mode", 0, SW_GROUP_VIEW, "MODE",
                         "which samples count: cpu (default), wall or gil"},
     [SW_OPTION_IDLE] = {"idle", 'i', SW_GROUP_VIEW, NULL,
                         "count sleeping threads too (--mode wall)"},
     [SW_OPTION_GIL] = {"gil", 'g', SW_GROUP_VIEW, NULL, "count only the GIL's holder (--mode gil)"},
-    [SW_OPTION_NATIVE] = {"native", 'n', SW_GROUP_VIEW, NULL, "show C frames (default)"},
-    [SW_OPTION_NO_NATIVE] = {"no-native", 0, SW_GROUP_VIEW, NULL, "show Python frames only"},
-    [SW_OPTION_INTERNALS] = {"internals", 0, SW_GROUP_VIEW, NULL,
+    [SW_OPTION_NATIVE] = {"native", 'n', SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
+                          "show C frames (default)"},
+    [SW_OPTION_NO_NATIVE] = {"no-native", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
+                             "show Python frames only"},
+    [SW_OPTION_INTERNALS] = {"internals", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
                              "show the interpreter's own C frames too"},
     [SW_OPTION_THREADS] = {"threads", 't', SW_GROUP_VIEW, NULL, "show each thread apart"},
     [SW_OPTION_FUNCTION] = {"function", 'F', SW_GROUP_OUTPUT, NULL,
                             "group by function, under its first line"},
     [SW_OPTION_NO_LINE_NUMBERS] = {"nolineno", 0, SW_GROUP_OUTPUT, NULL, "leave line numbers out"},
-    [SW_OPTION_FULL_FILENAMES] = {"full-filenames", 0, SW_GROUP_VIEW, NULL, "show whole paths"},
+    [SW_OPTION_FULL_FILENAMES] = {"full-filenames", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
+                                  "show whole paths"},
     /* Accepted for the sake of commands that were written for py-spy. */
     [SW_OPTION_CAPTURE] = {"capture", 0, SW_GROUP_CAPTURE, NULL, NULL},
     [SW_OPTION_HIDE_PROGRESS] = {"hideprogress", 0, SW_GROUP_CAPTURE, NULL, NULL},
@@ -73,6 +90,7 @@ static bool take(struct parser *parser, const struct option *option, const char 
         return sw_fail(parser->error, "--%s needs a value: --%s %s", option->name, option->name,
                        option->value);
     parser->arguments->values[option - options] = value ? value : "";
+    parser->arguments->counts[option - options]++;
     return true;
 }
 

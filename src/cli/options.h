@@ -7,13 +7,21 @@
 
 enum sw_option {
     SW_OPTION_PID,
+    SW_OPTION_CORE,
+    SW_OPTION_EXECUTABLE,
+    SW_OPTION_LIBRARIES,
+    SW_OPTION_LOCALS,
     SW_OPTION_OUTPUT,
     SW_OPTION_FORMAT,
     SW_OPTION_DURATION,
     SW_OPTION_RATE,
     SW_OPTION_SUBPROCESSES,
     SW_OPTION_PROCESSES,
+    SW_OPTION_CHILDREN,
     SW_OPTION_NO_SUBPROCESSES,
+    SW_OPTION_ASYNC,
+    SW_OPTION_NO_SOURCE,
+    SW_OPTION_DELAY,
     SW_OPTION_ENGINE,
     SW_OPTION_NONBLOCKING,
     SW_OPTION_JSON,
@@ -41,10 +49,13 @@ enum sw_option_group {
     SW_GROUP_VIEW = 4,
     SW_GROUP_REPORT = 8,
     SW_GROUP_CONVERT = 16,
+    SW_GROUP_DUMP = 32,
+    SW_GROUP_TOP = 64,
 };
 
 struct sw_arguments {
     const char *values[SW_OPTION_COUNT]; /* NULL if not given; "" for one that takes no value */
+    unsigned counts[SW_OPTION_COUNT];    /* how often each was given */
     char **operands;                     /* ends with NULL */
     size_t operand_count;
 };

@@ -110,6 +110,8 @@ bool sw_record_options_read(const struct sw_arguments *arguments, struct sw_reco
     recorder->mode = mode_given ? options->filter.mode : SW_MODE_WALL;
     recorder->native = !options->filter.no_native;
     recorder->internals = options->filter.internals;
+    recorder->tasks = values[SW_OPTION_ASYNC] != NULL;
+    recorder->source = !values[SW_OPTION_NO_SOURCE];
     options->format = sw_format_choose(values[SW_OPTION_FORMAT], options->output, error);
     return options->format != NULL;
 }

@@ -1,12 +1,13 @@
-#include "format/folded.h"
+/* Folded stacks, the `raw` format: `name (file:line);name (file:line) COUNT`, outermost first. */
+#include "format/format.h"
 
 #include "profile/tree.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-void sw_folded_write(const struct sw_profile *profile, const struct sw_filter *filter,
-                     struct sw_output *output)
+static void write_folded(const struct sw_profile *profile, const struct sw_filter *filter,
+                         struct sw_output *output)
 {
     struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
     SW_VECTOR(char) line = {0};
@@ -29,3 +30,6 @@ void sw_folded_write(const struct sw_profile *profile, const struct sw_filter *f
     SW_VECTOR_FREE(&line);
     sw_tree_free(&tree);
 }
+
+const struct sw_format sw_folded_format = {
+    "raw", {"folded", "txt"}, "folded stacks, one a line", .write = write_folded};

@@ -38,6 +38,9 @@ enum sw_weave_record {
     SW_WEAVE_SPAN = 7,
     SW_WEAVE_RECORDING = 8,
     SW_WEAVE_COUNTERS = 9,
+    SW_WEAVE_TASK_SPAN = 10,
+    SW_WEAVE_SOURCE_LINE = 11,
+    SW_WEAVE_MEMORY = 12,
 };
 
 enum sw_weave_mode {

@@ -6,8 +6,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     TABLE_LIMIT = 1 << 28,
@@ -19,15 +17,11 @@ struct numbers {
 };
 
 struct reader {
-    int fd;
-    int failure; /* an errno value */
-    enum sw_detail detail;
+    struct sw_reading *reading;
     struct sw_profile *profile;
-    SW_VECTOR(uint8_t) stored, inflated;
+    SW_VECTOR(uint8_t) inflated;
     struct numbers strings, frames, stacks; /* from the file's numbers to the profile's */
-    struct sw_map merged;                   /* (thread, state, stack) to span + 1 */
     uint64_t previous_time_ns;
-    uint64_t position; /* in the file */
 };
 
 /* A field that the record ends before is 0. */
@@ -127,35 +121,55 @@ static void read_thread(struct reader *reader, struct sw_cursor *record)
         profile->threads.items[index] = thread;
 }
 
-/* Returns false if the span must be added as the first of its kind. */
-static bool merge_span(struct reader *reader, const struct sw_span *span)
+/* States from `state_count` upward read as that. */
+static struct sw_span span_of(struct reader *reader, struct sw_cursor *record, uint32_t state_count)
 {
-    uint64_t key = ((uint64_t)span->thread * SW_STATE_COUNT + span->state) << 32 | span->stack;
-    uint64_t number = sw_map_get(&reader->merged, key);
-    struct sw_span *known = number ? &reader->profile->spans.items[number - 1] : NULL;
-    if (!known || span->count > UINT32_MAX - known->count) {
-        sw_map_put(&reader->merged, key, reader->profile->spans.count + 1);
-        return false;
-    }
-    known->count += span->count;
-    known->duration_ns += span->duration_ns;
-    return true;
-}
-
-static void read_span(struct reader *reader, struct sw_cursor *record)
-{
-    struct sw_span span;
-    span.thread = field_below(record, reader->profile->threads.count);
+    struct sw_span span = {.thread = field_below(record, reader->profile->threads.count)};
     uint64_t state = field(record);
-    span.state = state < SW_STATE_COUNT ? state : SW_STATE_BLOCKED;
+    span.state = SW_MIN(state, state_count);
     span.count = field_32(record);
     span.stack = field_in(record, &reader->stacks);
     uint64_t zigzag = field(record);
     reader->previous_time_ns += zigzag >> 1 ^ -(zigzag & 1);
     span.time_ns = reader->previous_time_ns;
     span.duration_ns = field(record);
-    if (!record->failed && !(reader->detail == SW_DETAIL_TOTALS && merge_span(reader, &span)))
-        SW_VECTOR_PUSH(&reader->profile->spans, span);
+    return span;
+}
+
+static void read_span(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_span span = span_of(reader, record, SW_STATE_COUNT);
+    if (span.state == SW_STATE_COUNT)
+        span.state = SW_STATE_BLOCKED;
+    if (!record->failed)
+        sw_reading_add_span(reader->reading, &span);
+}
+
+static void read_task_span(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_span span = span_of(reader, record, SW_ASYNC_STATE_COUNT);
+    if (!record->failed && span.state < SW_ASYNC_STATE_COUNT)
+        sw_reading_add_task_span(reader->reading, &span);
+}
+
+static void read_source_line(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_source_line line;
+    line.file = field_in(record, &reader->strings);
+    line.line = (int32_t)field_32(record);
+    line.text = field_in(record, &reader->strings);
+    if (!record->failed)
+        sw_profile_add_source(reader->profile, line);
+}
+
+static void read_memory(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_memory_reading reading;
+    reading.process = field_below(record, reader->profile->processes.count);
+    reading.time_ns = field(record);
+    reading.resident_bytes = field(record);
+    if (!record->failed)
+        SW_VECTOR_PUSH(&reader->profile->memory, reading);
 }
 
 static void read_recording(struct reader *reader, struct sw_cursor *record)
@@ -168,6 +182,7 @@ static void read_recording(struct reader *reader, struct sw_cursor *record)
                                          [SW_WEAVE_MODE_GIL] = SW_MODE_GIL};
     uint64_t mode = field(record);
     reader->profile->mode = mode < SW_COUNT(modes) ? modes[mode] : SW_MODE_WALL;
+    reader->profile->lacks_times = field(record);
 }
 
 static void read_counters(struct reader *reader, struct sw_cursor *record)
@@ -183,11 +198,18 @@ static void read_counters(struct reader *reader, struct sw_cursor *record)
 }
 
 static void (*const record_readers[])(struct reader *, struct sw_cursor *) = {
-    [SW_WEAVE_STRING] = read_string,     [SW_WEAVE_FRAME] = read_frame,
-    [SW_WEAVE_STACK] = read_stack,       [SW_WEAVE_FORGET_STACKS] = read_forget_stacks,
-    [SW_WEAVE_PROCESS] = read_process,   [SW_WEAVE_THREAD] = read_thread,
-    [SW_WEAVE_SPAN] = read_span,         [SW_WEAVE_RECORDING] = read_recording,
+    [SW_WEAVE_STRING] = read_string,
+    [SW_WEAVE_FRAME] = read_frame,
+    [SW_WEAVE_STACK] = read_stack,
+    [SW_WEAVE_FORGET_STACKS] = read_forget_stacks,
+    [SW_WEAVE_PROCESS] = read_process,
+    [SW_WEAVE_THREAD] = read_thread,
+    [SW_WEAVE_SPAN] = read_span,
+    [SW_WEAVE_RECORDING] = read_recording,
     [SW_WEAVE_COUNTERS] = read_counters,
+    [SW_WEAVE_TASK_SPAN] = read_task_span,
+    [SW_WEAVE_SOURCE_LINE] = read_source_line,
+    [SW_WEAVE_MEMORY] = read_memory,
 };
 
 static bool read_records(struct reader *reader, struct sw_bytes bytes)
@@ -204,33 +226,16 @@ static bool read_records(struct reader *reader, struct sw_bytes bytes)
     return true;
 }
 
-/* Returns how many bytes there were. */
-static size_t read_bytes(struct reader *reader, uint8_t *bytes, size_t size)
-{
-    size_t done = 0;
-    while (done < size && !reader->failure) {
-        ssize_t got = read(reader->fd, bytes + done, size - done);
-        if (!got)
-            break;
-        if (got > 0)
-            done += got;
-        else if (errno != EINTR)
-            reader->failure = errno;
-    }
-    reader->position += done;
-    return done;
-}
-
-static bool read_payload(struct reader *reader, unsigned encoding, size_t size)
+static bool read_payload(struct reader *reader, struct sw_bytes stored, unsigned encoding,
+                         size_t size)
 {
     if (encoding == SW_WEAVE_PLAIN)
-        return read_records(reader, (struct sw_bytes){reader->stored.items, reader->stored.count});
+        return read_records(reader, stored);
     if (encoding != SW_WEAVE_ZLIB)
         return false;
     SW_VECTOR_RESERVE(&reader->inflated, size);
     uLongf got = size;
-    int result =
-        uncompress(reader->inflated.items, &got, reader->stored.items, reader->stored.count);
+    int result = uncompress(reader->inflated.items, &got, stored.data, stored.size);
     return result == Z_OK && got == size &&
            read_records(reader, (struct sw_bytes){reader->inflated.items, size});
 }
@@ -243,14 +248,11 @@ static bool is_too_large(const struct reader *reader)
            TABLE_LIMIT;
 }
 
-/* Returns NULL at the file's proper end, or else what is wrong at `offset`. */
-static const char *read_chunks(struct reader *reader, uint64_t *offset)
+/* Returns NULL at the file's proper end, or else what is wrong at the input's position. */
+static const char *read_chunks(struct reader *reader, struct sw_input *input)
 {
-    for (;; *offset += SW_WEAVE_CHUNK_HEADER_SIZE + reader->stored.count) {
-        uint8_t header[SW_WEAVE_CHUNK_HEADER_SIZE];
-        if (read_bytes(reader, header, sizeof header) < sizeof header)
-            return "cut off";
-        struct sw_cursor cursor = {.bytes = {header, sizeof header}};
+    for (;;) {
+        struct sw_cursor cursor = {.bytes = sw_input_look(input, SW_WEAVE_CHUNK_HEADER_SIZE)};
         unsigned kind = sw_cursor_number(&cursor, 2);
         unsigned encoding = sw_cursor_number(&cursor, 2);
         size_t stored_size = sw_cursor_number(&cursor, 4);
@@ -258,85 +260,91 @@ static const char *read_chunks(struct reader *reader, uint64_t *offset)
         uint32_t checksum = sw_cursor_number(&cursor, 4);
         if (stored_size > SW_WEAVE_CHUNK_LIMIT || size > SW_WEAVE_CHUNK_LIMIT)
             return "damaged";
-        SW_VECTOR_RESERVE(&reader->stored, stored_size);
-        reader->stored.count = read_bytes(reader, reader->stored.items, stored_size);
-        if (reader->stored.count < stored_size)
+        cursor.bytes = sw_input_look(input, SW_WEAVE_CHUNK_HEADER_SIZE + stored_size);
+        struct sw_bytes stored = sw_cursor_take(&cursor, stored_size);
+        if (cursor.failed)
             return "cut off";
-        if (checksum != sw_weave_checksum(header, reader->stored.items, stored_size))
+        if (checksum != sw_weave_checksum(cursor.bytes.data, stored.data, stored_size))
             return "damaged";
         if (kind == SW_WEAVE_CHUNK_END)
             return NULL;
         if (is_too_large(reader))
             return "too large";
-        if (kind == SW_WEAVE_CHUNK_RECORDS && !read_payload(reader, encoding, size))
+        if (kind == SW_WEAVE_CHUNK_RECORDS && !read_payload(reader, stored, encoding, size))
             return "damaged";
+        sw_input_pass(input, cursor.position);
     }
 }
 
-static bool read_header(struct reader *reader, struct sw_error *error)
+static bool read_header(struct sw_input *input, struct sw_error *error)
 {
-    uint8_t header[SW_WEAVE_HEADER_SIZE];
-    size_t size = read_bytes(reader, header, sizeof header);
-    errno = reader->failure;
-    if (reader->failure)
+    struct sw_bytes header = sw_input_look(input, SW_WEAVE_HEADER_SIZE);
+    errno = input->failure;
+    if (input->failure)
         return sw_fail_errno(error, "cannot be read");
-    if (!size)
+    if (!header.size)
         return sw_fail(error, "the file is empty");
-    if (size < sizeof header || memcmp(header, SW_WEAVE_MAGIC, SW_WEAVE_MAGIC_SIZE) != 0)
+    if (header.size < SW_WEAVE_HEADER_SIZE ||
+        memcmp(header.data, SW_WEAVE_MAGIC, SW_WEAVE_MAGIC_SIZE) != 0)
         return sw_fail(error, "not a recording; make one with `stackweave record -o NAME.weave`");
-    struct sw_cursor cursor = {.bytes = {header, size}, .position = SW_WEAVE_MAGIC_SIZE};
+    struct sw_cursor cursor = {.bytes = header, .position = SW_WEAVE_MAGIC_SIZE};
     uint32_t version = sw_cursor_number(&cursor, 4);
     if (version != SW_WEAVE_VERSION)
         return sw_fail(error, "format version %u, but this stackweave reads %d; upgrade it",
                        version, SW_WEAVE_VERSION);
+    sw_input_pass(input, SW_WEAVE_HEADER_SIZE);
     return true;
 }
 
-static uint64_t file_size(struct reader *reader)
+static uint64_t count_rest(struct sw_input *input)
 {
-    struct stat status;
-    if (fstat(reader->fd, &status) == 0 && S_ISREG(status.st_mode))
-        return SW_MAX((uint64_t)status.st_size, reader->position);
-    uint8_t discarded[4096];
-    while (read_bytes(reader, discarded, sizeof discarded))
-        continue;
-    return reader->position;
+    uint64_t start = input->position;
+    for (size_t size; (size = sw_input_look(input, 1).size);)
+        sw_input_pass(input, size);
+    return input->position - start;
 }
 
-static void describe_fault(struct reader *reader, const char *fault, uint64_t offset,
-                           struct sw_error *warning)
+static void describe_fault(struct sw_reading *reading, const char *fault)
 {
-    const struct sw_profile *profile = reader->profile;
-    uint64_t unread = file_size(reader) - offset;
+    const struct sw_profile *profile = reading->profile;
+    uint64_t offset = reading->input->position, unread = count_rest(reading->input);
     SW_AUTO_FREE char *outcome = profile->spans.count
                                      ? sw_format_text("using the %.1f s before that",
                                                       (double)profile->counters.elapsed_ns / 1e9)
                                      : sw_copy_text("no sample comes before that");
-    sw_fail(
-        warning, "the recording is %s at byte %" PRIu64 ", with %" PRIu64 " byte%s left unread; %s",
-        reader->failure ? "unreadable" : fault, offset, unread, unread == 1 ? "" : "s", outcome);
-    warning->code = unread ? EBADMSG : 0;
+    sw_fail(&reading->warning,
+            "the recording is %s at byte %" PRIu64 ", with %" PRIu64 " byte%s left unread; %s",
+            reading->input->failure ? "unreadable" : fault, offset, unread, unread == 1 ? "" : "s",
+            outcome);
+    reading->warning.code = unread ? EBADMSG : 0;
+}
+
+bool sw_weave_read_input(struct sw_reading *reading, struct sw_error *error)
+{
+    if (!read_header(reading->input, error))
+        return false;
+    struct reader reader = {.reading = reading, .profile = reading->profile};
+    reading->profile->mode = SW_MODE_WALL;
+    SW_VECTOR_PUSH(&reader.strings, 0);
+    SW_VECTOR_PUSH(&reader.stacks, 0);
+    const char *fault = read_chunks(&reader, reading->input);
+    if (fault)
+        describe_fault(reading, fault);
+    SW_VECTOR_FREE(&reader.inflated);
+    SW_VECTOR_FREE(&reader.strings);
+    SW_VECTOR_FREE(&reader.frames);
+    SW_VECTOR_FREE(&reader.stacks);
+    return true;
 }
 
 bool sw_weave_read(int fd, enum sw_detail detail, struct sw_profile *profile,
                    struct sw_error *warning, struct sw_error *error)
 {
-    *warning = (struct sw_error){0};
-    struct reader reader = {.fd = fd, .detail = detail, .profile = profile};
-    if (!read_header(&reader, error))
-        return false;
-    profile->mode = SW_MODE_WALL;
-    SW_VECTOR_PUSH(&reader.strings, 0);
-    SW_VECTOR_PUSH(&reader.stacks, 0);
-    uint64_t offset = SW_WEAVE_HEADER_SIZE;
-    const char *fault = read_chunks(&reader, &offset);
-    if (fault)
-        describe_fault(&reader, fault, offset, warning);
-    SW_VECTOR_FREE(&reader.stored);
-    SW_VECTOR_FREE(&reader.inflated);
-    SW_VECTOR_FREE(&reader.strings);
-    SW_VECTOR_FREE(&reader.frames);
-    SW_VECTOR_FREE(&reader.stacks);
-    sw_map_free(&reader.merged);
-    return true;
+    struct sw_input input = {.fd = fd};
+    struct sw_reading reading = {&input, NULL, detail, .profile = profile};
+    bool read = sw_weave_read_input(&reading, error);
+    *warning = reading.warning;
+    sw_reading_end(&reading);
+    sw_input_close(&input);
+    return read;
 }

@@ -20,7 +20,7 @@ struct sw_weave_writer {
     SW_VECTOR(uint8_t) records, chunk;
     uint64_t previous_time_ns; /* of the last span in `records` */
     /* What the file has already. */
-    size_t strings, frames, stacks;
+    size_t strings, frames, stacks, source_lines;
     SW_VECTOR(struct sw_profile_process) processes;
     SW_VECTOR(struct sw_profile_thread) threads;
 };
@@ -115,6 +115,10 @@ static void put_tables(struct sw_weave_writer *writer, const struct sw_profile *
         const struct sw_stack *stack = &profile->stacks.items[writer->stacks++];
         PUT(writer, SW_WEAVE_STACK, writer->stacks - stack->caller, stack->frame);
     }
+    while (writer->source_lines < profile->source_lines.count) {
+        const struct sw_source_line *line = &profile->source_lines.items[writer->source_lines++];
+        PUT(writer, SW_WEAVE_SOURCE_LINE, line->file, (uint32_t)line->line, line->text);
+    }
 }
 
 static void put_processes(struct sw_weave_writer *writer, const struct sw_profile *profile)
@@ -146,12 +150,13 @@ static void put_threads(struct sw_weave_writer *writer, const struct sw_profile 
     writer->threads.count = profile->threads.count;
 }
 
-static void put_span(struct sw_weave_writer *writer, const struct sw_span *span)
+static void put_span(struct sw_weave_writer *writer, enum sw_weave_record kind,
+                     const struct sw_span *span)
 {
     uint64_t step = span->time_ns - writer->previous_time_ns;
     uint64_t zigzag = step << 1 ^ -(step >> 63);
     writer->previous_time_ns = span->time_ns;
-    PUT(writer, SW_WEAVE_SPAN, span->thread, span->state, span->count, span->stack, zigzag,
+    PUT(writer, kind, span->thread, span->state, span->count, span->stack, zigzag,
         span->duration_ns);
 }
 
@@ -164,9 +169,13 @@ static void put_profile(struct sw_weave_writer *writer, const struct sw_profile 
     put_processes(writer, profile);
     put_threads(writer, profile);
     PUT(writer, SW_WEAVE_RECORDING, profile->start_unix_ns, profile->rate_hz, profile->engine,
-        modes[profile->mode]);
+        modes[profile->mode], profile->lacks_times);
     SW_VECTOR_EACH (span, &profile->spans)
-        put_span(writer, span);
+        put_span(writer, SW_WEAVE_SPAN, span);
+    SW_VECTOR_EACH (span, &profile->task_spans)
+        put_span(writer, SW_WEAVE_TASK_SPAN, span);
+    SW_VECTOR_EACH (reading, &profile->memory)
+        PUT(writer, SW_WEAVE_MEMORY, reading->process, reading->time_ns, reading->resident_bytes);
     const struct sw_counters *counters = &profile->counters;
     PUT(writer, SW_WEAVE_COUNTERS, counters->elapsed_ns, counters->ticks, counters->late,
         counters->lost, counters->retried, counters->torn, counters->gaps);
@@ -198,7 +207,7 @@ bool sw_weave_writer_append(struct sw_weave_writer *writer, struct sw_profile *p
                             struct sw_error *error)
 {
     put_profile(writer, profile);
-    profile->spans.count = 0;
+    profile->spans.count = profile->task_spans.count = profile->memory.count = 0;
     if (profile->stacks.count > STACKS_KEPT) {
         put_record(writer, SW_WEAVE_FORGET_STACKS, NULL, 0, "", 0);
         sw_profile_forget_stacks(profile);

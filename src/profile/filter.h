@@ -7,6 +7,8 @@
 
 static inline bool sw_mode_counts(enum sw_mode mode, enum sw_state state)
 {
+    if (state == SW_STATE_UNKNOWN)
+        return true;
     if (mode == SW_MODE_GIL)
         return state == SW_STATE_GIL || state == SW_STATE_BLOCKED_WITH_GIL;
     return mode == SW_MODE_WALL || state == SW_STATE_GIL || state == SW_STATE_NO_GIL;

@@ -26,6 +26,27 @@ uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t 
     return profile->stacks.count;
 }
 
+static uint64_t source_key(uint32_t file, int32_t line)
+{
+    return (uint64_t)file << 32 | (uint32_t)line;
+}
+
+void sw_profile_add_source(struct sw_profile *profile, struct sw_source_line line)
+{
+    if (sw_profile_source(profile, line.file, line.line))
+        return;
+    SW_VECTOR_PUSH(&profile->source_lines, line);
+    sw_map_put(&profile->source_index, source_key(line.file, line.line),
+               profile->source_lines.count);
+}
+
+const char *sw_profile_source(const struct sw_profile *profile, uint32_t file, int32_t line)
+{
+    size_t number = sw_map_get(&profile->source_index, source_key(file, line));
+    return number ? sw_strings_get(&profile->strings, profile->source_lines.items[number - 1].text)
+                  : NULL;
+}
+
 const char *sw_profile_runtime(const struct sw_profile *profile)
 {
     SW_VECTOR_EACH (process, &profile->processes)
@@ -48,6 +69,10 @@ void sw_profile_free(struct sw_profile *profile)
     SW_VECTOR_FREE(&profile->processes);
     SW_VECTOR_FREE(&profile->threads);
     SW_VECTOR_FREE(&profile->spans);
+    SW_VECTOR_FREE(&profile->task_spans);
+    SW_VECTOR_FREE(&profile->source_lines);
+    SW_VECTOR_FREE(&profile->memory);
+    sw_map_free(&profile->source_index);
     sw_map_free(&profile->frame_index);
     sw_map_free(&profile->stack_index);
     *profile = (struct sw_profile){0};

@@ -5,6 +5,8 @@
 
 #include "base/string_table.h"
 
+#include <stdbool.h>
+
 enum sw_frame_kind {
     SW_FRAME_PYTHON,
     SW_FRAME_NATIVE,
@@ -17,6 +19,8 @@ enum sw_frame_flag {
     SW_FRAME_LIBRARY = 4,    /* Python from the standard library or an installed package */
     SW_FRAME_FOR_NATIVE = 8, /* a marker that stands for C frames, and is hidden with them */
     SW_FRAME_WRAPPER = 16,   /* generated code that unpacks the arguments of a Cython function */
+    SW_FRAME_COMPILED = 32,  /* Python that a JIT has compiled */
+    SW_FRAME_COLLECTOR = 64, /* the marker for the garbage collector */
 };
 
 /* The texts are numbers in the profile's string table. */
@@ -51,6 +55,7 @@ enum sw_state {
     SW_STATE_GIL_WAIT, /* asleep until it gets it */
     SW_STATE_BLOCKED,  /* asleep for any other reason */
     SW_STATE_BLOCKED_WITH_GIL,
+    SW_STATE_UNKNOWN, /* from a file that records none; every mode counts it */
     SW_STATE_COUNT,
 };
 
@@ -64,9 +69,29 @@ enum sw_mode {
 /* `count` samples in a row, of one thread with one stack and state. */
 struct sw_span {
     uint64_t time_ns;     /* since the recording began */
-    uint64_t duration_ns; /* the time that they stand for */
+    uint64_t duration_ns; /* the time that they stand for; 0 if the file does not say */
     uint32_t count, thread, stack;
     uint32_t state;
+};
+
+typedef SW_VECTOR(struct sw_span) sw_spans;
+
+/* The `state` of a span of asyncio tasks. Its thread is the one that runs their loop. */
+enum sw_async_state {
+    SW_ASYNC_WAITING, /* the stack is an await chain; each task on it adds its own samples */
+    SW_ASYNC_STALLED, /* the stack is the loop's own, during one step that kept it too long */
+    SW_ASYNC_STATE_COUNT,
+};
+
+struct sw_source_line {
+    uint32_t file; /* as a frame has it */
+    int32_t line;
+    uint32_t text; /* without its line ending */
+};
+
+struct sw_memory_reading {
+    uint64_t time_ns, resident_bytes;
+    uint32_t process;
 };
 
 struct sw_counters {
@@ -85,18 +110,25 @@ struct sw_profile {
     SW_VECTOR(struct sw_stack) stacks;
     SW_VECTOR(struct sw_profile_process) processes;
     SW_VECTOR(struct sw_profile_thread) threads; /* a thread's name may change */
-    SW_VECTOR(struct sw_span) spans;
+    sw_spans spans, task_spans;
+    SW_VECTOR(struct sw_source_line) source_lines;
+    SW_VECTOR(struct sw_memory_reading) memory;
     struct sw_counters counters;
     uint64_t start_unix_ns;
     uint32_t rate_hz;  /* as asked */
     uint32_t engine;   /* a string */
     enum sw_mode mode; /* samples that it does not count were not recorded */
-    struct sw_map frame_index, stack_index;
+    bool lacks_times;  /* spans are laid end to end, as their file does not say when they were */
+    struct sw_map frame_index, stack_index, source_index;
 };
 
 /* Each returns the index of the equal item, which it adds if there is none. */
 uint32_t sw_profile_frame(struct sw_profile *profile, const struct sw_frame *frame);
 uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t frame);
+
+/* The first text that a line is given holds. The second returns NULL for a line that has none. */
+void sw_profile_add_source(struct sw_profile *profile, struct sw_source_line line);
+const char *sw_profile_source(const struct sw_profile *profile, uint32_t file, int32_t line);
 
 /* That of the first process that has one, or "" if no Python was seen. */
 const char *sw_profile_runtime(const struct sw_profile *profile);

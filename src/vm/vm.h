@@ -72,8 +72,16 @@ struct sw_vm_kind {
     /* The name that the program gave the thread, if it can be read now. */
     bool (*thread_name)(struct sw_vm *vm, struct sw_vm_thread *thread, char *name, size_t size);
 
+    /* The number by which the program knows the thread, as threading.get_ident gives it; or 0. */
+    uint64_t (*thread_id)(struct sw_vm *vm, struct sw_vm_thread *thread);
+
     /* Depends on the name alone, so any thread may call it. */
     enum sw_vm_role (*role)(const char *function);
+
+    /* What else can be asked of it, each in the header of that name. Any may be NULL. */
+    const struct sw_vm_values *values;
+    const struct sw_vm_locks *locks;
+    const struct sw_vm_tasks *tasks;
 };
 
 struct sw_vm {

@@ -184,7 +184,8 @@ static bool add_frame(struct chain *chain, struct sw_cpython_frame *frame)
         return false;
 
     chain->unanchored = next_slot(walk);
-    *chain->unanchored = (struct sw_vm_frame){frame->code, frame->offset, 0, SW_ANCHOR_NONE};
+    *chain->unanchored =
+        (struct sw_vm_frame){frame->code, frame->offset, .address = frame->address};
     if (walk->layout->chain == SW_CHAIN_OBJECTS)
         return end_run(chain, SW_ANCHOR_REGISTER, frame->address);
     return !frame->is_entry || leave_cframe(chain, frame->previous);

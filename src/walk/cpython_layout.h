@@ -55,12 +55,15 @@ struct sw_cpython_layout {
     enum sw_cpython_values_kind values;
 
     struct {
-        uint32_t interpreters, current_thread, gil; /* all optional */
+        uint32_t interpreters, current_thread, gil, collector; /* all optional */
     } runtime;
     struct {
         uint32_t next, threads, modules;
-        uint32_t gil; /* optional */
+        uint32_t gil, collector; /* optional */
     } interpreter;
+    struct {
+        uint32_t is_running, frame; /* optional */
+    } collector;
     struct {
         uint32_t size, holder;
     } gil;

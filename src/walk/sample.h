@@ -24,6 +24,7 @@ struct sw_vm_frame {
     uint64_t code;  /* the code object's address */
     int64_t offset; /* of the current instruction, in the VM's own terms */
     uint64_t anchor;
+    uint64_t address; /* of the frame itself, through which its variables are found */
     enum sw_anchor_kind anchor_kind;
 };
 

@@ -1,8 +1,6 @@
 #include "vm/cpython/cpython.h"
 
-#include "vm/cpython/census.h"
-#include "vm/cpython/native.h"
-#include "vm/cpython/objects.h"
+#include "vm/cpython/instance.h"
 #include "vm/cpython/stack.h"
 
 #include <stdio.h>
@@ -20,26 +18,14 @@ enum memo {
     MEMO_TORN_STREAK,
 };
 
-struct cpython {
-    struct sw_vm vm;
-    struct sw_cpython_runtime runtime;
-    struct sw_cpython_heap heap;
-    struct sw_census census;
-    struct sw_codes codes;
-    struct sw_cpython_native native;
-    struct sw_cpython_key threading_key, active_key, name_key;
-    struct sw_cpython_index active; /* threading._active */
-    uint64_t active_interpreter;
-};
-
 static struct sw_vm *find(struct sw_memory *memory, const struct sw_module *modules, size_t count,
                           struct sw_error *refusal)
 {
     struct sw_cpython_runtime runtime;
     if (!sw_cpython_runtime_find(&runtime, modules, count, refusal))
         return NULL;
-    struct cpython *python = SW_NEW(struct cpython);
-    *python = (struct cpython){
+    struct sw_cpython *python = SW_NEW(struct sw_cpython);
+    *python = (struct sw_cpython){
         .vm = {.kind = &sw_cpython_kind, .binary = runtime.binary},
         .runtime = runtime,
         .heap = {.runtime = &python->runtime, .memory = memory},
@@ -58,7 +44,7 @@ static struct sw_vm *find(struct sw_memory *memory, const struct sw_module *modu
 
 static void close_vm(struct sw_vm *vm)
 {
-    struct cpython *python = (struct cpython *)vm;
+    struct sw_cpython *python = sw_cpython_of(vm);
     sw_census_free(&python->census);
     sw_codes_free(&python->codes);
     sw_cpython_index_free(&python->active);
@@ -66,7 +52,7 @@ static void close_vm(struct sw_vm *vm)
 }
 
 /* A freed state keeps its ids but has no frames, so only a busy one is taken on trust. */
-static bool recall_state(struct cpython *python, struct sw_reader *live, const uint64_t *memo,
+static bool recall_state(struct sw_cpython *python, struct sw_reader *live, const uint64_t *memo,
                          struct sw_cpython_state *state)
 {
     const struct sw_cpython_layout *layout = &python->runtime.layout;
@@ -79,8 +65,9 @@ static bool recall_state(struct cpython *python, struct sw_reader *live, const u
            sw_read_word(live, python->runtime.interpreters) == state->interpreter;
 }
 
-static size_t find_states(struct cpython *python, struct sw_reader *live,
-                          struct sw_vm_thread *thread, struct sw_cpython_state *states)
+size_t sw_cpython_states(struct sw_cpython *python, struct sw_reader *live,
+                         struct sw_vm_thread *thread,
+                         struct sw_cpython_state states[SW_STATES_PER_THREAD])
 {
     if (recall_state(python, live, thread->memo, states))
         return 1;
@@ -97,11 +84,11 @@ static size_t find_states(struct cpython *python, struct sw_reader *live,
 static enum sw_vm_copy copy(struct sw_vm *vm, struct sw_reader *live, struct sw_vm_thread *thread,
                             bool moving, struct sw_vm_stack *stack)
 {
-    struct cpython *python = (struct cpython *)vm;
+    struct sw_cpython *python = sw_cpython_of(vm);
     stack->count = stack->cut_at = 0;
     stack->holds_lock = false;
     struct sw_cpython_state states[SW_STATES_PER_THREAD];
-    size_t count = find_states(python, live, thread, states);
+    size_t count = sw_cpython_states(python, live, thread, states);
     if (!count)
         return SW_VM_FOREIGN;
 
@@ -124,12 +111,12 @@ static enum sw_vm_copy copy(struct sw_vm *vm, struct sw_reader *live, struct sw_
 static bool resolve(struct sw_vm *vm, const struct sw_vm_stack *stack, uint64_t now_ns,
                     struct sw_vm_place *places)
 {
-    return sw_cpython_stack_resolve(&((struct cpython *)vm)->codes, stack, now_ns, places);
+    return sw_cpython_stack_resolve(&sw_cpython_of(vm)->codes, stack, now_ns, places);
 }
 
 static bool is_lock(struct sw_vm *vm, uint64_t address)
 {
-    struct cpython *python = (struct cpython *)vm;
+    struct sw_cpython *python = sw_cpython_of(vm);
     const struct sw_cpython_layout *layout = &python->runtime.layout;
     if (!layout->gil.size)
         return sw_cpython_is_static_lock(&python->native, address);
@@ -145,7 +132,7 @@ static bool is_lock(struct sw_vm *vm, uint64_t address)
 
 static pid_t last_holder(struct sw_vm *vm)
 {
-    struct cpython *python = (struct cpython *)vm;
+    struct sw_cpython *python = sw_cpython_of(vm);
     const struct sw_cpython_layout *layout = &python->runtime.layout;
     const struct sw_census *census = &python->census;
     uint64_t holder = python->runtime.current_thread;
@@ -161,12 +148,12 @@ static pid_t last_holder(struct sw_vm *vm)
 
 static bool is_evaluator(struct sw_vm *vm, uint64_t address)
 {
-    return sw_cpython_is_evaluator(&((struct cpython *)vm)->native, address);
+    return sw_cpython_is_evaluator(&sw_cpython_of(vm)->native, address);
 }
 
 /* threading._active maps each pthread_t to its Thread, and an integer of that size is its own hash.
  */
-static uint64_t find_thread_object(struct cpython *python, const struct sw_cpython_state *state)
+uint64_t sw_cpython_thread_object(struct sw_cpython *python, const struct sw_cpython_state *state)
 {
     struct sw_cpython_heap *heap = &python->heap;
     const struct sw_cpython_layout *layout = &python->runtime.layout;
@@ -186,12 +173,12 @@ static uint64_t find_thread_object(struct cpython *python, const struct sw_cpyth
 
 static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *name, size_t size)
 {
-    struct cpython *python = (struct cpython *)vm;
+    struct sw_cpython *python = sw_cpython_of(vm);
     struct sw_cpython_state states[SW_STATES_PER_THREAD];
-    size_t count = find_states(python, &python->heap.memory->reader, thread, states);
+    size_t count = sw_cpython_states(python, &python->heap.memory->reader, thread, states);
     if (!count)
         return false;
-    uint64_t object = find_thread_object(python, &states[count - 1]);
+    uint64_t object = sw_cpython_thread_object(python, &states[count - 1]);
     struct sw_cpython_string text = {
         .address = sw_cpython_attribute(&python->heap, object, &python->name_key),
         .limit = size,
@@ -203,6 +190,14 @@ static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *nam
     return found;
 }
 
+static uint64_t thread_id(struct sw_vm *vm, struct sw_vm_thread *thread)
+{
+    struct sw_cpython *python = sw_cpython_of(vm);
+    struct sw_cpython_state states[SW_STATES_PER_THREAD];
+    size_t count = sw_cpython_states(python, &python->heap.memory->reader, thread, states);
+    return count ? states[count - 1].pthread : 0;
+}
+
 const struct sw_vm_kind sw_cpython_kind = {
     .find = find,
     .close = close_vm,
@@ -212,5 +207,9 @@ const struct sw_vm_kind sw_cpython_kind = {
     .last_holder = last_holder,
     .is_evaluator = is_evaluator,
     .thread_name = thread_name,
+    .thread_id = thread_id,
     .role = sw_cpython_role,
+    .values = &sw_cpython_values,
+    .locks = &sw_cpython_locks,
+    .tasks = &sw_cpython_tasks,
 };

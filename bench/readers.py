@@ -1,0 +1,3 @@
+from bench.sections import Section
+
+SECTIONS: dict[str, Section] = {}

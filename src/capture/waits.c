@@ -1,0 +1,6 @@
+#include "capture/waits.h"
+
+void sw_waits_find(struct sw_still *still)
+{
+    (void)still;
+}

@@ -1,0 +1,3 @@
+#include "cli/commands.h"
+
+const struct sw_command sw_diff_command = {.name = "diff", .purpose = ""};

@@ -1,0 +1,3 @@
+#include "cli/commands.h"
+
+const struct sw_command sw_top_command = {.name = "top", .purpose = ""};

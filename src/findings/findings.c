@@ -1,0 +1,60 @@
+#include "findings/diagnoses.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const char *keep(struct sw_findings *findings, const char *text)
+{
+    SW_AUTO_FREE char *printable = sw_text_printable(text);
+    return sw_arena_copy_text(&findings->texts, printable, strlen(printable));
+}
+
+void sw_findings_add(struct sw_findings *findings, const char *kind, const char *advice,
+                     const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    SW_AUTO_FREE char *title = sw_format_list(format, arguments);
+    va_end(arguments);
+    SW_VECTOR_PUSH(&findings->all,
+                   (struct sw_finding){kind, keep(findings, title), .advice = advice});
+}
+
+void sw_findings_support(struct sw_findings *findings, const struct sw_profile *profile,
+                         const struct sw_frame *frame, int32_t tid, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    SW_AUTO_FREE char *text = sw_format_list(format, arguments);
+    va_end(arguments);
+    struct sw_evidence evidence = {keep(findings, text), .tid = tid};
+    if (frame && frame->file) {
+        evidence.file = keep(findings, sw_strings_get(&profile->strings, frame->file));
+        evidence.line = frame->line;
+    }
+    SW_VECTOR_PUSH(&findings->all.items[findings->all.count - 1].evidence, evidence);
+}
+
+struct sw_findings sw_findings_of_profile(const struct sw_profile *profile,
+                                          const struct sw_filter *filter)
+{
+    struct sw_findings findings = {0};
+    sw_find_blocked_loops(profile, filter, &findings);
+    return findings;
+}
+
+struct sw_findings sw_findings_of_dump(const struct sw_dump *dump)
+{
+    struct sw_findings findings = {0};
+    sw_find_deadlocks(dump, &findings);
+    return findings;
+}
+
+void sw_findings_free(struct sw_findings *findings)
+{
+    SW_VECTOR_EACH (finding, &findings->all)
+        SW_VECTOR_FREE(&finding->evidence);
+    SW_VECTOR_FREE(&findings->all);
+    sw_arena_free(&findings->texts);
+}

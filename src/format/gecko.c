@@ -1,0 +1,3 @@
+#include "format/format.h"
+
+const struct sw_format sw_gecko_format = {.name = "gecko", .extensions = {"gecko.json"}};

@@ -1,0 +1,31 @@
+/* One file on its way into a profile: what every format's reader is given. */
+#pragma once
+
+#include "base/error.h"
+#include "format/input.h"
+#include "profile/profile.h"
+
+enum sw_detail {
+    /* Spans of one thread, stack and state become one, so memory does not grow with time. */
+    SW_DETAIL_TOTALS,
+    SW_DETAIL_TIMES,
+};
+
+/* Set the first four members, with an empty profile, and zero the rest. */
+struct sw_reading {
+    struct sw_input *input;
+    const char *path; /* by which side files are found; NULL for a pipe */
+    enum sw_detail detail;
+    struct sw_profile *profile;
+    /* If the file is not whole, the profile has all that precedes the damage, and this says where
+     * that is, with a code if any bytes were left unread. */
+    struct sw_error warning;
+    struct sw_map merged, merged_tasks; /* (thread, state, stack) to span + 1 */
+};
+
+/* Each adds a span, or adds it to its like if only totals are wanted. */
+void sw_reading_add_span(struct sw_reading *reading, const struct sw_span *span);
+void sw_reading_add_task_span(struct sw_reading *reading, const struct sw_span *span);
+
+/* Leaves the input and the profile alone. */
+void sw_reading_end(struct sw_reading *reading);

@@ -1,0 +1,3 @@
+#include "format/format.h"
+
+const struct sw_format sw_speedscope_format = {.name = "speedscope", .extensions = {"json"}};

@@ -1,0 +1,41 @@
+/* What a program is doing at one moment: the model behind `dump`. A zeroed dump is empty.
+ *
+ * Frames, stacks and source lines are in `names`, which has no samples. Other texts live in
+ * `texts`, and come from the target as they are. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/task_groups.h"
+#include "profile/wait.h"
+#include "vm/values.h"
+
+struct sw_dump_frame {
+    uint32_t frame; /* in `names` */
+    sw_vm_variables variables;
+};
+
+struct sw_dump_thread {
+    int32_t tid;
+    uint64_t id; /* the VM's, or 0 */
+    const char *name;
+    enum sw_state state;
+    const char *system_call;                /* that it sleeps in, or NULL */
+    int signal;                             /* that it crashed with, or 0 */
+    SW_VECTOR(struct sw_dump_frame) frames; /* innermost first, hidden ones too */
+    struct sw_wait wait;
+    struct sw_task_groups tasks; /* of the loop that it runs */
+};
+
+struct sw_dump_process {
+    int32_t pid, parent_pid;
+    const char *command, *runtime;
+    SW_VECTOR(struct sw_dump_thread) threads;
+};
+
+struct sw_dump {
+    struct sw_profile names;
+    struct sw_arena texts;
+    SW_VECTOR(struct sw_dump_process) processes;
+};
+
+void sw_dump_free(struct sw_dump *dump);

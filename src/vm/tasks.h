@@ -1,0 +1,7 @@
+#pragma once
+
+#include "vm/vm.h"
+
+struct sw_vm_tasks {
+    void *unused;
+};

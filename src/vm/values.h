@@ -1,0 +1,22 @@
+/* A frame's variables, as the VM's own language would print them. No code of the target runs. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vector.h"
+#include "vm/vm.h"
+
+/* The texts are UTF-8, or the bytes that the VM has. */
+struct sw_vm_variable {
+    const char *name, *repr;
+    uint64_t address;
+    bool is_argument, is_cell;
+};
+
+typedef SW_VECTOR(struct sw_vm_variable) sw_vm_variables;
+
+struct sw_vm_values {
+    /* Adds the variables that have a value, arguments first, for a frame that has been resolved and
+     * has not moved since. Each `detail` from 1 upward shows values deeper and longer. */
+    void (*variables)(struct sw_vm *vm, const struct sw_vm_frame *frame, unsigned detail,
+                      struct sw_arena *texts, sw_vm_variables *variables);
+};
