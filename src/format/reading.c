@@ -1,5 +1,16 @@
 #include "format/reading.h"
 
+#include "base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    /* How far past a reader's end we go for the checksum of gzip. */
+    TAIL_LIMIT = 16 << 20
+};
+
 static void merge(sw_spans *spans, struct sw_map *merged, const struct sw_span *span)
 {
     uint64_t key = ((uint64_t)span->thread * SW_STATE_COUNT + span->state) << 32 | span->stack;
@@ -29,6 +40,47 @@ void sw_reading_add_task_span(struct sw_reading *reading, const struct sw_span *
         merge(&reading->profile->task_spans, &reading->merged_tasks, span);
     else
         SW_VECTOR_PUSH(&reading->profile->task_spans, *span);
+}
+
+static void warn(struct sw_reading *reading, const char *cause)
+{
+    uint64_t samples = 0;
+    SW_VECTOR_EACH (span, &reading->profile->spans)
+        samples += span->count;
+    if (samples)
+        sw_fail(&reading->warning, "%s; using the %s sample%s before that", cause,
+                sw_text_number(samples).text, samples == 1 ? "" : "s");
+    else
+        sw_fail(&reading->warning, "%s; no sample comes before that", cause);
+    reading->warning.code = EBADMSG;
+}
+
+void sw_reading_stop(struct sw_reading *reading, const char *fault)
+{
+    SW_AUTO_FREE char *cause =
+        sw_format_text("the file is %s at byte %" PRIu64, fault, reading->input->position);
+    warn(reading, cause);
+}
+
+bool sw_reading_conclude(struct sw_reading *reading, bool read, struct sw_error *error)
+{
+    struct sw_input *input = reading->input;
+    if (input->seems_recoded &&
+        (!read || (reading->warning.code && !reading->profile->spans.count)))
+        return sw_input_fail_recoded(error);
+    if (input->was_gzip)
+        sw_input_skip(input, TAIL_LIMIT);
+    SW_AUTO_FREE char *cause = NULL;
+    if (input->failure)
+        cause = sw_format_text("reading failed: %s", strerror(input->failure));
+    else if (input->fault)
+        cause = sw_copy_text(input->fault);
+    else
+        return read;
+    if (!read)
+        return sw_fail(error, "%s", cause);
+    warn(reading, cause);
+    return true;
 }
 
 void sw_reading_end(struct sw_reading *reading)

@@ -27,5 +27,14 @@ struct sw_reading {
 void sw_reading_add_span(struct sw_reading *reading, const struct sw_span *span);
 void sw_reading_add_task_span(struct sw_reading *reading, const struct sw_span *span);
 
+/* For a reader that can go no further than the input's position. Sets the warning to "the file is
+ * `fault` at byte N", where that is "cut off", "damaged" or the like. */
+void sw_reading_stop(struct sw_reading *reading, const char *fault);
+
+/* Takes a reader's result, or false if no format knew the file, and returns the final one. What
+ * went wrong beneath the reader (gzip, encoding, the disk) is the cause of whatever it saw, so that
+ * takes the place of the error or the warning. */
+bool sw_reading_conclude(struct sw_reading *reading, bool read, struct sw_error *error);
+
 /* Leaves the input and the profile alone. */
 void sw_reading_end(struct sw_reading *reading);
