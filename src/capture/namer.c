@@ -37,6 +37,9 @@ void sw_namer_add_function(struct sw_namer *namer, const struct sw_event *event)
 {
     const char *file = event->function.file;
     struct sw_source source = sw_sources_describe(&namer->sources, event->function.pid, file);
+    if (namer->source)
+        sw_sources_locate(&namer->sources, event->function.pid, namer->profile,
+                          intern(namer, file));
     SW_VECTOR_PUSH(&namer->functions, (struct sw_frame){
                                           .name = intern(namer, event->function.name),
                                           .file = intern(namer, file),
@@ -113,6 +116,7 @@ static const struct sw_named_place *name_place(struct sw_namer *namer, const str
         struct sw_frame frame = namer->functions.items[place->owner];
         frame.line = (int32_t)place->where;
         add_frame(namer, &frame);
+        sw_source_lines_add(&namer->sources.lines, namer->profile, &frame);
     } else {
         add_frame(namer, &(struct sw_frame){
                              .name = intern(namer, marker_names[place->owner]),
@@ -150,6 +154,7 @@ void sw_namer_trim(struct sw_namer *namer)
     enum {
         NEW_PLACES_WORTH_IT = 32
     };
+    sw_source_lines_unload(&namer->sources.lines);
     if (namer->places.count < namer->places_at_trim + NEW_PLACES_WORTH_IT)
         return;
     namer->places_at_trim = namer->places.count;

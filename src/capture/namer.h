@@ -16,10 +16,11 @@ struct sw_named_place {
     uint32_t first, count; /* in `frames`: more than one where functions were inlined */
 };
 
-/* Set `profile` and `internals` in a zeroed one. */
+/* Set the first three members of a zeroed one. */
 struct sw_namer {
     struct sw_profile *profile;
     bool internals;
+    bool source; /* the profile gets the text of each Python line that is named */
     SW_VECTOR(struct sw_named_file) files;
     SW_VECTOR(struct sw_frame) functions;
     SW_VECTOR(struct sw_named_place) places;
