@@ -89,12 +89,51 @@ struct sw_cpython_layout {
         /* All optional. `copies` is the array of thread-local bytecode. */
         uint32_t bytecode, first_traceable, version, local_count, stack_size, copies;
     } code;
+    struct { /* in a frame */
+        uint32_t slots, globals, mapping;
+        uint32_t stack_end, stack_depth; /* optional: a pointer, or a count, like frame.stack_top */
+        uint32_t block_count, blocks;    /* optional */
+        uint32_t tag_mask;               /* optional: the bits of a slot that are no address */
+    } scope;
+    struct { /* in a code object */
+        uint32_t positional, stack_size, names;
+        uint32_t keyword_only, cells, free, kinds, handlers; /* optional */
+    } signature;
     struct {
-        uint32_t type, length, bytes, items;
+        uint32_t frame;             /* a pointer, or the frame itself where there is a `state` */
+        uint32_t name, code, state; /* optional */
+        int32_t created, executing; /* states: those between are suspended, later ones finished */
+    } generator;
+    struct {
+        uint32_t size; /* of the header, after which floats and cells have their contents */
+        uint32_t type, length, bytes, items, list_items, array_bytes, digits;
+        uint32_t digit_tag; /* optional: an int's length and sign, where `length` is not */
+        uint32_t arguments; /* of an exception */
     } object;
     struct {
-        uint32_t name, basic_size, flags, dict_offset;
-        uint32_t shared_keys; /* optional */
+        uint32_t name, code;
+    } function;
+    struct {
+        uint32_t function, self;
+    } method;
+    struct {
+        uint32_t definition, self;
+    } builtin;
+    struct { /* optional: 2.7's old-style instances and their classes */
+        uint32_t type, attributes, type_name, type_dict;
+    } classic;
+    struct {
+        uint32_t filled, count, mask, table;
+        uint32_t key; /* in an entry, whose other word is the hash */
+    } set;
+    struct {
+        uint32_t first_block, first_index, count, limit;
+        /* A block's link to the next follows its items. Their number is zero if unknown. */
+        uint32_t block_items, block_length;
+    } deque;
+    struct {
+        uint32_t name, basic_size, flags, dict_offset, item_size, repr, members, base, dict;
+        uint32_t qualified_name, shared_keys; /* optional */
     } type;
     struct {
         uint32_t length, pointer;
@@ -102,7 +141,7 @@ struct sw_cpython_layout {
             compact_size; /* optional */
     } text;
     struct {
-        uint32_t keys, values, slots, used, index_bytes, kind, table, first_value;
+        uint32_t size, count, keys, values, slots, used, index_bytes, kind, table, first_value;
         uint32_t managed; /* optional: how far before an instance its dict's pointer is */
     } dict;
 

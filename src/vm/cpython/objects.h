@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
-#include "vm/cpython/strings.h"
+#include "vm/cpython/types.h"
 
 struct sw_cpython_item {
     uint64_t hash; /* zero in dicts that have only strings as keys and store none */
@@ -15,13 +15,20 @@ struct sw_cpython_item {
 
 struct sw_cpython_items {
     SW_VECTOR(struct sw_cpython_item) all;
+    size_t limit;  /* the caller's: if nonzero, no more than so many are wanted */
+    bool has_more; /* some were left out, or could not be read */
 };
 
-/* Both add to `items`, in a number of reads that does not grow with the dict. */
+/* Both add to `items` in the dict's order, and look at no more than 262,144 entries. Attributes in
+ * __slots__ are not included: see sw_cpython_own_members. */
 void sw_cpython_dict_items(struct sw_cpython_heap *heap, uint64_t dict,
                            struct sw_cpython_items *items);
 void sw_cpython_attributes(struct sw_cpython_heap *heap, uint64_t instance,
                            struct sw_cpython_items *items);
+
+/* Like sw_cpython_dict_items, for an object that is laid out as a dict whatever its type says. */
+void sw_cpython_table_items(struct sw_cpython_heap *heap, uint64_t dict,
+                            struct sw_cpython_items *items);
 
 /* A dict's items by hash, for many lookups in a dict that seldom changes. Zeroed, it is empty. */
 struct sw_cpython_index {
@@ -48,6 +55,7 @@ struct sw_cpython_key {
 uint64_t sw_cpython_dict_get(struct sw_cpython_heap *heap, uint64_t dict,
                              struct sw_cpython_key *key);
 
-/* An attribute of an instance or a module itself, not of its class. */
+/* An attribute of an instance or a module itself, not of its class: from its dict, its inline
+ * values, its __slots__, or a C type's members that are objects. */
 uint64_t sw_cpython_attribute(struct sw_cpython_heap *heap, uint64_t instance,
                               struct sw_cpython_key *key);

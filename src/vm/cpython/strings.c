@@ -60,6 +60,7 @@ static bool locate(struct sw_cpython_heap *heap, const uint8_t *header,
     }
     if (string->length > INT32_MAX)
         return false;
+    string->full_length = string->length;
     string->length = SW_MIN(string->length, string->limit);
     return string->width == 1 || string->width == 2 || string->width == 4;
 }
@@ -143,4 +144,24 @@ void sw_cpython_string_to_utf8(const struct sw_cpython_string *string, char *tex
     }
     if (size)
         text[used] = '\0';
+}
+
+bool sw_cpython_text(struct sw_cpython_heap *heap, uint64_t object, char *text, size_t size)
+{
+    struct sw_cpython_string string = {.address = object, .limit = size};
+    bool found = object && sw_cpython_strings_read(heap, &string, 1);
+    *text = '\0';
+    if (found)
+        sw_cpython_string_to_utf8(&string, text, size);
+    sw_cpython_strings_free(&string, 1);
+    return found;
+}
+
+bool sw_cpython_c_text(struct sw_cpython_heap *heap, uint64_t address, char *text, size_t size)
+{
+    struct sw_memory_range range = {address, text, size - 1, 0};
+    if (address)
+        sw_memory_read_ranges(heap->memory, &range, 1);
+    text[range.copied] = '\0';
+    return range.copied != 0;
 }

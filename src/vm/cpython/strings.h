@@ -18,12 +18,19 @@ static inline uint64_t sw_read_word(struct sw_reader *reader, uint64_t address)
     return sw_read(reader, address, &word, sizeof word) ? word : 0;
 }
 
+/* A word in an object; zero for no object. */
+static inline uint64_t sw_cpython_word(struct sw_cpython_heap *heap, uint64_t object,
+                                       int64_t offset)
+{
+    return object ? sw_read_word(&heap->memory->reader, object + (uint64_t)offset) : 0;
+}
+
 struct sw_cpython_string {
     uint64_t address; /* of the object; set by the caller */
     size_t limit;     /* characters beyond so many are left out; set by the caller */
 
     uint8_t *data; /* NULL if it is no string */
-    size_t length;
+    size_t length, full_length;
     uint64_t data_address;
     unsigned width; /* bytes in a character */
     bool is_bytes;
@@ -37,3 +44,9 @@ void sw_cpython_strings_free(struct sw_cpython_string *strings, size_t count);
 /* Writes as many whole characters as fit, and a NUL. Bytes stay as they are, and a lone surrogate
  * becomes U+FFFD. */
 void sw_cpython_string_to_utf8(const struct sw_cpython_string *string, char *text, size_t size);
+
+/* Reads one string as UTF-8. For anything else the text is empty, and the result false. */
+bool sw_cpython_text(struct sw_cpython_heap *heap, uint64_t object, char *text, size_t size);
+
+/* The same for a C string. */
+bool sw_cpython_c_text(struct sw_cpython_heap *heap, uint64_t address, char *text, size_t size);

@@ -1,0 +1,50 @@
+#include "vm/cpython/integers.h"
+
+enum {
+    TAG_BITS = 3,
+    TAG_SIGN_MASK = 3,
+    TAG_NEGATIVE = 2,
+};
+
+bool sw_cpython_digits_find(struct sw_cpython_heap *heap, uint64_t object,
+                            struct sw_cpython_digits *digits)
+{
+    const struct sw_cpython_layout *layout = &heap->runtime->layout;
+    if (!(sw_cpython_flags_of(heap, object) & SW_TYPE_INT))
+        return false;
+    uint64_t size = sw_cpython_word(heap, sw_cpython_type_of(heap, object), layout->type.item_size);
+    *digits = (struct sw_cpython_digits){.address = object + layout->object.digits,
+                                         .size = size == 2 ? 2 : 4,
+                                         .bits = size == 2 ? 15 : 30};
+    if (layout->object.digit_tag) {
+        uint64_t tag = sw_cpython_word(heap, object, layout->object.digit_tag);
+        digits->count = tag >> TAG_BITS;
+        digits->is_negative = (tag & TAG_SIGN_MASK) == TAG_NEGATIVE;
+    } else {
+        uint64_t length = sw_cpython_word(heap, object, layout->object.length);
+        digits->is_negative = (int64_t)length < 0;
+        digits->count = digits->is_negative ? -length : length;
+    }
+    return digits->count <= INT32_MAX;
+}
+
+bool sw_cpython_int(struct sw_cpython_heap *heap, uint64_t object, int64_t *value)
+{
+    const struct sw_cpython_layout *layout = &heap->runtime->layout;
+    struct sw_reader *reader = &heap->memory->reader;
+    if (layout->major == 2 && sw_cpython_flags_of(heap, object) & SW_TYPE_SHORT_INT)
+        return sw_read(reader, object + layout->object.size, value, sizeof *value);
+    struct sw_cpython_digits digits;
+    if (!sw_cpython_digits_find(heap, object, &digits) || digits.count * digits.bits > 90)
+        return false;
+    __int128 sum = 0;
+    for (uint64_t i = digits.count; i--;) {
+        uint32_t digit = 0;
+        if (!sw_read(reader, digits.address + i * digits.size, &digit, digits.size))
+            return false;
+        sum = sum << digits.bits | digit;
+    }
+    sum = digits.is_negative ? -sum : sum;
+    *value = (int64_t)sum;
+    return *value == sum;
+}
