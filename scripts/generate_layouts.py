@@ -82,6 +82,9 @@ MEMBERS: dict[str, History] = {
         313: "",
         315: "sizeof(PyThreadState) + sizeof(FRAME)",
     },
+    "thread.size": {311: "sizeof(PyThreadState)"},
+    "thread.dict": {311: "PyThreadState:dict"},
+    "thread.context_version": {311: "PyThreadState:context_ver"},
     "thread.next": {207: "PyThreadState:next"},
     "thread.interpreter": {207: "PyThreadState:interp"},
     "thread.pthread": {207: "PyThreadState:thread_id"},
@@ -146,6 +149,7 @@ MEMBERS: dict[str, History] = {
     "generator.code": {207: "PyGenObject:gi_code", 305: ""},
     "generator.state": {311: "PyGenObject:gi_frame_state"},
     "generator.created": {311: "FRAME_CREATED"},
+    "generator.delegating": {313: "FRAME_SUSPENDED_YIELD_FROM"},
     "generator.executing": {311: "FRAME_EXECUTING"},
     "object.size": {207: "sizeof(PyObject)"},
     "object.type": {207: "PyObject:ob_type"},
@@ -157,8 +161,10 @@ MEMBERS: dict[str, History] = {
     "object.digits": {207: "PyLongObject:ob_digit", 312: "PyLongObject:long_value.ob_digit"},
     "object.digit_tag": {312: "PyLongObject:long_value.lv_tag"},
     "object.arguments": {207: "PyBaseExceptionObject:args"},
+    "object.referent": {207: "PyWeakReference:wr_object"},
     "function.name": {207: "PyFunctionObject:func_name", 303: "PyFunctionObject:func_qualname"},
     "function.code": {207: "PyFunctionObject:func_code"},
+    "function.closure": {207: "PyFunctionObject:func_closure"},
     "method.function": {207: "PyMethodObject:im_func"},
     "method.self": {207: "PyMethodObject:im_self"},
     "builtin.definition": {207: "PyCFunctionObject:m_ml"},
@@ -220,6 +226,7 @@ FREE_THREADED_MEMBERS: dict[str, History] = {
 
 # The name in _Py_DebugOffsets of each offset that it has.
 PUBLISHED = {
+    "sizeof(PyThreadState)": "thread_state.size",
     "_PyRuntimeState:interpreters.head": "runtime_state.interpreters_head",
     "PyInterpreterState:next": "interpreter_state.next",
     "PyInterpreterState:threads.head": "interpreter_state.threads_head",

@@ -71,6 +71,7 @@ struct sw_cpython_layout {
         uint32_t next, interpreter, pthread;
         uint32_t extent; /* optional: its size, if it holds the root cframe or the base frame */
         uint32_t top;    /* the newest frame, or the newest cframe where there are any */
+        uint32_t size, dict, context_version;           /* optional */
         uint32_t tid, serial;                           /* optional */
         uint32_t status, attached_mask, attached_value; /* optional */
     } thread;
@@ -103,15 +104,17 @@ struct sw_cpython_layout {
         uint32_t frame;             /* a pointer, or the frame itself where there is a `state` */
         uint32_t name, code, state; /* optional */
         int32_t created, executing; /* states: those between are suspended, later ones finished */
+        int32_t delegating;         /* optional: the state while it awaits or yields from */
     } generator;
     struct {
         uint32_t size; /* of the header, after which floats and cells have their contents */
         uint32_t type, length, bytes, items, list_items, array_bytes, digits;
         uint32_t digit_tag; /* optional: an int's length and sign, where `length` is not */
+        uint32_t referent;  /* of a weak reference */
         uint32_t arguments; /* of an exception */
     } object;
     struct {
-        uint32_t name, code;
+        uint32_t name, code, closure;
     } function;
     struct {
         uint32_t function, self;

@@ -63,9 +63,10 @@ static bool add_run(struct sw_cpython_heap *heap, struct entries entries, uint64
         if (i >= entries.count)
             continue;
         const uint64_t *entry = table + i * words;
-        struct sw_cpython_item item = {entries.has_hash ? entry[0] : 0, entry[words - 2],
-                                       values ? own[i] : entry[words - 1],
-                                       entries.address + i * words * 8};
+        struct sw_cpython_item item = {
+            entries.has_hash ? entry[0] : 0, entry[words - 2], values ? own[i] : entry[words - 1],
+            entries.address + i * words * 8,
+            values ? ranges[1].address + i * 8 : entries.address + (i + 1) * words * 8 - 8};
         if (!add_item(items, item))
             return false;
     }

@@ -11,6 +11,7 @@ struct sw_cpython_item {
     uint64_t hash; /* zero in dicts that have only strings as keys and store none */
     uint64_t key, value;
     uint64_t entry; /* where the hash is, or else the key */
+    uint64_t slot;  /* where the value is */
 };
 
 struct sw_cpython_items {

@@ -155,8 +155,9 @@ static bool take_published(const struct search *search, struct sw_cpython_layout
     for (const struct sw_cpython_published *row = layout->published; row && row->position; row++) {
         const uint8_t *bytes =
             sw_binary_bytes(search->home->binary, search->state + row->position, 8);
-        /* Only the runtime and interpreters are large, and they are never read whole. */
-        bool is_large = row->member < offsetof(struct sw_cpython_layout, gil);
+        /* Only these are large, and they are never read whole. */
+        bool is_large = row->member < offsetof(struct sw_cpython_layout, gil) ||
+                        row->member == offsetof(struct sw_cpython_layout, thread.size);
         uint64_t value = bytes ? sw_load_word(bytes, 0) : UINT64_MAX;
         if (value >= (is_large ? LARGE_STRUCT_LIMIT : SW_CPYTHON_STRUCT_LIMIT))
             return false;
