@@ -165,6 +165,7 @@ struct sw_scribe *sw_scribe_start(struct sw_session *session, const char *engine
     scribe->profile.engine = sw_strings_add(&scribe->profile.strings, engine);
     scribe->namer.profile = &scribe->profile;
     scribe->namer.internals = session->options.internals;
+    scribe->namer.source = session->options.source;
     sem_init(&scribe->work, 0, 0);
     errno = pthread_create(&scribe->thread, NULL, run, scribe);
     if (!errno)
