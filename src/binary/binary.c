@@ -170,6 +170,12 @@ bool sw_binary_section(struct sw_binary *binary, const char *name, struct sw_add
     return true;
 }
 
+struct sw_address_range sw_binary_function(struct sw_binary *binary, uint64_t address)
+{
+    const struct sw_unwind_entry *entry = sw_unwind_table_at(&binary->table, address);
+    return entry->is_described ? entry->function : (struct sw_address_range){0};
+}
+
 const uint8_t *sw_binary_bytes(const struct sw_binary *binary, uint64_t address, size_t size)
 {
     struct sw_bytes bytes = sw_elf_bytes_from(&binary->file, address);

@@ -38,6 +38,9 @@ bool sw_binary_imports(const struct sw_binary *binary, const char *name);
 
 bool sw_binary_section(struct sw_binary *binary, const char *name, struct sw_address_range *range);
 
+/* The function that holds an address, by the unwind information; empty if that has none. */
+struct sw_address_range sw_binary_function(struct sw_binary *binary, uint64_t address);
+
 /* The file's own bytes at an address, or NULL unless all `size` of them are in the file. */
 const uint8_t *sw_binary_bytes(const struct sw_binary *binary, uint64_t address, size_t size);
 

@@ -20,6 +20,7 @@ enum sw_marker {
     SW_MARK_GAP,
     SW_MARK_GENERATED,
     SW_MARK_UNSTOPPED,
+    SW_MARK_COLLECTOR,
 };
 
 /* Where a C frame stands, which with its name decides whether it is shown. */

@@ -58,6 +58,7 @@ static bool copy(struct sw_intake *intake, struct sw_thread *thread, bool with_s
     sw_thread_refresh(thread);
     sample->registers.known = 0;
     sample->c_frames_withheld = false;
+    sample->vm.asks_for_collector = moving || !intake->native;
     size_t count = with_stack && thread->stack_bottom
                        ? plan_stack(intake, thread, thread->stack_bottom, ranges)
                        : 0;
@@ -69,7 +70,7 @@ static bool copy(struct sw_intake *intake, struct sw_thread *thread, bool with_s
         intake->copied = process->vm->kind->copy(process->vm, &intake->snapshot.reader, &thread->vm,
                                                  moving, &sample->vm);
     if (intake->copied == SW_VM_FOREIGN) {
-        sample->vm.count = sample->vm.cut_at = 0;
+        sample->vm.count = sample->vm.cut_at = sample->vm.collector_at = 0;
         sample->vm.holds_lock = false;
     }
     return intake->copied != SW_VM_TORN;

@@ -6,10 +6,16 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const marker_names[] = {
-    [SW_MARK_GAP] = "[unwinding gap]",         [SW_MARK_VM_CUT] = "[frames cut]",
-    [SW_MARK_CUT] = "[C frames cut]",          [SW_MARK_GENERATED] = "[generated code]",
-    [SW_MARK_UNSTOPPED] = SW_MARKER_UNSTOPPED,
+static const struct {
+    const char *name;
+    uint16_t flags;
+} markers[] = {
+    [SW_MARK_VM_CUT] = {"[frames cut]", 0},
+    [SW_MARK_CUT] = {"[C frames cut]", SW_FRAME_FOR_NATIVE},
+    [SW_MARK_GAP] = {"[unwinding gap]", SW_FRAME_FOR_NATIVE},
+    [SW_MARK_GENERATED] = {"[generated code]", SW_FRAME_FOR_NATIVE},
+    [SW_MARK_UNSTOPPED] = {SW_MARKER_UNSTOPPED, SW_FRAME_FOR_NATIVE},
+    [SW_MARK_COLLECTOR] = {"[garbage collector]", SW_FRAME_COLLECTOR},
 };
 
 static uint32_t intern(struct sw_namer *namer, const char *text)
@@ -118,10 +124,9 @@ static const struct sw_named_place *name_place(struct sw_namer *namer, const str
         add_frame(namer, &frame);
         sw_source_lines_add(&namer->sources.lines, namer->profile, &frame);
     } else {
-        add_frame(namer, &(struct sw_frame){
-                             .name = intern(namer, marker_names[place->owner]),
-                             .kind = SW_FRAME_MARKER,
-                             .flags = place->owner == SW_MARK_VM_CUT ? 0 : SW_FRAME_FOR_NATIVE});
+        add_frame(namer, &(struct sw_frame){.name = intern(namer, markers[place->owner].name),
+                                            .kind = SW_FRAME_MARKER,
+                                            .flags = markers[place->owner].flags});
     }
     SW_VECTOR_PUSH(&namer->places,
                    (struct sw_named_place){*place, first, namer->frames.count - first});

@@ -118,6 +118,8 @@ static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
     if (function)
         SW_VECTOR_PUSH(&weaver->places, (struct sw_place){(uint64_t)place.line, function->tag - 1,
                                                           .kind = SW_PLACE_VM});
+    if (index + 1 == stack->collector_at && !weaver->unwinding.count)
+        add_marker(weaver, SW_MARK_COLLECTOR);
     if (index && index == stack->cut_at)
         add_marker(weaver, SW_MARK_VM_CUT);
 }
@@ -184,6 +186,9 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
         else if (in_vm_binary(process->vm, frame))
             zone =
                 left == stack->count || hosts[left - 1] == i - 1 ? SW_ZONE_HIDDEN : SW_ZONE_BETWEEN;
+        if (in_vm_binary(process->vm, frame) &&
+            process->vm->kind->is_collector(process->vm, frame->address))
+            add_marker(weaver, SW_MARK_COLLECTOR);
         add_native_frame(weaver, process, frame, zone);
     }
 }

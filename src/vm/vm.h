@@ -69,6 +69,9 @@ struct sw_vm_kind {
     /* Whether an address in the process is in the function that runs VM frames. */
     bool (*is_evaluator)(struct sw_vm *vm, uint64_t address);
 
+    /* Likewise, for the function under which all of a garbage collection takes place. */
+    bool (*is_collector)(struct sw_vm *vm, uint64_t address);
+
     /* The name that the program gave the thread, if it can be read now. */
     bool (*thread_name)(struct sw_vm *vm, struct sw_vm_thread *thread, char *name, size_t size);
 

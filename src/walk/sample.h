@@ -34,6 +34,10 @@ struct sw_vm_stack {
     size_t count, capacity;
     size_t cut_at;   /* if nonzero, the stack did not fit: frames are missing before this index */
     bool holds_lock; /* the thread has the GIL, or runs Python in a build that has none */
+    /* If nonzero, the garbage collector was called by the frame at one less than this index. The VM
+     * looks only when asked, since C frames tell it better and at no cost. */
+    size_t collector_at;
+    bool asks_for_collector;
 };
 
 struct sw_raw_sample {

@@ -32,6 +32,7 @@ static struct sw_vm *find(struct sw_memory *memory, const struct sw_module *modu
         .census.heap = &python->heap,
         .codes.heap = &python->heap,
         .native.heap = &python->heap,
+        .collector.runtime = &python->runtime,
         .threading_key.text = "threading",
         .active_key.text = "_active",
         .name_key.text = runtime.layout.major == 2 ? "_Thread__name" : "_name",
@@ -85,7 +86,7 @@ static enum sw_vm_copy copy(struct sw_vm *vm, struct sw_reader *live, struct sw_
                             bool moving, struct sw_vm_stack *stack)
 {
     struct sw_cpython *python = sw_cpython_of(vm);
-    stack->count = stack->cut_at = 0;
+    stack->count = stack->cut_at = stack->collector_at = 0;
     stack->holds_lock = false;
     struct sw_cpython_state states[SW_STATES_PER_THREAD];
     size_t count = sw_cpython_states(python, live, thread, states);
@@ -99,6 +100,8 @@ static enum sw_vm_copy copy(struct sw_vm *vm, struct sw_reader *live, struct sw_
 
     if (sw_cpython_stack_copy(&python->codes, live, states, count, moving, stack)) {
         thread->memo[MEMO_TORN_STREAK] = 0;
+        if (stack->asks_for_collector)
+            stack->collector_at = sw_cpython_collector_at(&python->collector, live, states, stack);
         return SW_VM_COPIED;
     }
     if (++thread->memo[MEMO_TORN_STREAK] % TORN_STREAK_LIMIT == 0) {
@@ -149,6 +152,11 @@ static pid_t last_holder(struct sw_vm *vm)
 static bool is_evaluator(struct sw_vm *vm, uint64_t address)
 {
     return sw_cpython_is_evaluator(&sw_cpython_of(vm)->native, address);
+}
+
+static bool is_collector(struct sw_vm *vm, uint64_t address)
+{
+    return sw_cpython_is_collector(&sw_cpython_of(vm)->collector, address);
 }
 
 /* threading._active maps each pthread_t to its Thread, and an integer of that size is its own hash.
@@ -206,6 +214,7 @@ const struct sw_vm_kind sw_cpython_kind = {
     .is_lock = is_lock,
     .last_holder = last_holder,
     .is_evaluator = is_evaluator,
+    .is_collector = is_collector,
     .thread_name = thread_name,
     .thread_id = thread_id,
     .role = sw_cpython_role,

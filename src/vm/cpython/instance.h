@@ -3,6 +3,7 @@
 
 #include "vm/cpython/census.h"
 #include "vm/cpython/codes.h"
+#include "vm/cpython/collector.h"
 #include "vm/cpython/native.h"
 #include "vm/cpython/objects.h"
 
@@ -13,6 +14,7 @@ struct sw_cpython {
     struct sw_census census;
     struct sw_codes codes;
     struct sw_cpython_native native;
+    struct sw_cpython_collector collector;
     struct sw_cpython_key threading_key, active_key, name_key;
     struct sw_cpython_index active; /* threading._active */
     uint64_t active_interpreter;

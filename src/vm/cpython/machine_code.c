@@ -8,13 +8,15 @@ static const struct pattern {
     enum sw_reference_kind kind;
     uint32_t size, mask, value;
     bool absolute;
+    uint32_t trailing; /* bytes of the instruction after the operand */
 } patterns[] = {
-    {SW_REFERENCE_LOAD, 3, 0xc7fffb, 0x058b48, false},    /* mov x(%rip), %reg */
-    {SW_REFERENCE_ADDRESS, 3, 0xc7fffb, 0x058d48, false}, /* lea x(%rip), %reg */
-    {SW_REFERENCE_ADDRESS, 1, 0xf8, 0xb8, true},          /* mov $x, %reg */
-    {SW_REFERENCE_CALL, 1, 0xfe, 0xe8, false},            /* call x, jmp x */
-    {SW_REFERENCE_JUMP, 1, 0xff, 0xe9, false},            /* jmp x */
-    {SW_REFERENCE_JUMP, 2, 0xf0ff, 0x800f, false},        /* jcc x */
+    {SW_REFERENCE_LOAD, 3, 0xc7fffb, 0x058b48, false, 0},    /* mov x(%rip), %reg */
+    {SW_REFERENCE_STORE, 2, 0xffff, 0x05c7, false, 4},       /* movl $n, x(%rip) */
+    {SW_REFERENCE_ADDRESS, 3, 0xc7fffb, 0x058d48, false, 0}, /* lea x(%rip), %reg */
+    {SW_REFERENCE_ADDRESS, 1, 0xf8, 0xb8, true, 0},          /* mov $x, %reg */
+    {SW_REFERENCE_CALL, 1, 0xfe, 0xe8, false, 0},            /* call x, jmp x */
+    {SW_REFERENCE_JUMP, 1, 0xff, 0xe9, false, 0},            /* jmp x */
+    {SW_REFERENCE_JUMP, 2, 0xf0ff, 0x800f, false, 0},        /* jcc x */
 };
 
 bool sw_next_reference(const struct sw_binary *binary, struct sw_address_range *code,
@@ -25,7 +27,7 @@ bool sw_next_reference(const struct sw_binary *binary, struct sw_address_range *
     for (size_t at = 0; bytes && at + 4 < size; at++) {
         uint32_t word = (uint32_t)sw_load_int(bytes, at);
         for (const struct pattern *row = patterns; row < patterns + SW_COUNT(patterns); row++) {
-            size_t end = at + row->size + 4;
+            size_t end = at + row->size + 4 + row->trailing;
             if (row->kind != kind || (word & row->mask) != row->value || end > size)
                 continue;
             int64_t operand = sw_load_int(bytes, at + row->size);

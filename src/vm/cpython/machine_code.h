@@ -8,6 +8,7 @@
 
 enum sw_reference_kind {
     SW_REFERENCE_LOAD,    /* a 64-bit variable is read */
+    SW_REFERENCE_STORE,   /* a 32-bit variable is set to a constant */
     SW_REFERENCE_ADDRESS, /* an address is put in a register */
     SW_REFERENCE_CALL,    /* a direct call or tail call */
     SW_REFERENCE_JUMP,    /* a far jump, conditional or not */
