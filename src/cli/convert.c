@@ -34,9 +34,9 @@ static int run(const struct sw_arguments *arguments)
 
     struct sw_destination destination;
     struct sw_profile profile = {0};
-    enum sw_detail detail = format->is_recording ? SW_DETAIL_TIMES : SW_DETAIL_TOTALS;
     bool converted = sw_destination_open(&destination, name, format, &error) &&
-                     sw_input_read(arguments->operands[0], detail, &profile, &error);
+                     sw_destination_spares(&destination, arguments->operands[0], &error) &&
+                     sw_input_read(arguments->operands[0], format->detail, &profile, &error);
     if (converted) {
         sw_options_fit(arguments, &profile, &filter, &warning);
         sw_say_warning(&warning);

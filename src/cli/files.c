@@ -1,11 +1,12 @@
 #include "cli/files.h"
 
+#include "cli/draft.h"
 #include "cli/messages.h"
+#include "profile/reduce.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,15 +20,24 @@ enum {
     LINK_LIMIT = 40,
 };
 
+const char *sw_input_name(const char *path)
+{
+    return strcmp(path, "-") ? path : "standard input";
+}
+
 bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *profile,
                    struct sw_error *error)
 {
-    SW_AUTO_FD int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    bool is_named = strcmp(path, "-") != 0;
+    if (!is_named && isatty(STDIN_FILENO))
+        return sw_fail(error,
+                       "standard input is a terminal; pipe a profile into it, or name a file");
+    SW_AUTO_FD int fd = is_named ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
     if (fd < 0)
         return sw_fail_errno(error, "cannot open %s", path);
     struct sw_input input = {.fd = fd};
-    struct sw_reading reading = {&input, strcmp(path, "-") ? path : NULL, detail,
-                                 .profile = profile};
+    struct sw_reading reading = {&input, is_named ? path : NULL, detail, .profile = profile};
+    path = sw_input_name(path);
     struct sw_error cause;
     bool read = sw_format_read(&reading, &cause);
     struct sw_error warning = reading.warning;
@@ -67,13 +77,6 @@ static char *fresh_name(const char *extension)
     return name;
 }
 
-/* `name`, in the folder that holds `path`. */
-static char *beside(const char *path, const char *name)
-{
-    const char *slash = strrchr(path, '/');
-    return sw_format_text("%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
-}
-
 /* The descriptor of ours that `path` stands for, or -1. */
 static int named_descriptor(const char *path)
 {
@@ -99,7 +102,7 @@ static char *follow_links(const char *name)
         if (readlink(path, target, sizeof target - 1) < 0)
             break;
         SW_AUTO_FREE char *link = path;
-        path = target[0] == '/' ? sw_copy_text(target) : beside(link, target);
+        path = target[0] == '/' ? sw_copy_text(target) : sw_path_beside(link, target);
     }
     return path;
 }
@@ -137,7 +140,7 @@ static bool locate(struct sw_destination *destination)
     destination->permissions = found ? status.st_mode & 0777 : usual_permissions();
     if (destination->format->is_recording)
         destination->permissions = PRIVATE;
-    SW_AUTO_FREE char *folder = beside(path, ".");
+    SW_AUTO_FREE char *folder = sw_path_beside(path, ".");
     return (!found || eaccess(path, W_OK) == 0) && eaccess(folder, W_OK | X_OK) == 0;
 }
 
@@ -176,18 +179,63 @@ bool sw_destination_open(struct sw_destination *destination, const char *name,
         .name = name ? sw_copy_text(name) : fresh_name(format->extensions[0]),
         .fd = -1,
     };
-    return locate(destination) || sw_destination_fail(destination, error);
+    if (!locate(destination))
+        return sw_destination_fail(destination, error);
+    if (!format->side_ending || !destination->path)
+        return true;
+    struct sw_destination *side = destination->side = SW_NEW(struct sw_destination);
+    *side = (struct sw_destination){
+        .format = format,
+        .name = sw_format_text("%s%s", destination->name, format->side_ending),
+        .fd = -1,
+    };
+    return locate(side) || sw_destination_fail(side, error);
+}
+
+static bool is_file(const struct sw_destination *destination, const struct stat *file)
+{
+    struct stat ours;
+    return (destination->path ? stat(destination->path, &ours) : fstat(destination->fd, &ours)) ==
+               0 &&
+           S_ISREG(ours.st_mode) && ours.st_dev == file->st_dev && ours.st_ino == file->st_ino;
+}
+
+static bool spares_file(const struct sw_destination *destination, const char *path,
+                        struct sw_error *error)
+{
+    struct stat file;
+    if ((strcmp(path, "-") ? stat(path, &file) : fstat(STDIN_FILENO, &file)) != 0)
+        return true;
+    for (; destination; destination = destination->side)
+        if (is_file(destination, &file))
+            return sw_fail(error,
+                           "writing %s would destroy an input (%s)\nChoose another name with -o.",
+                           destination->name, sw_input_name(path));
+    return true;
+}
+
+bool sw_destination_spares(const struct sw_destination *destination, const char *input,
+                           struct sw_error *error)
+{
+    if (!spares_file(destination, input, error))
+        return false;
+    const struct sw_format *format;
+    for (size_t i = 0; (format = sw_format_at(i)); i++) {
+        SW_AUTO_FREE char *side =
+            format->side_ending ? sw_format_text("%s%s", input, format->side_ending) : NULL;
+        if (side && !spares_file(destination, side, error))
+            return false;
+    }
+    return true;
 }
 
 /* The file gets its name only once it has a header, so that it opens whenever we are killed. Not
  * every file system can do that. */
 static int create_with_header(const char *path, struct sw_weave_writer **writer)
 {
-    SW_AUTO_FREE char *folder = beside(path, ".");
-    int fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, PRIVATE);
-    SW_AUTO_FREE char *unnamed = sw_format_text("/proc/self/fd/%d", fd);
+    int fd = sw_unnamed_create(path);
     *writer = fd < 0 ? NULL : sw_weave_writer_open(fd, NULL);
-    if (*writer && linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+    if (*writer && sw_unnamed_link(fd, path))
         return fd;
     sw_weave_writer_free(*writer);
     *writer = NULL;
@@ -229,60 +277,81 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
     return fd;
 }
 
-/* Each of these returns false with errno set. */
-static bool write_to(int fd, const struct sw_format *format, const struct sw_profile *profile,
-                     struct sw_filter filter)
+/* What the writers are given. */
+struct content {
+    const struct sw_profile *profile;
+    struct sw_filter filter;
+};
+
+/* Returns false with errno set. */
+static bool write_to(int fd, sw_format_writer *write, const struct content *content)
 {
-    filter.process_roots |= sw_profile_spans_processes(profile, filter.mode);
     struct sw_output output = {.fd = fd};
-    format->write(profile, &filter, &output);
+    write(content->profile, &content->filter, &output);
     return sw_output_flush(&output);
 }
 
-static bool replace_file(const struct sw_destination *destination, const struct sw_profile *profile,
-                         const struct sw_filter *filter)
+static bool fill(const struct sw_destination *destination, sw_format_writer *write,
+                 const struct content *content, struct sw_draft *draft, struct sw_error *error)
 {
-    SW_AUTO_FREE char *draft = beside(destination->path, ".stackweave-XXXXXX");
-    int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    fchmod(fd, destination->permissions); /* some file systems have none */
-    int failure = write_to(fd, destination->format, profile, *filter) ? 0 : errno;
-    if (close(fd) < 0 && !failure)
-        failure = errno;
-    if (!failure && rename(draft, destination->path) < 0)
-        failure = errno;
-    if (failure)
-        unlink(draft);
-    errno = failure;
-    return !failure;
+    bool filled = destination->path
+                      ? sw_draft_open(draft, destination->path, destination->permissions) &&
+                            write_to(draft->fd, write, content)
+                      : write_to(destination->fd, write, content) || errno == EPIPE;
+    return filled || sw_destination_fail(destination, error);
+}
+
+static bool write_files(const struct sw_destination *destination, const struct content *content,
+                        struct sw_error *error)
+{
+    const struct sw_format *format = destination->format;
+    struct sw_draft draft = {0}, side = {0};
+    bool written = fill(destination, format->write, content, &draft, error) &&
+                   (!destination->side ||
+                    fill(destination->side, format->write_side, content, &side, error)) &&
+                   (sw_draft_publish(&draft, &side) || sw_destination_fail(destination, error));
+    sw_draft_close(&side);
+    sw_draft_close(&draft);
+    if (written && format->side_ending && !destination->side)
+        sw_say("warning: the %s file that belongs beside this output is left out, as %s is not a "
+               "regular file",
+               format->side_ending, destination->name);
+    return written;
 }
 
 bool sw_destination_write(const struct sw_destination *destination,
                           const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_error *error)
 {
-    bool written;
-    if (destination->path) {
-        /* Or a signal would leave the draft behind. */
-        sigset_t all, previous;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &previous);
-        written = replace_file(destination, profile, filter);
-        int failure = errno;
-        pthread_sigmask(SIG_SETMASK, &previous, NULL);
-        errno = failure;
-    } else {
-        written = write_to(destination->fd, destination->format, profile, *filter);
+    const struct sw_format *format = destination->format;
+    struct content content = {profile, *filter};
+    if (format->keeps_threads)
+        content.filter.thread_roots = content.filter.process_roots = false;
+    else
+        content.filter.process_roots |= sw_profile_spans_processes(profile, filter->mode);
+    struct sw_profile reduced = {0};
+    if (format->wants_reduced) {
+        reduced = sw_profile_reduce(profile, &content.filter);
+        content = (struct content){&reduced, sw_filter_after_reducing(filter)};
     }
-    return written || errno == EPIPE || sw_destination_fail(destination, error);
+    bool written = write_files(destination, &content, error);
+    sw_profile_free(&reduced);
+    return written;
 }
 
-void sw_destination_close(struct sw_destination *destination)
+static void release(struct sw_destination *destination)
 {
     if (destination->fd >= 0)
         close(destination->fd);
     free(destination->name);
     free(destination->path);
+}
+
+void sw_destination_close(struct sw_destination *destination)
+{
+    if (destination->side)
+        release(destination->side);
+    free(destination->side);
+    release(destination);
     *destination = (struct sw_destination){.fd = -1};
 }

@@ -7,6 +7,9 @@
 
 #include <sys/types.h>
 
+/* For a message: the path, or "standard input". */
+const char *sw_input_name(const char *path);
+
 /* Says any warning itself. "-" is standard input. Damage that leaves no sample is a failure. */
 bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *profile,
                    struct sw_error *error);
@@ -18,12 +21,17 @@ struct sw_destination {
     char *path;
     int fd;
     mode_t permissions;
+    struct sw_destination *side; /* the format's second file, if it has one and this is a file */
 };
 
 /* Finds out now whether `name` can be written, and leaves it as it is. NULL asks for a fresh name
  * and "-" for standard output. It must be closed even after a failure. */
 bool sw_destination_open(struct sw_destination *destination, const char *name,
                          const struct sw_format *format, struct sw_error *error);
+
+/* Fails if writing would replace or add to `input` or its side file, under whatever name. */
+bool sw_destination_spares(const struct sw_destination *destination, const char *input,
+                           struct sw_error *error);
 
 /* Creates the file that `record` streams to, and gives its name in `path` for the caller to free.
  * Returns -1 if there is no such file, and leaves `writer` NULL on any failure. */

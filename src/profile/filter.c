@@ -15,6 +15,13 @@ bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *fram
            (frame->kind != SW_FRAME_NATIVE && !(frame->flags & SW_FRAME_FOR_NATIVE));
 }
 
+int32_t sw_filter_line(const struct sw_filter *filter, const struct sw_frame *frame)
+{
+    if (!frame->file || filter->lines == SW_LINES_NONE)
+        return 0;
+    return SW_MAX(filter->lines == SW_LINES_FIRST ? frame->first_line : frame->line, 0);
+}
+
 uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode)
 {
     uint64_t samples = 0;

@@ -20,6 +20,8 @@ enum sw_lines {
     SW_LINES_NONE,
 };
 
+#define SW_MARKER_NAMELESS "[no name]"
+
 /* A zeroed filter is the default view. */
 struct sw_filter {
     enum sw_mode mode;
@@ -32,6 +34,9 @@ struct sw_filter {
 const char *sw_mode_name(enum sw_mode mode);
 
 bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *frame);
+
+/* The line that the frame is shown with, or 0. */
+int32_t sw_filter_line(const struct sw_filter *filter, const struct sw_frame *frame);
 
 uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode);
 

@@ -21,7 +21,7 @@ static char *format_label(const struct sw_label *label)
 
 static uint32_t add(struct sw_labels *labels, struct sw_label label)
 {
-    label.name = keep(labels, *label.name ? label.name : "[no name]");
+    label.name = keep(labels, *label.name ? label.name : SW_MARKER_NAMELESS);
     label.file = keep(labels, label.file);
     label.library = keep(labels, label.library);
     SW_AUTO_FREE char *text = format_label(&label);
@@ -52,10 +52,9 @@ uint32_t sw_labels_frame(struct sw_labels *labels, const struct sw_profile *prof
         .name = sw_strings_get(&profile->strings, frame->name),
         .file = sw_strings_get(&profile->strings, frame->file ? file : frame->library),
         .library = sw_strings_get(&profile->strings, frame->library),
+        .line = sw_filter_line(filter, frame),
         .origin = origin_of(frame),
     };
-    if (frame->file && filter->lines != SW_LINES_NONE)
-        label.line = SW_MAX(filter->lines == SW_LINES_FIRST ? frame->first_line : frame->line, 0);
     return add(labels, label);
 }
 

@@ -15,6 +15,13 @@ uint32_t sw_profile_frame(struct sw_profile *profile, const struct sw_frame *fra
     return profile->frames.count - 1;
 }
 
+uint32_t sw_profile_marker(struct sw_profile *profile, const char *name)
+{
+    struct sw_frame frame = {.name = sw_strings_add(&profile->strings, name),
+                             .kind = SW_FRAME_MARKER};
+    return sw_profile_frame(profile, &frame);
+}
+
 uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t frame)
 {
     uint64_t key = (uint64_t)caller << 32 | frame;

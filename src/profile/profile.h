@@ -125,6 +125,7 @@ struct sw_profile {
 /* Each returns the index of the equal item, which it adds if there is none. */
 uint32_t sw_profile_frame(struct sw_profile *profile, const struct sw_frame *frame);
 uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t frame);
+uint32_t sw_profile_marker(struct sw_profile *profile, const char *name); /* a frame */
 
 /* The first text that a line is given holds. The second returns NULL for a line that has none. */
 void sw_profile_add_source(struct sw_profile *profile, struct sw_source_line line);

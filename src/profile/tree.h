@@ -4,11 +4,7 @@
 #pragma once
 
 #include "profile/label.h"
-
-/* Stand-ins, so that a sample with nothing to show still counts. */
-#define SW_MARKER_INTERPRETER "[interpreter]"
-#define SW_MARKER_NATIVE "[native code]"
-#define SW_MARKER_EMPTY "[no frames]"
+#include "profile/placer.h"
 
 /* A recording's name for the C frames of a thread that could not be stopped. */
 #define SW_MARKER_UNSTOPPED "[C frames not taken]"
