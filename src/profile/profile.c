@@ -79,6 +79,7 @@ void sw_profile_free(struct sw_profile *profile)
     SW_VECTOR_FREE(&profile->task_spans);
     SW_VECTOR_FREE(&profile->source_lines);
     SW_VECTOR_FREE(&profile->memory);
+    sw_contention_free(&profile->contention);
     sw_map_free(&profile->source_index);
     sw_map_free(&profile->frame_index);
     sw_map_free(&profile->stack_index);

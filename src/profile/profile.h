@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/string_table.h"
+#include "profile/contention.h"
 
 #include <stdbool.h>
 
@@ -113,6 +114,7 @@ struct sw_profile {
     sw_spans spans, task_spans;
     SW_VECTOR(struct sw_source_line) source_lines;
     SW_VECTOR(struct sw_memory_reading) memory;
+    struct sw_contention contention;
     struct sw_counters counters;
     uint64_t start_unix_ns;
     uint32_t rate_hz;  /* as asked */
