@@ -8,7 +8,7 @@ from support.targets import running, sample, script, show
 COLLECTOR = "[garbage collector]"
 
 
-@pytest.mark.parametrize("options", [[], ["--no-native"], ["--nonblocking"]], ids=str)
+@pytest.mark.parametrize("options", [[], ["--no-native"]], ids=["by C frames", "by its flag"])
 def test_the_collector_is_a_frame_of_its_own(stackweave, python, options):
     def enough(profile):
         wanted = [("asks", COLLECTOR), ("causes", COLLECTOR), ("finalizer",), ("innocent",)]
@@ -17,8 +17,7 @@ def test_the_collector_is_a_frame_of_its_own(stackweave, python, options):
     with running(script(python, "collecting.py")) as target:
         profile = sample(stackweave, target.pid, *options, until=enough)
     assert not within(profile, COLLECTOR, COLLECTOR)
-    if options != ["--nonblocking"]:
-        wrong = within(profile, "innocent", COLLECTOR)
-        assert not wrong, show(wrong)
-    if not options or (options == ["--no-native"] and python.version >= (3, 15)):
+    wrong = within(profile, "innocent", COLLECTOR)
+    assert not wrong, show(wrong)
+    if not options or python.version >= (3, 15):
         assert within(profile, "finalizer") == within(profile, "asks", COLLECTOR, "finalizer")

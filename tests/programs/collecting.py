@@ -41,6 +41,7 @@ def innocent():
 
 
 gc.disable()
+gc.set_threshold(500)  # 3.14t puts a collection off for up to 40 times as long
 lifecycle.ready()
 while True:
     asks()

@@ -1,37 +1,66 @@
 #include "vm/cpython/collector.h"
 
+#include "base/vector.h"
 #include "vm/cpython/machine_code.h"
 #include "vm/cpython/strings.h"
 
 enum {
     /* In every build seen, the collector has 1,900 bytes or more and its wrappers under 400. */
     COLLECTOR_MINIMUM = 768,
-    WRAPPER_LIMIT = 2,
+    WRAPPER_LIMIT = 5,
+    CALLEE_LIMIT = 128,
 };
+
+typedef SW_VECTOR(struct sw_address_range) functions;
 
 static uint64_t size_of(struct sw_address_range range)
 {
     return range.end - range.start;
 }
 
-/* The nearest large function that `wrapper` leads to by direct calls. */
-// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
-static struct sw_address_range behind_wrappers(struct sw_binary *binary,
-                                               struct sw_address_range wrapper, int depth)
+static bool is_among(const functions *list, uint64_t start)
 {
-    if (size_of(wrapper) >= COLLECTOR_MINIMUM)
-        return wrapper;
-    struct sw_address_range best = {0};
-    for (uint64_t target;
-         depth && sw_next_reference(binary, &wrapper, SW_REFERENCE_CALL, &target);) {
+    SW_VECTOR_EACH (function, list)
+        if (function->start == start)
+            return true;
+    return false;
+}
+
+static void add_callees(struct sw_binary *binary, struct sw_address_range code, functions *list)
+{
+    for (uint64_t target; list->count < CALLEE_LIMIT &&
+                          sw_next_reference(binary, &code, SW_REFERENCE_CALL, &target);) {
         struct sw_address_range callee = sw_binary_function(binary, target);
-        if (callee.start != target)
-            continue;
-        callee = behind_wrappers(binary, callee, depth - 1);
-        if (size_of(callee) > size_of(best))
-            best = callee;
+        if (callee.end && callee.start == target && !is_among(list, target))
+            SW_VECTOR_PUSH(list, callee);
     }
-    return best;
+}
+
+/* What an exported function leads to through small wrappers, the nearest first. */
+static functions behind_wrappers(struct sw_binary *binary, const char *name)
+{
+    functions found = {0};
+    struct sw_address_range entry;
+    if (sw_binary_export(binary, name, &entry))
+        SW_VECTOR_PUSH(&found, entry);
+    for (size_t i = 0, depth = 0; depth < WRAPPER_LIMIT; depth++)
+        for (size_t end = found.count; i < end; i++)
+            if (!i || size_of(found.items[i]) < COLLECTOR_MINIMUM)
+                add_callees(binary, found.items[i], &found);
+    return found;
+}
+
+/* A compiler may make a copy of a function for some of its callers, which calls much the same. */
+static bool is_copy(struct sw_binary *binary, struct sw_address_range function,
+                    const functions *callees_of_original)
+{
+    functions callees = {0};
+    add_callees(binary, function, &callees);
+    size_t shared = 0;
+    SW_VECTOR_EACH (callee, callees_of_original)
+        shared += is_among(&callees, callee->start);
+    SW_VECTOR_FREE(&callees);
+    return 2 * shared > callees_of_original->count;
 }
 
 static bool jumps_into(const struct sw_binary *binary, struct sw_address_range code,
@@ -58,31 +87,69 @@ static struct sw_address_range cold_part_of(struct sw_binary *binary,
     return (struct sw_address_range){0};
 }
 
-static void search(struct sw_cpython_collector *collector)
+static void add_function(struct sw_cpython_collector *collector, struct sw_address_range function)
+{
+    if (collector->part_count + 2 > SW_COUNT(collector->parts))
+        return;
+    collector->parts[collector->part_count++] = function;
+    collector->parts[collector->part_count++] = cold_part_of(collector->runtime->binary, function);
+}
+
+/* Collections that nobody asked for start in an allocation, or from 3.12 on between bytecodes. */
+static void find_copies(struct sw_cpython_collector *collector, struct sw_address_range original)
 {
     struct sw_binary *binary = collector->runtime->binary;
-    struct sw_address_range entry;
-    collector->has_searched = true;
-    if (!sw_binary_export(binary, "PyGC_Collect", &entry))
-        return;
-    for (int depth = 0; depth <= WRAPPER_LIMIT && !collector->function.end; depth++)
-        collector->function = behind_wrappers(binary, entry, depth);
-    collector->cold_part = cold_part_of(binary, collector->function);
+    static const char *const starts[] = {
+        [SW_CHAIN_OBJECTS] = "_PyObject_GC_Malloc",
+        [SW_CHAIN_CFRAMES] = "_PyObject_GC_New",
+        [SW_CHAIN_ENTRY_FRAMES] = "PyErr_CheckSignals",
+    };
+    functions found = behind_wrappers(binary, starts[collector->runtime->layout.chain]);
+    functions callees = {0};
+    add_callees(binary, original, &callees);
+    SW_VECTOR_EACH (function, &found)
+        if (size_of(*function) >= COLLECTOR_MINIMUM && function->start != original.start &&
+            is_copy(binary, *function, &callees))
+            add_function(collector, *function);
+    SW_VECTOR_FREE(&callees);
+    SW_VECTOR_FREE(&found);
+}
 
-    struct sw_address_range zeroed = {0};
-    sw_binary_section(binary, ".bss", &zeroed);
-    for (uint64_t target;
-         !collector->static_flag && sw_next_reference(binary, &entry, SW_REFERENCE_STORE, &target);)
-        collector->static_flag = sw_range_holds(zeroed, target) ? target : 0;
+static void find_functions(struct sw_cpython_collector *collector)
+{
+    functions found = behind_wrappers(collector->runtime->binary, "PyGC_Collect");
+    SW_VECTOR_EACH (function, &found) {
+        if (size_of(*function) >= COLLECTOR_MINIMUM) {
+            add_function(collector, *function);
+            find_copies(collector, *function);
+            break;
+        }
+    }
+    SW_VECTOR_FREE(&found);
 }
 
 bool sw_cpython_is_collector(struct sw_cpython_collector *collector, uint64_t address)
 {
-    if (!collector->has_searched)
-        search(collector);
-    address -= collector->runtime->bias;
-    return sw_range_holds(collector->function, address) ||
-           sw_range_holds(collector->cold_part, address);
+    if (!collector->knows_parts)
+        find_functions(collector);
+    collector->knows_parts = true;
+    for (size_t i = 0; i < collector->part_count; i++)
+        if (sw_range_holds(collector->parts[i], address - collector->runtime->bias))
+            return true;
+    return false;
+}
+
+/* The first thing that PyGC_Collect writes. */
+static uint64_t find_static_flag(const struct sw_cpython_runtime *runtime)
+{
+    struct sw_address_range code = {0};
+    struct sw_address_range zeroed = {0};
+    sw_binary_export(runtime->binary, "PyGC_Collect", &code);
+    sw_binary_section(runtime->binary, ".bss", &zeroed);
+    for (uint64_t target; sw_next_reference(runtime->binary, &code, SW_REFERENCE_STORE, &target);)
+        if (sw_range_holds(zeroed, target))
+            return target + runtime->bias;
+    return 0;
 }
 
 /* Where the collector's state is, or zero. */
@@ -94,9 +161,10 @@ static uint64_t locate(struct sw_cpython_collector *collector, uint64_t interpre
         return interpreter + layout->interpreter.collector;
     if (layout->runtime.collector)
         return runtime->interpreters - layout->runtime.interpreters + layout->runtime.collector;
-    if (!collector->has_searched)
-        search(collector);
-    return collector->static_flag ? collector->static_flag + runtime->bias : 0;
+    if (!collector->knows_flag)
+        collector->static_flag = find_static_flag(runtime);
+    collector->knows_flag = true;
+    return collector->static_flag;
 }
 
 size_t sw_cpython_collector_at(struct sw_cpython_collector *collector, struct sw_reader *live,

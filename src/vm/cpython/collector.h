@@ -10,9 +10,9 @@
 /* Set `runtime` and zero the rest. */
 struct sw_cpython_collector {
     const struct sw_cpython_runtime *runtime;
-    bool has_searched;
-    /* The file's addresses, or zero. */
-    struct sw_address_range function, cold_part;
+    bool knows_parts, knows_flag;
+    struct sw_address_range parts[8]; /* of its code, by the file's addresses */
+    size_t part_count;
     uint64_t static_flag; /* before 3.7 */
 };
 
