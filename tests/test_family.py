@@ -65,6 +65,26 @@ def test_a_daemon_is_followed(stackweave, python):
 
 
 @newest
+def test_a_job_that_a_shell_leaves_behind_is_followed(stackweave, python):
+    profile = family(stackweave, python, "backgrounds", options=["-r", 200])
+    assert within(profile, "offspring", "compute"), show(profile)
+
+
+@newest
+def test_orphans_are_followed_when_attached(stackweave, python):
+    with running(script(python, "family.py", "keeps_backgrounding")) as target:
+        profile = sample(stackweave, target.pid, "-s", until=lambda p: within(p, "offspring"))
+    assert not within(profile, "backgrounds", "offspring")
+
+
+@newest
+def test_the_orphans_of_another_process_are_left_alone(stackweave, python):
+    with running(script(python, "family.py", "has_a_sibling_with_orphans")) as target:
+        profile, _ = record(stackweave, "-p", target.facts["pid"], "-s", "--idle", "-d", 0.6)
+    assert within(profile, "has_a_sibling_with_orphans") == profile, show(profile)
+
+
+@newest
 def test_children_can_be_left_out(stackweave, python):
     profile = family(stackweave, python, "spawns", options=["--no-subprocesses", "--idle"])
     assert within(profile, "spawns")

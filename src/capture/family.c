@@ -2,7 +2,6 @@
 
 #include "os/clock.h"
 
-#include <elf.h>
 #include <unistd.h>
 
 #define UPDATE_SPACING_NS (100 * SW_MICROSECOND)
@@ -33,46 +32,36 @@ static void add_process(struct sw_family *family, const struct sw_proc_status *s
         sw_space_is_forked_in(&parent->space, process->pid, process->space.cookie_address))
         process->forked_ns = family->session->now_ns;
     sw_map_put(&family->processes, process->pid, (uintptr_t)process);
+    sw_orphans_note_arrival(&family->orphans, process->pid);
     add_thread(family, process, process->pid, status->inner_id);
 }
 
-/* A daemon's parent has often ended before we see either. But until it runs exec, a child has the
- * random bytes of the program that it was forked from. */
-static bool find_parent(const struct sw_family *family, struct sw_proc_status *child)
-{
-    if (sw_family_process(family, child->parent))
-        return true;
-    if (!family->session->options.launched) /* a process that we attached to may have siblings */
-        return false;
-    uint64_t cookie_address = sw_proc_auxiliary(child->process, AT_RANDOM);
-    SW_MAP_EACH (entry, &family->processes) {
-        const struct sw_process *process = (struct sw_process *)(uintptr_t)entry->value;
-        if (process->has_program && !process->before_exec &&
-            sw_space_is_forked_in(&process->space, child->process, cookie_address)) {
-            child->parent = process->pid;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Returns false if there is no such id, or none yet. */
+/* Returns false if it is too early to tell, as when there is no such id yet. */
 static bool consider(struct sw_family *family, pid_t id)
 {
+    struct sw_session *session = family->session;
     struct sw_proc_status status;
     if (sw_family_thread(family, id))
         return true;
     if (!sw_proc_status(id, &status))
         return false;
-    if (sw_proc_has_ended(&status))
+    bool is_child = sw_family_process(family, status.parent);
+    if (sw_proc_has_ended(&status)) {
+        if (is_child && status.process == id)
+            sw_orphans_note_loss(&family->orphans, id, session->now_ns);
         return true;
+    }
     struct sw_process *process = sw_family_process(family, status.process);
     if (process)
         add_thread(family, process, id, status.inner_id);
-    else if (family->session->options.children && status.process == id && id != getpid() &&
-             find_parent(family, &status))
+    if (process || !session->options.children || status.process != id || id == getpid())
+        return true;
+    enum sw_kinship kinship = SW_KINSHIP_DESCENDANT;
+    if (!is_child)
+        kinship = sw_orphans_judge(&family->orphans, &family->processes, &status, session->now_ns);
+    if (kinship == SW_KINSHIP_DESCENDANT)
         add_process(family, &status, true);
-    return true;
+    return kinship != SW_KINSHIP_UNPROVEN;
 }
 
 static void list_everything(struct sw_family *family)
@@ -174,6 +163,7 @@ void sw_family_bury(struct sw_family *family, struct sw_thread *thread)
     sw_thread_close(thread);
     if (!process->threads.count) {
         sw_map_remove(&family->processes, process->pid);
+        sw_orphans_note_loss(&family->orphans, process->pid, family->session->now_ns);
         sw_process_close(process);
     }
 }
@@ -188,6 +178,7 @@ void sw_family_close(struct sw_family *family)
     sw_map_free(&family->processes);
     sw_roster_close(&family->roster);
     sw_births_close(&family->births);
+    sw_orphans_free(&family->orphans);
     SW_VECTOR_FREE(&family->newcomers);
     SW_VECTOR_FREE(&family->unseen);
 }

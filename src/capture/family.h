@@ -2,6 +2,7 @@
  * learn of them. */
 #pragma once
 
+#include "capture/orphans.h"
 #include "capture/roster.h"
 #include "os/births.h"
 
@@ -10,7 +11,8 @@ struct sw_family {
     struct sw_map processes, threads; /* by id */
     struct sw_roster roster;
     struct sw_births births;
-    sw_pids newcomers, unseen; /* the second: ids that were given out but were not in /proc yet */
+    struct sw_orphans orphans;
+    sw_pids newcomers, unseen; /* the second: ids that were given out but could not be judged yet */
     bool has_listened, lost_track;
     uint64_t next_update_ns, next_listing_ns;
 };

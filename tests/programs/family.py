@@ -102,6 +102,32 @@ def daemonizes():
     os.read(read_end, 1)
 
 
+def backgrounds():
+    """The shell has ended before the job has begun."""
+    subprocess.Popen(
+        ["sh", "-c", '("$@" &)', "sh"] + AGAIN + ["offspring"], stdout=-1
+    ).communicate()
+
+
+def keeps_backgrounding():
+    import lifecycle
+
+    lifecycle.ready()
+    while True:
+        backgrounds()
+
+
+def has_a_sibling_with_orphans():
+    """A quiet process, in the same process group as one that keeps making orphans."""
+    if os.fork():
+        while True:
+            backgrounds()
+    import lifecycle
+
+    lifecycle.ready()
+    time.sleep(60)
+
+
 def runs(*command):
     subprocess.check_call(command)
 

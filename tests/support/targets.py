@@ -84,7 +84,9 @@ def record(stackweave, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "out.folded"
         command = [stackweave, "record", "-o", output, *map(str, arguments)]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, process_group=0
+        )
         assert done.returncode == 0, done.stderr
         return read_folded(output), done
 
