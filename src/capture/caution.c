@@ -3,11 +3,10 @@
 #include "capture/engine.h"
 #include "capture/probe.h"
 #include "capture/sleeper.h"
+#include "capture/untraceable.h"
 #include "os/clock.h"
-#include "os/proc.h"
 #include "os/system_calls.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 /* A probe comes within the first, if the thread has a processor. A write that is going to block
@@ -15,8 +14,6 @@
 #define SPIN_NS (60 * SW_MICROSECOND)
 #define WATCH_NS (2 * SW_MILLISECOND)
 #define WARY_NS (10 * SW_SECOND)
-#define FRESH_FORK_NS (20 * SW_MILLISECOND)
-#define HANDLERS_LAST_NS (100 * SW_MILLISECOND)
 
 /* What a call site has earned. */
 enum {
@@ -117,43 +114,6 @@ static void sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
         deliver(intake, thread, &probe); /* takes the first one's place */
 }
 
-/* A signal that a traced thread ignores is sent all the same, and wakes one of the others. SIGCHLD,
- * the only common one, goes to the thread that made the child. */
-static bool child_could_wake_a_sleeper(const struct sw_thread *thread)
-{
-    struct sw_process *process = thread->process;
-    uint64_t now_ns = process->session->now_ns;
-    if (process->frail_sleepers <= thread->is_frail)
-        return false;
-    struct sw_proc_status status;
-    if (now_ns - process->handlers_read_ns > HANDLERS_LAST_NS &&
-        sw_proc_status(thread->task.tid, &status)) {
-        process->handlers_read_ns = now_ns;
-        process->ignores_children = !(status.caught_signals >> (SIGCHLD - 1) & 1);
-    }
-    sw_pids children = {0};
-    if (process->ignores_children)
-        sw_proc_children(process->pid, thread->task.tid, &children);
-    bool has_children = children.count > 0;
-    SW_VECTOR_FREE(&children);
-    return has_children;
-}
-
-static bool must_not_be_traced(const struct sw_intake *intake, const struct sw_thread *thread)
-{
-    const struct sw_process *process = thread->process;
-    /* A fresh fork is likely to run exec, and under us a setuid program would not get its user. */
-    if (process->forked_ns && !intake->session->privileged &&
-        intake->session->now_ns - process->forked_ns < FRESH_FORK_NS)
-        return true;
-    /* LeakSanitizer traces its own process, once the VM has gone. */
-    if (!intake->sample.vm.count)
-        SW_VECTOR_EACH (region, &process->space.regions)
-            if (region->file && region->file->checks_leaks)
-                return true;
-    return child_could_wake_a_sleeper(thread);
-}
-
 /* Watches a thread at a site that is not trusted yet. Returns whether that settles the verdict. */
 static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
                     enum sw_verdict *verdict)
@@ -200,7 +160,7 @@ enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thr
             sw_map_get(&thread->process->call_sites, site) == TRANSFERS)
             sw_map_remove(&thread->process->call_sites, site);
         uint64_t earned = whole ? sw_map_get(&thread->process->call_sites, site) : 0;
-        if (earned == TRANSFERS || must_not_be_traced(intake, thread)) {
+        if (earned == TRANSFERS || sw_is_untraceable(intake, thread)) {
             sample_unstopped(intake, thread);
             return SW_VERDICT_SAMPLED;
         }

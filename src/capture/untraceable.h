@@ -1,0 +1,7 @@
+/* Tells when merely being traced, for however short a time, could harm a thread or its process. */
+#pragma once
+
+#include "capture/intake.h"
+
+/* The intake holds the thread's frames. */
+bool sw_is_untraceable(const struct sw_intake *intake, const struct sw_thread *thread);
