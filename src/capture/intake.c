@@ -177,7 +177,7 @@ bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
     enum sw_state state = state_of(intake, process->vm, asleep_in);
     if (state != SW_STATE_NO_GIL || thread->doubtful_site != sw_intake_site(intake, thread))
         thread->doubtful_site = 0;
-    bool has_frames = intake->native || intake->copied == SW_VM_COPIED;
+    bool has_frames = intake->native || intake->copied == SW_VM_COPIED || intake->observe;
     if (!has_frames || !sw_mode_counts(intake->session->options.mode, state)) {
         sw_thread_hide(thread);
         return sw_process_confirm(process);
@@ -186,6 +186,8 @@ bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
         return false;
     intake->session->batch.counters.gaps += intake->weaver.unwinding.has_gap;
     sw_thread_show(thread, state, &intake->weaver.places);
+    if (intake->observe)
+        intake->observe(intake, thread, state, asleep_in);
     return true;
 }
 

@@ -18,6 +18,9 @@ struct sw_intake {
     struct sw_snapshot snapshot;
     uint8_t *stack_bytes;
     struct sw_weaver weaver;
+    /* Optional: is shown each woven sample, even one that has no frames. */
+    void (*observe)(struct sw_intake *intake, struct sw_thread *thread, enum sw_state state,
+                    const struct sw_system_call *asleep_in);
 };
 
 void sw_intake_open(struct sw_intake *intake, struct sw_session *session, bool native);

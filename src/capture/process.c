@@ -59,7 +59,7 @@ void sw_process_close(struct sw_process *process)
     free(process);
 }
 
-static void search_modules(struct sw_process *process)
+void sw_process_find_vm(struct sw_process *process)
 {
     struct sw_session *session = process->session;
     struct sw_space *space = &process->space;
@@ -97,7 +97,7 @@ static void search_for_vm(struct sw_process *process)
     if (age_ns && sw_process_confirm(process))
         sw_space_reload(&process->space);
     if (process->has_program)
-        search_modules(process);
+        sw_process_find_vm(process);
 }
 
 bool sw_process_prepare(struct sw_process *process)

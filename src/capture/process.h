@@ -30,6 +30,9 @@ struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t 
                                    bool before_exec);
 void sw_process_close(struct sw_process *process);
 
+/* Looks among its modules now. One that is refused leaves a warning in the session. */
+void sw_process_find_vm(struct sw_process *process);
+
 /* Follows an exec, and looks for a VM while there is none. Returns whether it can be sampled. */
 bool sw_process_prepare(struct sw_process *process);
 

@@ -1,4 +1,8 @@
-/* A process as it stands at one moment, held or in a core, for those who look into it further. */
+/* A process as it stands at one moment, live or in a core, for those who look into it further.
+ *
+ * A live process is looked into more than once: first for rehearsals, which show what has to be
+ * copied while it is held, and whose threads have only their Python frames; at last for the dump,
+ * from that copy. So a look must change nothing but `shown` and `dump`. */
 #pragma once
 
 #include "os/task.h"
@@ -22,4 +26,8 @@ struct sw_still {
     struct sw_dump *dump;
     /* The frame in the dump's `names` for a place of this VM, with its source line. */
     uint32_t (*name)(struct sw_still *still, struct sw_vm_place place);
+    /* Whether the thread may have run between the copy of its stack and that of `memory`. */
+    bool (*has_run)(struct sw_still *still, const struct sw_still_thread *thread);
+    /* The exported or local symbol of the variable at an address, or NULL. */
+    const char *(*data_symbol)(struct sw_still *still, uint64_t address);
 };

@@ -32,7 +32,7 @@ static size_t read_some(pid_t pid, struct sw_memory_range *ranges, size_t count)
     return count;
 }
 
-static void read_ranges(struct sw_memory *memory, struct sw_memory_range *ranges, size_t count)
+static void read_process(struct sw_memory *memory, struct sw_memory_range *ranges, size_t count)
 {
     for (size_t done = 0; done < count;)
         done += read_some(memory->pid, ranges + done, SW_MIN(count - done, RANGES_PER_CALL));
@@ -41,11 +41,16 @@ static void read_ranges(struct sw_memory *memory, struct sw_memory_range *ranges
 static bool read_one(struct sw_reader *reader, uint64_t address, void *buffer, size_t size)
 {
     struct sw_memory_range range = {address, buffer, size, 0};
-    read_ranges((struct sw_memory *)reader, &range, 1);
+    sw_memory_read_ranges((struct sw_memory *)reader, &range, 1);
     return range.copied == size;
+}
+
+struct sw_memory sw_memory_of(sw_range_reader *read_ranges, pid_t pid, void *source)
+{
+    return (struct sw_memory){{.read = read_one}, read_ranges, pid, source};
 }
 
 struct sw_memory sw_memory_of_process(pid_t pid)
 {
-    return (struct sw_memory){{.read = read_one}, read_ranges, pid};
+    return sw_memory_of(read_process, pid, NULL);
 }

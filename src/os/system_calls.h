@@ -13,5 +13,8 @@ bool sw_system_call_is_frail(long number);
  * as a large write to a pipe does. */
 bool sw_system_call_can_be_cut_short(pid_t pid, const struct sw_system_call *call);
 
+/* Its name, if it is one that a thread can sleep in; or NULL. */
+const char *sw_system_call_name(long number);
+
 /* The address that a futex call waits on, or 0 for any other call. */
 uint64_t sw_system_call_futex(const struct sw_system_call *call);

@@ -81,43 +81,64 @@ bool sw_tracer_request(struct sw_tracer *tracer, const struct sw_task *task)
     return true;
 }
 
-bool sw_tracer_read(struct sw_stop *stop)
+void sw_stop_decode(struct sw_stop *stop)
 {
     const struct user_regs_struct *raw = &stop->raw;
-    if (ptrace(PTRACE_GETREGS, stop->tid, NULL, raw) < 0)
-        return false;
     stop->registers = (struct sw_registers){
         {raw->rbx, raw->rbp, raw->r12, raw->r13, raw->r14, raw->r15, raw->rsp, raw->rip},
         SW_ALL_REGISTERS};
     stop->call = (struct sw_system_call){
         (long)raw->orig_rax, {raw->rdi, raw->rsi, raw->rdx, raw->r10, raw->r8, raw->r9}};
-    long error = -(long)raw->rax;
+    long error = (long)-raw->rax;
     stop->was_asleep = stop->call.number >= 0 &&
                        (error == EINTR || (error >= RESTART_FIRST && error <= RESTART_LAST));
+}
+
+bool sw_tracer_read(struct sw_stop *stop)
+{
+    if (ptrace(PTRACE_GETREGS, stop->tid, NULL, &stop->raw) < 0)
+        return false;
+    sw_stop_decode(stop);
     return true;
+}
+
+/* WNOWAIT, because a wait that consumes the stop also consumes its signal, which would be lost if
+ * we died before the release. */
+enum {
+    POLL_FLAGS = WEXITED | WSTOPPED | WNOHANG | __WALL | __WNOTHREAD
+};
+
+static bool take_report(struct sw_tracer *tracer, siginfo_t *info, struct sw_stop *stop)
+{
+    if (info->si_code == CLD_TRAPPED) {
+        stop->tid = info->si_pid;
+        stop->signal = info->si_status >> 8 ? 0 : info->si_status;
+        return true;
+    }
+    /* It ended while it was held, and its parent hears of that only after us. */
+    waitid(P_PID, info->si_pid, info, POLL_FLAGS);
+    let_go(tracer, 1);
+    return false;
+}
+
+bool sw_tracer_poll_thread(struct sw_tracer *tracer, pid_t tid, struct sw_stop *stop)
+{
+    siginfo_t info = {0};
+    waitid(P_PID, tid, &info, POLL_FLAGS | WNOWAIT);
+    return info.si_pid && take_report(tracer, &info, stop);
 }
 
 bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop)
 {
-    /* Any thread, because exec changes a thread's id. WNOWAIT, because a wait that consumes the
-     * stop also consumes its signal, which would be lost if we died before the release. */
-    const int flags = WEXITED | WSTOPPED | WNOHANG | __WALL | __WNOTHREAD;
     while (tracer->held) {
         siginfo_t info = {0};
-        if (waitid(P_ALL, 0, &info, flags | WNOWAIT) < 0)
+        /* Any thread, because exec changes a thread's id. */
+        if (waitid(P_ALL, 0, &info, POLL_FLAGS | WNOWAIT) < 0)
             let_go(tracer, tracer->held);
-        if (!info.si_pid)
+        if (!info.si_pid || (info.si_pid == tracer->own_child && info.si_code != CLD_TRAPPED))
             return false;
-        if (info.si_code == CLD_TRAPPED) {
-            stop->tid = info.si_pid;
-            stop->signal = info.si_status >> 8 ? 0 : info.si_status;
+        if (take_report(tracer, &info, stop))
             return true;
-        }
-        if (info.si_pid == tracer->own_child)
-            return false;
-        /* It ended while it was held, and its parent hears of that only after us. */
-        waitid(P_PID, info.si_pid, &info, flags);
-        let_go(tracer, 1);
     }
     return false;
 }

@@ -39,6 +39,12 @@ bool sw_tracer_request(struct sw_tracer *tracer, const struct sw_task *task);
 /* Finds a thread that has stopped, without waiting. The caller must read and release it. */
 bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop);
 
+/* The same for one thread, whose stop may then last while others are awaited. */
+bool sw_tracer_poll_thread(struct sw_tracer *tracer, pid_t tid, struct sw_stop *stop);
+
+/* Fills in what follows from `raw`. A core file has the same registers. */
+void sw_stop_decode(struct sw_stop *stop);
+
 /* Fills in the rest of the stop. The kernel first waits for the thread to leave its processor, so
  * do other work before this. Fails if it was killed, and then there is nothing to release. */
 bool sw_tracer_read(struct sw_stop *stop);

@@ -20,6 +20,8 @@ struct sw_dump_thread {
     const char *name;
     enum sw_state state;
     const char *system_call;                /* that it sleeps in, or NULL */
+    bool is_stopped;                        /* by a signal or a debugger */
+    bool has_moved;                         /* it ran on while the others stood still */
     int signal;                             /* that it crashed with, or 0 */
     SW_VECTOR(struct sw_dump_frame) frames; /* innermost first, hidden ones too */
     struct sw_wait wait;
@@ -36,6 +38,15 @@ struct sw_dump {
     struct sw_profile names;
     struct sw_arena texts;
     SW_VECTOR(struct sw_dump_process) processes;
+    SW_VECTOR(const char *) warnings; /* why it may not be all that was asked for */
 };
 
+void sw_dump_warn(struct sw_dump *dump, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+const char *sw_dump_keep_text(struct sw_dump *dump, const char *text);
+
+/* Whether the collector's marker is on its stack. */
+bool sw_dump_thread_collects(const struct sw_dump *dump, const struct sw_dump_thread *thread);
+
+void sw_dump_process_free(struct sw_dump_process *process);
 void sw_dump_free(struct sw_dump *dump);

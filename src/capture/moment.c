@@ -1,0 +1,393 @@
+#include "capture/moment.h"
+
+#include "capture/caution.h"
+#include "capture/engine.h"
+#include "capture/portrait.h"
+#include "capture/probe.h"
+#include "capture/sleeper.h"
+#include "os/clock.h"
+#include "os/proc.h"
+#include "os/processor.h"
+#include "os/system_calls.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A thread that has a processor stops within the first. One that has not stopped after the second
+ * has none, or is deep in the kernel; it will run no more of its own code, so nobody waits for it
+ * but us, for the third. */
+#define SPIN_NS (200 * SW_MICROSECOND)
+#define GATHER_NS (1 * SW_MILLISECOND)
+#define STRAGGLE_NS (2 * SW_SECOND)
+#define SURVEY_NS (500 * SW_MILLISECOND)
+
+enum {
+    TRIES = 8,
+    PASSES = 4,
+    SURVEY_ROUNDS = 3,
+    REST_US = 50,
+};
+
+/* A thread that has been asked to stop. */
+struct hold {
+    struct sw_pose *pose;
+    struct sw_stop stop; /* its `tid` is 0 until then */
+    bool is_copied, is_whole;
+    enum sw_vm_copy copied;
+    struct sw_raw_sample sample; /* with its VM frames in the pose */
+};
+
+struct moment {
+    struct sw_subject *subject;
+    struct sw_intake *intake;
+    bool may_stop;
+    struct sw_tracer tracer;
+    SW_VECTOR(struct hold) holds;
+};
+
+static void list_threads(struct sw_subject *subject)
+{
+    sw_pids tids = {0};
+    sw_proc_threads(subject->process->pid, &tids);
+    SW_VECTOR_EACH (tid, &tids) {
+        struct sw_proc_status status;
+        if (!sw_subject_find(subject, *tid) && sw_proc_status(*tid, &status))
+            sw_subject_add(subject, *tid, status.inner_id)->is_stopped =
+                status.state == 'T' || status.state == 't';
+    }
+    SW_VECTOR_FREE(&tids);
+}
+
+/* Samples a thread if it is asleep, and returns whether it runs instead. */
+static bool runs(struct moment *moment, struct sw_pose *pose)
+{
+    moment->intake->session->now_ns = sw_now_ns();
+    enum sw_task_state state = sw_sleeper_sample(moment->intake, pose->thread);
+    pose->is_known &= state == SW_TASK_RUNNING || state == SW_TASK_ASLEEP;
+    pose->is_stopped &= state != SW_TASK_RUNNING;
+    return state == SW_TASK_RUNNING && moment->subject->process->vm;
+}
+
+/* Samples a running thread that must not be stopped; otherwise returns true. */
+static bool can_stop(struct moment *moment, struct sw_thread *thread)
+{
+    bool allowed = moment->may_stop && sw_caution_judge(moment->intake, thread) == SW_VERDICT_STOP;
+    if (!moment->may_stop || (allowed && sw_caution_is_wary(thread))) {
+        sw_peek(moment->intake, thread);
+        return false;
+    }
+    return allowed;
+}
+
+static bool holds_lock(struct moment *moment, struct sw_thread *thread)
+{
+    return !sw_intake_copy(moment->intake, thread, false) || moment->intake->sample.vm.holds_lock;
+}
+
+/* The first perf event is slow to open, and only a thread without the GIL needs one. */
+static void try_perf(struct moment *moment, struct sw_thread *thread)
+{
+    struct sw_studio *studio = moment->subject->studio;
+    if (studio->has_tried_perf || !moment->may_stop || !moment->intake->native ||
+        holds_lock(moment, thread))
+        return;
+    studio->has_tried_perf = true;
+    studio->session.perf = sw_probe_rights(&studio->perf_keeper);
+}
+
+/* Samples every thread without a stop, which fills the caches, and watches those that run until
+ * it is known whether they can be stopped. Returns whether any does run. */
+static bool survey(struct moment *moment)
+{
+    uint64_t until_ns = sw_now_ns() + SURVEY_NS;
+    for (int round = 1;; round++) {
+        bool any_runs = false;
+        bool in_doubt = false;
+        SW_VECTOR_EACH (pose, &moment->subject->poses) {
+            if (!runs(moment, pose))
+                continue;
+            any_runs = true;
+            try_perf(moment, pose->thread);
+            if (can_stop(moment, pose->thread))
+                sw_peek(moment->intake, pose->thread);
+            in_doubt |= pose->thread->doubtful_site || pose->thread->awaited;
+        }
+        if (!any_runs || !moment->may_stop || (round >= SURVEY_ROUNDS && !in_doubt) ||
+            sw_now_ns() > until_ns)
+            return any_runs;
+        usleep(REST_US);
+    }
+}
+
+static void request(struct moment *moment, struct sw_pose *pose)
+{
+    struct sw_thread *thread = pose->thread;
+    thread->held = sw_tracer_request(&moment->tracer, &thread->task);
+    if (thread->held)
+        SW_VECTOR_PUSH(&moment->holds, {.pose = pose});
+    else
+        sw_peek(moment->intake, thread);
+}
+
+/* Python cannot enter a large write once the GIL's holder is stopped, so that one comes first.
+ * Taking its processor keeps it from slipping into one between our judgement and the stop. */
+static void stop_holder(struct moment *moment, struct sw_pose *pose)
+{
+    struct sw_processors before;
+    bool has_joined = sw_processor_join(&pose->thread->task, &before);
+    if (runs(moment, pose) && holds_lock(moment, pose->thread) && can_stop(moment, pose->thread))
+        request(moment, pose);
+    if (has_joined)
+        sw_processor_leave(&before);
+}
+
+static void stop_runners(struct moment *moment)
+{
+    SW_VECTOR(struct sw_pose *) runners = {0};
+    SW_VECTOR_EACH (pose, &moment->subject->poses)
+        if (!pose->thread->held && runs(moment, pose))
+            SW_VECTOR_PUSH(&runners, pose);
+    SW_VECTOR_EACH (pose, &runners)
+        if (moment->may_stop && !moment->holds.count && holds_lock(moment, (*pose)->thread))
+            stop_holder(moment, *pose);
+    SW_VECTOR_EACH (pose, &runners)
+        if (!(*pose)->thread->held && runs(moment, *pose) && can_stop(moment, (*pose)->thread))
+            request(moment, *pose);
+    SW_VECTOR_FREE(&runners);
+}
+
+static void free_copy(struct hold *hold)
+{
+    for (size_t i = 0; i < SW_COUNT(hold->sample.stack); i++)
+        free((void *)hold->sample.stack[i].bytes);
+    hold->sample = (struct sw_raw_sample){0};
+}
+
+static void copy(struct moment *moment, struct hold *hold)
+{
+    struct sw_intake *intake = moment->intake;
+    struct sw_thread *thread = hold->pose->thread;
+    struct sw_process *process = thread->process;
+    const struct sw_vm_stack *stack = &intake->sample.vm;
+    hold->is_copied = true;
+    free_copy(hold);
+    hold->is_whole = sw_intake_copy_still(intake, thread) && process->vm;
+    SW_VECTOR_RESERVE(&intake->weaver.vm_places, stack->count);
+    struct sw_vm_place *places = intake->weaver.vm_places.items;
+    hold->is_whole =
+        hold->is_whole && process->vm->kind->resolve(process->vm, stack, sw_now_ns(), places);
+    if (!hold->is_whole)
+        return;
+    if (hold->stop.tid) {
+        const struct sw_mapping *mapping =
+            sw_maps_find(&process->space.maps, hold->stop.registers.value[SW_REGISTER_SP]);
+        if (!thread->stack_top && mapping)
+            thread->stack_top = mapping->end;
+        sw_intake_use_registers(intake, thread, &hold->stop.registers);
+    }
+    sw_pose_keep_frames(hold->pose, stack, places);
+    hold->pose->is_known = true;
+    hold->pose->is_asleep = hold->stop.was_asleep;
+    hold->pose->call = hold->stop.call;
+    hold->copied = intake->copied;
+    hold->sample = intake->sample;
+    hold->sample.c_frames_withheld = intake->native && !hold->stop.tid;
+    for (size_t i = 0; i < SW_COUNT(hold->sample.stack); i++) {
+        struct sw_stack_copy *part = &hold->sample.stack[i];
+        part->bytes = part->size ? memcpy(sw_resize(NULL, part->size, 1), part->bytes, part->size)
+                                 : NULL;
+    }
+}
+
+/* Copies a thread that has stopped, if any has, and returns it. */
+static struct hold *receive(struct moment *moment, struct hold *hold)
+{
+    struct sw_stop stop;
+    if (hold->stop.tid || !sw_tracer_poll_thread(&moment->tracer, hold->pose->thread->task.tid, &stop) ||
+        !sw_tracer_read(&stop))
+        return NULL;
+    hold->stop = stop;
+    copy(moment, hold);
+    return hold;
+}
+
+static void gather(struct moment *moment)
+{
+    uint64_t start_ns = sw_now_ns();
+    for (;;) {
+        bool awaited = false;
+        SW_VECTOR_EACH (hold, &moment->holds)
+            awaited |= !receive(moment, hold) && !hold->is_copied;
+        uint64_t spent_ns = sw_now_ns() - start_ns;
+        if (!awaited || spent_ns > GATHER_NS)
+            break;
+        if (spent_ns < SPIN_NS)
+            sched_yield();
+        else
+            sw_tracer_wait(GATHER_NS - spent_ns);
+    }
+    SW_VECTOR_EACH (hold, &moment->holds)
+        if (!hold->is_copied)
+            copy(moment, hold);
+}
+
+static bool has_moved(struct sw_thread *thread)
+{
+    if (thread->held)
+        return false;
+    if (!thread->asleep)
+        return true;
+    struct sw_sleep sleep;
+    if (!thread->turns) /* the kernel keeps no count */
+        return sw_task_look(&thread->task, &sleep) != SW_TASK_ASLEEP;
+    return sw_task_turns(&thread->task) != thread->turns;
+}
+
+/* Marks the threads that have run since they were sampled. Returns whether none of them matters. */
+static bool is_settled(struct sw_subject *subject)
+{
+    bool sleeper_woke = false;
+    bool waiter_woke = false;
+    bool holder_sleeps = false;
+    SW_VECTOR_EACH (pose, &subject->poses) {
+        pose->has_moved = pose->is_known && has_moved(pose->thread);
+        bool woke = pose->has_moved && pose->is_asleep;
+        sleeper_woke |= woke && pose->state != SW_STATE_GIL_WAIT;
+        waiter_woke |= woke;
+        holder_sleeps |= pose->is_known && pose->is_asleep && pose->stack.holds_lock;
+    }
+    /* The GIL's waiters wake all the time, and get nowhere; but they may be part of a deadlock. */
+    return !sleeper_woke && !(waiter_woke && holder_sleeps);
+}
+
+/* Whether more will be read of a thread that was not where it is now at the first rehearsal. */
+static bool needs_rehearsal(const struct moment *moment)
+{
+    const struct sw_dump_options *options = moment->subject->studio->options;
+    SW_VECTOR_EACH (pose, &moment->subject->poses)
+        if (pose->is_known && pose->is_asleep && !pose->thread->quiet_ticks &&
+            pose->state != SW_STATE_GIL_WAIT && sw_system_call_futex(&pose->call))
+            return true;
+    return options->detail || options->tasks;
+}
+
+static void release(struct moment *moment, struct hold *hold)
+{
+    if (!hold->stop.tid || !hold->pose->thread->held)
+        return;
+    sw_tracer_release(&moment->tracer, &hold->stop);
+    hold->pose->thread->held = false;
+}
+
+/* Whether it is still to be expected. One that sleeps on can be read as it is. */
+static bool await_straggler(struct moment *moment, struct hold *hold)
+{
+    struct sw_thread *thread = hold->pose->thread;
+    struct sw_proc_status status;
+    if (receive(moment, hold))
+        release(moment, hold);
+    if (!thread->held || !sw_proc_status(thread->task.tid, &status))
+        return false;
+    return status.state != 'Z' && (status.state != 'D' || runs(moment, hold->pose));
+}
+
+static void release_all(struct moment *moment)
+{
+    SW_VECTOR_EACH (hold, &moment->holds)
+        release(moment, hold);
+    for (uint64_t until_ns = sw_now_ns() + STRAGGLE_NS; sw_now_ns() < until_ns;) {
+        bool awaited = false;
+        SW_VECTOR_EACH (hold, &moment->holds)
+            awaited |= await_straggler(moment, hold);
+        if (!awaited)
+            break;
+        sw_tracer_wait(GATHER_NS);
+    }
+}
+
+/* On a thread of its own, since only the end of that lets go of one that has never stopped. */
+static void *hold_still(void *argument)
+{
+    struct moment *moment = argument;
+    sw_processor_be_prompt(true);
+    for (int pass = 1; pass <= PASSES; pass++) {
+        stop_runners(moment);
+        gather(moment);
+        sw_frozen_renew(&moment->subject->frozen);
+        if (needs_rehearsal(moment))
+            sw_portrait_rehearse(moment->subject);
+        if (is_settled(moment->subject))
+            break;
+    }
+    release_all(moment);
+    sw_tracer_close(&moment->tracer);
+    return NULL;
+}
+
+/* Weaves what was copied, and returns whether all of it was sound. */
+static bool develop(struct moment *moment)
+{
+    struct sw_intake *intake = moment->intake;
+    struct sw_vm_stack own = intake->sample.vm;
+    bool sound = true;
+    SW_VECTOR_EACH (hold, &moment->holds) {
+        struct sw_pose *pose = hold->pose;
+        intake->sample = hold->sample;
+        intake->sample.vm = pose->stack;
+        intake->sample.vm.frames = own.frames;
+        intake->sample.vm.capacity = own.capacity;
+        for (size_t i = 0; i < pose->stack.count; i++)
+            own.frames[i] = pose->stack.frames[i];
+        intake->copied = hold->copied;
+        bool slept_on = pose->thread->asleep && !hold->stop.tid;
+        bool woven = slept_on || (hold->is_whole && pose->thread->process->vm &&
+                                  sw_intake_deliver(intake, pose->thread,
+                                                    hold->stop.was_asleep ? &hold->stop.call : NULL));
+        pose->is_known &= woven;
+        sound &= woven;
+        pose->thread->held = false;
+        free_copy(hold);
+    }
+    intake->sample = (struct sw_raw_sample){.vm = own};
+    SW_VECTOR_FREE(&moment->holds);
+    return sound;
+}
+
+static bool try_moment(struct moment *moment, bool any_runs)
+{
+    struct sw_sentinel *sentinel = &moment->intake->session->sentinel;
+    if (any_runs && moment->may_stop && !sentinel->shared)
+        sw_sentinel_start(sentinel);
+    moment->tracer = (struct sw_tracer){.sentinel = sentinel};
+    /* A signal that ends or stops us has to wait until the target is let go. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, hold_still, moment) == 0)
+        pthread_join(thread, NULL);
+    else
+        hold_still(moment);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return develop(moment);
+}
+
+bool sw_moment_take(struct sw_subject *subject, bool may_stop)
+{
+    struct moment moment = {subject, &subject->studio->intake, may_stop};
+    struct sw_process *process = subject->process;
+    uint32_t generation = process->generation;
+    for (int tries = TRIES; process->generation == generation; tries--) {
+        list_threads(subject);
+        moment.may_stop &= tries > 0;
+        bool any_runs = survey(&moment);
+        if (process->generation != generation)
+            break;
+        sw_portrait_rehearse(subject);
+        if (try_moment(&moment, any_runs))
+            break;
+    }
+    return process->generation == generation;
+}

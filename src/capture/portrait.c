@@ -1,0 +1,193 @@
+#include "capture/portrait.h"
+
+#include "capture/task_dump.h"
+#include "capture/waits.h"
+#include "os/system_calls.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct portrait {
+    struct sw_still still; /* first, so that it leads back here */
+    struct sw_subject *subject;
+    bool is_rehearsal;
+};
+
+static void take_events(struct sw_studio *studio)
+{
+    SW_VECTOR_EACH (event, &studio->session.batch.events) {
+        if (event->kind == SW_EVENT_FILE)
+            sw_namer_add_file(&studio->namer, event);
+        if (event->kind == SW_EVENT_VM)
+            sw_namer_add_vm(&studio->namer, event);
+        if (event->kind == SW_EVENT_FUNCTION)
+            sw_namer_add_function(&studio->namer, event);
+        if (event->kind != SW_EVENT_THREAD)
+            continue;
+        if (event->id == studio->thread_names.count)
+            SW_VECTOR_PUSH(&studio->thread_names, "");
+        studio->thread_names.items[event->id] = sw_dump_keep_text(studio->dump, event->thread.name);
+    }
+    sw_batch_clear(&studio->session.batch);
+}
+
+static uint32_t name(struct sw_still *still, struct sw_vm_place place)
+{
+    const struct portrait *portrait = (struct portrait *)still;
+    struct sw_profile *names = &still->dump->names;
+    const char *file = place.function->file;
+    struct sw_source source = {file, false};
+    if (!portrait->is_rehearsal)
+        source = sw_sources_describe(&portrait->subject->studio->namer.sources, still->memory->pid,
+                                     file);
+    return sw_profile_frame(names, &(struct sw_frame){
+                                       .name = sw_strings_add(&names->strings, place.function->name),
+                                       .file = sw_strings_add(&names->strings, file),
+                                       .short_file = sw_strings_add(&names->strings, source.short_path),
+                                       .line = place.line,
+                                       .first_line = place.function->first_line,
+                                       .kind = SW_FRAME_PYTHON,
+                                       .flags = source.is_library ? SW_FRAME_LIBRARY : 0,
+                                   });
+}
+
+static bool has_run(struct sw_still *still, const struct sw_still_thread *thread)
+{
+    return !((struct portrait *)still)->is_rehearsal && thread->shown->has_moved;
+}
+
+static const char *data_symbol(struct sw_still *still, uint64_t address)
+{
+    (void)still, (void)address;
+    return NULL;
+}
+
+static void add_frames(struct portrait *portrait, const struct sw_pose *pose,
+                       struct sw_dump_thread *shown)
+{
+    if (portrait->is_rehearsal) {
+        for (size_t i = 0; i < pose->stack.count; i++)
+            if (pose->vm_places[i].function)
+                SW_VECTOR_PUSH(&shown->frames,
+                               {.frame = name(&portrait->still, pose->vm_places[i])});
+        return;
+    }
+    const struct sw_profile *names = &portrait->still.dump->names;
+    uint32_t stack = 0;
+    SW_VECTOR_EACH (place, &pose->places)
+        stack = sw_namer_extend(&portrait->subject->studio->namer, stack, place);
+    for (; stack; stack = names->stacks.items[stack - 1].caller)
+        SW_VECTOR_PUSH(&shown->frames, {.frame = names->stacks.items[stack - 1].frame});
+}
+
+static void add_variables(struct sw_still *still, const struct sw_still_thread *thread,
+                          unsigned detail)
+{
+    size_t next = 0;
+    SW_VECTOR_EACH (shown, &thread->shown->frames) {
+        if (still->dump->names.frames.items[shown->frame].kind != SW_FRAME_PYTHON)
+            continue;
+        while (next < thread->stack.count && !thread->places[next].function)
+            next++;
+        if (next < thread->stack.count)
+            still->vm->kind->values->variables(still->vm, &thread->stack.frames[next++], detail,
+                                               &still->dump->texts, &shown->variables);
+    }
+}
+
+static const char *call_name(struct sw_dump *dump, const struct sw_pose *pose)
+{
+    const char *known = sw_system_call_name(pose->call.number);
+    if (known || pose->call.number < 0)
+        return known;
+    char text[32];
+    snprintf(text, sizeof text, "syscall_%ld", pose->call.number);
+    return sw_dump_keep_text(dump, text);
+}
+
+static void add_thread(struct portrait *portrait, const struct sw_pose *pose,
+                       struct sw_dump_process *process)
+{
+    struct sw_still *still = &portrait->still;
+    const struct sw_thread *thread = pose->thread;
+    struct sw_dump_thread *shown = &process->threads.items[process->threads.count++];
+    *shown = (struct sw_dump_thread){
+        .tid = thread->task.tid,
+        .id = pose->id,
+        .name =
+            portrait->is_rehearsal ? "" : portrait->subject->studio->thread_names.items[thread->id],
+        .state = pose->state,
+        .system_call = call_name(still->dump, pose),
+        .is_stopped = pose->is_stopped,
+        .has_moved = pose->has_moved,
+        .signal = pose->signal,
+    };
+    /* One that was stopped outside a system call was running. */
+    bool is_asleep = pose->is_asleep && (!pose->is_stopped || shown->system_call);
+    if (!is_asleep)
+        shown->state = pose->stack.holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
+    add_frames(portrait, pose, shown);
+    still->threads[still->thread_count++] = (struct sw_still_thread){
+        shown->tid, thread->vm, pose->stack, pose->vm_places, is_asleep ? &pose->call : NULL,
+        shown};
+}
+
+static void look_further(struct portrait *portrait)
+{
+    struct sw_still *still = &portrait->still;
+    const struct sw_dump_options *options = portrait->subject->studio->options;
+    bool has_values = still->vm && still->vm->kind->values && still->vm->kind->values->variables;
+    for (size_t i = 0; options->detail && has_values && i < still->thread_count; i++)
+        add_variables(still, &still->threads[i], options->detail);
+    sw_waits_find(still);
+    struct sw_error error;
+    if (options->tasks && still->vm && !sw_task_dump_fill(still, &error) && !portrait->is_rehearsal)
+        sw_dump_warn(still->dump, "process %d: %s", still->pid, error.message);
+}
+
+static void portray(struct sw_subject *subject, struct sw_dump *dump, bool is_rehearsal)
+{
+    struct sw_process *process = subject->process;
+    SW_VECTOR_PUSH(&dump->processes,
+                   {.pid = process->pid,
+                    .parent_pid = process->parent_pid,
+                    .command = subject->command,
+                    .runtime = sw_dump_keep_text(dump, process->vm ? process->vm->description : "")});
+    struct sw_dump_process *shown = &dump->processes.items[dump->processes.count - 1];
+    SW_VECTOR_RESERVE(&shown->threads, subject->poses.count);
+    SW_AUTO_FREE struct sw_still_thread *threads =
+        sw_alloc(subject->poses.count + 1, sizeof *threads);
+    struct portrait portrait = {
+        {.pid = process->pid,
+         .memory = &process->space.memory,
+         .vm = process->vm,
+         .threads = threads,
+         .dump = dump,
+         .name = name,
+         .has_run = has_run,
+         .data_symbol = data_symbol},
+        subject,
+        is_rehearsal,
+    };
+    SW_VECTOR_EACH (pose, &subject->poses)
+        if (pose->is_known)
+            add_thread(&portrait, pose, shown);
+    struct sw_memory direct = process->space.memory;
+    if (direct.pid)
+        process->space.memory = sw_frozen_memory(&subject->frozen);
+    look_further(&portrait);
+    process->space.memory = direct;
+}
+
+void sw_portrait_rehearse(struct sw_subject *subject)
+{
+    struct sw_dump scratch = {0};
+    portray(subject, &scratch, true);
+    sw_dump_free(&scratch);
+}
+
+void sw_portrait_add(struct sw_subject *subject)
+{
+    take_events(subject->studio);
+    portray(subject, subject->studio->dump, false);
+}

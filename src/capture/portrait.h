@@ -1,0 +1,11 @@
+/* From a subject's samples to the dump: names, source lines, variables, waits and tasks. */
+#pragma once
+
+#include "capture/subject.h"
+
+/* Reads from the target all that a portrait would, and keeps nothing but the pages. It touches no
+ * file, so it may run while threads are held. */
+void sw_portrait_rehearse(struct sw_subject *subject);
+
+/* Adds the process to the dump. */
+void sw_portrait_add(struct sw_subject *subject);

@@ -1,0 +1,104 @@
+#include "capture/subject.h"
+
+#include "os/clock.h"
+
+#include <string.h>
+
+void sw_pose_keep_frames(struct sw_pose *pose, const struct sw_vm_stack *stack,
+                         const struct sw_vm_place *places)
+{
+    struct sw_vm_frame *frames = sw_resize(pose->stack.frames, stack->count + 1, sizeof *frames);
+    pose->vm_places = sw_resize(pose->vm_places, stack->count + 1, sizeof *places);
+    pose->stack = *stack;
+    pose->stack.frames = frames;
+    pose->stack.capacity = stack->count;
+    for (size_t i = 0; i < stack->count; i++) {
+        frames[i] = stack->frames[i];
+        pose->vm_places[i] = places[i];
+    }
+}
+
+static void observe(struct sw_intake *intake, struct sw_thread *thread, enum sw_state state,
+                    const struct sw_system_call *asleep_in)
+{
+    struct sw_pose *pose = sw_subject_find(((struct sw_studio *)intake)->subject, thread->task.tid);
+    struct sw_vm *vm = thread->process->vm;
+    pose->is_known = true;
+    pose->state = state;
+    pose->is_asleep = asleep_in;
+    pose->call = asleep_in ? *asleep_in : (struct sw_system_call){.number = -1};
+    pose->lacks_c_frames = intake->sample.c_frames_withheld;
+    if (!pose->id && intake->copied == SW_VM_COPIED)
+        pose->id = vm->kind->thread_id(vm, &thread->vm);
+    sw_pose_keep_frames(pose, &intake->sample.vm, intake->weaver.vm_places.items);
+    pose->places.count = 0;
+    SW_VECTOR_EACH (place, &intake->weaver.places)
+        SW_VECTOR_PUSH(&pose->places, *place);
+}
+
+void sw_studio_open(struct sw_studio *studio, const struct sw_dump_options *options,
+                    struct sw_dump *dump)
+{
+    *studio = (struct sw_studio){
+        .session = {.options = {.mode = SW_MODE_WALL,
+                                .native = options->native,
+                                .internals = options->internals},
+                    .now_ns = sw_now_ns()},
+        .options = options,
+        .dump = dump,
+        .namer = {.profile = &dump->names, .internals = options->internals},
+    };
+    sw_intake_open(&studio->intake, &studio->session, options->native);
+    studio->intake.observe = observe;
+}
+
+void sw_studio_close(struct sw_studio *studio)
+{
+    struct sw_session *session = &studio->session;
+    SW_VECTOR_EACH (event, &session->batch.events)
+        if (event->kind == SW_EVENT_FILE)
+            sw_auto_close(&event->file.fd);
+    sw_intake_close(&studio->intake);
+    sw_namer_free(&studio->namer);
+    SW_VECTOR_FREE(&studio->thread_names);
+    sw_perf_close(&studio->perf_keeper);
+    sw_sentinel_end(&session->sentinel);
+    sw_batch_free(&session->batch);
+    sw_files_free(&session->files);
+    sw_map_free(&session->function_tags);
+}
+
+void sw_subject_open(struct sw_subject *subject, struct sw_studio *studio,
+                     struct sw_process *process)
+{
+    *subject = (struct sw_subject){studio, process, "", .frozen.live = process->space.memory};
+    studio->subject = subject;
+}
+
+void sw_subject_close(struct sw_subject *subject)
+{
+    SW_VECTOR_EACH (pose, &subject->poses) {
+        sw_thread_close(pose->thread);
+        free(pose->stack.frames);
+        free(pose->vm_places);
+        SW_VECTOR_FREE(&pose->places);
+    }
+    SW_VECTOR_FREE(&subject->poses);
+    sw_map_free(&subject->by_tid);
+    sw_frozen_free(&subject->frozen);
+    sw_process_close(subject->process);
+    subject->studio->subject = NULL;
+}
+
+struct sw_pose *sw_subject_add(struct sw_subject *subject, pid_t tid, pid_t inner_tid)
+{
+    SW_VECTOR_PUSH(&subject->poses, {.thread = sw_thread_open(subject->process, tid, inner_tid)});
+    sw_map_put(&subject->by_tid, tid, subject->poses.count);
+    return &subject->poses.items[subject->poses.count - 1];
+}
+
+struct sw_pose *sw_subject_find(const struct sw_subject *subject, pid_t tid)
+{
+    size_t number = sw_map_get(&subject->by_tid, tid);
+    return number ? &subject->poses.items[number - 1] : NULL;
+}
