@@ -40,7 +40,7 @@ static int locate(int root_fd, const char *path)
     return fd;
 }
 
-static int open_regular(int root_fd, const char *path)
+int sw_open_file_within(int root_fd, const char *path)
 {
     SW_AUTO_FD int place = locate(root_fd, path);
     struct stat status;
@@ -52,8 +52,8 @@ static int open_regular(int root_fd, const char *path)
 
 int sw_open_target_file(int root_fd, const char *path)
 {
-    int fd = open_regular(root_fd, path);
-    return fd < 0 && root_fd >= 0 ? open_regular(-1, path) : fd;
+    int fd = sw_open_file_within(root_fd, path);
+    return fd < 0 && root_fd >= 0 ? sw_open_file_within(-1, path) : fd;
 }
 
 static uint32_t checksum_of(const struct sw_file_view *view)
@@ -95,8 +95,8 @@ static bool try_descriptor(struct sw_elf_file *file, const struct wanted *wanted
 /* Takes `path` over. */
 static bool try_path(struct sw_elf_file *file, struct wanted *wanted, char *path)
 {
-    if (try_descriptor(file, wanted, open_regular(wanted->root_fd, path)) ||
-        (wanted->root_fd >= 0 && try_descriptor(file, wanted, open_regular(-1, path)))) {
+    if (try_descriptor(file, wanted, sw_open_file_within(wanted->root_fd, path)) ||
+        (wanted->root_fd >= 0 && try_descriptor(file, wanted, sw_open_file_within(-1, path)))) {
         wanted->found_path = path;
         return true;
     }

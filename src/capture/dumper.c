@@ -64,7 +64,8 @@ static bool add_process(struct sw_studio *studio, pid_t pid, struct sw_error *er
         struct sw_proc_status status;
         if (!sw_access_can_read(pid, error))
             return false;
-        enum outcome outcome = sw_proc_status(pid, &status) ? try_process(studio, &status) : CHANGED;
+        enum outcome outcome =
+            sw_proc_status(pid, &status) ? try_process(studio, &status) : CHANGED;
         if (outcome == REFUSED)
             *error = studio->session.warning;
         if (outcome != CHANGED)
@@ -96,8 +97,8 @@ static void add_descendants(struct sw_studio *studio, pid_t root)
         pid_t pid = pending.items[--pending.count];
         struct sw_error error;
         struct sw_proc_status status;
-        if (!add_process(studio, pid, &error) && error.message[0] &&
-            sw_proc_status(pid, &status) && !sw_proc_has_ended(&status))
+        if (!add_process(studio, pid, &error) && error.message[0] && sw_proc_status(pid, &status) &&
+            !sw_proc_has_ended(&status))
             sw_dump_warn(studio->dump, "%s", error.message);
         push_children(pid, &pending);
     }

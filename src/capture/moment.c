@@ -195,8 +195,8 @@ static void copy(struct moment *moment, struct hold *hold)
     hold->sample.c_frames_withheld = intake->native && !hold->stop.tid;
     for (size_t i = 0; i < SW_COUNT(hold->sample.stack); i++) {
         struct sw_stack_copy *part = &hold->sample.stack[i];
-        part->bytes = part->size ? memcpy(sw_resize(NULL, part->size, 1), part->bytes, part->size)
-                                 : NULL;
+        part->bytes =
+            part->size ? memcpy(sw_resize(NULL, part->size, 1), part->bytes, part->size) : NULL;
     }
 }
 
@@ -204,7 +204,8 @@ static void copy(struct moment *moment, struct hold *hold)
 static struct hold *receive(struct moment *moment, struct hold *hold)
 {
     struct sw_stop stop;
-    if (hold->stop.tid || !sw_tracer_poll_thread(&moment->tracer, hold->pose->thread->task.tid, &stop) ||
+    if (hold->stop.tid ||
+        !sw_tracer_poll_thread(&moment->tracer, hold->pose->thread->task.tid, &stop) ||
         !sw_tracer_read(&stop))
         return NULL;
     hold->stop = stop;
@@ -269,7 +270,7 @@ static bool needs_rehearsal(const struct moment *moment)
         if (pose->is_known && pose->is_asleep && !pose->thread->quiet_ticks &&
             pose->state != SW_STATE_GIL_WAIT && sw_system_call_futex(&pose->call))
             return true;
-    return options->detail || options->tasks;
+    return options->detail;
 }
 
 static void release(struct moment *moment, struct hold *hold)
@@ -341,9 +342,10 @@ static bool develop(struct moment *moment)
             own.frames[i] = pose->stack.frames[i];
         intake->copied = hold->copied;
         bool slept_on = pose->thread->asleep && !hold->stop.tid;
-        bool woven = slept_on || (hold->is_whole && pose->thread->process->vm &&
-                                  sw_intake_deliver(intake, pose->thread,
-                                                    hold->stop.was_asleep ? &hold->stop.call : NULL));
+        bool woven =
+            slept_on || (hold->is_whole && pose->thread->process->vm &&
+                         sw_intake_deliver(intake, pose->thread,
+                                           hold->stop.was_asleep ? &hold->stop.call : NULL));
         pose->is_known &= woven;
         sound &= woven;
         pose->thread->held = false;
@@ -376,7 +378,7 @@ static bool try_moment(struct moment *moment, bool any_runs)
 
 bool sw_moment_take(struct sw_subject *subject, bool may_stop)
 {
-    struct moment moment = {subject, &subject->studio->intake, may_stop};
+    struct moment moment = {subject, &subject->studio->intake, may_stop, .holds = {0}};
     struct sw_process *process = subject->process;
     uint32_t generation = process->generation;
     for (int tries = TRIES; process->generation == generation; tries--) {

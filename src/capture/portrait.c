@@ -31,35 +31,36 @@ static void take_events(struct sw_studio *studio)
     sw_batch_clear(&studio->session.batch);
 }
 
+static uint32_t name_plainly(struct sw_still *still, struct sw_vm_place place)
+{
+    struct sw_profile *names = &still->dump->names;
+    struct sw_frame frame = {
+        .name = sw_strings_add(&names->strings, place.function->name),
+        .file = sw_strings_add(&names->strings, place.function->file),
+        .line = place.line,
+        .first_line = place.function->first_line,
+        .kind = SW_FRAME_PYTHON,
+    };
+    return sw_profile_frame(names, &frame);
+}
+
 static uint32_t name(struct sw_still *still, struct sw_vm_place place)
 {
-    const struct portrait *portrait = (struct portrait *)still;
-    struct sw_profile *names = &still->dump->names;
-    const char *file = place.function->file;
-    struct sw_source source = {file, false};
-    if (!portrait->is_rehearsal)
-        source = sw_sources_describe(&portrait->subject->studio->namer.sources, still->memory->pid,
-                                     file);
-    return sw_profile_frame(names, &(struct sw_frame){
-                                       .name = sw_strings_add(&names->strings, place.function->name),
-                                       .file = sw_strings_add(&names->strings, file),
-                                       .short_file = sw_strings_add(&names->strings, source.short_path),
-                                       .line = place.line,
-                                       .first_line = place.function->first_line,
-                                       .kind = SW_FRAME_PYTHON,
-                                       .flags = source.is_library ? SW_FRAME_LIBRARY : 0,
-                                   });
+    struct sw_namer *namer = &((struct portrait *)still)->subject->studio->namer;
+    const struct sw_vm_function *function = place.function;
+    sw_namer_add_function(namer,
+                          &(struct sw_event){.function = {still->memory->pid, function->first_line,
+                                                          function->name, function->file}});
+    /* The namer's numbers are the weaver's to give, so the function does not stay. */
+    struct sw_frame frame = namer->functions.items[--namer->functions.count];
+    frame.line = place.line;
+    sw_source_lines_add(&namer->sources.lines, namer->profile, &frame);
+    return sw_profile_frame(namer->profile, &frame);
 }
 
 static bool has_run(struct sw_still *still, const struct sw_still_thread *thread)
 {
     return !((struct portrait *)still)->is_rehearsal && thread->shown->has_moved;
-}
-
-static const char *data_symbol(struct sw_still *still, uint64_t address)
-{
-    (void)still, (void)address;
-    return NULL;
 }
 
 static void add_frames(struct portrait *portrait, const struct sw_pose *pose,
@@ -69,7 +70,7 @@ static void add_frames(struct portrait *portrait, const struct sw_pose *pose,
         for (size_t i = 0; i < pose->stack.count; i++)
             if (pose->vm_places[i].function)
                 SW_VECTOR_PUSH(&shown->frames,
-                               {.frame = name(&portrait->still, pose->vm_places[i])});
+                               {.frame = name_plainly(&portrait->still, pose->vm_places[i])});
         return;
     }
     const struct sw_profile *names = &portrait->still.dump->names;
@@ -81,7 +82,7 @@ static void add_frames(struct portrait *portrait, const struct sw_pose *pose,
 }
 
 static void add_variables(struct sw_still *still, const struct sw_still_thread *thread,
-                          unsigned detail)
+                          struct sw_vm_viewer *viewer)
 {
     size_t next = 0;
     SW_VECTOR_EACH (shown, &thread->shown->frames) {
@@ -90,8 +91,8 @@ static void add_variables(struct sw_still *still, const struct sw_still_thread *
         while (next < thread->stack.count && !thread->places[next].function)
             next++;
         if (next < thread->stack.count)
-            still->vm->kind->values->variables(still->vm, &thread->stack.frames[next++], detail,
-                                               &still->dump->texts, &shown->variables);
+            still->vm->kind->values->variables(viewer, &thread->stack.frames[next++],
+                                               &shown->variables);
     }
 }
 
@@ -132,51 +133,64 @@ static void add_thread(struct portrait *portrait, const struct sw_pose *pose,
         shown};
 }
 
+static void add_values(struct sw_still *still, unsigned detail)
+{
+    const struct sw_vm_values *values = still->vm ? still->vm->kind->values : NULL;
+    if (!detail || !values || !values->open)
+        return;
+    struct sw_vm_viewer *viewer = values->open(still->vm, detail, &still->dump->texts);
+    for (size_t i = 0; i < still->thread_count; i++)
+        add_variables(still, &still->threads[i], viewer);
+    values->close(viewer);
+}
+
 static void look_further(struct portrait *portrait)
 {
     struct sw_still *still = &portrait->still;
     const struct sw_dump_options *options = portrait->subject->studio->options;
-    bool has_values = still->vm && still->vm->kind->values && still->vm->kind->values->variables;
-    for (size_t i = 0; options->detail && has_values && i < still->thread_count; i++)
-        add_variables(still, &still->threads[i], options->detail);
+    struct sw_memory direct = *still->memory;
+    if (direct.pid)
+        *still->memory = sw_frozen_memory(&portrait->subject->frozen);
+    add_values(still, options->detail);
     sw_waits_find(still);
+    *still->memory = direct;
+    /* There may be too many tasks to hold a process for, so each is checked as it is read. */
     struct sw_error error;
-    if (options->tasks && still->vm && !sw_task_dump_fill(still, &error) && !portrait->is_rehearsal)
+    if (options->tasks && still->vm && !portrait->is_rehearsal && !sw_task_dump_fill(still, &error))
         sw_dump_warn(still->dump, "process %d: %s", still->pid, error.message);
 }
 
 static void portray(struct sw_subject *subject, struct sw_dump *dump, bool is_rehearsal)
 {
     struct sw_process *process = subject->process;
-    SW_VECTOR_PUSH(&dump->processes,
-                   {.pid = process->pid,
-                    .parent_pid = process->parent_pid,
-                    .command = subject->command,
-                    .runtime = sw_dump_keep_text(dump, process->vm ? process->vm->description : "")});
+    SW_VECTOR_PUSH(&dump->processes, {.pid = process->pid,
+                                      .parent_pid = process->parent_pid,
+                                      .command = subject->command,
+                                      .runtime = sw_dump_keep_text(
+                                          dump, process->vm ? process->vm->description : "")});
     struct sw_dump_process *shown = &dump->processes.items[dump->processes.count - 1];
     SW_VECTOR_RESERVE(&shown->threads, subject->poses.count);
     SW_AUTO_FREE struct sw_still_thread *threads =
         sw_alloc(subject->poses.count + 1, sizeof *threads);
+    sw_modules modules = sw_space_modules(&process->space);
     struct portrait portrait = {
         {.pid = process->pid,
          .memory = &process->space.memory,
          .vm = process->vm,
+         .modules = modules.items,
+         .module_count = modules.count,
          .threads = threads,
          .dump = dump,
-         .name = name,
-         .has_run = has_run,
-         .data_symbol = data_symbol},
+         .name = is_rehearsal ? name_plainly : name,
+         .has_run = has_run},
         subject,
         is_rehearsal,
     };
     SW_VECTOR_EACH (pose, &subject->poses)
         if (pose->is_known)
             add_thread(&portrait, pose, shown);
-    struct sw_memory direct = process->space.memory;
-    if (direct.pid)
-        process->space.memory = sw_frozen_memory(&subject->frozen);
     look_further(&portrait);
-    process->space.memory = direct;
+    SW_VECTOR_FREE(&modules);
 }
 
 void sw_portrait_rehearse(struct sw_subject *subject)

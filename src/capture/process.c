@@ -63,12 +63,7 @@ void sw_process_find_vm(struct sw_process *process)
 {
     struct sw_session *session = process->session;
     struct sw_space *space = &process->space;
-    SW_VECTOR(struct sw_module) modules = {0};
-    SW_VECTOR_EACH (region, &space->regions) {
-        const struct sw_module *module = sw_space_module(space, region);
-        if (module)
-            SW_VECTOR_PUSH(&modules, *module);
-    }
+    sw_modules modules = sw_space_modules(space);
     struct sw_error refusal = {0};
     process->vm = sw_vm_find(&space->memory, modules.items, modules.count, &refusal);
     SW_VECTOR_FREE(&modules);

@@ -119,6 +119,17 @@ const struct sw_module *sw_space_module(struct sw_space *space, struct sw_region
     return region->file ? &region->module : NULL;
 }
 
+sw_modules sw_space_modules(struct sw_space *space)
+{
+    sw_modules modules = {0};
+    SW_VECTOR_EACH (region, &space->regions) {
+        const struct sw_module *module = sw_space_module(space, region);
+        if (module)
+            SW_VECTOR_PUSH(&modules, *module);
+    }
+    return modules;
+}
+
 static bool holds(const struct sw_memory_range *range, const uint8_t *expected)
 {
     return range->copied == range->size && memcmp(range->buffer, expected, range->size) == 0;

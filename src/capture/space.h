@@ -53,6 +53,11 @@ struct sw_region *sw_space_region(struct sw_space *space, uint64_t address);
 /* Opens the region's file on first use. Returns NULL if it has none. */
 const struct sw_module *sw_space_module(struct sw_space *space, struct sw_region *region);
 
+typedef SW_VECTOR(struct sw_module) sw_modules;
+
+/* Opens them all. The caller frees the list. */
+sw_modules sw_space_modules(struct sw_space *space);
+
 enum sw_space_change {
     SW_SPACE_SAME,
     SW_SPACE_RELOADED, /* a binary was unloaded; the regions are now up to date */

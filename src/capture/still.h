@@ -21,6 +21,8 @@ struct sw_still {
     pid_t pid;
     struct sw_memory *memory;
     struct sw_vm *vm; /* or NULL */
+    const struct sw_module *modules;
+    size_t module_count;
     struct sw_still_thread *threads;
     size_t thread_count;
     struct sw_dump *dump;
@@ -28,6 +30,4 @@ struct sw_still {
     uint32_t (*name)(struct sw_still *still, struct sw_vm_place place);
     /* Whether the thread may have run between the copy of its stack and that of `memory`. */
     bool (*has_run)(struct sw_still *still, const struct sw_still_thread *thread);
-    /* The exported or local symbol of the variable at an address, or NULL. */
-    const char *(*data_symbol)(struct sw_still *still, uint64_t address);
 };

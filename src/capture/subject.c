@@ -46,7 +46,9 @@ void sw_studio_open(struct sw_studio *studio, const struct sw_dump_options *opti
                     .now_ns = sw_now_ns()},
         .options = options,
         .dump = dump,
-        .namer = {.profile = &dump->names, .internals = options->internals},
+        .namer = {.profile = &dump->names,
+                  .internals = options->internals,
+                  .source = options->source},
     };
     sw_intake_open(&studio->intake, &studio->session, options->native);
     studio->intake.observe = observe;

@@ -41,7 +41,8 @@ static bool shows(const struct page *page, const struct sw_dump_frame *frame)
 
 static void add_phrase(char **text, const char *phrase, const char *detail)
 {
-    char *longer = sw_format_text("%s%s%s%s", *text ? *text : "", *text ? ", " : "", phrase, detail);
+    char *longer =
+        sw_format_text("%s%s%s%s", *text ? *text : "", *text ? ", " : "", phrase, detail);
     free(*text);
     *text = longer;
 }
@@ -54,8 +55,8 @@ static char *describe_state(const struct sw_dump *dump, const struct sw_dump_pro
     char *text = NULL;
     if (thread->signal) {
         const char *name = sigabbrev_np(thread->signal);
-        SW_AUTO_FREE char *signal = name ? sw_format_text("SIG%s", name)
-                                         : sw_format_text("signal %d", thread->signal);
+        SW_AUTO_FREE char *signal =
+            name ? sw_format_text("SIG%s", name) : sw_format_text("signal %d", thread->signal);
         add_phrase(&text, "crashed with ", signal);
     }
     if (thread->is_stopped)
@@ -229,8 +230,7 @@ static void write_process(struct page *page, const struct sw_dump_process *proce
     sw_map_free(&by_hash);
 }
 
-void sw_dump_write(const struct sw_dump_view *view, struct sw_style style,
-                   struct sw_output *output)
+void sw_dump_write(const struct sw_dump_view *view, struct sw_style style, struct sw_output *output)
 {
     struct page page = {view, style, output, .labels = {0}};
     sw_findings_write(view->findings, style, output);

@@ -64,7 +64,8 @@ static void write_frame(const struct sw_dump_view *view, const struct sw_dump_fr
     const struct sw_strings *strings = &names->strings;
     const struct sw_frame *frame = &names->frames.items[shown->frame];
     uint32_t file = frame->file ? frame->file : frame->library;
-    uint32_t short_file = frame->short_file && !view->filter.full_filenames ? frame->short_file : file;
+    uint32_t short_file =
+        frame->short_file && !view->filter.full_filenames ? frame->short_file : file;
     write_text(output, "    {\"name\": ", sw_strings_get(strings, frame->name));
     write_text(output, ", \"filename\": ", sw_strings_get(strings, file));
     write_text(output, ", \"module\": ", or_null(sw_strings_get(strings, frame->library)));
