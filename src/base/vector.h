@@ -29,6 +29,16 @@
     for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                   \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
+/* Drops each `item` for which the condition is false. */
+#define SW_VECTOR_KEEP(item, vector, condition)                                                    \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        SW_VECTOR_EACH (item, vector)                                                              \
+            if (condition)                                                                         \
+                (vector)->items[kept_++] = *(item);                                                \
+        (vector)->count = kept_;                                                                   \
+    } while (0)
+
 #define SW_VECTOR_FREE(vector)                                                                     \
     (free((vector)->items), (vector)->items = NULL,                                                \
      (void)((vector)->count = (vector)->capacity = 0))

@@ -1,14 +1,18 @@
-/* stackweave convert: writes a recording in another format. */
+/* stackweave convert: writes profiles in another format, as one. */
+#include "cli/choice.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
+#include "profile/merge.h"
 #include "view/summary.h"
 
 static bool check_call(const struct sw_arguments *arguments, struct sw_error *error)
 {
-    if (arguments->operand_count != 1)
-        return sw_fail(error, "convert needs one recording, and got %zu", arguments->operand_count);
-    return arguments->values[SW_OPTION_OUTPUT] || sw_fail(error, "say where to write, with -o OUT");
+    if (!arguments->operand_count)
+        return sw_fail(error, "convert needs a profile to read, or several");
+    if (!arguments->values[SW_OPTION_OUTPUT])
+        return sw_fail(error, "say where to write, with -o OUT");
+    return sw_inputs_check(arguments->operands, error);
 }
 
 static bool check_format(const struct sw_arguments *arguments, const struct sw_format *format,
@@ -16,45 +20,68 @@ static bool check_format(const struct sw_arguments *arguments, const struct sw_f
 {
     const char *option = format->is_recording ? sw_options_any_filter(arguments) : NULL;
     return !option || sw_fail(error,
-                              "--%s cannot be used when writing %s, which keeps the whole "
-                              "recording; give it when you view that",
+                              "--%s cannot be used when writing %s, which keeps all that a view "
+                              "might show; give it when you view that",
                               option, format->name);
+}
+
+/* A file that is passed on must not hold the names and source text that were filtered out. */
+static void drop_unused(struct sw_profile *profile)
+{
+    struct sw_profile used = sw_profile_copy(profile);
+    sw_profile_free(profile);
+    *profile = used;
+}
+
+static bool convert(struct sw_choice *choice, const struct sw_destination *destination,
+                    struct sw_error *error)
+{
+    const struct sw_arguments *arguments = choice->arguments;
+    const struct sw_format *format = destination->format;
+    for (char **input = arguments->operands; *input; input++)
+        if (!sw_destination_spares(destination, *input, error))
+            return false;
+    struct sw_profile profile;
+    if (!sw_choice_load(choice, arguments->operands, arguments->operand_count, format->detail,
+                        &profile, error))
+        return false;
+    if (sw_selection_narrows(&choice->selection))
+        drop_unused(&profile);
+    sw_choice_show_await_chains(choice, &profile);
+    bool written = sw_destination_write(destination, &profile, &choice->filter, error);
+    if (written && !format->is_recording && !sw_profile_samples(&profile, choice->filter.mode))
+        sw_say("warning: %s", sw_summary_why_empty(&profile, choice->filter.mode));
+    sw_profile_free(&profile);
+    return written;
 }
 
 static int run(const struct sw_arguments *arguments)
 {
     const char *name = arguments->values[SW_OPTION_OUTPUT];
     const struct sw_format *format = NULL;
-    struct sw_filter filter;
-    struct sw_error warning, error;
-    if (check_call(arguments, &error) && sw_options_filter(arguments, &filter, &error))
+    struct sw_choice choice;
+    struct sw_error error;
+    if (check_call(arguments, &error) && sw_choice_read(arguments, &choice, &error))
         format = sw_format_choose(arguments->values[SW_OPTION_FORMAT], name, &error);
     if (!format || !check_format(arguments, format, &error))
         return sw_say_wrong_call("convert", &error);
 
     struct sw_destination destination;
-    struct sw_profile profile = {0};
     bool converted = sw_destination_open(&destination, name, format, &error) &&
-                     sw_destination_spares(&destination, arguments->operands[0], &error) &&
-                     sw_input_read(arguments->operands[0], format->detail, &profile, &error);
-    if (converted) {
-        sw_options_fit(arguments, &profile, &filter, &warning);
-        sw_say_warning(&warning);
-        converted = sw_destination_write(&destination, &profile, &filter, &error);
-    }
-    if (converted && !format->is_recording && !sw_profile_samples(&profile, filter.mode))
-        sw_say("warning: %s", sw_summary_why_empty(&profile, filter.mode));
-    sw_profile_free(&profile);
+                     convert(&choice, &destination, &error);
     sw_destination_close(&destination);
     return converted ? SW_EXIT_SUCCESS : sw_say_failure(&error);
 }
 
 const struct sw_command sw_convert_command = {
     .name = "convert",
-    .operands = "FILE -o OUT",
-    .purpose = "write a recording in another format",
-    .details = "Writes a .weave recording in another format. It need not be whole: a killed\n"
-               "`record` leaves one beside its output.\n",
-    .groups = SW_GROUP_OUTPUT | SW_GROUP_VIEW | SW_GROUP_CONVERT,
+    .operands = "FILE... -o OUT",
+    .purpose = "write profiles in another format, or merge them",
+    .details =
+        "Writes a profile in another format; several are merged into one. An input's format\n"
+        "is told by its content, and `-` is standard input or output.\n\n"
+        "  stackweave convert job.weave -o job.svg --thread MainThread --from 5\n"
+        "  stackweave convert run1.weave run2.prof -o both.pb.gz\n",
+    .groups = SW_GROUP_OUTPUT | SW_GROUP_VIEW | SW_GROUP_CONVERT | SW_GROUP_SELECT,
     .run = run,
 };

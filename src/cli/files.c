@@ -2,6 +2,8 @@
 
 #include "cli/draft.h"
 #include "cli/messages.h"
+#include "profile/await_chains.h"
+#include "profile/merge.h"
 #include "profile/reduce.h"
 
 #include <errno.h>
@@ -23,6 +25,14 @@ enum {
 const char *sw_input_name(const char *path)
 {
     return strcmp(path, "-") ? path : "standard input";
+}
+
+bool sw_inputs_check(char *const *paths, struct sw_error *error)
+{
+    size_t count = 0;
+    for (; *paths; paths++)
+        count += strcmp(*paths, "-") == 0;
+    return count < 2 || sw_fail(error, "standard input (`-`) can be read only once");
 }
 
 bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *profile,
@@ -319,15 +329,14 @@ static bool write_files(const struct sw_destination *destination, const struct c
     return written;
 }
 
-bool sw_destination_write(const struct sw_destination *destination,
-                          const struct sw_profile *profile, const struct sw_filter *filter,
-                          struct sw_error *error)
+static bool write_view(const struct sw_destination *destination, const struct sw_profile *profile,
+                       const struct sw_filter *filter, struct sw_error *error)
 {
     const struct sw_format *format = destination->format;
     struct content content = {profile, *filter};
     if (format->keeps_threads)
         content.filter.thread_roots = content.filter.process_roots = false;
-    else
+    else if (!filter->processes_together)
         content.filter.process_roots |= sw_profile_spans_processes(profile, filter->mode);
     struct sw_profile reduced = {0};
     if (format->wants_reduced) {
@@ -336,6 +345,20 @@ bool sw_destination_write(const struct sw_destination *destination,
     }
     bool written = write_files(destination, &content, error);
     sw_profile_free(&reduced);
+    return written;
+}
+
+bool sw_destination_write(const struct sw_destination *destination,
+                          const struct sw_profile *profile, const struct sw_filter *filter,
+                          struct sw_error *error)
+{
+    if (!filter->await_chains || destination->format->is_recording ||
+        !sw_profile_has_await_chains(profile))
+        return write_view(destination, profile, filter, error);
+    struct sw_profile copy = sw_profile_copy(profile);
+    sw_profile_show_await_chains(&copy);
+    bool written = write_view(destination, &copy, filter, error);
+    sw_profile_free(&copy);
     return written;
 }
 

@@ -10,6 +10,9 @@
 /* For a message: the path, or "standard input". */
 const char *sw_input_name(const char *path);
 
+/* Fails, as a wrong call, if standard input is named twice. `paths` ends with NULL. */
+bool sw_inputs_check(char *const *paths, struct sw_error *error);
+
 /* Says any warning itself. "-" is standard input. Damage that leaves no sample is a failure. */
 bool sw_input_read(const char *path, enum sw_detail detail, struct sw_profile *profile,
                    struct sw_error *error);
@@ -38,7 +41,8 @@ bool sw_destination_spares(const struct sw_destination *destination, const char 
 int sw_destination_create_stream(const struct sw_destination *destination, char **path,
                                  struct sw_weave_writer **writer, struct sw_error *error);
 
-/* Processes are shown apart if the filter says so, or if there are several. */
+/* Processes are shown apart if the filter says so, or if there are several. Await chains are
+ * shown if the filter says so. */
 bool sw_destination_write(const struct sw_destination *destination,
                           const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_error *error);

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "api/formats.h"
+#include "profile/await_chains.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -26,6 +27,10 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_OUTPUT] = {"output", 'o', SW_GROUP_OUTPUT, "FILE", "where to write"},
     [SW_OPTION_FORMAT] = {"format", 'f', SW_GROUP_OUTPUT, "FORMAT",
                           "what to write (default: by the file's extension)"},
+    [SW_OPTION_DIFF_OUTPUT] = {"output", 'o', SW_GROUP_DIFF, "FILE",
+                               "write a flame graph (.svg), JSON (.json) or text (.txt)"},
+    [SW_OPTION_FAIL_ABOVE] = {"fail-above", 0, SW_GROUP_DIFF, "POINTS",
+                              "exit with 1 if a function's share grew by more"},
     [SW_OPTION_DURATION] = {"duration", 'd', SW_GROUP_CAPTURE, "SECONDS",
                             "stop after this long (default: unlimited)"},
     [SW_OPTION_RATE] = {"rate", 'r', SW_GROUP_CAPTURE, "HZ",
@@ -46,7 +51,8 @@ static const struct option options[SW_OPTION_COUNT] = {
                           "how to take samples: auto (default), pause or peek"},
     [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
                                "never stop the target; no C frames (--engine peek)"},
-    [SW_OPTION_JSON] = {"json", 'j', SW_GROUP_REPORT | SW_GROUP_DUMP, NULL, "print JSON"},
+    [SW_OPTION_JSON] = {"json", 'j', SW_GROUP_REPORT | SW_GROUP_DIFF | SW_GROUP_DUMP, NULL,
+                        "print JSON"},
     [SW_OPTION_MODE] = {"mode", 0, SW_GROUP_VIEW, "MODE",
                         "which samples count: cpu (default), wall or gil"},
     [SW_OPTION_IDLE] = {"idle", 'i', SW_GROUP_VIEW, NULL,
@@ -64,6 +70,23 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_NO_LINE_NUMBERS] = {"nolineno", 0, SW_GROUP_OUTPUT, NULL, "leave line numbers out"},
     [SW_OPTION_FULL_FILENAMES] = {"full-filenames", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
                                   "show whole paths"},
+    [SW_OPTION_TOGETHER] = {"together", 0, SW_GROUP_OUTPUT, NULL,
+                            "add processes up, with no frame for each"},
+    [SW_OPTION_PROCESS] = {"process", 0, SW_GROUP_SELECT, "WHICH",
+                           "only this process: an id, or a pattern for its command"},
+    [SW_OPTION_THREAD] = {"thread", 0, SW_GROUP_SELECT, "WHICH",
+                          "only this thread: an id, a name or a pattern"},
+    [SW_OPTION_FROM] = {"from", 0, SW_GROUP_SELECT, "SECONDS", "leave out what came before"},
+    [SW_OPTION_TO] = {"to", 0, SW_GROUP_SELECT, "SECONDS", "leave out what came after"},
+    [SW_OPTION_FOCUS] = {"focus", 0, SW_GROUP_SELECT, "PATTERN",
+                         "only samples with such a function or file"},
+    [SW_OPTION_IGNORE] = {"ignore", 0, SW_GROUP_SELECT, "PATTERN", "only samples without one"},
+    [SW_OPTION_SHOW] = {"show", 0, SW_GROUP_SELECT, "PATTERN",
+                        "only such frames; the others' time goes to them"},
+    [SW_OPTION_HIDE] = {"hide", 0, SW_GROUP_SELECT, "PATTERN",
+                        "no such frames; their time goes to their callers"},
+    [SW_OPTION_FOLD_LIBRARIES] = {"fold-libraries", 0, SW_GROUP_SELECT, NULL,
+                                  "show each call into a library as one frame"},
     /* Accepted for the sake of commands that were written for py-spy. */
     [SW_OPTION_CAPTURE] = {"capture", 0, SW_GROUP_CAPTURE, NULL, NULL},
     [SW_OPTION_HIDE_PROGRESS] = {"hideprogress", 0, SW_GROUP_CAPTURE, NULL, NULL},
@@ -89,8 +112,16 @@ static bool take(struct parser *parser, const struct option *option, const char 
     if (option->value && (!value || !*value))
         return sw_fail(parser->error, "--%s needs a value: --%s %s", option->name, option->name,
                        option->value);
-    parser->arguments->values[option - options] = value ? value : "";
-    parser->arguments->counts[option - options]++;
+    struct sw_arguments *arguments = parser->arguments;
+    arguments->values[option - options] = value ? value : "";
+    arguments->counts[option - options]++;
+    if (option->groups != SW_GROUP_SELECT || !value)
+        return true;
+    if (arguments->repeat_count == SW_MOST_REPEATS)
+        return sw_fail(parser->error, "at most %d filters can be given; join patterns with |",
+                       SW_MOST_REPEATS);
+    arguments->repeats[arguments->repeat_count].option = option - options;
+    arguments->repeats[arguments->repeat_count++].value = value;
     return true;
 }
 
@@ -148,6 +179,11 @@ bool sw_options_parse(char **words, unsigned groups, struct sw_arguments *argume
     return true;
 }
 
+const char *sw_option_name(enum sw_option option)
+{
+    return options[option].name;
+}
+
 bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option first,
                         enum sw_option second, struct sw_error *error)
 {
@@ -186,12 +222,16 @@ bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *f
         .full_filenames = values[SW_OPTION_FULL_FILENAMES] != NULL,
         .thread_roots = values[SW_OPTION_THREADS] != NULL,
         .process_roots = values[SW_OPTION_SUBPROCESSES] || values[SW_OPTION_PROCESSES],
+        .processes_together = values[SW_OPTION_TOGETHER] != NULL,
+        .await_chains = values[SW_OPTION_ASYNC] != NULL,
     };
+    filter->process_roots &= !filter->processes_together;
     if (values[SW_OPTION_FUNCTION])
         filter->lines = SW_LINES_FIRST;
     if (values[SW_OPTION_NO_LINE_NUMBERS])
         filter->lines = SW_LINES_NONE;
-    return sw_options_exclude(arguments, SW_OPTION_FUNCTION, SW_OPTION_NO_LINE_NUMBERS, error) &&
+    return sw_options_exclude(arguments, SW_OPTION_PROCESSES, SW_OPTION_TOGETHER, error) &&
+           sw_options_exclude(arguments, SW_OPTION_FUNCTION, SW_OPTION_NO_LINE_NUMBERS, error) &&
            sw_options_exclude(arguments, SW_OPTION_NATIVE, SW_OPTION_NO_NATIVE, error) &&
            sw_options_exclude(arguments, SW_OPTION_INTERNALS, SW_OPTION_NO_NATIVE, error) &&
            choose_mode(values, &filter->mode, error);
@@ -200,34 +240,47 @@ bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *f
 const char *sw_options_any_filter(const struct sw_arguments *arguments)
 {
     for (enum sw_option option = 0; option < SW_OPTION_COUNT; option++)
-        if (arguments->values[option] && option != SW_OPTION_OUTPUT && option != SW_OPTION_FORMAT)
+        if (arguments->values[option] && option != SW_OPTION_OUTPUT && option != SW_OPTION_FORMAT &&
+            options[option].groups != SW_GROUP_SELECT)
             return options[option].name;
     return NULL;
 }
 
-static bool has_native_frames(const struct sw_profile *profile)
+static bool has_states(const struct sw_profile *profile)
 {
-    SW_VECTOR_EACH (frame, &profile->frames)
-        if (frame->kind == SW_FRAME_NATIVE)
+    SW_VECTOR_EACH (span, &profile->spans)
+        if (span->state != SW_STATE_UNKNOWN)
             return true;
-    return false;
+    return !profile->spans.count;
+}
+
+bool sw_options_name_a_mode(const struct sw_arguments *arguments)
+{
+    const char *const *values = arguments->values;
+    return values[SW_OPTION_MODE] || values[SW_OPTION_IDLE] || values[SW_OPTION_GIL];
 }
 
 void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profile *profile,
                     struct sw_filter *filter, struct sw_error *warning)
 {
-    const char *const *values = arguments->values;
     *warning = (struct sw_error){0};
-    bool is_partial = profile->mode != SW_MODE_WALL;
-    if (is_partial && !values[SW_OPTION_MODE] && !values[SW_OPTION_IDLE] && !values[SW_OPTION_GIL])
+    bool is_partial = profile->mode != SW_MODE_WALL, is_named = sw_options_name_a_mode(arguments);
+    if (is_partial && !is_named)
         filter->mode = profile->mode;
-    if (is_partial && filter->mode != profile->mode)
+    if (is_named && filter->mode != profile->mode && !has_states(profile))
+        sw_fail(warning, "this file does not say what its threads were doing, so every mode counts "
+                         "the same samples");
+    else if (is_partial && filter->mode != profile->mode)
         sw_fail(warning,
                 "this was recorded with --mode %s, so it lacks samples that --mode %s counts; "
                 "record without --mode or --gil to keep them all",
                 sw_mode_name(profile->mode), sw_mode_name(filter->mode));
-    else if ((values[SW_OPTION_NATIVE] || filter->internals) && !has_native_frames(profile))
+    else if ((arguments->values[SW_OPTION_NATIVE] || filter->internals) &&
+             !sw_profile_has_frames(profile, SW_FRAME_NATIVE))
         sw_fail(warning, "this was recorded without C frames, so there are none to show");
+    else if (filter->await_chains && !sw_profile_has_await_chains(profile))
+        sw_fail(warning,
+                "this holds no await chains; they need `record --async`, and tasks that wait");
 }
 
 static void list_formats(struct sw_output *output)

@@ -13,6 +13,8 @@ enum sw_option {
     SW_OPTION_LOCALS,
     SW_OPTION_OUTPUT,
     SW_OPTION_FORMAT,
+    SW_OPTION_DIFF_OUTPUT,
+    SW_OPTION_FAIL_ABOVE,
     SW_OPTION_DURATION,
     SW_OPTION_RATE,
     SW_OPTION_SUBPROCESSES,
@@ -35,6 +37,16 @@ enum sw_option {
     SW_OPTION_FUNCTION,
     SW_OPTION_NO_LINE_NUMBERS,
     SW_OPTION_FULL_FILENAMES,
+    SW_OPTION_TOGETHER,
+    SW_OPTION_PROCESS,
+    SW_OPTION_THREAD,
+    SW_OPTION_FROM,
+    SW_OPTION_TO,
+    SW_OPTION_FOCUS,
+    SW_OPTION_IGNORE,
+    SW_OPTION_SHOW,
+    SW_OPTION_HIDE,
+    SW_OPTION_FOLD_LIBRARIES,
     SW_OPTION_CAPTURE,
     SW_OPTION_HIDE_PROGRESS,
     SW_OPTION_TYPE_CHECK,
@@ -51,6 +63,12 @@ enum sw_option_group {
     SW_GROUP_CONVERT = 16,
     SW_GROUP_DUMP = 32,
     SW_GROUP_TOP = 64,
+    SW_GROUP_SELECT = 128,
+    SW_GROUP_DIFF = 256,
+};
+
+enum {
+    SW_MOST_REPEATS = 256
 };
 
 struct sw_arguments {
@@ -58,12 +76,21 @@ struct sw_arguments {
     unsigned counts[SW_OPTION_COUNT];    /* how often each was given */
     char **operands;                     /* ends with NULL */
     size_t operand_count;
+    /* Every value of the options of SW_GROUP_SELECT, of which `values` has only the last. */
+    struct {
+        enum sw_option option;
+        const char *value;
+    } repeats[SW_MOST_REPEATS];
+    size_t repeat_count;
 };
 
 /* `words` ends with NULL; the operands are moved to its front. With SW_GROUP_CAPTURE the first
  * operand ends our options, since the rest belongs to the command that it names. */
 bool sw_options_parse(char **words, unsigned groups, struct sw_arguments *arguments,
                       struct sw_error *error);
+
+/* Without its dashes. */
+const char *sw_option_name(enum sw_option option);
 
 /* Fails if both were given. */
 bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option first,
@@ -74,6 +101,8 @@ bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *f
 
 /* For `convert`: the name of an option that was given and that shapes a view, or NULL. */
 const char *sw_options_any_filter(const struct sw_arguments *arguments);
+
+bool sw_options_name_a_mode(const struct sw_arguments *arguments);
 
 /* For a recording that has been read: takes its mode unless one was asked for, and fills in
  * `warning` if the options ask for more than it has. */

@@ -14,6 +14,12 @@ static inline bool sw_mode_counts(enum sw_mode mode, enum sw_state state)
     return mode == SW_MODE_WALL || state == SW_STATE_GIL || state == SW_STATE_NO_GIL;
 }
 
+/* The one that counts less: `gil` counts little that `cpu` does not, and `wall` counts all. */
+static inline enum sw_mode sw_mode_narrower(enum sw_mode a, enum sw_mode b)
+{
+    return a == SW_MODE_WALL || b == SW_MODE_GIL ? b : a;
+}
+
 enum sw_lines {
     SW_LINES_CURRENT,
     SW_LINES_FIRST, /* a function's first line stands for all of it */
@@ -28,6 +34,9 @@ struct sw_filter {
     enum sw_lines lines;
     bool no_native, internals, full_filenames;
     bool thread_roots, process_roots; /* stacks begin with frames that name these */
+    bool
+        processes_together; /* a file gets no roots for its processes just because it has several */
+    bool await_chains;      /* its user is to call profile/await_chains.h first */
 };
 
 /* "cpu", "wall" or "gil". */

@@ -48,8 +48,9 @@ static uint32_t thread_node(struct sw_placer *placer, uint32_t index)
     const struct sw_profile_thread *thread = &placer->profile->threads.items[index];
     uint32_t node = placer->filter->process_roots ? process_node(placer, thread->process) : 0;
     if (placer->filter->thread_roots) {
+        SW_AUTO_FREE char *id = thread->tid ? sw_format_text(" (%d)", thread->tid) : NULL;
         SW_AUTO_FREE char *name =
-            sw_format_text("thread (%d)%s%s", thread->tid, thread->name ? ": " : "",
+            sw_format_text("thread%s%s%s", id ? id : "", thread->name ? ": " : "",
                            sw_strings_get(&placer->profile->strings, thread->name));
         node = add_marker(placer, node, name);
     }

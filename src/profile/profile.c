@@ -33,6 +33,20 @@ uint32_t sw_profile_stack(struct sw_profile *profile, uint32_t caller, uint32_t 
     return profile->stacks.count;
 }
 
+void sw_spans_add_up(sw_spans *spans, struct sw_map *index, const struct sw_span *span)
+{
+    uint64_t key = ((uint64_t)span->thread * SW_STATE_COUNT + span->state) << 32 | span->stack;
+    uint64_t number = sw_map_get(index, key);
+    struct sw_span *known = number ? &spans->items[number - 1] : NULL;
+    if (known && span->count <= UINT32_MAX - known->count) {
+        known->count += span->count;
+        known->duration_ns += span->duration_ns;
+        return;
+    }
+    SW_VECTOR_PUSH(spans, *span);
+    sw_map_put(index, key, spans->count);
+}
+
 static uint64_t source_key(uint32_t file, int32_t line)
 {
     return (uint64_t)file << 32 | (uint32_t)line;
@@ -60,6 +74,44 @@ const char *sw_profile_runtime(const struct sw_profile *profile)
         if (process->runtime)
             return sw_strings_get(&profile->strings, process->runtime);
     return "";
+}
+
+bool sw_profile_has_frames(const struct sw_profile *profile, enum sw_frame_kind kind)
+{
+    SW_VECTOR_EACH (frame, &profile->frames)
+        if (frame->kind == kind)
+            return true;
+    return false;
+}
+
+uint64_t sw_profile_length_ns(const struct sw_profile *profile)
+{
+    uint64_t length_ns = profile->counters.elapsed_ns;
+    SW_VECTOR_EACH (span, &profile->spans)
+        length_ns = SW_MAX(length_ns, sw_span_end(span));
+    return length_ns;
+}
+
+bool *sw_profile_used_stacks(const struct sw_profile *profile)
+{
+    bool *used = sw_alloc(profile->stacks.count + 1, sizeof *used);
+    SW_VECTOR_EACH (span, &profile->spans)
+        used[span->stack] = true;
+    SW_VECTOR_EACH (span, &profile->task_spans)
+        used[span->stack] = true;
+    for (size_t i = profile->stacks.count; i; i--)
+        used[profile->stacks.items[i - 1].caller] |= used[i];
+    return used;
+}
+
+bool *sw_profile_used_threads(const struct sw_profile *profile)
+{
+    bool *used = sw_alloc(profile->threads.count, sizeof *used);
+    SW_VECTOR_EACH (span, &profile->spans)
+        used[span->thread] = true;
+    SW_VECTOR_EACH (span, &profile->task_spans)
+        used[span->thread] = true;
+    return used;
 }
 
 void sw_profile_forget_stacks(struct sw_profile *profile)

@@ -77,6 +77,15 @@ struct sw_span {
 
 typedef SW_VECTOR(struct sw_span) sw_spans;
 
+static inline uint64_t sw_span_end(const struct sw_span *span)
+{
+    return span->time_ns + SW_MIN(span->duration_ns, UINT64_MAX - span->time_ns);
+}
+
+/* Adds the span to one of the same thread, stack and state, or else to the end. `index` starts
+ * empty, and is the caller's to free. */
+void sw_spans_add_up(sw_spans *spans, struct sw_map *index, const struct sw_span *span);
+
 /* The `state` of a span of asyncio tasks. Its thread is the one that runs their loop. */
 enum sw_async_state {
     SW_ASYNC_WAITING, /* the stack is an await chain; each task on it adds its own samples */
@@ -135,6 +144,16 @@ const char *sw_profile_source(const struct sw_profile *profile, uint32_t file, i
 
 /* That of the first process that has one, or "" if no Python was seen. */
 const char *sw_profile_runtime(const struct sw_profile *profile);
+
+bool sw_profile_has_frames(const struct sw_profile *profile, enum sw_frame_kind kind);
+
+/* From its start to its end, or to that of its last sample if that is later. */
+uint64_t sw_profile_length_ns(const struct sw_profile *profile);
+
+/* By number: whether any span, of a thread or of tasks, has it. A stack's callers are used with it.
+ * The caller frees them. */
+bool *sw_profile_used_stacks(const struct sw_profile *profile);
+bool *sw_profile_used_threads(const struct sw_profile *profile);
 
 /* Empties the table of stacks. No span may be left that refers to one. */
 void sw_profile_forget_stacks(struct sw_profile *profile);

@@ -68,7 +68,7 @@ struct sw_profile sw_profile_reduce(const struct sw_profile *profile,
     struct sw_placer placer =
         sw_placer_start(profile, filter, (struct sw_growth){add_frame, add_marker, &reducer});
     SW_VECTOR_EACH (span, &profile->spans) {
-        if (!span->count || !sw_mode_counts(filter->mode, span->state))
+        if ((!span->count && !span->duration_ns) || !sw_mode_counts(filter->mode, span->state))
             continue;
         struct sw_span shown = *span;
         shown.stack = sw_placer_place(&placer, span);

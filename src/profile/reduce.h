@@ -5,7 +5,7 @@
 
 /* A new profile, in which:
  * - The spans are those that the mode counts, in their order and with their times and states. None
- *   has a count of 0 or an empty stack. There are no task spans.
+ *   has an empty stack. A call shorter than one sample has a count of 0. There are no task spans.
  * - A stack is what a view would show: hidden frames are gone, and roots and stand-ins are frames
  *   of the kind SW_FRAME_MARKER. Every frame and stack is in use, and no frame is without a name.
  * - `line` is the line to show, which may be the function's first, or 0 for none; `first_line` is

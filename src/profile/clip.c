@@ -1,0 +1,76 @@
+/* Cuts a profile down to a range of time. */
+#include "profile/selection.h"
+
+struct range {
+    uint64_t from_ns, to_ns;
+};
+
+static uint64_t scale(uint64_t number, uint64_t part, uint64_t whole)
+{
+    return (uint64_t)(((__uint128_t)number * part + whole / 2) / whole);
+}
+
+/* Samples are counted up to each end of the range, so that ranges which meet lose and double none.
+ */
+static bool clip_span(struct sw_span *span, struct range range)
+{
+    uint64_t start_ns = SW_MAX(span->time_ns, range.from_ns);
+    uint64_t end_ns = SW_MIN(sw_span_end(span), range.to_ns);
+    if (span->duration_ns ? start_ns >= end_ns
+                          : span->time_ns < range.from_ns || span->time_ns >= range.to_ns)
+        return false;
+    if (span->duration_ns) {
+        span->count = scale(span->count, end_ns - span->time_ns, span->duration_ns) -
+                      scale(span->count, start_ns - span->time_ns, span->duration_ns);
+        span->duration_ns = end_ns - start_ns;
+    }
+    span->time_ns = start_ns - range.from_ns;
+    return true;
+}
+
+static bool clip_moment(uint64_t *time_ns, struct range range)
+{
+    bool inside = *time_ns >= range.from_ns && *time_ns < range.to_ns;
+    *time_ns -= range.from_ns;
+    return inside;
+}
+
+/* The duration of an await chain is summed over its tasks, so it says nothing of where it ends. */
+static bool clip_task_span(struct sw_span *span, struct range range)
+{
+    return span->state == SW_ASYNC_WAITING ? clip_moment(&span->time_ns, range)
+                                           : clip_span(span, range);
+}
+
+/* When a tick was late or lost is not recorded, so the range gets its share of each count. */
+static void clip_counters(struct sw_counters *counters, uint64_t kept_ns, uint64_t length_ns)
+{
+    uint64_t *counts[] = {&counters->late, &counters->lost, &counters->retried, &counters->torn,
+                          &counters->gaps};
+    for (size_t i = 0; i < SW_COUNT(counts); i++)
+        *counts[i] = scale(*counts[i], kept_ns, length_ns);
+    if (counters->ticks)
+        counters->ticks = SW_MAX(scale(counters->ticks, kept_ns, length_ns), 1);
+    counters->elapsed_ns = kept_ns;
+}
+
+bool sw_profile_clip(struct sw_profile *profile, const struct sw_selection *selection,
+                     struct sw_error *error)
+{
+    if (profile->lacks_times)
+        return sw_fail(error, "it does not say when its samples were taken, so no range of time "
+                              "can be chosen from it");
+    uint64_t length_ns = sw_profile_length_ns(profile);
+    if (selection->from_ns >= length_ns)
+        return sw_fail(error, "it ends after %.3f s, so nothing is left from %.9g s on",
+                       (double)length_ns / 1e9, (double)selection->from_ns / 1e9);
+    struct range range = {selection->from_ns, selection->to_ns ? selection->to_ns : UINT64_MAX};
+    SW_VECTOR_KEEP(span, &profile->spans, clip_span(span, range));
+    SW_VECTOR_KEEP(span, &profile->task_spans, clip_task_span(span, range));
+    SW_VECTOR_KEEP(reading, &profile->memory, clip_moment(&reading->time_ns, range));
+    clip_counters(&profile->counters, SW_MIN(range.to_ns, length_ns) - range.from_ns, length_ns);
+    if (profile->start_unix_ns)
+        profile->start_unix_ns += range.from_ns;
+    sw_contention_free(&profile->contention);
+    return true;
+}
