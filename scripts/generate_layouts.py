@@ -167,6 +167,7 @@ MEMBERS: dict[str, History] = {
     "function.closure": {207: "PyFunctionObject:func_closure"},
     "method.function": {207: "PyMethodObject:im_func"},
     "method.self": {207: "PyMethodObject:im_self"},
+    "method.type": {207: "PyMethodObject:im_class", 303: ""},
     "builtin.definition": {207: "PyCFunctionObject:m_ml"},
     "builtin.self": {207: "PyCFunctionObject:m_self"},
     "classic.type": {207: "PyInstanceObject:in_class", 303: ""},

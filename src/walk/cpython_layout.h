@@ -118,6 +118,7 @@ struct sw_cpython_layout {
     } function;
     struct {
         uint32_t function, self;
+        uint32_t type; /* optional */
     } method;
     struct {
         uint32_t definition, self;

@@ -19,7 +19,7 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
      .object = {.size = 16, .type = 8, .length = 16, .bytes = 36, .items = 24, .list_items = 24,
          .array_bytes = 40, .digits = 24, .arguments = 24, .referent = 16},
      .function = {.name = 56, .code = 16, .closure = 40},
-     .method = {.function = 16, .self = 24},
+     .method = {.function = 16, .self = 24, .type = 32},
      .builtin = {.definition = 16, .self = 24},
      .classic = {.type = 16, .attributes = 24, .type_name = 32, .type_dict = 24},
      .set = {.filled = 16, .count = 24, .mask = 32, .table = 40, .key = 8},

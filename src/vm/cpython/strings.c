@@ -1,14 +1,14 @@
 #include "vm/cpython/strings.h"
 
 #include "base/alloc.h"
+#include "vm/cpython/types.h"
 #include "walk/cpython_frames.h"
 
 #include <stdlib.h>
 
 enum {
     FIRST_READ_SIZE = 256, /* the header and, for most names, the characters too */
-    BYTES_SUBCLASS = 1 << 27,
-    TEXT_SUBCLASS = 1 << 28,
+    LENGTH_BITS = 40,
     HIGH_SURROGATE = 0xd800,
     LOW_SURROGATE = 0xdc00,
     SURROGATES_END = 0xe000,
@@ -21,12 +21,12 @@ static bool learn_type(struct sw_cpython_heap *heap, uint64_t type)
     if (type && (type == heap->bytes_type || type == heap->text_type))
         return true;
     uint64_t flags = sw_read_word(&heap->memory->reader, type + heap->runtime->layout.type.flags);
-    flags &= BYTES_SUBCLASS | TEXT_SUBCLASS;
-    if (flags == BYTES_SUBCLASS)
+    flags &= SW_TYPE_BYTES | SW_TYPE_TEXT;
+    if (flags == SW_TYPE_BYTES)
         heap->bytes_type = type;
-    if (flags == TEXT_SUBCLASS)
+    if (flags == SW_TYPE_TEXT)
         heap->text_type = type;
-    return flags == BYTES_SUBCLASS || flags == TEXT_SUBCLASS;
+    return flags == SW_TYPE_BYTES || flags == SW_TYPE_TEXT;
 }
 
 static void locate_text(const struct sw_cpython_runtime *runtime, const uint8_t *header,
@@ -58,7 +58,7 @@ static bool locate(struct sw_cpython_heap *heap, const uint8_t *header,
     } else {
         locate_text(heap->runtime, header, string);
     }
-    if (string->length > INT32_MAX)
+    if (string->length >> LENGTH_BITS || SW_MIN(string->length, string->limit) > INT32_MAX)
         return false;
     string->full_length = string->length;
     string->length = SW_MIN(string->length, string->limit);
@@ -106,41 +106,40 @@ void sw_cpython_strings_free(struct sw_cpython_string *strings, size_t count)
         free(strings[i].data);
 }
 
-static uint32_t unit_at(const struct sw_cpython_string *string, size_t index)
+uint32_t sw_cpython_string_next(const struct sw_cpython_string *string, size_t *index)
 {
-    uint32_t unit = 0;
-    if (index < string->length)
-        memcpy(&unit, string->data + index * string->width, string->width);
-    return unit;
+    uint32_t high = sw_cpython_string_unit(string, (*index)++);
+    uint32_t low = sw_cpython_string_unit(string, *index);
+    if (high < HIGH_SURROGATE || high >= LOW_SURROGATE || low < LOW_SURROGATE ||
+        low >= SURROGATES_END)
+        return high;
+    ++*index;
+    return 0x10000 + ((high - HIGH_SURROGATE) << 10) + (low - LOW_SURROGATE);
 }
 
-/* Narrow builds of 2.7 keep a character beyond the first plane as two surrogates. */
-static uint32_t next_character(const struct sw_cpython_string *string, size_t *index)
+size_t sw_utf8_encode(uint32_t character, char bytes[4])
 {
-    uint32_t unit = unit_at(string, (*index)++);
-    if (unit < HIGH_SURROGATE || unit >= SURROGATES_END)
-        return unit <= LAST_CHARACTER ? unit : REPLACEMENT_CHARACTER;
-    uint32_t low = unit_at(string, *index);
-    if (unit >= LOW_SURROGATE || low < LOW_SURROGATE || low >= SURROGATES_END)
-        return REPLACEMENT_CHARACTER;
-    ++*index;
-    return 0x10000 + ((unit - HIGH_SURROGATE) << 10) + (low - LOW_SURROGATE);
+    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
+    if (character > LAST_CHARACTER || (character >= HIGH_SURROGATE && character < SURROGATES_END))
+        character = REPLACEMENT_CHARACTER;
+    size_t extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    bytes[0] = (char)(lead[extra] | character >> 6 * extra);
+    for (size_t i = 1; i <= extra; i++)
+        bytes[i] = (char)(0x80 | (character >> 6 * (extra - i) & 0x3f));
+    return extra + 1;
 }
 
 void sw_cpython_string_to_utf8(const struct sw_cpython_string *string, char *text, size_t size)
 {
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
     size_t used = 0;
     for (size_t index = 0; index < string->length;) {
-        uint32_t character = next_character(string, &index);
-        size_t extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-        if (string->is_bytes)
-            extra = 0;
-        if (used + extra + 1 >= size)
+        uint32_t character = sw_cpython_string_next(string, &index);
+        char bytes[4] = {(char)character};
+        size_t length = string->is_bytes ? 1 : sw_utf8_encode(character, bytes);
+        if (used + length >= size)
             break;
-        text[used++] = (char)(lead[extra] | character >> 6 * extra);
-        while (extra--)
-            text[used++] = (char)(0x80 | (character >> 6 * extra & 0x3f));
+        for (size_t i = 0; i < length; i++)
+            text[used++] = bytes[i];
     }
     if (size)
         text[used] = '\0';
