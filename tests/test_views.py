@@ -18,6 +18,13 @@ HOSTILE = "a;b\n\x1b[31m</title>]]><script>&\"'\\ \udcff\u202e\uffff größe"
 HOSTILE_SHOWN = "a;b\\x0a\\x1b[31m</title>]]><script>&\"'\\ \\xff\\u202e\\uffff größe"
 
 
+def summary(text):
+    """The rows and the counts, without the findings before them and the table after."""
+    parts = [part.strip("\n") for part in text.split("\n\n")]
+    counts = next(i for i, part in enumerate(parts) if re.match(r"[\d,]+ sample", part))
+    return parts[counts - 1 : counts + 1]
+
+
 @pytest.fixture
 def call(stackweave, tmp_path):
     def call(*arguments, status=0, locale="C.UTF-8", **options):
@@ -56,7 +63,7 @@ def folded(call, tmp_path):
 def rows(call, tmp_path):
     def rows(recording):
         text = call("report", recording.save(tmp_path / "in.weave")).stdout
-        return [" ".join(row.split()) for row in text.split("\n\n")[0].strip().splitlines()]
+        return [" ".join(row.split()) for row in summary(text)[0].splitlines()]
 
     return rows
 
@@ -127,6 +134,7 @@ def test_flat_counts_a_recursive_function_once_a_sample(call, tmp_path):
     recording = Recording().add(3, own("f", 2), own("g", 6, 5), own("f", 3))
     path = recording.add(4, own("f", 2), own("g", 7, 5)).save(tmp_path / "in.weave")
     assert json.loads(call("report", path, "flat", "--json").stdout) == {
+        "findings": [],
         "samples": 7,
         "functions": [
             {"name": "g", "file": "job.py", "line": 5, "kind": "python", "self": 4, "total": 7},
@@ -230,7 +238,7 @@ def test_summary_rows_are_sorted_add_up_and_fit(call, tmp_path):
         recording.add(line * 10, own("größe" * 30, line, file="deep/" * 30 + "job.py"))
     recording.add(450, own("f", 1), native("a" * 200, "a.so"), native("b" * 200, "a.so"))
     text = call("report", recording.save(tmp_path / "in.weave")).stdout
-    lines = text.split("\n\n")[0].splitlines()[1:]
+    lines = summary(text)[0].splitlines()
     assert [int(line[-3:-1]) for line in lines] == [45, 10, 9, 8, 7, 6, 5, 4, 6]
     assert lines[-1].startswith("  everything else")
     assert "/job.py:10 größe" in lines[1]
@@ -309,13 +317,13 @@ def test_the_text_tree_folds_small_branches_away(call, tmp_path):
     recording = Recording().add(996, own("f", 1)).add(4, own("g", 2), own("h", 3))
     text = call("report", recording.save(tmp_path / "in.weave"), "tree").stdout
     assert text.endswith(
-        "f (job.py:1)\n2 more under 0.5% each are folded away; --json has them all\n"
+        "f (job.py:1)\n2 more under 0.5% each are folded away; --min-percent 0 shows all\n"
     )
 
 
 def test_summary_remarks_only_on_what_went_wrong(call, tmp_path):
     path = Recording().add(1000, own("f", 1)).save(tmp_path / "healthy.weave")
-    healthy = call("report", path).stdout.split("\n\n")[1]
+    healthy = summary(call("report", path).stdout)[1]
     assert healthy == (
         "1,000 samples of running threads in 1.00 s at 1000 Hz (asked 1000); "
         "engine pause; CPython 3.12.1"
@@ -376,7 +384,8 @@ def test_an_empty_view_explains_itself(call, tmp_path):
     assert "--idle" in call("convert", path, "-o", "out.svg").stderr
     assert "--idle" in ElementTree.parse(tmp_path / "out.svg").find("*[@id='empty']").text
     assert "--idle" in call("report", path).stdout
-    assert json.loads(call("report", path, "--json").stdout) == {"samples": 0, "functions": []}
+    empty = {"findings": [], "samples": 0, "functions": []}
+    assert json.loads(call("report", path, "--json").stdout) == empty
 
 
 def test_what_a_later_release_adds_is_skipped(call, tmp_path):

@@ -31,7 +31,7 @@ static int open_as_its_user(const struct sw_source_origin *origin)
 {
     gid_t group = setfsgid(origin->scope.group);
     uid_t user = setfsuid(origin->scope.user);
-    int fd = sw_open_target_file(origin->scope.root_fd, origin->path);
+    int fd = sw_open_file_within(origin->scope.root_fd, origin->path);
     setfsuid(user);
     setfsgid(group);
     return fd;

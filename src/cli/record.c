@@ -143,12 +143,12 @@ static bool deliver(const struct session *session, bool whole, const struct sw_e
                     struct sw_error *error)
 {
     const struct sw_destination *destination = &session->destination;
-    bool copies = destination->format->is_recording && !destination->path;
+    bool renames = destination->format->is_recording && destination->path;
+    enum sw_detail detail = renames ? SW_DETAIL_TOTALS : destination->format->detail;
     struct sw_profile profile = {0};
     struct sw_error damage;
     lseek(session->stream_fd, 0, SEEK_SET);
-    bool read = sw_weave_read(session->stream_fd, copies ? SW_DETAIL_TIMES : SW_DETAIL_TOTALS,
-                              &profile, &damage, error);
+    bool read = sw_weave_read(session->stream_fd, detail, &profile, &damage, error);
     if (read && whole && damage.message[0]) {
         *error = damage;
         whole = false;

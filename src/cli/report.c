@@ -1,22 +1,28 @@
-/* stackweave report: prints a recording as text or JSON. */
+/* stackweave report: prints a profile as text or JSON. */
 #include "view/report.h"
+#include "capture/source_lines.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
+#include "view/findings.h"
+#include "view/summary.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
 struct view {
     const char *name;
-    void (*text)(const struct sw_profile *, const struct sw_filter *, struct sw_style,
-                 struct sw_output *);
-    void (*json)(const struct sw_profile *, const struct sw_filter *, struct sw_output *);
+    sw_report_writer *text, *json;
+    double least_percent;
+    bool shows_source;
 };
 
 static const struct view views[] = {
-    {"flat", sw_report_flat, sw_report_flat_json},
-    {"tree", sw_report_tree, sw_report_tree_json},
+    {"flat", sw_report_flat, sw_report_flat_json, .least_percent = 0.1},
+    {"tree", sw_report_tree, sw_report_tree_json, .least_percent = 0.5},
+    {"lines", sw_report_lines, sw_report_lines_json, .least_percent = 0.5, .shows_source = true},
+    {"threads", sw_report_threads, sw_report_threads_json, .least_percent = 1},
 };
 
 static const struct view *choose_view(const struct sw_arguments *arguments, struct sw_error *error)
@@ -29,40 +35,103 @@ static const struct view *choose_view(const struct sw_arguments *arguments, stru
     for (size_t i = 0; i < SW_COUNT(views); i++)
         if (!name || strcmp(name, views[i].name) == 0)
             return &views[i];
-    sw_fail(error, "unknown view '%s'; the views are flat and tree", name);
+    sw_fail(error, "unknown view '%s'; the views are flat, tree, lines and threads", name);
     return NULL;
+}
+
+static bool read_least_percent(const char *text, struct sw_report *report, struct sw_error *error)
+{
+    char *end;
+    report->least_percent = strtod(text, &end);
+    return (end > text && !end[*end == '%'] && report->least_percent >= 0 &&
+            report->least_percent <= 100) ||
+           sw_fail(error, "--min-percent needs a number from 0 to 100, not '%s'", text);
+}
+
+static bool read_depth(const char *text, const struct view *view, struct sw_report *report,
+                       struct sw_error *error)
+{
+    char *end;
+    unsigned long depth = strtoul(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || !depth)
+        return sw_fail(error, "--depth needs a whole number from 1 up, not '%s'", text);
+    report->deepest = SW_MIN(depth, UINT32_MAX);
+    return view->text == sw_report_tree || sw_fail(error, "--depth is for the tree view");
+}
+
+static bool read_sort(const char *text, const struct view *view, struct sw_report *report,
+                      struct sw_error *error)
+{
+    report->by_total = strcasecmp(text, "total") == 0;
+    if (!report->by_total && strcasecmp(text, "self") != 0)
+        return sw_fail(error, "--sort needs self or total, not '%s'", text);
+    return view->text == sw_report_flat || sw_fail(error, "--sort is for the flat view");
+}
+
+static bool read_rows(const struct sw_arguments *arguments, const struct view *view,
+                      struct sw_report *report, struct sw_error *error)
+{
+    const char *percent = arguments->values[SW_OPTION_MIN_PERCENT];
+    const char *depth = arguments->values[SW_OPTION_DEPTH];
+    const char *sort = arguments->values[SW_OPTION_SORT];
+    report->least_percent = view->least_percent;
+    return sw_options_exclude(arguments, SW_OPTION_MIN_PERCENT, SW_OPTION_JSON, error) &&
+           sw_options_exclude(arguments, SW_OPTION_DEPTH, SW_OPTION_JSON, error) &&
+           (!percent || read_least_percent(percent, report, error)) &&
+           (!depth || read_depth(depth, view, report, error)) &&
+           (!sort || read_sort(sort, view, report, error));
+}
+
+static void write_json(const struct view *view, const struct sw_report *report,
+                       struct sw_output *output)
+{
+    struct sw_findings findings = sw_findings_of_profile(report->profile, &report->filter);
+    sw_output_text(output, "{\"findings\": ");
+    sw_findings_write_json(&findings, output);
+    sw_findings_free(&findings);
+    sw_output_text(output, ",\n");
+    view->json(report, output);
+    sw_output_text(output, "}\n");
 }
 
 static int run(const struct sw_arguments *arguments)
 {
-    struct sw_filter filter;
+    struct sw_profile profile = {0};
+    struct sw_report report = {&profile, .style = sw_style_for(STDOUT_FILENO)};
     struct sw_error error;
     const struct view *view = choose_view(arguments, &error);
-    if (!view || !sw_options_filter(arguments, &filter, &error))
+    if (!view || !sw_options_filter(arguments, &report.filter, &error) ||
+        !read_rows(arguments, view, &report, &error))
         return sw_say_wrong_call("report", &error);
-    struct sw_profile profile = {0};
     if (!sw_input_read(arguments->operands[0], SW_DETAIL_TOTALS, &profile, &error))
         return sw_say_failure(&error);
     struct sw_error warning;
-    sw_options_fit(arguments, &profile, &filter, &warning);
+    sw_options_fit(arguments, &profile, &report.filter, &warning);
     sw_say_warning(&warning);
+    if (view->shows_source && !profile.source_lines.count)
+        sw_source_lines_from_disk(&profile);
 
-    filter.lines = SW_LINES_FIRST;
     struct sw_output output = {.fd = STDOUT_FILENO};
-    if (arguments->values[SW_OPTION_JSON])
-        view->json(&profile, &filter, &output);
-    else
-        view->text(&profile, &filter, sw_style_for(STDOUT_FILENO), &output);
+    if (arguments->values[SW_OPTION_JSON]) {
+        write_json(view, &report, &output);
+    } else {
+        sw_summary_write(&profile, &report.filter, report.style, &output);
+        view->text(&report, &output);
+    }
     sw_profile_free(&profile);
     return sw_finish_output(&output);
 }
 
 const struct sw_command sw_report_command = {
     .name = "report",
-    .operands = "FILE [flat|tree]",
-    .purpose = "print where a recording's time went",
-    .details = "Prints where the time in a .weave recording went: by function (flat, the default)\n"
-               "or by caller (tree).\n",
-    .groups = SW_GROUP_VIEW | SW_GROUP_REPORT,
+    .operands = "FILE [flat|tree|lines|threads]",
+    .purpose = "print where a profile's time went",
+    .details =
+        "Prints what stands out in a recording or another tool's profile, and then a view:\n\n"
+        "  flat     functions (the default)\n"
+        "  tree     callers above their callees\n"
+        "  lines    source lines, and the C functions under them\n"
+        "  threads  each thread's use of the GIL, and who kept whom waiting\n",
+    .groups = SW_GROUP_VIEW | SW_GROUP_REPORT | SW_GROUP_ROWS,
     .run = run,
 };

@@ -13,5 +13,11 @@ void sw_findings_support(struct sw_findings *findings, const struct sw_profile *
     __attribute__((format(printf, 5, 6)));
 
 void sw_find_deadlocks(const struct sw_dump *dump, struct sw_findings *findings);
+void sw_find_gil_starvation(const struct sw_profile *profile, const struct sw_filter *filter,
+                            struct sw_findings *findings);
+void sw_find_collector(const struct sw_profile *profile, const struct sw_filter *filter,
+                       struct sw_findings *findings);
+void sw_find_hot_line(const struct sw_profile *profile, const struct sw_filter *filter,
+                      struct sw_findings *findings);
 void sw_find_blocked_loops(const struct sw_profile *profile, const struct sw_filter *filter,
                            struct sw_findings *findings);

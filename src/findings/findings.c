@@ -41,6 +41,9 @@ struct sw_findings sw_findings_of_profile(const struct sw_profile *profile,
 {
     struct sw_findings findings = {0};
     sw_find_blocked_loops(profile, filter, &findings);
+    sw_find_gil_starvation(profile, filter, &findings);
+    sw_find_collector(profile, filter, &findings);
+    sw_find_hot_line(profile, filter, &findings);
     return findings;
 }
 

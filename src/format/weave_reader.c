@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "format/weave.h"
+#include "profile/gil_ledger.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,6 +23,7 @@ struct reader {
     SW_VECTOR(uint8_t) inflated;
     struct numbers strings, frames, stacks; /* from the file's numbers to the profile's */
     uint64_t previous_time_ns;
+    struct sw_gil_ledger ledger;
 };
 
 /* A field that the record ends before is 0. */
@@ -141,8 +143,12 @@ static void read_span(struct reader *reader, struct sw_cursor *record)
     struct sw_span span = span_of(reader, record, SW_STATE_COUNT);
     if (span.state == SW_STATE_COUNT)
         span.state = SW_STATE_BLOCKED;
-    if (!record->failed)
-        sw_reading_add_span(reader->reading, &span);
+    if (record->failed)
+        return;
+    sw_reading_add_span(reader->reading, &span);
+    if (reader->ledger.contention && !reader->profile->lacks_times)
+        sw_gil_ledger_add(&reader->ledger, &span,
+                          reader->profile->threads.items[span.thread].process);
 }
 
 static void read_task_span(struct reader *reader, struct sw_cursor *record)
@@ -327,7 +333,9 @@ bool sw_weave_read_input(struct sw_reading *reading, struct sw_error *error)
     reading->profile->mode = SW_MODE_WALL;
     SW_VECTOR_PUSH(&reader.strings, 0);
     SW_VECTOR_PUSH(&reader.stacks, 0);
+    reader.ledger.contention = &reading->profile->contention;
     const char *fault = read_chunks(&reader, reading->input);
+    sw_gil_ledger_close(&reader.ledger);
     if (fault)
         describe_fault(reading, fault);
     SW_VECTOR_FREE(&reader.inflated);

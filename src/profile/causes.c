@@ -8,7 +8,8 @@
 struct place {
     uint32_t line, node; /* 0 while it has no Python */
     uint32_t function;   /* the label of its innermost function, or 0 */
-    bool is_own;         /* the line is the user's */
+    bool is_known;
+    bool is_own; /* the line is the user's */
     enum {
         CALLING,
         FINDING_MODULE,
@@ -20,8 +21,11 @@ struct place {
 struct builder {
     const struct sw_profile *profile;
     const struct sw_filter *filter;
+    struct sw_cause_query query;
     struct sw_tree tree;
-    struct sw_map children, functions;
+    struct sw_map children, functions, frames;
+    struct place *places; /* by stack */
+    SW_VECTOR(uint32_t) pending;
     uint32_t *frame_labels, *process_nodes; /* by index in the profile; 0 until known */
 };
 
@@ -38,8 +42,10 @@ static uint32_t child(struct builder *builder, uint32_t parent, uint32_t label)
 static uint32_t line_label(struct builder *builder, const struct sw_frame *frame)
 {
     uint32_t *label = &builder->frame_labels[frame - builder->profile->frames.items];
-    if (!*label)
+    if (!*label) {
         *label = sw_labels_frame(&builder->tree.labels, builder->profile, builder->filter, frame);
+        sw_map_put(&builder->frames, *label, (uintptr_t)frame);
+    }
     return *label;
 }
 
@@ -64,12 +70,26 @@ static bool is_part_of(const char *name, const char *function)
            (!name[length] || name[length] == '.' || strcmp(name + length, "_impl") == 0);
 }
 
-static bool is_collector(const struct builder *builder, const struct sw_frame *frame)
+bool sw_frame_is_collector(const struct sw_profile *profile, const struct sw_frame *frame)
 {
-    const char *name = text(builder, frame->name);
-    return frame->kind == SW_FRAME_NATIVE &&
-           (is_part_of(name, "gc_collect_main") || is_part_of(name, "_PyGC_Collect") ||
-            (is_part_of(name, "collect") && strstr(text(builder, frame->library), "python")));
+    if (frame->kind != SW_FRAME_NATIVE)
+        return frame->flags & SW_FRAME_COLLECTOR;
+    const char *name = sw_strings_get(&profile->strings, frame->name);
+    return is_part_of(name, "gc_collect_main") || is_part_of(name, "_PyGC_Collect") ||
+           (is_part_of(name, "collect") &&
+            strstr(sw_strings_get(&profile->strings, frame->library), "python"));
+}
+
+bool *sw_stacks_collecting(const struct sw_profile *profile)
+{
+    SW_AUTO_FREE bool *frames = sw_alloc(profile->frames.count, sizeof *frames);
+    for (size_t i = 0; i < profile->frames.count; i++)
+        frames[i] = sw_frame_is_collector(profile, &profile->frames.items[i]);
+    bool *stacks = sw_alloc(profile->stacks.count + 1, sizeof *stacks);
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        stacks[i + 1] =
+            stacks[profile->stacks.items[i].caller] || frames[profile->stacks.items[i].frame];
+    return stacks;
 }
 
 static bool is_importer(const struct builder *builder, const struct sw_frame *frame)
@@ -107,8 +127,10 @@ static struct place enter(struct builder *builder, struct place place, uint32_t 
 static bool takes_the_blame(const struct builder *builder, const struct place *place,
                             const struct sw_frame *frame)
 {
-    return frame->kind == SW_FRAME_PYTHON && !is_importer(builder, frame) &&
-           !(place->is_own && (frame->flags & SW_FRAME_LIBRARY));
+    if (frame->kind != SW_FRAME_PYTHON)
+        return false;
+    return builder->query.innermost ||
+           (!is_importer(builder, frame) && !(place->is_own && (frame->flags & SW_FRAME_LIBRARY)));
 }
 
 static bool adds_nothing(const struct builder *builder, const struct place *place,
@@ -139,14 +161,32 @@ static struct place extend(struct builder *builder, struct place place,
         place.activity = FINDING_MODULE;
         return enter(builder, place, place.line, sw_labels_marker(&builder->tree.labels, "import"));
     }
-    if ((place.activity == CALLING || place.activity == COLLECTING) &&
-        is_collector(builder, frame)) {
+    bool is_marker = frame->flags & SW_FRAME_COLLECTOR;
+    if ((place.activity == CALLING || (place.activity == COLLECTING && is_marker)) &&
+        sw_frame_is_collector(builder->profile, frame)) {
         place.activity = COLLECTING;
         return enter(builder, place, place.line, function_label(builder, frame));
     }
     if (adds_nothing(builder, &place, frame))
         return place;
     return enter(builder, place, place.node, function_label(builder, frame));
+}
+
+/* Only the stacks that are asked for are worked out, since a query may be for very few. */
+static const struct place *place_of(struct builder *builder, uint32_t stack)
+{
+    const struct sw_profile *profile = builder->profile;
+    for (uint32_t at = stack; at && !builder->places[at].is_known;
+         at = profile->stacks.items[at - 1].caller)
+        SW_VECTOR_PUSH(&builder->pending, at);
+    while (builder->pending.count) {
+        uint32_t at = builder->pending.items[--builder->pending.count];
+        const struct sw_stack *link = &profile->stacks.items[at - 1];
+        builder->places[at] =
+            extend(builder, builder->places[link->caller], &profile->frames.items[link->frame]);
+        builder->places[at].is_known = true;
+    }
+    return &builder->places[stack];
 }
 
 /* By the program's name, so that a thousand runs of a compiler add up. */
@@ -173,34 +213,39 @@ static uint32_t node_without_python(struct builder *builder, const struct sw_spa
     return function ? child(builder, node, function) : node;
 }
 
-struct sw_tree sw_causes_build(const struct sw_profile *profile, const struct sw_filter *filter,
-                               bool waiting)
+struct sw_causes sw_causes_build(const struct sw_profile *profile, const struct sw_filter *filter,
+                                 struct sw_cause_query query)
 {
     struct builder builder = {
         .profile = profile,
         .filter = filter,
+        .query = query,
+        .places = sw_alloc(profile->stacks.count + 1, sizeof(struct place)),
         .frame_labels = sw_alloc(profile->frames.count, sizeof(uint32_t)),
         .process_nodes = sw_alloc(profile->processes.count, sizeof(uint32_t)),
     };
     uint32_t all = sw_labels_marker(&builder.tree.labels, "all");
     SW_VECTOR_PUSH(&builder.tree.nodes, (struct sw_node){.label = all});
-    SW_AUTO_FREE struct place *places = sw_alloc(profile->stacks.count + 1, sizeof *places);
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        const struct sw_stack *stack = &profile->stacks.items[i];
-        places[i + 1] =
-            extend(&builder, places[stack->caller], &profile->frames.items[stack->frame]);
-    }
-    SW_VECTOR_EACH (span, &profile->spans) {
-        if (sw_mode_counts(filter->mode, span->state) == waiting)
+    const sw_spans *spans = query.spans ? query.spans : &profile->spans;
+    SW_VECTOR_EACH (span, spans) {
+        if (sw_mode_counts(filter->mode, span->state) == query.waiting)
             continue;
-        const struct place *place = &places[span->stack];
+        const struct place *place = place_of(&builder, span->stack);
         uint32_t node =
             place->line ? place->node : node_without_python(&builder, span, place->function);
         builder.tree.nodes.items[node].self += span->count;
     }
     sw_map_free(&builder.functions);
+    SW_VECTOR_FREE(&builder.pending);
+    free(builder.places);
     free(builder.frame_labels);
     free(builder.process_nodes);
     sw_tree_finish(&builder.tree, &builder.children, SW_ORDER_HOTTEST_FIRST);
-    return builder.tree;
+    return (struct sw_causes){builder.tree, builder.frames};
+}
+
+void sw_causes_free(struct sw_causes *causes)
+{
+    sw_tree_free(&causes->tree);
+    sw_map_free(&causes->frames);
 }

@@ -7,7 +7,30 @@
 
 #include "profile/tree.h"
 
-/* With `waiting`, of the samples that the filter's mode leaves out. Children are hottest first, and
- * may have no samples. */
-struct sw_tree sw_causes_build(const struct sw_profile *profile, const struct sw_filter *filter,
-                               bool waiting);
+struct sw_cause_query {
+    const sw_spans *spans; /* in place of the profile's own, or NULL */
+    bool waiting;          /* the samples that the filter's mode leaves out */
+    bool innermost;        /* blame the innermost line, even a library's under the user's own */
+};
+
+struct sw_causes {
+    struct sw_tree tree; /* children are hottest first, and may have no samples */
+    struct sw_map frames;
+};
+
+struct sw_causes sw_causes_build(const struct sw_profile *profile, const struct sw_filter *filter,
+                                 struct sw_cause_query query);
+
+/* A frame that has the node's label, or NULL for a process, an import or another stand-in. */
+static inline const struct sw_frame *sw_causes_frame(const struct sw_causes *causes, uint32_t node)
+{
+    return sw_map_get_pointer(&causes->frames, causes->tree.nodes.items[node].label);
+}
+
+void sw_causes_free(struct sw_causes *causes);
+
+/* The collector's marker; or its C function, for a file that has no markers. */
+bool sw_frame_is_collector(const struct sw_profile *profile, const struct sw_frame *frame);
+
+/* For each stack, by its number, whether the collector is on it. The caller frees them. */
+bool *sw_stacks_collecting(const struct sw_profile *profile);

@@ -1,7 +1,5 @@
 #include "profile/hot_paths.h"
 
-#include "profile/causes.h"
-
 #include <string.h>
 
 enum {
@@ -92,40 +90,80 @@ static void move_up(struct sw_hot_paths *hot, struct sw_hot_path *at)
     *at = path;
 }
 
+struct finder {
+    const struct sw_profile *profile;
+    struct sw_hot_query query;
+    struct sw_hot_paths *hot;
+};
+
 /* Keeps the paths in order, and only the hottest. */
-static void add_path(struct sw_hot_paths *hot, struct sw_hot_path path)
+static void add_path(const struct finder *finder, struct sw_hot_path path, uint32_t line)
 {
+    struct sw_hot_paths *hot = finder->hot;
+    path.frame = sw_causes_frame(&hot->causes, line);
+    path.line_samples = hot->causes.tree.nodes.items[line].total;
     SW_VECTOR_PUSH(&hot->paths, path);
+    if (finder->query.every_line)
+        return;
     move_up(hot, &hot->paths.items[hot->paths.count - 1]);
     hot->paths.count = SW_MIN(hot->paths.count, MOST_PATHS);
 }
 
-static bool is_worth_a_path(const struct sw_hot_paths *hot, uint64_t samples, uint64_t least)
+static bool is_worth_a_path(const struct finder *finder, uint64_t samples)
 {
-    return samples && samples >= least &&
-           (!hot->paths.count || has_share(samples, hot->samples, LEAST_PERCENT));
+    const struct sw_hot_paths *hot = finder->hot;
+    return samples && samples >= finder->query.least_samples &&
+           (!hot->paths.count || finder->query.every_line ||
+            has_share(samples, hot->samples, LEAST_PERCENT));
 }
 
-static void add_line(struct sw_hot_paths *hot, uint32_t line, uint64_t least)
+static struct sw_hot_path path_through(const struct finder *finder, uint32_t line, uint32_t callee,
+                                       bool *counted)
 {
-    const struct sw_tree *tree = &hot->tree;
+    const struct sw_causes *causes = &finder->hot->causes;
+    struct sw_hot_path path = follow(&causes->tree, line, callee);
+    const struct sw_frame *frame = sw_causes_frame(causes, callee);
+    path.is_collector = frame && sw_frame_is_collector(finder->profile, frame);
+    path.samples = count_and_mark(&causes->tree, line, &path, counted);
+    return path;
+}
+
+static void add_line(const struct finder *finder, uint32_t line)
+{
+    const struct sw_tree *tree = &finder->hot->causes.tree;
     const struct sw_node *nodes = tree->nodes.items;
     SW_AUTO_FREE bool *counted = sw_alloc(nodes[line].end - line, sizeof *counted);
     struct sw_hot_path rest = {.line = sw_tree_label(tree, line), .samples = nodes[line].total};
     for (uint32_t callee = line + 1; callee < nodes[line].end; callee = nodes[callee].end) {
         if (!has_share(nodes[callee].total, nodes[line].total, BRANCH_PERCENT))
             break;
-        struct sw_hot_path path = follow(tree, line, callee);
-        path.samples = count_and_mark(tree, line, &path, counted);
-        if (!is_worth_a_path(hot, path.samples, least))
+        struct sw_hot_path path = path_through(finder, line, callee, counted);
+        if (!is_worth_a_path(finder, path.samples))
             break;
-        add_path(hot, path);
+        add_path(finder, path, line);
         rest.samples -= path.samples;
         rest.is_rest = true;
     }
-    if (is_worth_a_path(hot, rest.samples, least) &&
-        (!rest.is_rest || has_share(rest.samples, hot->samples, LEAST_REST_PERCENT)))
-        add_path(hot, rest);
+    if (is_worth_a_path(finder, rest.samples) &&
+        (!rest.is_rest || has_share(rest.samples, finder->hot->samples, LEAST_REST_PERCENT)))
+        add_path(finder, rest, line);
+}
+
+static void add_whole_line(const struct finder *finder, uint32_t line)
+{
+    const struct sw_tree *tree = &finder->hot->causes.tree;
+    const struct sw_node *node = &tree->nodes.items[line];
+    SW_AUTO_FREE bool *counted = sw_alloc(node->end - line, sizeof *counted);
+    struct sw_hot_path path = {0};
+    if (node->end > line + 1)
+        path = path_through(finder, line, line + 1, counted);
+    if (path.samples <= node->total / 2)
+        path = (struct sw_hot_path){.line = sw_tree_label(tree, line), .samples = node->total};
+    /* Lines come hottest first, which `add_path` would undo. */
+    struct finder in_order = *finder;
+    in_order.query.every_line = true;
+    if (finder->query.every_line || finder->hot->paths.count < MOST_PATHS)
+        add_path(&in_order, path, line);
 }
 
 /* "The rest" means nothing once hotter lines have pushed out the line's other paths. */
@@ -134,7 +172,7 @@ static void widen_lone_rest(struct sw_hot_paths *hot, uint32_t line)
     struct sw_hot_path *only = NULL;
     size_t count = 0;
     SW_VECTOR_EACH (path, &hot->paths) {
-        if (path->line == sw_tree_label(&hot->tree, line)) {
+        if (path->line == sw_tree_label(&hot->causes.tree, line)) {
             only = path;
             count++;
         }
@@ -142,28 +180,65 @@ static void widen_lone_rest(struct sw_hot_paths *hot, uint32_t line)
     if (count != 1 || !only->is_rest)
         return;
     only->is_rest = false;
-    only->samples = hot->tree.nodes.items[line].total;
+    only->samples = only->line_samples;
     move_up(hot, only);
 }
 
 struct sw_hot_paths sw_hot_paths_find(const struct sw_profile *profile,
                                       const struct sw_filter *filter, struct sw_hot_query query)
 {
-    struct sw_hot_paths hot = {
-        .samples = sw_profile_samples(profile, query.waiting ? SW_MODE_WALL : filter->mode),
-        .tree = sw_causes_build(profile, filter, query.waiting),
-    };
-    const struct sw_node *nodes = hot.tree.nodes.items;
+    struct sw_hot_paths hot = {.causes = sw_causes_build(profile, filter, query.causes)};
+    const struct sw_node *nodes = hot.causes.tree.nodes.items;
+    hot.samples = query.causes.waiting ? sw_profile_samples(profile, SW_MODE_WALL) : nodes[0].total;
+    struct finder finder = {profile, query, &hot};
     for (uint32_t line = 1; line < nodes[0].end; line = nodes[line].end)
-        if (is_worth_a_path(&hot, nodes[line].total, query.least_samples))
-            add_line(&hot, line, query.least_samples);
-    for (uint32_t line = 1; line < nodes[0].end; line = nodes[line].end)
+        if (is_worth_a_path(&finder, nodes[line].total))
+            (query.whole_lines ? add_whole_line : add_line)(&finder, line);
+    for (uint32_t line = 1; line < nodes[0].end && !query.every_line; line = nodes[line].end)
         widen_lone_rest(&hot, line);
     return hot;
+}
+
+struct sw_hot_paths sw_hot_holds_find(const struct sw_profile *profile,
+                                      const struct sw_filter *filter, const sw_spans *holds,
+                                      bool every_line)
+{
+    struct sw_filter holding = *filter;
+    holding.mode = SW_MODE_GIL;
+    holding.lines = SW_LINES_CURRENT;
+    struct sw_hot_query query = {
+        .causes.spans = holds, .every_line = every_line, .whole_lines = true};
+    return sw_hot_paths_find(profile, &holding, query);
 }
 
 void sw_hot_paths_free(struct sw_hot_paths *hot)
 {
     SW_VECTOR_FREE(&hot->paths);
-    sw_tree_free(&hot->tree);
+    sw_causes_free(&hot->causes);
+}
+
+/* Empties the brackets of C++ and Rust templates, which bury the function's own name. */
+char *sw_hot_callee_name(const struct sw_label *callee)
+{
+    if (sw_label_is_anonymous(callee))
+        return sw_format_text("%s (%s)", callee->name, callee->file);
+    char *name = sw_copy_text(callee->brief), *end = name;
+    if (strstr(name, "operator"))
+        return name;
+    int depth = 0;
+    for (const char *at = callee->brief; *at; at++) {
+        depth -= depth && *at == '>';
+        if (!depth)
+            *end++ = *at;
+        depth += *at == '<' && at > callee->brief;
+    }
+    *end = 0;
+    return name;
+}
+
+char *sw_hot_line_name(const struct sw_label *line)
+{
+    if (line->line)
+        return sw_format_text("%s:%d %s", line->file, line->line, line->name);
+    return sw_format_text("%s%s%s", line->file, *line->file ? " " : "", line->name);
 }

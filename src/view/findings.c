@@ -19,6 +19,8 @@ void sw_finding_write_json(const struct sw_finding *finding, struct sw_output *o
 {
     sw_output_format(output, "{\"kind\": \"%s\", \"title\": ", finding->kind);
     sw_output_json(output, finding->title);
+    sw_output_text(output, ", \"advice\": ");
+    sw_output_json(output, finding->advice ? finding->advice : "");
     sw_output_text(output, ", \"evidence\": [");
     SW_VECTOR_EACH (evidence, &finding->evidence) {
         sw_output_text(output,
@@ -29,4 +31,14 @@ void sw_finding_write_json(const struct sw_finding *finding, struct sw_output *o
         sw_output_format(output, ", \"line\": %d, \"tid\": %d}", evidence->line, evidence->tid);
     }
     sw_output_text(output, "]}");
+}
+
+void sw_findings_write_json(const struct sw_findings *findings, struct sw_output *output)
+{
+    sw_output_text(output, "[");
+    SW_VECTOR_EACH (finding, &findings->all) {
+        sw_output_text(output, finding == findings->all.items ? "\n" : ",\n");
+        sw_finding_write_json(finding, output);
+    }
+    sw_output_text(output, "]");
 }

@@ -10,3 +10,6 @@ void sw_findings_write(const struct sw_findings *findings, struct sw_style style
 
 /* One object. */
 void sw_finding_write_json(const struct sw_finding *finding, struct sw_output *output);
+
+/* A list of those. */
+void sw_findings_write_json(const struct sw_findings *findings, struct sw_output *output);

@@ -2,28 +2,56 @@
 
 #include "base/text.h"
 #include "profile/tree.h"
-#include "view/summary.h"
 
 #include <inttypes.h>
-
-#define LEAST_FUNCTION_PERCENT 0.1
-#define LEAST_BRANCH_PERCENT 0.5
+#include <string.h>
 
 enum {
     DEEPEST_INDENT = 40 /* levels; deeper rows give their depth as a number */
 };
 
-static void write_heading(const struct sw_profile *profile, const struct sw_filter *filter,
-                          const char *columns, struct sw_style style, struct sw_output *output)
+void sw_report_heading(const struct sw_report *report, const char *heading,
+                       struct sw_output *output)
 {
-    struct sw_filter by_line = *filter;
-    by_line.lines = SW_LINES_CURRENT;
-    sw_summary_write(profile, &by_line, style, output);
-    if (!sw_profile_samples(profile, filter->mode))
+    sw_output_text(output, "\n");
+    sw_style_write(report->style, SW_BOLD, heading, output);
+    sw_output_text(output, "\n");
+}
+
+void sw_report_left_out(const struct sw_report *report, size_t count, struct sw_output *output)
+{
+    if (!count)
         return;
-    sw_output_text(output, "\n");
-    sw_style_write(style, SW_BOLD, columns, output);
-    sw_output_text(output, "\n");
+    SW_AUTO_FREE char *text =
+        sw_format_text("%s more under %g%% each are folded away; --min-percent 0 shows all\n",
+                       sw_text_number(count).text, report->least_percent);
+    sw_style_write(report->style, SW_DIM, text, output);
+}
+
+static struct sw_tree tree_of(const struct sw_report *report, enum sw_order order)
+{
+    struct sw_filter by_function = report->filter;
+    by_function.lines = SW_LINES_FIRST;
+    return sw_tree_build(report->profile, &by_function, order);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    const struct sw_total *a = left, *b = right;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    if (a->self != b->self)
+        return a->self > b->self ? -1 : 1;
+    return strcmp(a->label->text, b->label->text);
+}
+
+static struct sw_total *totals_of(const struct sw_report *report, const struct sw_tree *tree,
+                                  size_t *count)
+{
+    struct sw_total *totals = sw_tree_totals(tree, count);
+    if (report->by_total)
+        qsort(totals, *count, sizeof *totals, compare_totals);
+    return totals;
 }
 
 static void write_label(const struct sw_label *label, struct sw_style style,
@@ -36,48 +64,39 @@ static void write_label(const struct sw_label *label, struct sw_style style,
     sw_output_text(output, "\n");
 }
 
-static void write_left_out(size_t count, double least_percent, struct sw_style style,
-                           struct sw_output *output)
+void sw_report_flat(const struct sw_report *report, struct sw_output *output)
 {
-    if (!count)
-        return;
-    SW_AUTO_FREE char *text =
-        sw_format_text("%s more under %g%% each are folded away; --json has them all\n",
-                       sw_text_number(count).text, least_percent);
-    sw_style_write(style, SW_DIM, text, output);
-}
-
-void sw_report_flat(const struct sw_profile *profile, const struct sw_filter *filter,
-                    struct sw_style style, struct sw_output *output)
-{
-    write_heading(profile, filter, "   self   total    samples  function", style, output);
-    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
+    struct sw_tree tree = tree_of(report, SW_ORDER_BY_TEXT);
     uint64_t samples = tree.nodes.items[0].total;
+    if (samples)
+        sw_report_heading(report, "   self   total    samples  function", output);
     size_t count, left_out = 0;
-    SW_AUTO_FREE struct sw_total *totals = sw_tree_totals(&tree, &count);
+    SW_AUTO_FREE struct sw_total *totals = totals_of(report, &tree, &count);
     for (const struct sw_total *row = totals; row < totals + count; row++) {
-        if (sw_percent(row->total, samples) < LEAST_FUNCTION_PERCENT) {
+        if (sw_percent(row->total, samples) < report->least_percent) {
             left_out++;
             continue;
         }
         sw_output_format(output, "%6.1f%% %6.1f%% %10s  ", sw_percent(row->self, samples),
                          sw_percent(row->total, samples), sw_text_number(row->self).text);
-        write_label(row->label, style, output);
+        write_label(row->label, report->style, output);
     }
-    write_left_out(left_out, LEAST_FUNCTION_PERCENT, style, output);
+    sw_report_left_out(report, left_out, output);
     sw_tree_free(&tree);
 }
 
-void sw_report_tree(const struct sw_profile *profile, const struct sw_filter *filter,
-                    struct sw_style style, struct sw_output *output)
+void sw_report_tree(const struct sw_report *report, struct sw_output *output)
 {
-    write_heading(profile, filter, "  total    self  function", style, output);
-    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_HOTTEST_FIRST);
+    struct sw_tree tree = tree_of(report, SW_ORDER_HOTTEST_FIRST);
     uint64_t samples = tree.nodes.items[0].total;
+    if (samples)
+        sw_report_heading(report, "  total    self  function", output);
     size_t left_out = 0;
     for (size_t i = 1; i < tree.nodes.count; i++) {
         const struct sw_node *node = &tree.nodes.items[i];
-        if (sw_percent(node->total, samples) < LEAST_BRANCH_PERCENT) {
+        if (report->deepest && node->depth > report->deepest)
+            continue;
+        if (sw_percent(node->total, samples) < report->least_percent) {
             left_out++;
             continue;
         }
@@ -86,9 +105,9 @@ void sw_report_tree(const struct sw_profile *profile, const struct sw_filter *fi
                          2 * (int)SW_MIN(node->depth, DEEPEST_INDENT), "");
         if (node->depth > DEEPEST_INDENT)
             sw_output_format(output, "[%u] ", node->depth);
-        write_label(sw_tree_label(&tree, i), style, output);
+        write_label(sw_tree_label(&tree, i), report->style, output);
     }
-    write_left_out(left_out, LEAST_BRANCH_PERCENT, style, output);
+    sw_report_left_out(report, left_out, output);
     sw_tree_free(&tree);
 }
 
@@ -105,28 +124,26 @@ static void write_json_function(const struct sw_label *label, uint64_t self, uin
                      label->line, sw_origin_name(label->origin), self, total);
 }
 
-void sw_report_flat_json(const struct sw_profile *profile, const struct sw_filter *filter,
-                         struct sw_output *output)
+void sw_report_flat_json(const struct sw_report *report, struct sw_output *output)
 {
-    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
+    struct sw_tree tree = tree_of(report, SW_ORDER_BY_TEXT);
     size_t count;
-    SW_AUTO_FREE struct sw_total *totals = sw_tree_totals(&tree, &count);
-    sw_output_format(output, "{\"samples\": %" PRIu64 ", \"functions\": [",
+    SW_AUTO_FREE struct sw_total *totals = totals_of(report, &tree, &count);
+    sw_output_format(output, "\"samples\": %" PRIu64 ", \"functions\": [",
                      tree.nodes.items[0].total);
     for (size_t i = 0; i < count; i++) {
         write_json_function(totals[i].label, totals[i].self, totals[i].total, output);
         sw_output_text(output, i + 1 < count ? "}," : "}");
     }
-    sw_output_text(output, "\n]}\n");
+    sw_output_text(output, "\n]");
     sw_tree_free(&tree);
 }
 
 /* A list and not nested objects, which JSON parsers refuse at the depth of a real recursion. */
-void sw_report_tree_json(const struct sw_profile *profile, const struct sw_filter *filter,
-                         struct sw_output *output)
+void sw_report_tree_json(const struct sw_report *report, struct sw_output *output)
 {
-    struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_HOTTEST_FIRST);
-    sw_output_format(output, "{\"samples\": %" PRIu64 ", \"nodes\": [", tree.nodes.items[0].total);
+    struct sw_tree tree = tree_of(report, SW_ORDER_HOTTEST_FIRST);
+    sw_output_format(output, "\"samples\": %" PRIu64 ", \"nodes\": [", tree.nodes.items[0].total);
     for (size_t i = 1; i < tree.nodes.count; i++) {
         const struct sw_node *node = &tree.nodes.items[i];
         write_json_function(sw_tree_label(&tree, i), node->self, node->total, output);
@@ -137,6 +154,6 @@ void sw_report_tree_json(const struct sw_profile *profile, const struct sw_filte
             sw_output_text(output, "null");
         sw_output_text(output, i + 1 < tree.nodes.count ? "}," : "}");
     }
-    sw_output_text(output, "\n]}\n");
+    sw_output_text(output, "\n]");
     sw_tree_free(&tree);
 }

@@ -1,7 +1,10 @@
 #include "view/summary.h"
 
 #include "base/text.h"
+#include "profile/amount.h"
+#include "view/findings.h"
 #include "view/hot_rows.h"
+#include "view/tasks.h"
 
 #include <string.h>
 
@@ -32,23 +35,35 @@ static const char *describe_counted(enum sw_mode recorded, enum sw_mode asked)
                                                          : "the GIL's holder while it ran";
 }
 
-static char *describe_timing(const struct sw_profile *profile)
+static char *describe_timing(const struct sw_profile *profile, enum sw_mode mode)
 {
-    double seconds = (double)profile->counters.elapsed_ns / 1e9;
-    if (!profile->counters.ticks)
+    uint64_t elapsed_ns = profile->counters.elapsed_ns;
+    double seconds = (double)elapsed_ns / 1e9;
+    if (profile->counters.ticks)
+        return sw_format_text(" in %.*f s at %.0f Hz (asked %u)", seconds < 10 ? 2 : 1, seconds,
+                              achieved_rate_hz(profile), profile->rate_hz);
+    if (profile->engine)
         return sw_copy_text("; the recording ended before its first tick");
-    return sw_format_text(" in %.*f s at %.0f Hz (asked %u)", seconds < 10 ? 2 : 1, seconds,
-                          achieved_rate_hz(profile), profile->rate_hz);
+    /* Another tool's file, which may say little. */
+    uint64_t sampled_ns = sw_profile_amount(profile, mode).ns;
+    SW_AUTO_FREE char *rate =
+        profile->rate_hz ? sw_format_text(" at %u Hz", profile->rate_hz) : sw_copy_text("");
+    if (!elapsed_ns && !sampled_ns)
+        return sw_copy_text(rate);
+    return sw_format_text("%s%s%s", sampled_ns ? ", standing for " : " in ",
+                          sw_text_seconds(sampled_ns ? sampled_ns : elapsed_ns).text, rate);
 }
 
 char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
 {
     uint64_t samples = sw_profile_samples(profile, mode);
     const char *runtime = sw_profile_runtime(profile);
-    SW_AUTO_FREE char *timing = describe_timing(profile);
+    bool knows_states = sw_profile_knows_states(profile) && (samples || profile->engine);
+    SW_AUTO_FREE char *timing = describe_timing(profile, mode);
     SW_AUTO_FREE char *text = sw_format_text(
-        "%s sample%s of %s%s%s%s%s%s", sw_text_number(samples).text, samples == 1 ? "" : "s",
-        describe_counted(profile->mode, mode), timing, profile->engine ? "; engine " : "",
+        "%s sample%s%s%s%s%s%s%s%s", sw_text_number(samples).text, samples == 1 ? "" : "s",
+        knows_states ? " of " : "", knows_states ? describe_counted(profile->mode, mode) : "",
+        timing, profile->engine ? "; engine " : "",
         sw_strings_get(&profile->strings, profile->engine), *runtime ? "; " : "", runtime);
     return sw_text_printable(text);
 }
@@ -56,7 +71,9 @@ char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
 const char *sw_summary_why_empty(const struct sw_profile *profile, enum sw_mode mode)
 {
     bool any = sw_profile_samples(profile, SW_MODE_WALL);
-    if (profile->rate_hz && !profile->counters.ticks)
+    if (!profile->engine && !any)
+        return "There are no samples.";
+    if (profile->engine && !profile->counters.ticks)
         return "No samples were recorded. Record for longer, or raise --rate.";
     if (!*sw_profile_runtime(profile))
         return any ? "No thread was running Python in any sample." : "No samples were recorded.";
@@ -126,6 +143,9 @@ static void write_faults(const struct sw_counters *counters, uint64_t unstopped,
 static void write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_output *output)
 {
+    /* They are about how we recorded, and how to do that better. */
+    if (!profile->engine)
+        return;
     const struct sw_counters *counters = &profile->counters;
     struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
     struct blind_spots spots = find_blind_spots(&tree);
@@ -172,8 +192,11 @@ void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *
 {
     bool slept = mostly_slept(profile, filter->mode);
     sw_output_text(output, "\n");
+    struct sw_findings findings = sw_findings_of_profile(profile, filter);
+    sw_findings_write(&findings, style, output);
+    sw_findings_free(&findings);
     struct sw_hot_query counted = {.least_samples = slept ? LEAST_WAKING_SAMPLES : LEAST_SAMPLES};
-    struct sw_hot_query waiting = {.waiting = true, .least_samples = LEAST_SAMPLES};
+    struct sw_hot_query waiting = {.causes.waiting = true, .least_samples = LEAST_SAMPLES};
     bool shown = slept && write_rows(profile, filter, waiting,
                                      "Waiting, as a share of all samples:\n", style, output);
     shown |=
@@ -184,6 +207,7 @@ void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *
                          sw_profile_samples(profile, filter->mode)
                              ? "No line has samples enough to stand out."
                              : sw_summary_why_empty(profile, filter->mode));
+    sw_tasks_write_summary(profile, filter, style, output);
     SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
     sw_output_format(output, "\n%s\n", counts);
     write_remarks(profile, filter, output);

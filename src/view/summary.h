@@ -4,7 +4,7 @@
 #include "profile/filter.h"
 #include "view/style.h"
 
-/* The hot paths, then the counts. */
+/* The findings, the hot paths, then the counts. */
 void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *filter,
                       struct sw_style style, struct sw_output *output);
 

@@ -1,0 +1,42 @@
+#include "profile/amount.h"
+
+#include <stdio.h>
+
+double sw_amount_percent(struct sw_amount part, struct sw_amount whole)
+{
+    if (whole.ns)
+        return 100.0 * (double)part.ns / (double)whole.ns;
+    return whole.samples ? 100.0 * (double)part.samples / (double)whole.samples : 0;
+}
+
+struct sw_amount sw_amount_part(struct sw_amount whole, uint64_t samples)
+{
+    uint64_t ns = whole.samples ? (__uint128_t)whole.ns * samples / whole.samples : 0;
+    return (struct sw_amount){ns, samples};
+}
+
+struct sw_amount sw_profile_amount(const struct sw_profile *profile, enum sw_mode mode)
+{
+    struct sw_amount sum = {0};
+    SW_VECTOR_EACH (span, &profile->spans)
+        if (sw_mode_counts(mode, span->state))
+            sw_amount_add(&sum, sw_span_amount(span));
+    return sum;
+}
+
+bool sw_profile_knows_states(const struct sw_profile *profile)
+{
+    SW_VECTOR_EACH (span, &profile->spans)
+        if (span->state == SW_STATE_UNKNOWN)
+            return false;
+    return true;
+}
+
+struct sw_seconds_text sw_text_seconds(uint64_t ns)
+{
+    struct sw_seconds_text result;
+    double seconds = (double)ns / 1e9;
+    int decimals = (seconds < 0.095) + (seconds < 9.995) + (seconds < 999.95);
+    snprintf(result.text, sizeof result.text, "%.*f s", decimals, seconds);
+    return result;
+}
