@@ -1,9 +1,10 @@
 /* stackweave report: prints a profile as text or JSON. */
 #include "view/report.h"
 #include "capture/source_lines.h"
+#include "cli/choice.h"
 #include "cli/commands.h"
-#include "cli/files.h"
 #include "cli/messages.h"
+#include "profile/amount.h"
 #include "view/findings.h"
 #include "view/summary.h"
 
@@ -15,13 +16,14 @@ struct view {
     const char *name;
     sw_report_writer *text, *json;
     double least_percent;
-    bool shows_source;
+    bool shows_source, shows_await_chains;
 };
 
 static const struct view views[] = {
-    {"flat", sw_report_flat, sw_report_flat_json, .least_percent = 0.1},
-    {"tree", sw_report_tree, sw_report_tree_json, .least_percent = 0.5},
-    {"lines", sw_report_lines, sw_report_lines_json, .least_percent = 0.5, .shows_source = true},
+    {"flat", sw_report_flat, sw_report_flat_json, 0.1, .shows_await_chains = true},
+    {"tree", sw_report_tree, sw_report_tree_json, 0.5, .shows_await_chains = true},
+    {"lines", sw_report_lines, sw_report_lines_json, 0.5, .shows_source = true,
+     .shows_await_chains = true},
     {"threads", sw_report_threads, sw_report_threads_json, .least_percent = 1},
 };
 
@@ -82,42 +84,44 @@ static bool read_rows(const struct sw_arguments *arguments, const struct view *v
            (!sort || read_sort(sort, view, report, error));
 }
 
-static void write_json(const struct view *view, const struct sw_report *report,
-                       struct sw_output *output)
+static void write_report(const struct view *view, const struct sw_choice *choice,
+                         struct sw_report report, struct sw_profile *profile,
+                         struct sw_output *output)
 {
-    struct sw_findings findings = sw_findings_of_profile(report->profile, &report->filter);
-    sw_output_text(output, "{\"findings\": ");
-    sw_findings_write_json(&findings, output);
-    sw_findings_free(&findings);
-    sw_output_text(output, ",\n");
-    view->json(report, output);
-    sw_output_text(output, "}\n");
+    bool as_json = choice->arguments->values[SW_OPTION_JSON];
+    report.profile = profile;
+    report.filter = choice->filter;
+    if (view->shows_source && !profile->source_lines.count && sw_profile_knows_lines(profile))
+        sw_source_lines_from_disk(profile);
+    if (as_json) {
+        struct sw_findings findings = sw_findings_of_profile(profile, &report.filter);
+        sw_output_text(output, "{\"findings\": ");
+        sw_findings_write_json(&findings, output);
+        sw_output_text(output, ",\n");
+        sw_findings_free(&findings);
+    } else {
+        sw_summary_write(profile, &report.filter, report.style, output);
+    }
+    if (view->shows_await_chains)
+        sw_choice_show_await_chains(choice, profile);
+    (as_json ? view->json : view->text)(&report, output);
+    sw_output_text(output, as_json ? "}\n" : "");
 }
 
 static int run(const struct sw_arguments *arguments)
 {
-    struct sw_profile profile = {0};
-    struct sw_report report = {&profile, .style = sw_style_for(STDOUT_FILENO)};
+    struct sw_report report = {.style = sw_style_for(STDOUT_FILENO)};
+    struct sw_choice choice;
     struct sw_error error;
     const struct view *view = choose_view(arguments, &error);
-    if (!view || !sw_options_filter(arguments, &report.filter, &error) ||
+    if (!view || !sw_choice_read(arguments, &choice, &error) ||
         !read_rows(arguments, view, &report, &error))
         return sw_say_wrong_call("report", &error);
-    if (!sw_input_read(arguments->operands[0], SW_DETAIL_TOTALS, &profile, &error))
+    struct sw_profile profile;
+    if (!sw_choice_load(&choice, arguments->operands, 1, SW_DETAIL_TOTALS, &profile, &error))
         return sw_say_failure(&error);
-    struct sw_error warning;
-    sw_options_fit(arguments, &profile, &report.filter, &warning);
-    sw_say_warning(&warning);
-    if (view->shows_source && !profile.source_lines.count)
-        sw_source_lines_from_disk(&profile);
-
     struct sw_output output = {.fd = STDOUT_FILENO};
-    if (arguments->values[SW_OPTION_JSON]) {
-        write_json(view, &report, &output);
-    } else {
-        sw_summary_write(&profile, &report.filter, report.style, &output);
-        view->text(&report, &output);
-    }
+    write_report(view, &choice, report, &profile, &output);
     sw_profile_free(&profile);
     return sw_finish_output(&output);
 }
@@ -132,6 +136,6 @@ const struct sw_command sw_report_command = {
         "  tree     callers above their callees\n"
         "  lines    source lines, and the C functions under them\n"
         "  threads  each thread's use of the GIL, and who kept whom waiting\n",
-    .groups = SW_GROUP_VIEW | SW_GROUP_REPORT | SW_GROUP_ROWS,
+    .groups = SW_GROUP_VIEW | SW_GROUP_SELECT | SW_GROUP_REPORT | SW_GROUP_ROWS,
     .run = run,
 };

@@ -68,7 +68,7 @@ void sw_find_hot_line(const struct sw_profile *profile, const struct sw_filter *
 {
     struct sw_filter running = sw_findings_running(filter);
     struct sw_amount all = sw_profile_amount(profile, running.mode);
-    if (!sw_findings_have_enough(all))
+    if (!sw_findings_have_enough(all) || !sw_profile_knows_lines(profile))
         return;
     struct sw_hot_paths hot =
         sw_hot_paths_find(profile, &running, (struct sw_hot_query){.whole_lines = true});

@@ -32,6 +32,14 @@ bool sw_profile_knows_states(const struct sw_profile *profile)
     return true;
 }
 
+bool sw_profile_knows_lines(const struct sw_profile *profile)
+{
+    SW_VECTOR_EACH (frame, &profile->frames)
+        if (frame->kind == SW_FRAME_PYTHON && frame->line > 0 && frame->line != frame->first_line)
+            return true;
+    return profile->counters.ticks;
+}
+
 struct sw_seconds_text sw_text_seconds(uint64_t ns)
 {
     struct sw_seconds_text result;

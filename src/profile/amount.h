@@ -30,6 +30,9 @@ struct sw_amount sw_profile_amount(const struct sw_profile *profile, enum sw_mod
 /* False if any of its samples is from a file that does not say what threads were doing. */
 bool sw_profile_knows_states(const struct sw_profile *profile);
 
+/* False for another tool's file that puts each function on its first line, or on none. */
+bool sw_profile_knows_lines(const struct sw_profile *profile);
+
 struct sw_seconds_text {
     char text[24];
 };

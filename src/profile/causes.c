@@ -197,8 +197,9 @@ static uint32_t process_node(struct builder *builder, uint32_t index)
     const struct sw_profile_process *process = &builder->profile->processes.items[index];
     SW_AUTO_FREE char *program = sw_copy_text(text(builder, process->command));
     program[strcspn(program, " ")] = 0;
-    SW_AUTO_FREE char *name = *program ? sw_format_text("process %s", basename(program))
-                                       : sw_format_text("process %d", process->pid);
+    SW_AUTO_FREE char *name = *program       ? sw_format_text("process %s", basename(program))
+                              : process->pid ? sw_format_text("process %d", process->pid)
+                                             : sw_copy_text("the program");
     builder->process_nodes[index] =
         child(builder, 0, sw_labels_marker(&builder->tree.labels, name));
     return builder->process_nodes[index];

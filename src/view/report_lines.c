@@ -64,6 +64,8 @@ static struct listing list(const struct sw_report *report)
     listing.function_samples = sw_alloc(listing.times.lines.count, sizeof(uint64_t));
     struct sw_filter by_function = report->filter;
     by_function.lines = SW_LINES_FIRST;
+    if (!sw_profile_knows_lines(report->profile))
+        return listing;
     SW_VECTOR_EACH (time, &listing.times.lines) {
         uint32_t function =
             sw_labels_frame(&listing.functions, report->profile, &by_function, time->frame);
@@ -192,23 +194,22 @@ static size_t write_function(const struct listing *listing, const struct row *fi
 
 void sw_report_lines(const struct sw_report *report, struct sw_output *output)
 {
+    if (!sw_profile_samples(report->profile, report->filter.mode))
+        return;
     struct listing listing = list(report);
-    if (listing.rows.count && listing.times.all.samples)
+    const struct row *rows = listing.rows.items;
+    if (rows)
         sw_report_heading(report, "            self            total  line", output);
-    else if (listing.times.all.samples)
-        sw_output_text(output, "\nNo sample has a line of Python; `flat` shows C functions.\n");
+    else
+        sw_output_text(output, "\nThere are no lines of Python in this; `flat` shows functions.\n");
     size_t left_out = 0;
-    bool has_lines = false;
-    for (size_t first = 0, end = 0; first < listing.rows.count; first = end) {
-        const struct row *rows = listing.rows.items;
-        for (; end < listing.rows.count && rows[end].function == rows[first].function; end++)
-            has_lines |= rows[end].time->frame->line > 0;
+    for (size_t first = 0, end = 0; rows && first < listing.rows.count; first = end) {
+        while (end < listing.rows.count && rows[end].function == rows[first].function)
+            end++;
         left_out += write_function(&listing, rows + first, rows + end, output);
     }
     sw_report_left_out(report, left_out, output);
-    if (listing.rows.count && !has_lines)
-        sw_output_text(output, "This file has functions, but not their lines.\n");
-    else if (listing.rows.count && !report->profile->source_lines.count)
+    if (rows && !report->profile->source_lines.count)
         sw_output_text(output, "The file has no source text, and none was found at its paths.\n");
     free_listing(&listing);
 }

@@ -8,10 +8,10 @@
 #include <inttypes.h>
 
 enum {
-    MOST_HOLDERS_IN_TEXT = 5,
+    MOST_IN_TEXT = 5,            /* holders, and waiters */
     MOST_HOLDERS_IN_JSON = 1000, /* with their lines, which take a pass over the stacks each */
     LEAST_HOLDER_PERCENT = 5,    /* of all the contended time */
-    MOST_WAITERS_NAMED = 3,
+    MOST_HOLDERS_NAMED = 2,      /* for one waiter */
 };
 
 static int compare_numbers(uint64_t a, uint64_t b)
@@ -35,6 +35,13 @@ static int most_contended_first(const void *left, const void *right)
 {
     const struct sw_thread_time *a = left, *b = right;
     int order = compare_numbers(b->contended.ns, a->contended.ns);
+    return order ? order : busiest_first(left, right);
+}
+
+static int longest_waiting_first(const void *left, const void *right)
+{
+    const struct sw_thread_time *a = left, *b = right;
+    int order = compare_numbers(b->states[SW_STATE_GIL_WAIT].ns, a->states[SW_STATE_GIL_WAIT].ns);
     return order ? order : busiest_first(left, right);
 }
 
@@ -119,38 +126,43 @@ static void write_table(const struct sw_report *report, const struct sw_thread_t
                          sw_mode_name(profile->mode));
 }
 
-/* "worker (12), logger (13) and 4 more". */
-static char *name_waiters(const struct sw_profile *profile, uint32_t holder)
+static void write_waiter(const struct sw_profile *profile, const struct sw_thread_time *time,
+                         struct sw_output *output)
 {
-    const struct sw_gil_rivalry *longest[MOST_WAITERS_NAMED + 1];
-    size_t count = 0;
-    SW_VECTOR_EACH (rivalry, &profile->contention.rivalries) {
-        if (rivalry->holder != holder)
+    SW_AUTO_FREE char *title = sw_thread_title(profile, time->thread);
+    sw_output_format(output, "  %s waited", title);
+    for (size_t i = 0; i < SW_MIN(time->waits.count, MOST_HOLDERS_NAMED); i++) {
+        SW_AUTO_FREE char *holder = sw_thread_title(profile, time->waits.items[i].holder);
+        sw_output_format(output, "%s %s for %s", i ? "," : "",
+                         sw_text_seconds(time->waits.items[i].duration_ns).text, holder);
+    }
+    if (time->waits.count > MOST_HOLDERS_NAMED)
+        sw_output_format(output, ", and for %zu more", time->waits.count - MOST_HOLDERS_NAMED);
+    sw_output_text(output, "\n");
+}
+
+static void write_waiters(const struct sw_report *report, struct sw_thread_times *times,
+                          struct sw_output *output)
+{
+    sort(times, longest_waiting_first);
+    size_t shown = 0;
+    SW_VECTOR_EACH (time, times) {
+        if (!time->waits.count || shown == MOST_IN_TEXT ||
+            sw_amount_percent(time->states[SW_STATE_GIL_WAIT], time->all) < report->least_percent)
             continue;
-        size_t at = SW_MIN(count, MOST_WAITERS_NAMED);
-        for (; at && longest[at - 1]->duration_ns < rivalry->duration_ns; at--)
-            longest[at] = longest[at - 1];
-        longest[at] = rivalry;
-        count++;
+        if (!shown++)
+            sw_report_heading(report, "Who waited for whom:", output);
+        write_waiter(report->profile, time, output);
     }
-    if (!count || count > MOST_WAITERS_NAMED)
-        return count ? sw_format_text("%zu others", count) : sw_copy_text("others");
-    char *names = sw_thread_title(profile, longest[0]->waiter);
-    for (size_t i = 1; i < count; i++) {
-        SW_AUTO_FREE char *start = names;
-        SW_AUTO_FREE char *title = sw_thread_title(profile, longest[i]->waiter);
-        names = sw_format_text("%s%s%s", start, i + 1 < count ? ", " : " or ", title);
-    }
-    return names;
 }
 
 static void write_holder(const struct sw_report *report, const struct sw_thread_time *time,
                          struct sw_output *output)
 {
     SW_AUTO_FREE char *title = sw_thread_title(report->profile, time->thread);
-    SW_AUTO_FREE char *waiters = name_waiters(report->profile, time->thread);
-    SW_AUTO_FREE char *heading = sw_format_text("%s held the GIL for %s while %s waited:", title,
-                                                sw_text_seconds(time->contended.ns).text, waiters);
+    SW_AUTO_FREE char *heading =
+        sw_format_text("%s held the GIL for %s while others waited:", title,
+                       sw_text_seconds(time->contended.ns).text);
     sw_report_heading(report, heading, output);
     struct sw_filter holding = report->filter;
     holding.mode = SW_MODE_GIL;
@@ -167,11 +179,12 @@ void sw_report_threads(const struct sw_report *report, struct sw_output *output)
     sort(&times, busiest_first);
     if (times.count)
         write_table(report, &times, output);
+    write_waiters(report, &times, output);
     sort(&times, most_contended_first);
     struct sw_amount contended = {0};
     SW_VECTOR_EACH (time, &times)
         sw_amount_add(&contended, time->contended);
-    for (size_t i = 0; i < SW_MIN(times.count, MOST_HOLDERS_IN_TEXT); i++) {
+    for (size_t i = 0; i < SW_MIN(times.count, MOST_IN_TEXT); i++) {
         struct sw_amount held = times.items[i].contended;
         if (held.samples && (!i || sw_amount_percent(held, contended) >= LEAST_HOLDER_PERCENT))
             write_holder(report, &times.items[i], output);

@@ -1,6 +1,7 @@
 #include "view/summary.h"
 
 #include "base/text.h"
+#include "capture/recorder.h"
 #include "profile/amount.h"
 #include "view/findings.h"
 #include "view/hot_rows.h"
@@ -16,6 +17,15 @@ enum {
     LEAST_SAMPLES = 5,         /* of a row */
     LEAST_WAKING_SAMPLES = 50, /* of a sleeper's running row, which start-up should not reach */
 };
+
+/* As against another tool's file, whose `engine` names that tool. */
+static bool was_recorded_here(const struct sw_profile *profile)
+{
+    for (size_t i = 0; sw_engine_name(i); i++)
+        if (strcmp(sw_engine_name(i), sw_strings_get(&profile->strings, profile->engine)) == 0)
+            return true;
+    return profile->counters.ticks;
+}
 
 /* Not by the elapsed time, which includes any that job control kept us stopped for. */
 static double achieved_rate_hz(const struct sw_profile *profile)
@@ -42,9 +52,8 @@ static char *describe_timing(const struct sw_profile *profile, enum sw_mode mode
     if (profile->counters.ticks)
         return sw_format_text(" in %.*f s at %.0f Hz (asked %u)", seconds < 10 ? 2 : 1, seconds,
                               achieved_rate_hz(profile), profile->rate_hz);
-    if (profile->engine)
+    if (was_recorded_here(profile))
         return sw_copy_text("; the recording ended before its first tick");
-    /* Another tool's file, which may say little. */
     uint64_t sampled_ns = sw_profile_amount(profile, mode).ns;
     SW_AUTO_FREE char *rate =
         profile->rate_hz ? sw_format_text(" at %u Hz", profile->rate_hz) : sw_copy_text("");
@@ -58,12 +67,15 @@ char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
 {
     uint64_t samples = sw_profile_samples(profile, mode);
     const char *runtime = sw_profile_runtime(profile);
-    bool knows_states = sw_profile_knows_states(profile) && (samples || profile->engine);
+    bool knows_states = sw_profile_knows_states(profile) && (samples || was_recorded_here(profile));
     SW_AUTO_FREE char *timing = describe_timing(profile, mode);
     SW_AUTO_FREE char *text = sw_format_text(
         "%s sample%s%s%s%s%s%s%s%s", sw_text_number(samples).text, samples == 1 ? "" : "s",
         knows_states ? " of " : "", knows_states ? describe_counted(profile->mode, mode) : "",
-        timing, profile->engine ? "; engine " : "",
+        timing,
+        !profile->engine             ? ""
+        : was_recorded_here(profile) ? "; engine "
+                                     : "; from ",
         sw_strings_get(&profile->strings, profile->engine), *runtime ? "; " : "", runtime);
     return sw_text_printable(text);
 }
@@ -71,9 +83,9 @@ char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
 const char *sw_summary_why_empty(const struct sw_profile *profile, enum sw_mode mode)
 {
     bool any = sw_profile_samples(profile, SW_MODE_WALL);
-    if (!profile->engine && !any)
+    if (!was_recorded_here(profile) && !any)
         return "There are no samples.";
-    if (profile->engine && !profile->counters.ticks)
+    if (was_recorded_here(profile) && !profile->counters.ticks)
         return "No samples were recorded. Record for longer, or raise --rate.";
     if (!*sw_profile_runtime(profile))
         return any ? "No thread was running Python in any sample." : "No samples were recorded.";
@@ -140,11 +152,20 @@ static void write_faults(const struct sw_counters *counters, uint64_t unstopped,
         sw_output_text(output, "\n");
 }
 
+static void write_memory(const struct sw_profile *profile, struct sw_output *output)
+{
+    uint64_t peak = 0;
+    SW_VECTOR_EACH (reading, &profile->memory)
+        peak = SW_MAX(peak, reading->resident_bytes);
+    if (peak)
+        sw_output_format(output, "Resident memory peaked at %.1f MiB\n", (double)peak / (1 << 20));
+}
+
 static void write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_output *output)
 {
     /* They are about how we recorded, and how to do that better. */
-    if (!profile->engine)
+    if (!was_recorded_here(profile))
         return;
     const struct sw_counters *counters = &profile->counters;
     struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
@@ -210,6 +231,7 @@ void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *
     sw_tasks_write_summary(profile, filter, style, output);
     SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
     sw_output_format(output, "\n%s\n", counts);
+    write_memory(profile, output);
     write_remarks(profile, filter, output);
     if (slept && shown && *sw_profile_runtime(profile))
         sw_output_text(output,
