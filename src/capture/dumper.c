@@ -1,10 +1,12 @@
 #include "capture/dumper.h"
 
+#include "capture/autopsy.h"
 #include "capture/moment.h"
 #include "capture/portrait.h"
 #include "os/access.h"
 #include "os/proc.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -124,10 +126,14 @@ static bool add_family(struct sw_studio *studio, struct sw_error *error)
 bool sw_dump_take(const struct sw_dump_options *options, struct sw_dump *dump,
                   struct sw_error *error)
 {
+    /* Each library and each thread takes descriptors. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     struct sw_studio studio;
     sw_studio_open(&studio, options, dump);
     studio.session.privileged = sw_access_is_privileged();
-    bool taken = add_family(&studio, error);
+    bool taken = options->core ? sw_autopsy_perform(&studio, error) : add_family(&studio, error);
     sw_studio_close(&studio);
     return taken;
 }

@@ -41,14 +41,31 @@ static bool open_program(struct sw_process *process)
     return process->has_program;
 }
 
-struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t parent_pid,
-                                   bool before_exec)
+static struct sw_process *create(struct sw_session *session, pid_t pid, pid_t parent_pid)
 {
     struct sw_process *process = SW_NEW(struct sw_process);
     *process =
         (struct sw_process){session, pid, parent_pid, session->process_count++, .generation = 1};
+    return process;
+}
+
+struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t parent_pid,
+                                   bool before_exec)
+{
+    struct sw_process *process = create(session, pid, parent_pid);
     process->before_exec = open_program(process) && before_exec;
     announce(process);
+    return process;
+}
+
+struct sw_process *sw_process_open_dead(struct sw_session *session, pid_t pid, pid_t parent_pid,
+                                        struct sw_memory memory, struct sw_maps maps)
+{
+    struct sw_process *process = create(session, pid, parent_pid);
+    process->space =
+        (struct sw_space){.memory = memory, .files = &session->files, .batch = &session->batch};
+    sw_space_set_maps(&process->space, maps);
+    process->has_program = true;
     return process;
 }
 

@@ -28,6 +28,10 @@ struct sw_process {
 
 struct sw_process *sw_process_open(struct sw_session *session, pid_t pid, pid_t parent_pid,
                                    bool before_exec);
+
+/* One that is in a core file. Takes the maps over. */
+struct sw_process *sw_process_open_dead(struct sw_session *session, pid_t pid, pid_t parent_pid,
+                                        struct sw_memory memory, struct sw_maps maps);
 void sw_process_close(struct sw_process *process);
 
 /* Looks among its modules now. One that is refused leaves a warning in the session. */

@@ -51,10 +51,14 @@ static bool same_mapping(const struct sw_mapping *a, const struct sw_mapping *b)
 void sw_space_reload(struct sw_space *space)
 {
     struct sw_maps maps;
-    if (!sw_maps_read(&maps, space->memory.pid) || !maps.mappings.count) {
-        sw_maps_free(&maps); /* for a process that has just ended, the old ones are the best */
-        return;
-    }
+    if (sw_maps_read(&maps, space->memory.pid) && maps.mappings.count)
+        sw_space_set_maps(space, maps);
+    else
+        sw_maps_free(&maps); /* for a process that has ended, the old ones are the best */
+}
+
+void sw_space_set_maps(struct sw_space *space, struct sw_maps maps)
+{
     __typeof__(space->regions) regions = {0};
     SW_VECTOR_EACH (mapping, &maps.mappings) {
         if (!mapping->executable)
@@ -138,6 +142,8 @@ static bool holds(const struct sw_memory_range *range, const uint8_t *expected)
 enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_native_frame *frames,
                                     size_t count, const struct sw_binary *vouched, uint64_t now_ns)
 {
+    if (!space->memory.pid)
+        return SW_SPACE_SAME;
     uint8_t bytes[CHECK_LIMIT][SW_FINGERPRINT_LIMIT];
     struct sw_region *regions[CHECK_LIMIT];
     struct sw_memory_range ranges[CHECK_LIMIT];

@@ -45,6 +45,9 @@ void sw_space_close(struct sw_space *space);
 void sw_space_reload(struct sw_space *space);
 bool sw_space_learn(struct sw_space *space, uint64_t now_ns);
 
+/* Takes over the maps of a process that /proc cannot tell of. */
+void sw_space_set_maps(struct sw_space *space, struct sw_maps maps);
+
 /* Whether another process, whose random bytes are at the address given, runs a fork of it. */
 bool sw_space_is_forked_in(const struct sw_space *space, pid_t pid, uint64_t cookie_address);
 

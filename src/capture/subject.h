@@ -16,7 +16,7 @@ struct sw_pose {
     enum sw_state state;
     bool is_asleep, is_stopped, has_moved, lacks_c_frames;
     struct sw_system_call call; /* if it is asleep */
-    int signal;
+    struct sw_dump_signal signal;
     uint64_t id;
     struct sw_vm_stack stack;
     struct sw_vm_place *vm_places;

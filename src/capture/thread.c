@@ -102,7 +102,8 @@ static void look_for_name(struct sw_thread *thread)
         thread->name_interval_ns = SW_MAX(thread->name_interval_ns, 50 * SW_MILLISECOND);
     } else if (vm && thread->vm.is_main) {
         announce(thread, "MainThread"); /* what `threading` will call it, once it is imported */
-    } else if (thread->name_interval_ns < 50 * SW_MILLISECOND) {
+    } else if (thread->name_interval_ns < 50 * SW_MILLISECOND &&
+               thread->process->space.memory.pid) {
         sw_proc_thread_name(thread->task.tid, name, sizeof name);
         if (name[0])
             announce(thread, name);

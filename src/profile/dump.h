@@ -14,15 +14,24 @@ struct sw_dump_frame {
     sw_vm_variables variables;
 };
 
+/* The signal with which a thread ended its process. */
+struct sw_dump_signal {
+    int number; /* or 0 */
+    const char *name;
+    int32_t sender; /* if another process sent it */
+    bool has_address;
+    uint64_t address; /* that it could not reach */
+};
+
 struct sw_dump_thread {
     int32_t tid;
     uint64_t id; /* the VM's, or 0 */
     const char *name;
     enum sw_state state;
-    const char *system_call;                /* that it sleeps in, or NULL */
-    bool is_stopped;                        /* by a signal or a debugger */
-    bool has_moved;                         /* it ran on while the others stood still */
-    int signal;                             /* that it crashed with, or 0 */
+    const char *system_call; /* that it sleeps in, or NULL */
+    bool is_stopped;         /* by a signal or a debugger */
+    bool has_moved;          /* it ran on while the others stood still */
+    struct sw_dump_signal signal;
     SW_VECTOR(struct sw_dump_frame) frames; /* innermost first, hidden ones too */
     struct sw_wait wait;
     struct sw_task_groups tasks; /* of the loop that it runs */

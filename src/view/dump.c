@@ -6,6 +6,7 @@
 #include "view/tasks.h"
 #include "view/waits.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define C_FRAME_COLOUR "\033[36m"
@@ -47,18 +48,24 @@ static void add_phrase(char **text, const char *phrase, const char *detail)
     *text = longer;
 }
 
+static char *describe_signal(const struct sw_dump_signal *signal)
+{
+    if (!signal->number)
+        return NULL;
+    if (signal->sender > 0)
+        return sw_format_text("killed by %s from process %d", signal->name, signal->sender);
+    if (signal->has_address)
+        return sw_format_text("crashed with %s at address 0x%" PRIx64, signal->name,
+                              signal->address);
+    return sw_format_text("crashed with %s", signal->name);
+}
+
 static char *describe_state(const struct sw_dump *dump, const struct sw_dump_process *process,
                             const struct sw_dump_thread *thread)
 {
     bool has_gil = !strstr(process->runtime, "free-threaded");
     const char *call = thread->system_call ? thread->system_call : "the kernel";
-    char *text = NULL;
-    if (thread->signal) {
-        const char *name = sigabbrev_np(thread->signal);
-        SW_AUTO_FREE char *signal =
-            name ? sw_format_text("SIG%s", name) : sw_format_text("signal %d", thread->signal);
-        add_phrase(&text, "crashed with ", signal);
-    }
+    char *text = describe_signal(&thread->signal);
     if (thread->is_stopped)
         add_phrase(&text, "stopped", "");
     if (thread->state == SW_STATE_GIL)

@@ -16,7 +16,7 @@ struct sw_dump_view {
 static inline bool sw_dump_view_shows(const struct sw_dump_view *view,
                                       const struct sw_dump_thread *thread)
 {
-    return !view->filter.no_native || thread->id || thread->signal;
+    return !view->filter.no_native || thread->id || thread->signal.number;
 }
 
 void sw_dump_write(const struct sw_dump_view *view, struct sw_style style,

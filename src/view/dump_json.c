@@ -104,6 +104,27 @@ static void write_findings(const struct sw_findings *findings, const struct sw_d
     sw_output_text(output, "]");
 }
 
+static void write_number(struct sw_output *output, const char *before, bool known, uint64_t number)
+{
+    if (known)
+        sw_output_format(output, "%s%" PRIu64, before, number);
+    else
+        sw_output_format(output, "%snull", before);
+}
+
+static void write_signal(const struct sw_dump_signal *signal, struct sw_output *output)
+{
+    if (!signal->number) {
+        sw_output_text(output, "null");
+        return;
+    }
+    sw_output_format(output, "{\"number\": %d", signal->number);
+    write_text(output, ", \"name\": ", signal->name);
+    write_number(output, ", \"address\": ", signal->has_address, signal->address);
+    write_number(output, ", \"sender\": ", signal->sender > 0, (uint64_t)signal->sender);
+    sw_output_text(output, "}");
+}
+
 static void write_state(const struct sw_dump *dump, const struct sw_dump_thread *thread,
                         struct sw_output *output)
 {
@@ -114,10 +135,7 @@ static void write_state(const struct sw_dump *dump, const struct sw_dump_thread 
     write_text(output, ", \"system_call\": ", thread->system_call);
     sw_output_format(output, ", \"collecting\": %s, \"stopped\": %s, \"signal\": ",
                      truth(sw_dump_thread_collects(dump, thread)), truth(thread->is_stopped));
-    if (thread->signal)
-        sw_output_format(output, "%d", thread->signal);
-    else
-        sw_output_text(output, "null");
+    write_signal(&thread->signal, output);
 }
 
 static void write_thread(const struct sw_dump_view *view, const struct sw_dump_process *process,

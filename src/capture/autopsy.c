@@ -1,0 +1,139 @@
+#include "capture/autopsy.h"
+
+#include "base/text.h"
+#include "binary/core_binaries.h"
+#include "capture/portrait.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    TRIES = 3,
+    LOST_NAMED = 3,
+};
+
+/* What could be read of a chain of frames that breaks off is still its inner end. */
+static void salvage(struct sw_intake *intake)
+{
+    intake->copied = SW_VM_COPIED;
+    intake->sample.vm.cut_at = 0;
+    if (intake->sample.vm.count >= intake->sample.vm.capacity)
+        intake->sample.vm.count = 0;
+}
+
+static void add_thread(struct sw_subject *subject, const struct sw_core *core,
+                       const struct sw_core_thread *saved)
+{
+    struct sw_intake *intake = &subject->studio->intake;
+    if (sw_subject_find(subject, saved->tid))
+        return;
+    struct sw_pose *pose = sw_subject_add(subject, saved->tid, saved->tid);
+    struct sw_thread *thread = pose->thread;
+    struct sw_stop stop = {.raw = saved->registers};
+    sw_stop_decode(&stop);
+    sw_thread_refresh(thread);
+    /* Not by its sp, which is on another stack if a handler has caught the crash. */
+    thread->stack_top = thread->vm.is_main ? core->random : saved->registers.fs_base;
+    bool is_torn = false;
+    for (int tries = 0; tries < TRIES && !pose->is_known; tries++) {
+        is_torn = !sw_intake_copy_still(intake, thread) || tries == TRIES - 1;
+        if (is_torn)
+            salvage(intake);
+        if (tries == TRIES - 1)
+            intake->sample.vm.count = 0;
+        sw_intake_use_registers(intake, thread, &stop.registers);
+        sw_intake_deliver(intake, thread, stop.was_asleep ? &stop.call : NULL);
+    }
+    if (is_torn) {
+        sw_places *places = &pose->places;
+        SW_VECTOR_RESERVE(places, places->count + 1);
+        memmove(places->items + 1, places->items, places->count++ * sizeof *places->items);
+        places->items[0] = (struct sw_place){.owner = SW_MARK_VM_CUT, .kind = SW_PLACE_MARKER};
+    }
+}
+
+static struct sw_dump_signal describe_signal(const struct sw_core *core)
+{
+    const siginfo_t *info = &core->signal;
+    struct sw_dump_signal signal = {.number = info->si_signo, .name = core->signal_name};
+    bool is_fault = signal.number == SIGSEGV || signal.number == SIGBUS;
+    if (info->si_code <= SI_USER && info->si_pid != core->pid)
+        signal.sender = info->si_pid;
+    signal.has_address = is_fault && info->si_code > SI_USER && info->si_code != SI_KERNEL;
+    signal.address = signal.has_address ? (uintptr_t)info->si_addr : 0;
+    return signal;
+}
+
+static char *describe_losses(const struct sw_core_binaries *binaries)
+{
+    char *text = sw_copy_text("");
+    size_t count = binaries->lost.count;
+    /* The interpreter matters most. */
+    for (size_t i = 0, named = 0; i < 2 * count && named < LOST_NAMED; i++) {
+        const struct sw_lost_binary *lost = &binaries->lost.items[i % count];
+        if ((strstr(basename(lost->path), "python") && !strstr(lost->path, "cpython-")) !=
+            (i < count))
+            continue;
+        SW_AUTO_FREE char *before = text;
+        text = sw_format_text("%s%s%s %s", before, named++ ? ", " : "", lost->path,
+                              lost->has_changed ? "is another build now" : "is missing");
+    }
+    if (count <= LOST_NAMED)
+        return text;
+    SW_AUTO_FREE char *first = text;
+    return sw_format_text("%s, and %zu more cannot be found", first, count - LOST_NAMED);
+}
+
+static bool examine(struct sw_subject *subject, const struct sw_core *core,
+                    const struct sw_core_binaries *binaries, struct sw_error *error)
+{
+    struct sw_studio *studio = subject->studio;
+    const char *path = studio->options->core;
+    SW_AUTO_FREE char *losses = describe_losses(binaries);
+    sw_process_find_vm(subject->process);
+    if (!subject->process->vm && *losses)
+        return sw_fail(error,
+                       "no Python can be read in %s: %s; say where the files are with --executable "
+                       "or --libraries",
+                       path, losses);
+    if (!subject->process->vm && studio->session.warning.message[0])
+        return sw_fail(error, "%s: %s", path, studio->session.warning.message);
+    if (!subject->process->vm)
+        return sw_fail(error, "%s is the core of `%s`, which is not Python", path, core->command);
+    if (core->size < core->whole_size)
+        sw_dump_warn(studio->dump,
+                     "%s is cut off at %s of %s bytes, so frames and names may be missing; see "
+                     "`ulimit -c`, and whether the disk was full",
+                     path, sw_text_number(core->size).text, sw_text_number(core->whole_size).text);
+    if (*losses)
+        sw_dump_warn(studio->dump, "C frames may be missing: %s; see --libraries", losses);
+    SW_VECTOR_EACH (thread, &core->threads)
+        add_thread(subject, core, thread);
+    subject->poses.items[0].signal = describe_signal(core);
+    subject->command = sw_dump_keep_text(studio->dump, core->command);
+    sw_portrait_add(subject);
+    return true;
+}
+
+bool sw_autopsy_perform(struct sw_studio *studio, struct sw_error *error)
+{
+    const struct sw_dump_options *options = studio->options;
+    struct sw_core_hints hints = {options->core, options->executable, options->libraries};
+    struct sw_core core;
+    struct sw_core_binaries binaries = {0};
+    struct sw_maps maps = {0};
+    bool is_done = sw_core_open(&core, options->core, error) &&
+                   sw_core_binaries_find(&binaries, &core, &hints, &maps, error);
+    if (is_done) {
+        struct sw_subject subject;
+        sw_subject_open(&subject, studio,
+                        sw_process_open_dead(&studio->session, core.pid, core.parent_pid,
+                                             sw_core_memory(&core), maps));
+        is_done = examine(&subject, &core, &binaries, error);
+        sw_subject_close(&subject);
+    }
+    sw_core_binaries_free(&binaries);
+    sw_core_close(&core);
+    return is_done;
+}
