@@ -245,21 +245,29 @@ static bool has_moved(struct sw_thread *thread)
     return sw_task_turns(&thread->task) != thread->turns;
 }
 
+/* The sample of a thread that has slept with the GIL ever since, or NULL. */
+static const struct sw_pose *find_sleeping_holder(struct sw_subject *subject)
+{
+    SW_VECTOR_EACH (pose, &subject->poses)
+        if (pose->is_known && pose->state == SW_STATE_BLOCKED_WITH_GIL && !pose->has_moved)
+            return pose;
+    return NULL;
+}
+
 /* Marks the threads that have run since they were sampled. Returns whether none of them matters. */
 static bool is_settled(struct sw_subject *subject)
 {
-    bool sleeper_woke = false;
-    bool waiter_woke = false;
-    bool holder_sleeps = false;
-    SW_VECTOR_EACH (pose, &subject->poses) {
+    SW_VECTOR_EACH (pose, &subject->poses)
         pose->has_moved = pose->is_known && has_moved(pose->thread);
-        bool woke = pose->has_moved && pose->is_asleep;
-        sleeper_woke |= woke && pose->state != SW_STATE_GIL_WAIT;
-        waiter_woke |= woke;
-        holder_sleeps |= pose->is_known && pose->is_asleep && pose->stack.holds_lock;
+    /* The GIL's waiters wake all the time, but get nowhere unless its holder does. */
+    const struct sw_pose *holder = find_sleeping_holder(subject);
+    bool settled = true;
+    SW_VECTOR_EACH (pose, &subject->poses) {
+        bool waits = pose->state == SW_STATE_GIL_WAIT;
+        pose->has_moved &= !(waits && holder && pose->serial > holder->serial);
+        settled &= !(pose->has_moved && pose->is_asleep && (holder || !waits));
     }
-    /* The GIL's waiters wake all the time, and get nowhere; but they may be part of a deadlock. */
-    return !sleeper_woke && !(waiter_woke && holder_sleeps);
+    return settled;
 }
 
 /* Whether more will be read of a thread that was not where it is now at the first rehearsal. */

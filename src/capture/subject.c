@@ -21,9 +21,11 @@ void sw_pose_keep_frames(struct sw_pose *pose, const struct sw_vm_stack *stack,
 static void observe(struct sw_intake *intake, struct sw_thread *thread, enum sw_state state,
                     const struct sw_system_call *asleep_in)
 {
-    struct sw_pose *pose = sw_subject_find(((struct sw_studio *)intake)->subject, thread->task.tid);
+    struct sw_subject *subject = ((struct sw_studio *)intake)->subject;
+    struct sw_pose *pose = sw_subject_find(subject, thread->task.tid);
     struct sw_vm *vm = thread->process->vm;
     pose->is_known = true;
+    pose->serial = ++subject->sample_count;
     pose->state = state;
     pose->is_asleep = asleep_in;
     pose->call = asleep_in ? *asleep_in : (struct sw_system_call){.number = -1};

@@ -12,7 +12,8 @@
 /* A thread, and where it was last seen. */
 struct sw_pose {
     struct sw_thread *thread;
-    bool is_known; /* the rest is filled in */
+    bool is_known;   /* the rest is filled in */
+    uint64_t serial; /* later samples have higher ones */
     enum sw_state state;
     bool is_asleep, is_stopped, has_moved, lacks_c_frames;
     struct sw_system_call call; /* if it is asleep */
@@ -41,7 +42,8 @@ struct sw_subject {
     struct sw_process *process;
     const char *command;
     SW_VECTOR(struct sw_pose) poses;
-    struct sw_map by_tid;    /* index + 1 */
+    struct sw_map by_tid; /* index + 1 */
+    uint64_t sample_count;
     struct sw_frozen frozen; /* unused for a core */
 };
 
