@@ -8,9 +8,13 @@ char *sw_wait_describe(const struct sw_dump *dump, const struct sw_dump_process 
                        const struct sw_dump_thread *thread)
 {
     (void)process;
-    if (thread->wait.kind == SW_WAIT_NONE)
+    const struct sw_wait *wait = &thread->wait;
+    if (wait->kind == SW_WAIT_NONE || (wait->kind == SW_WAIT_GIL && !wait->owner))
         return NULL;
-    SW_AUTO_FREE char *text = sw_wait_text(dump, thread, false);
+    /* The thread's state has said that it waits for the GIL. */
+    SW_AUTO_FREE char *owner = sw_wait_thread_text(wait->owner_name, wait->owner);
+    SW_AUTO_FREE char *text = wait->kind == SW_WAIT_GIL ? sw_format_text("held by %s", owner)
+                                                        : sw_wait_text(dump, thread, false);
     return sw_text_printable(text);
 }
 
