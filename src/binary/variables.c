@@ -20,7 +20,8 @@ const char *sw_binary_variable(const struct sw_binary *binary, uint64_t address,
         if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_memsz)
             continue;
         const char *name = search(sw_elf_symbol_table(&binary->file, SHT_DYNSYM), address, offset);
-        return name ? name : search(sw_elf_symbol_table(&binary->file, SHT_SYMTAB), address, offset);
+        return name ? name
+                    : search(sw_elf_symbol_table(&binary->file, SHT_SYMTAB), address, offset);
     }
     return NULL;
 }

@@ -39,7 +39,8 @@ struct rwlock {
 bool sw_futex_sleep_of(struct sw_reader *reader, const struct sw_system_call *call,
                        struct sw_futex_sleep *sleep)
 {
-    /* A sleep with a deadline goes on under another number after a stop, with the same registers. */
+    /* A sleep with a deadline goes on under another number after a stop, with the same registers.
+     */
     bool is_resumed = call->number == SYS_restart_syscall;
     uint32_t operation = (uint32_t)call->arguments[1] & (uint32_t)FUTEX_CMD_MASK;
     bool compares = operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;

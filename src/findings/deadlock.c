@@ -78,38 +78,65 @@ static void find_ends(struct graph *graph)
     }
 }
 
-/* The innermost frame of the program's own code; failing that, of any Python, or with a line. */
-static const struct sw_frame *waiting_frame(const struct sw_dump *dump,
-                                            const struct sw_dump_thread *thread)
+/* The innermost frame of the program's own Python; failing that, of any. */
+static const struct sw_frame *python_frame(const struct sw_profile *names,
+                                           const struct sw_dump_thread *thread)
 {
     const struct sw_frame *library = NULL;
-    const struct sw_frame *native = NULL;
     SW_VECTOR_EACH (shown, &thread->frames) {
-        const struct sw_frame *frame = &dump->names.frames.items[shown->frame];
+        const struct sw_frame *frame = &names->frames.items[shown->frame];
         if (frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY))
             return frame;
         if (frame->kind == SW_FRAME_PYTHON && !library)
             library = frame;
-        if (frame->kind == SW_FRAME_NATIVE && frame->line && !(frame->flags & SW_FRAME_INTERNAL) &&
-            !native)
-            native = frame;
     }
-    return library ? library : native;
+    return library;
+}
+
+/* The C function that made the call, unless that is the interpreter's or only passes calls on. */
+static const struct sw_frame *c_frame(const struct sw_profile *names,
+                                      const struct sw_dump_thread *thread)
+{
+    static const char *const passing[] = {"libc.so", "libc-", "libpthread", "libffi", "_ctypes"};
+    SW_VECTOR_EACH (shown, &thread->frames) {
+        const struct sw_frame *frame = &names->frames.items[shown->frame];
+        if (frame->kind != SW_FRAME_NATIVE)
+            return NULL;
+        bool passes = frame->flags & SW_FRAME_INTERNAL;
+        for (size_t i = 0; i < SW_COUNT(passing); i++)
+            passes |= !strncmp(sw_strings_get(&names->strings, frame->library), passing[i],
+                               strlen(passing[i]));
+        if (!passes)
+            return frame;
+    }
+    return NULL;
+}
+
+static char *frame_text(const struct sw_profile *names, const char *lead,
+                        const struct sw_frame *frame)
+{
+    if (!frame)
+        return sw_copy_text("");
+    const char *name = sw_strings_get(&names->strings, frame->name);
+    if (frame->kind == SW_FRAME_NATIVE && !frame->line)
+        return sw_format_text(" %s %s (%s)", lead, name,
+                              sw_strings_get(&names->strings, frame->library));
+    return sw_format_text(" %s %s (%s:%d)", lead, name,
+                          sw_strings_get(&names->strings, frame->short_file), frame->line);
 }
 
 static void add_thread(const struct graph *graph, const struct sw_dump_thread *thread,
                        const char *lead, bool with_address)
 {
     const struct sw_profile *names = &graph->dump->names;
-    const struct sw_frame *frame = waiting_frame(graph->dump, thread);
+    const struct sw_frame *native = c_frame(names, thread);
+    const struct sw_frame *python = python_frame(names, thread);
     SW_AUTO_FREE char *who = sw_wait_thread_text(thread->name, thread->tid);
+    SW_AUTO_FREE char *in_c = frame_text(names, "in", native);
+    SW_AUTO_FREE char *in_python = frame_text(names, native ? "under" : "in", python);
     SW_AUTO_FREE char *wait = sw_wait_text(graph->dump, thread, with_address);
-    SW_AUTO_FREE char *where =
-        frame ? sw_format_text(" in %s (%s:%d)", sw_strings_get(&names->strings, frame->name),
-                               sw_strings_get(&names->strings, frame->short_file), frame->line)
-              : sw_copy_text("");
-    sw_findings_support(graph->findings, names, frame, thread->tid, "%s%s%s %s", lead, who, where,
-                        wait);
+    sw_findings_support(graph->findings, names, python ? python : native, thread->tid,
+                        "%s%s%s%s %s", lead, who, in_c, in_python, wait);
 }
 
 static void add_followers(const struct graph *graph, const struct node *end)

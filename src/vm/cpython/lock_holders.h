@@ -30,5 +30,6 @@ void sw_lock_holders_free(struct sw_lock_holders *holders);
  * on the way from the block's start to where its thread stands calls something named `release`. */
 bool sw_lock_holder_is_sure(struct sw_cpython *python, const struct sw_lock_holder *holder);
 
-/* Whether a frame that acquires a lock will release it again, and so does not use it as a signal. */
+/* Whether a frame that acquires a lock will release it again, and so does not use it as a signal.
+ */
 bool sw_frame_will_release(struct sw_cpython *python, const struct sw_vm_frame *frame);

@@ -17,6 +17,7 @@ struct inquiry {
     struct sw_cpython_heap *heap;
     struct sw_vm_waiter *waiters, *end;
     struct sw_object_names names;
+    uint64_t main_frame; /* the oldest of the main thread, which has the script's globals */
     struct sw_map by_id;
     struct sw_lock_holders holders;
     struct sw_map by_thread; /* a Thread, and the address that its joiners wait for */
@@ -175,7 +176,8 @@ static struct sw_lock_object lock_of(struct inquiry *inquiry, const struct sw_vm
         sw_cpython_scope_read(inquiry->heap, waiter->stack->frames->address, &scope);
     struct sw_lock_object lock = sw_lock_in_call(inquiry->heap, &scope, address);
     sw_cpython_scope_free(&scope);
-    if (!lock.kind && sw_lock_is_import_lock(inquiry->heap, address, &inquiry->by_id, &lock.owner_id))
+    if (!lock.kind &&
+        sw_lock_is_import_lock(inquiry->heap, address, &inquiry->by_id, &lock.owner_id))
         return (struct sw_lock_object){SW_WAIT_IMPORT, address, lock.owner_id};
     return lock;
 }
@@ -187,17 +189,22 @@ static size_t skip_wrappers(const struct sw_vm_waiter *waiter, size_t index)
            (!waiter->places[index].function ||
             sw_place_is_in(waiter->places[index], "/threading.py", "__enter__") ||
             sw_place_is_in(waiter->places[index], "/threading.py", "wait") ||
-            sw_place_is_in(waiter->places[index], "/threading.py", "_acquire_restore") ||
-            sw_place_is_in(waiter->places[index], "/multiprocessing/synchronize.py", NULL)))
+            sw_place_is_in(waiter->places[index], "/threading.py", "_acquire_restore")))
         index++;
     return index;
 }
 
-static const char *name_of(struct inquiry *inquiry, const struct sw_vm_waiter *waiter,
-                           uint64_t object, size_t first)
+/* Searches from the frame at `first`. The names that `threading` has for things help nobody. */
+static const char *name_of(struct inquiry *inquiry, const struct sw_vm_waiter *waiter, size_t first)
 {
-    return sw_object_name(&inquiry->names, object, waiter->stack->frames + first,
-                          waiter->stack->count - first);
+    struct sw_naming_frames frames = {0};
+    for (size_t i = first; i < waiter->stack->count && frames.count + 1 < SW_COUNT(frames.all); i++)
+        if (waiter->places[i].function && !sw_place_is_in(waiter->places[i], "/threading.py", NULL))
+            frames.all[frames.count++] = waiter->stack->frames[i].address;
+    if (inquiry->main_frame)
+        frames.all[frames.count++] = inquiry->main_frame;
+    bool may_deadlock = waiter->owner || waiter->owner_id || waiter->is_exclusive;
+    return sw_object_name(&inquiry->names, waiter->address, &frames, may_deadlock);
 }
 
 static void explain_sleep(struct inquiry *inquiry, struct sw_vm_waiter *waiter, uint64_t address)
@@ -214,18 +221,19 @@ static void explain_sleep(struct inquiry *inquiry, struct sw_vm_waiter *waiter, 
     waiter->owner_id = wait.owner_id;
     waiter->owner = sw_map_get_pointer(&inquiry->by_id, wait.owner_id);
     size_t first = skip_wrappers(waiter, wait.depth);
-    char module[SW_CPYTHON_NAME_SIZE];
     if (wait.kind == SW_WAIT_THREAD)
         waiter->owner = joined_thread(inquiry, wait.object, address);
-    else if (sw_cpython_text(inquiry->heap, wait.module, module, sizeof module))
-        waiter->name = sw_arena_copy_text(inquiry->names.texts, module, strlen(module));
-    else if (wait.kind != SW_WAIT_CHILD && wait.kind != SW_WAIT_IMPORT)
-        waiter->name = name_of(inquiry, waiter, wait.object, first);
     if (wait.kind == SW_WAIT_FUTURE)
         waiter->owner = runner_of(inquiry, wait.object);
     if (wait.kind == SW_WAIT_LOCK || wait.kind == SW_WAIT_RLOCK)
         find_holder(inquiry, waiter,
                     first < waiter->stack->count ? &waiter->stack->frames[first] : NULL);
+    char module[SW_CPYTHON_NAME_SIZE];
+    if (sw_cpython_text(inquiry->heap, wait.module, module, sizeof module))
+        waiter->name = sw_arena_copy_text(inquiry->names.texts, module, strlen(module));
+    else if (wait.kind != SW_WAIT_THREAD && wait.kind != SW_WAIT_CHILD &&
+             wait.kind != SW_WAIT_IMPORT)
+        waiter->name = name_of(inquiry, waiter, first);
 }
 
 static void explain_waiter(struct inquiry *inquiry, struct sw_vm_waiter *waiter)
@@ -234,7 +242,7 @@ static void explain_waiter(struct inquiry *inquiry, struct sw_vm_waiter *waiter)
         explain_gil(inquiry, waiter);
     } else if (waiter->kind == SW_WAIT_MUTEX || waiter->kind == SW_WAIT_RWLOCK) {
         if (!waiter->name)
-            waiter->name = name_of(inquiry, waiter, waiter->address, 0);
+            waiter->name = name_of(inquiry, waiter, 0);
     } else if (!waiter->kind && waiter->is_asleep && waiter->id) {
         uint64_t address = waiter->futex ? sw_lock_address(inquiry->heap, waiter->futex) : 0;
         if (!explain_suspension(inquiry, waiter, address) && waiter->stack->count)
@@ -253,9 +261,12 @@ static void explain(struct sw_vm *vm, struct sw_vm_waiter *waiters, size_t count
         waiters + count,
         .names = {&python->heap, texts, .budget = NAMING_BUDGET + NAMING_BUDGET_PER_THREAD * count},
     };
-    for (size_t i = 0; i < count; i++)
-        if (waiters[i].id)
-            sw_map_put(&inquiry.by_id, waiters[i].id, (uintptr_t)&waiters[i]);
+    for (const struct sw_vm_waiter *waiter = waiters; waiter < inquiry.end; waiter++) {
+        if (waiter->id)
+            sw_map_put(&inquiry.by_id, waiter->id, (uintptr_t)waiter);
+        if (waiter->thread->is_main && waiter->stack->count)
+            inquiry.main_frame = waiter->stack->frames[waiter->stack->count - 1].address;
+    }
     for (size_t i = 0; i < count; i++)
         explain_waiter(&inquiry, &waiters[i]);
     sw_object_names_free(&inquiry.names);

@@ -7,8 +7,6 @@
 #include <string.h>
 
 enum {
-    FRAME_LIMIT = 6,
-    DEPTH_LIMIT = 3,
     CHILD_LIMIT = 1 << 12,
     ENTRY_LIMIT = 1 << 16, /* in one catalogue */
     PART_SIZE = 80,
@@ -28,6 +26,7 @@ struct entry {
     uint64_t object, label;
     enum step step;
     size_t parent;
+    unsigned depth;
 };
 
 /* All that is within `depth` steps of some variables, nearest first. */
@@ -53,6 +52,7 @@ static void add(struct catalogue *catalogue, struct entry entry)
     if (!entry.object || catalogue->entries.count >= ENTRY_LIMIT ||
         sw_map_get(&catalogue->by_object, entry.object))
         return;
+    entry.depth = catalogue->depth;
     SW_VECTOR_PUSH(&catalogue->entries, entry);
     sw_map_put(&catalogue->by_object, entry.object, catalogue->entries.count);
 }
@@ -64,7 +64,7 @@ static void add_items(struct sw_cpython_heap *heap, struct catalogue *catalogue,
     struct sw_cpython_items items = {.limit = CHILD_LIMIT};
     list(heap, object, &items);
     SW_VECTOR_EACH (item, &items.all)
-        add(catalogue, (struct entry){item->value, item->key, step, parent});
+        add(catalogue, (struct entry){item->value, item->key, step, .parent = parent});
     SW_VECTOR_FREE(&items.all);
 }
 
@@ -103,9 +103,9 @@ static void open_instance(struct sw_cpython_heap *heap, struct catalogue *catalo
     SW_VECTOR_EACH (member, &members)
         if (member->is_slot)
             add(catalogue, (struct entry){sw_cpython_word(heap, object, (int64_t)member->offset),
-                                          member->name, STEP_MEMBER, index});
+                                          member->name, STEP_MEMBER, .parent = index});
     SW_VECTOR_FREE(&members);
-    add(catalogue, (struct entry){type, type, STEP_CLASS, 0});
+    add(catalogue, (struct entry){type, type, .step = STEP_CLASS});
 }
 
 static void open_entry(struct sw_object_names *names, struct catalogue *catalogue, size_t index)
@@ -120,7 +120,7 @@ static void open_entry(struct sw_object_names *names, struct catalogue *catalogu
         sw_cpython_objects elements = {0};
         sw_cpython_elements(heap, object, CHILD_LIMIT, &elements);
         for (size_t i = 0; i < elements.count; i++)
-            add(catalogue, (struct entry){elements.items[i], i, STEP_INDEX, index});
+            add(catalogue, (struct entry){elements.items[i], i, STEP_INDEX, .parent = index});
         SW_VECTOR_FREE(&elements);
     } else if (shape == SHAPE_CLASS) {
         add_items(heap, catalogue, sw_cpython_word(heap, object, layout->type.dict),
@@ -137,11 +137,14 @@ static void open_entry(struct sw_object_names *names, struct catalogue *catalogu
 static size_t search(struct sw_object_names *names, struct catalogue *catalogue, uint64_t object,
                      unsigned depth)
 {
-    for (; catalogue->depth < depth; catalogue->depth++)
+    while (catalogue->depth < depth) {
+        catalogue->depth++;
         for (size_t end = catalogue->entries.count; catalogue->opened < end && names->budget;
              names->budget--)
             open_entry(names, catalogue, catalogue->opened++);
-    return sw_map_get(&catalogue->by_object, object);
+    }
+    size_t number = sw_map_get(&catalogue->by_object, object);
+    return number && catalogue->entries.items[number - 1].depth <= depth ? number : 0;
 }
 
 static char *key_text(struct sw_cpython_heap *heap, uint64_t key)
@@ -162,7 +165,8 @@ static char *step_text(struct sw_cpython_heap *heap, const struct entry *entry)
         return sw_format_text("[%" PRIu64 "]", entry->label);
     char text[PART_SIZE];
     if (entry->step == STEP_CLASS)
-        sw_cpython_c_text(heap, sw_cpython_word(heap, entry->label, heap->runtime->layout.type.name),
+        sw_cpython_c_text(heap,
+                          sw_cpython_word(heap, entry->label, heap->runtime->layout.type.name),
                           text, sizeof text);
     else if (entry->step == STEP_MEMBER)
         sw_cpython_c_text(heap, entry->label, text, sizeof text);
@@ -215,9 +219,9 @@ static void add_locals(struct sw_cpython_heap *heap, const struct sw_cpython_sco
     uint64_t self = sw_cpython_scope_get(heap, scope, "self");
     uint64_t type = sw_cpython_type_of(heap, self);
     if (sw_cpython_word(heap, type, heap->runtime->layout.type.flags) & SW_TYPE_HEAP)
-        add(catalogue, (struct entry){self, type, STEP_CLASS, 0});
+        add(catalogue, (struct entry){self, type, .step = STEP_CLASS});
     SW_VECTOR_EACH (slot, &scope->slots)
-        add(catalogue, (struct entry){slot->value, slot->name, STEP_VARIABLE, 0});
+        add(catalogue, (struct entry){slot->value, slot->name, .step = STEP_VARIABLE});
 }
 
 static void free_catalogue(struct catalogue *catalogue)
@@ -226,17 +230,19 @@ static void free_catalogue(struct catalogue *catalogue)
     sw_map_free(&catalogue->by_object);
 }
 
-/* A global's name holds in every thread, so it wins, until modules get too large to search. */
 static const char *search_all(struct sw_object_names *names, uint64_t object,
-                              struct catalogue **modules, struct catalogue *locals, size_t count)
+                              struct catalogue **modules, struct catalogue *locals, size_t count,
+                              bool shared)
 {
     static const struct {
         unsigned depth;
-        bool is_global;
-    } order[] = {{0, true},  {0, false},           {1, true}, {1, false},
-                 {2, false}, {DEPTH_LIMIT, false}, {2, true}};
+        bool is_global, only_if_shared;
+    } order[] = {
+        {0, true, false}, {1, true, true},   {0, false, false}, {1, false, false},
+        {1, true, false}, {2, false, false}, {3, false, true},  {2, true, true},
+    };
     for (size_t round = 0; round < SW_COUNT(order); round++) {
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count && (shared || !order[round].only_if_shared); i++) {
             struct catalogue *catalogue = order[round].is_global ? modules[i] : &locals[i];
             size_t number = search(names, catalogue, object, order[round].depth);
             if (number)
@@ -247,22 +253,22 @@ static const char *search_all(struct sw_object_names *names, uint64_t object,
 }
 
 const char *sw_object_name(struct sw_object_names *names, uint64_t object,
-                           const struct sw_vm_frame *frames, size_t count)
+                           const struct sw_naming_frames *frames, bool shared)
 {
     const char *name = sw_map_get_pointer(&names->known, object);
     if (name || !object)
         return name;
-    struct catalogue *modules[FRAME_LIMIT];
-    struct catalogue locals[FRAME_LIMIT] = {0};
-    count = SW_MIN(count, FRAME_LIMIT);
+    struct catalogue *modules[SW_NAMING_FRAME_LIMIT];
+    struct catalogue locals[SW_NAMING_FRAME_LIMIT] = {0};
+    size_t count = frames->count;
     for (size_t i = 0; i < count; i++) {
         struct sw_cpython_scope scope;
-        sw_cpython_scope_read(names->heap, frames[i].address, &scope);
+        sw_cpython_scope_read(names->heap, frames->all[i], &scope);
         modules[i] = module_catalogue(names, scope.globals);
         add_locals(names->heap, &scope, &locals[i]);
         sw_cpython_scope_free(&scope);
     }
-    name = search_all(names, object, modules, locals, count);
+    name = search_all(names, object, modules, locals, count, shared);
     for (size_t i = 0; i < count; i++)
         free_catalogue(&locals[i]);
     if (name)

@@ -5,9 +5,12 @@
 #pragma once
 
 #include "base/arena.h"
-#include "vm/cpython/scope.h"
 #include "base/map.h"
-#include "walk/sample.h"
+#include "vm/cpython/scope.h"
+
+enum {
+    SW_NAMING_FRAME_LIMIT = 6,
+};
 
 /* Set the first three members and zero the rest. */
 struct sw_object_names {
@@ -19,8 +22,15 @@ struct sw_object_names {
     struct sw_map shapes;  /* by type */
 };
 
-/* `object` may also be the buffer of a ctypes object. Returns NULL if it finds no name. */
+/* The addresses of the frames to search, the most telling first. */
+struct sw_naming_frames {
+    uint64_t all[SW_NAMING_FRAME_LIMIT];
+    size_t count;
+};
+
+/* `object` may also be the buffer of a ctypes object. Returns NULL if it finds no name. A `shared`
+ * name is one that means the same in every thread, if there is any, at the cost of more reads. */
 const char *sw_object_name(struct sw_object_names *names, uint64_t object,
-                           const struct sw_vm_frame *frames, size_t count);
+                           const struct sw_naming_frames *frames, bool shared);
 
 void sw_object_names_free(struct sw_object_names *names);

@@ -98,7 +98,8 @@ static void read_block_stack(struct sw_cpython_heap *heap, const struct sw_vm_fr
         return;
     struct sw_cpython_string bytecode = read_table(heap, frame->code, layout->code.bytecode_object);
     while (count--) {
-        int64_t setup = stack[count].level ? find_setup(layout, &bytecode, stack[count].handler) : -1;
+        int64_t setup =
+            stack[count].level ? find_setup(layout, &bytecode, stack[count].handler) : -1;
         if (setup >= 0)
             add_block(heap, frame, scope, (uint32_t)stack[count].level, (uint32_t)setup, blocks);
     }

@@ -1,7 +1,7 @@
 /* The `with` blocks that a frame is inside, from its block stack or its exception table.
  *
- * A running frame does not say how much of its value stack is in use, but each of its handlers does,
- * and a block keeps its manager's __exit__ there. */
+ * A running frame does not say how much of its value stack is in use, but each of its handlers
+ * does, and a block keeps its manager's __exit__ there. */
 #pragma once
 
 #include "vm/cpython/scope.h"
