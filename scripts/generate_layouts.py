@@ -184,7 +184,7 @@ MEMBERS: dict[str, History] = {
     "deque.count": {207: "48", 304: "PyVarObject:ob_size"},
     "deque.limit": {207: "64", 304: "sizeof(PyVarObject) + 40"},
     "deque.block_items": {304: "8"},
-    "deque.block_length": {207: "62", 304: "64"},
+    "deque.block_length": {207: "62", 305: "64"},
     "type.name": {207: "PyTypeObject:tp_name"},
     "type.basic_size": {207: "PyTypeObject:tp_basicsize"},
     "type.flags": {207: "PyTypeObject:tp_flags"},

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "vm/cpython/lines.h"
-#include "vm/vm.h"
+#include "vm/values.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -201,6 +201,34 @@ static void print_damaged(struct probe *probe, uint64_t tid, size_t seeds)
     printf("%zu\t%zu\t%zu\n", outcomes[0], outcomes[1], outcomes[2]);
 }
 
+/* Views a thread's variables once, or through damaged memory for each seed. Prints how many there
+ * were, how many had something unreadable, and the number of reads. */
+static void print_values(struct probe *probe, uint64_t tid, size_t seeds)
+{
+    const struct sw_vm_kind *kind = probe->vm->kind;
+    struct sw_vm_stack stack = {.frames = probe->frames, .capacity = CAPACITY};
+    kind->copy(probe->vm, &probe->memory.reader, thread_of(probe, tid), false, &stack);
+    size_t count = 0;
+    size_t unreadable = 0;
+    probe->reads = 0;
+    for (size_t seed = seeds ? 1 : 0; seed <= seeds; seed++) {
+        struct sw_arena texts = {0};
+        sw_vm_variables variables = {0};
+        probe->noise = seed;
+        struct sw_vm_viewer *viewer = kind->values->open(probe->vm, 1 + seed % 2, &texts);
+        for (size_t i = 0; i < stack.count; i++)
+            kind->values->variables(viewer, &stack.frames[i], &variables);
+        kind->values->close(viewer);
+        count += variables.count;
+        SW_VECTOR_EACH (variable, &variables)
+            unreadable += strstr(variable->repr, "<unreadable") != NULL;
+        SW_VECTOR_FREE(&variables);
+        sw_arena_free(&texts);
+    }
+    probe->noise = 0;
+    printf("%zu\t%zu\t%zu\n", count, unreadable, probe->reads);
+}
+
 /* The arguments are an encoding, a first line, a size of bytecode and a table in hexadecimal.
  * Prints each offset at which the line changes, and that line. */
 static void print_lines(char *arguments)
@@ -234,6 +262,8 @@ static void answer(struct probe *probe, const char *command, char *arguments)
         print_stack(probe, number, size ? size : CAPACITY, !strcmp(command, "peek"));
     else if (!strcmp(command, "damage"))
         print_damaged(probe, number, size);
+    else if (!strcmp(command, "values"))
+        print_values(probe, number, size);
     else if (!strcmp(command, "name"))
         print_name(probe, number);
     else if (!strcmp(command, "lock"))

@@ -82,7 +82,7 @@ const struct sw_cpython_layout sw_cpython_layouts[] = {
      .builtin = {.definition = 16, .self = 24},
      .set = {.filled = 16, .count = 24, .mask = 32, .table = 40, .key = 0},
      .deque = {.first_block = 24, .first_index = 40, .count = 16, .limit = 64, .block_items = 8,
-         .block_length = 64},
+         .block_length = 62},
      .type = {.name = 24, .basic_size = 32, .flags = 168, .dict_offset = 288, .item_size = 40,
          .repr = 88, .members = 240, .base = 256, .dict = 264, .qualified_name = 808},
      .text = {.length = 16, .pointer = 72, .state = 32, .kind_unit = 4, .compact_mask = 32,

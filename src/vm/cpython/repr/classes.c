@@ -82,22 +82,40 @@ static void learn_members(struct sw_printer *printer, struct sw_class *class)
     SW_VECTOR_FREE(&found);
 }
 
+static const struct sw_print_kind *kind_named(const char *name)
+{
+    for (size_t i = 0; i < SW_COUNT(tables); i++)
+        for (const struct sw_print_kind *kind = tables[i]; kind->name; kind++)
+            if (!strcmp(kind->name, name))
+                return kind;
+    return NULL;
+}
+
 /* A class may call itself "set", but only a C type has a dot in its tp_name. */
 static const struct sw_print_kind *own_kind(const struct sw_class *class)
 {
-    bool is_in_c = !(class->flags & SW_TYPE_HEAP) || class->short_name != class->name;
-    for (size_t i = 0; i < SW_COUNT(tables); i++)
-        for (const struct sw_print_kind *kind = tables[i]; kind->name; kind++)
-            if ((is_in_c && !strcmp(kind->name, class->name)) ||
-                (kind->is_in_python && !strcmp(kind->name, class->full_name)))
-                return kind;
-    return NULL;
+    if (!(class->flags & SW_TYPE_HEAP) || class->short_name != class->name)
+        return kind_named(class->name);
+    const struct sw_print_kind *kind = kind_named(class->full_name);
+    return kind && kind->is_in_python ? kind : NULL;
+}
+
+/* 2.7's time.struct_time and its like are laid out as tuples, without being any. */
+static bool is_old_record(struct sw_printer *printer, const struct sw_class *class)
+{
+    return printer->version < 300 && class->member_count && !(class->flags & SW_TYPE_HEAP) &&
+           class_attribute(printer, class, &(struct sw_cpython_key){.text = "n_sequence_fields"});
 }
 
 static void learn_kind(struct sw_printer *printer, struct sw_class *class)
 {
     const struct sw_class *base = class->base;
     class->kind = own_kind(class);
+    if (!class->kind && is_old_record(printer, class)) {
+        class->kind = kind_named("tuple");
+        class->has_own_repr = true;
+        return;
+    }
     if (class->kind || !base)
         return;
     uint32_t repr = printer->layout->type.repr;

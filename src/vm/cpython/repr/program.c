@@ -127,6 +127,14 @@ static void print_classic_instance(struct sw_printer *printer, uint64_t object,
     finish_instance(printer, object, class);
 }
 
+/* Before 3.9, this is all that tells where `sys` and `builtins` come from. */
+static bool has_builtin_loader(struct sw_printer *printer, uint64_t module)
+{
+    const struct sw_class *loader =
+        sw_printer_class(printer, sw_printer_attribute(printer, module, "__loader__"));
+    return loader && !strcmp(loader->name, "BuiltinImporter");
+}
+
 static void print_module(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     (void)class;
@@ -146,7 +154,7 @@ static void print_module(struct sw_printer *printer, uint64_t object, const stru
         sw_print_text(printer, " from ");
         sw_print_object(printer, place);
         printer->end = end;
-    } else if (printer->version < 300) {
+    } else if (printer->version < 300 || has_builtin_loader(printer, object)) {
         sw_print_text(printer, " (built-in)");
     }
     sw_print_text(printer, ">");
