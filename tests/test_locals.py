@@ -209,11 +209,11 @@ def test_damaged_memory_is_survived_and_sound_memory_takes_few_reads(build, pyth
 
 @pytest.mark.pythons(min=(3, 11), newest=1)
 def test_when_the_work_is_spent_values_become_brief(stackweave, python):
-    with running(script(python, "locals_multitude.py", "3000")) as process:
+    with running(script(python, "locals_multitude.py", "5000")) as process:
         thread = dump_json(stackweave, "-p", process.pid, "--no-native", "-l")[0]
     depths = [depth for depth, name in enumerate(frame_names(thread)) if name == "descend"]
     assert reprs(variables(thread, depths[0]))["numbers"] == repr([0.0] * 40)
-    assert reprs(variables(thread, depths[-1])) == {"depth": "3000", "numbers": "[... (40 items)]"}
+    assert reprs(variables(thread, depths[-1])) == {"depth": "5000", "numbers": "[... (40 items)]"}
 
 
 @pytest.mark.pythons(newest=1)

@@ -299,7 +299,7 @@ int main(int count, char **arguments)
     struct probe *probe = SW_NEW(struct probe);
     probe->process = sw_memory_of_process((pid_t)strtol(arguments[1], NULL, 10));
     probe->memory =
-        (struct sw_memory){{.read = read_one_counted}, read_counted, probe->process.pid};
+        (struct sw_memory){{.read = read_one_counted}, read_counted, .pid = probe->process.pid};
     probe->prefetcher.reader.read = read_prefetched;
     probe->prefetcher.memory = &probe->memory;
     load_modules(probe);

@@ -51,8 +51,10 @@ static void print_tuple(struct sw_printer *printer, uint64_t object, const struc
         return;
     }
     const __typeof__(printer->layout->object) *at = &printer->layout->object;
-    struct sw_listing listing = {SW_LIST_ITEMS, .total = sw_printer_word(printer, object, at->length)};
-    sw_cpython_add_words(&printer->heap, object + at->items, SW_MIN(listing.total, sw_printer_capacity(printer)), &listing.objects);
+    struct sw_listing listing = {SW_LIST_ITEMS,
+                                 .total = sw_printer_word(printer, object, at->length)};
+    sw_cpython_add_words(&printer->heap, object + at->items,
+                         SW_MIN(listing.total, sw_printer_capacity(printer)), &listing.objects);
     if (class->has_own_repr)
         name_fields(printer, class, &listing);
     bool has_comma = listing.total == 1 && !class->has_own_repr && sw_printer_capacity(printer) > 1;
