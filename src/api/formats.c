@@ -1,5 +1,6 @@
 #include "api/formats.h"
 
+#include "api/relatives.h"
 #include "view/flamegraph.h"
 
 #include <stdio.h>
@@ -9,18 +10,19 @@ static const struct sw_format flamegraph = {
     "flamegraph", {"svg"}, "a flame graph for a browser", .write = sw_flamegraph_write};
 static const struct sw_format html = {.name = "html"};
 
-/* A longer extension comes before one that it ends with. A row that has no writer is here so that
- * asking for it gets a straight answer. */
+/* A longer extension comes before one that it ends with, and a format with a mark of its own before
+ * those that are told by their looks. A row that has no writer is here so that asking for it gets a
+ * straight answer. */
 static const struct sw_format *const formats[] = {
     &flamegraph,
     &sw_weave_format,
     &sw_chrometrace_format,
     &sw_gecko_format,
     &sw_speedscope_format,
-    &sw_pprof_format,
-    &sw_pstats_format,
     &sw_vmprof_format,
     &sw_gperftools_format,
+    &sw_pprof_format,
+    &sw_pstats_format,
     &sw_folded_format,
     &html,
 };
@@ -73,12 +75,26 @@ const struct sw_format *sw_format_choose(const char *name, const char *path, str
     return NULL;
 }
 
-bool sw_format_read(struct sw_reading *reading, struct sw_error *error)
+static const struct sw_format *recognise(struct sw_input *input, struct sw_error *error)
 {
-    struct sw_bytes start = sw_input_look(reading->input, SW_SNIFF_SIZE);
+    struct sw_bytes start = sw_input_look(input, SW_SNIFF_SIZE);
     start.size = SW_MIN(start.size, SW_SNIFF_SIZE);
     for (size_t i = 0; i < SW_COUNT(formats); i++)
         if (formats[i]->sniff && formats[i]->sniff(start))
-            return formats[i]->read(reading, error);
-    return sw_weave_format.read(reading, error);
+            return formats[i];
+    const char *relative = sw_relative_describe(start);
+    if (relative)
+        sw_fail(error, "this is %s", relative);
+    else
+        sw_fail(error, "not a profile that stackweave reads: a .weave recording, folded stacks, "
+                       "pprof, speedscope, vmprof or gperftools");
+    return NULL;
+}
+
+bool sw_format_read(struct sw_reading *reading, struct sw_error *error)
+{
+    if (!sw_input_check(reading->input, error))
+        return false;
+    const struct sw_format *format = recognise(reading->input, error);
+    return sw_reading_conclude(reading, format && format->read(reading, error), error);
 }

@@ -1,6 +1,7 @@
 /* Folded stacks, the `raw` format: `name (file:line);name (file:line) COUNT`, outermost first. */
 #include "format/format.h"
 
+#include "format/folded_reader.h"
 #include "profile/tree.h"
 
 #include <inttypes.h>
@@ -32,4 +33,10 @@ static void write_folded(const struct sw_profile *profile, const struct sw_filte
 }
 
 const struct sw_format sw_folded_format = {
-    "raw", {"folded", "txt"}, "folded stacks, one a line", .write = write_folded};
+    .name = "raw",
+    .extensions = {"folded", "txt"},
+    .description = "folded stacks, one a line",
+    .sniff = sw_folded_sniff,
+    .read = sw_folded_read,
+    .write = write_folded,
+};

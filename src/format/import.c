@@ -157,10 +157,12 @@ void sw_import_finish(struct sw_import *import, const char *fault)
     if (fault)
         sw_reading_stop(reading, fault);
     if (weights->unit && !weights->is_time)
-        sw_import_note(reading, "it does not measure time: read a sample as %.15g of %.200s",
-                       per_sample, weights->unit);
+        sw_import_note(reading,
+                       "it measures %.200s, not time; each sample stands for %.15g of those",
+                       weights->unit, per_sample);
     else if (!weights->is_time && per_sample != 1)
-        sw_import_note(reading, "its counts do not fit as they are: read a sample as %.15g of them",
+        sw_import_note(reading,
+                       "its counts are too fine or too large to keep; each sample stands for %.15g",
                        per_sample);
     if (weights->negative_count)
         sw_import_note(reading, "%s negative value%s left out",
