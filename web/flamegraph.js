@@ -7,6 +7,8 @@
  * @property {number} rowHeight
  * @property {[text: string, name: string, origin: string][]} labels
  * @property {[parent: number, label: number, self: number][]} nodes In depth-first order.
+ * @property {[style: string, note: string, was: number, is: number, real: number][]} [changes]
+ *   By node, if the graph compares two profiles; `was` and `is` are percentages.
  */
 
 /**
@@ -124,8 +126,27 @@
     return `${samples.toLocaleString("en-US")} sample${samples === 1 ? "" : "s"}, ${percent}%`;
   }
 
-  /** @param {Frame} frame */
-  const describe = (frame) => `${tree.labels[frame.label][0]} (${describeShare(frame.total)})`;
+  /** @param {number} index */
+  function describe(index) {
+    const { label, total } = frames[index];
+    return `${tree.labels[label][0]} (${tree.changes?.[index][1] ?? describeShare(total)})`;
+  }
+
+  /** @param {number[]} indexes Of frames, none beneath another. */
+  function describeSum(indexes) {
+    /** @param {(index: number) => number} part */
+    const sum = (part) => indexes.reduce((total, index) => total + part(index), 0);
+    const changes = tree.changes;
+    if (!changes) return describeShare(sum((index) => frames[index].total));
+    const [was, is] = [sum((index) => changes[index][2]), sum((index) => changes[index][3])];
+    return `${was.toFixed(2)}% → ${is.toFixed(2)}%`;
+  }
+
+  /** @param {number} index */
+  function pointsOf(index) {
+    const [, , was = 0, is = 0, real] = tree.changes?.[index] ?? [];
+    return real ? `${is > was ? "+" : ""}${(is - was).toFixed(1)} ` : "";
+  }
 
   /**
    * @param {Node} parent
@@ -137,17 +158,19 @@
   function drawFrame(parent, index, left, width, room) {
     const frame = frames[index];
     const [text, name, origin] = tree.labels[frame.label];
+    const style = tree.changes?.[index][0] ?? origin;
     const element = add(parent, SVG, "svg", {
-      class: `${matches[frame.label] ? "match" : origin}${index < focus ? " above" : ""}`,
+      class: `${matches[frame.label] ? "match" : style}${index < focus ? " above" : ""}`,
       x: `${100 * left}%`,
       y: frame.depth * tree.rowHeight,
       width: `${100 * width}%`,
       height: tree.rowHeight,
       "data-frame": index,
     });
-    add(element, SVG, "title", {}, describe(frame));
+    add(element, SVG, "title", {}, describe(index));
     add(element, SVG, "rect", { width: "100%", height: "100%" });
-    const caption = shorten(text, name, Math.floor(room));
+    const points = pointsOf(index).length <= room + 1 ? pointsOf(index) : "";
+    const caption = points + shorten(text, name, Math.floor(room) - points.length);
     if (caption) add(element, SVG, "text", { x: PADDING_PIXELS, y: 13 }, caption);
   }
 
@@ -198,14 +221,14 @@
   function find() {
     const test = matcher(search.value);
     matches = tree.labels.map(([text], label) => label > 0 && search.value !== "" && test(text));
-    let samples = 0;
+    const outermost = [];
     for (let index = 0; index < frames.length; ) {
       const frame = frames[index];
       // Skipping what lies beneath a match counts each sample once.
-      if (matches[frame.label]) samples += frame.total;
+      if (matches[frame.label]) outermost.push(index);
       index = matches[frame.label] ? frame.end : index + 1;
     }
-    matched.textContent = search.value && `Matched: ${describeShare(samples)}`;
+    matched.textContent = search.value && `Matched: ${describeSum(outermost)}`;
     draw();
   }
 
@@ -217,7 +240,7 @@
 
   canvas.addEventListener("click", (event) => zoom(frameAt(event)));
   canvas.addEventListener("mouseover", (event) => {
-    details.textContent = describe(frames[frameAt(event)]);
+    details.textContent = describe(frameAt(event));
   });
   canvas.addEventListener("mouseleave", () => {
     details.textContent = HINT;
@@ -237,5 +260,6 @@
     }
   });
   canvas.classList.add("live");
+  canvas.classList.toggle("compared", "changes" in tree);
   draw();
 })();

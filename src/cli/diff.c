@@ -1,3 +1,245 @@
+/* stackweave diff: says what changed between two profiles. */
+#include "view/diff.h"
+#include "base/text.h"
+#include "cli/choice.h"
 #include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/messages.h"
+#include "profile/await_chains.h"
 
-const struct sw_command sw_diff_command = {.name = "diff", .purpose = ""};
+#include <string.h>
+#include <unistd.h>
+
+static const struct output_kind {
+    const char *extension;
+    void (*write)(const struct sw_diff_view *, struct sw_output *);
+} output_kinds[] = {
+    {".svg", sw_diff_write_graph},
+    {".json", sw_diff_write_json},
+    {".txt", sw_diff_write_text},
+};
+
+struct comparison {
+    struct sw_choice choice;
+    const char *output; /* besides standard output, or NULL */
+    const struct output_kind *output_kind;
+    double most_points; /* below 0 for no limit */
+    struct sw_destination destination;
+    const char *names[SW_SIDE_COUNT];
+    struct sw_profile profiles[SW_SIDE_COUNT];
+    struct sw_diff_view view;
+};
+
+static bool read_output(const char *name, struct comparison *comparison, struct sw_error *error)
+{
+    if (!name || strcmp(name, "-") == 0)
+        return true;
+    comparison->output = name;
+    const char *extension = strrchr(name, '.');
+    for (size_t i = 0; extension && i < SW_COUNT(output_kinds); i++)
+        if (strcasecmp(extension, output_kinds[i].extension) == 0)
+            comparison->output_kind = &output_kinds[i];
+    return comparison->output_kind ||
+           sw_fail(error,
+                   "cannot tell what to write from the name '%.400s'; end it in .svg for a "
+                   "flame graph, .json or .txt",
+                   name);
+}
+
+static bool read_limit(const char *text, double *points, struct sw_error *error)
+{
+    *points = -1;
+    if (!text)
+        return true;
+    char *end;
+    *points = strtod(text, &end);
+    return (end != text && !*end && *points >= 0 && *points <= 100) ||
+           sw_fail(error, "--fail-above needs percentage points from 0 to 100, not '%s'", text);
+}
+
+static bool read_call(const struct sw_arguments *arguments, struct comparison *comparison,
+                      struct sw_error *error)
+{
+    if (arguments->operand_count != SW_SIDE_COUNT)
+        return sw_fail(error, "diff needs two profiles, the old and the new, and got %zu",
+                       arguments->operand_count);
+    return sw_inputs_check(arguments->operands, error) &&
+           read_output(arguments->values[SW_OPTION_DIFF_OUTPUT], comparison, error) &&
+           read_limit(arguments->values[SW_OPTION_FAIL_ABOVE], &comparison->most_points, error) &&
+           sw_choice_read(arguments, &comparison->choice, error);
+}
+
+/* What only one side recorded would all seem to have appeared. */
+static void hide_lone_native_frames(struct comparison *comparison)
+{
+    const struct sw_profile *profiles = comparison->profiles;
+    struct sw_filter *filter = &comparison->choice.filter;
+    if (filter->no_native || filter->internals ||
+        comparison->choice.arguments->values[SW_OPTION_NATIVE])
+        return;
+    for (enum sw_side side = 0; side < SW_SIDE_COUNT; side++) {
+        if (sw_profile_has_frames(&profiles[side], SW_FRAME_NATIVE) ||
+            !sw_profile_has_frames(&profiles[!side], SW_FRAME_NATIVE) ||
+            !sw_profile_has_frames(&profiles[!side], SW_FRAME_PYTHON) ||
+            !profiles[side].spans.count)
+            continue;
+        filter->no_native = true;
+        sw_say("warning: %s has no C frames, so Python frames alone are compared",
+               comparison->names[side]);
+    }
+}
+
+static void fit_filter(struct comparison *comparison)
+{
+    const struct sw_profile *profiles = comparison->profiles;
+    struct sw_choice *choice = &comparison->choice;
+    enum sw_mode recorded =
+        sw_mode_narrower(profiles[SW_SIDE_OLD].mode, profiles[SW_SIDE_NEW].mode);
+    if (recorded != SW_MODE_WALL && !sw_options_name_a_mode(choice->arguments))
+        choice->filter.mode = recorded;
+    for (enum sw_side side = 0; side < SW_SIDE_COUNT; side++) {
+        struct sw_filter fitted = choice->filter;
+        struct sw_error warning;
+        sw_options_fit(choice->arguments, &profiles[side], &fitted, &warning);
+        if (warning.message[0])
+            sw_say("warning: %s: %s", comparison->names[side], warning.message);
+    }
+    hide_lone_native_frames(comparison);
+}
+
+/* A comparison with nothing must not pass for one that found no change. */
+static bool check_samples(const struct comparison *comparison, enum sw_side side,
+                          struct sw_error *error)
+{
+    const struct sw_profile *profile = &comparison->profiles[side];
+    const struct sw_choice *choice = &comparison->choice;
+    const char *name = comparison->names[side];
+    if (sw_profile_samples(profile, choice->filter.mode) ||
+        (choice->filter.await_chains && sw_profile_has_await_chains(profile)))
+        return true;
+    if (sw_profile_samples(profile, SW_MODE_WALL))
+        return sw_fail(error, "%s has no sample that --mode %s counts; try --idle", name,
+                       sw_mode_name(choice->filter.mode));
+    if (sw_selection_narrows(&choice->selection))
+        return sw_fail(error, "the filters leave no sample of %s, so it has no shares to compare",
+                       name);
+    return sw_fail(error, "%s has no samples to compare", name);
+}
+
+static bool load(struct comparison *comparison, struct sw_error *error)
+{
+    static const struct sw_format one_file = {0};
+    char **paths = comparison->choice.arguments->operands;
+    struct sw_destination *destination = &comparison->destination;
+    if (comparison->output &&
+        !(sw_destination_open(destination, comparison->output, &one_file, error) &&
+          sw_destination_spares(destination, paths[SW_SIDE_OLD], error) &&
+          sw_destination_spares(destination, paths[SW_SIDE_NEW], error)))
+        return false;
+    for (enum sw_side side = 0; side < SW_SIDE_COUNT; side++) {
+        comparison->names[side] = sw_input_name(paths[side]);
+        if (!sw_input_read(paths[side], SW_DETAIL_TIMES, &comparison->profiles[side], error))
+            return false;
+    }
+    fit_filter(comparison);
+    return sw_choice_narrow(&comparison->choice, comparison->profiles, comparison->names,
+                            SW_SIDE_COUNT, error) &&
+           check_samples(comparison, SW_SIDE_OLD, error) &&
+           check_samples(comparison, SW_SIDE_NEW, error);
+}
+
+struct growth {
+    const struct sw_label *label;
+    const struct sw_change *change;
+    const char *measure;
+};
+
+/* A function's own time comes first, as it points at the cause and its callers' totals do not. */
+static struct growth find_growth(const struct sw_diff *diff, enum sw_verdict verdict,
+                                 double most_points)
+{
+    struct growth largest = {0};
+    for (int with_callees = 0; with_callees < 2 && !largest.label; with_callees++) {
+        SW_VECTOR_EACH (function, &diff->functions) {
+            const struct sw_change *change = with_callees ? &function->total : &function->self;
+            if (change->verdict == verdict &&
+                change->points > (largest.label ? largest.change->points : most_points))
+                largest = (struct growth){function->label, change,
+                                          with_callees ? "with its callees" : "in its own time"};
+        }
+    }
+    return largest;
+}
+
+static bool keeps_limit(const struct sw_diff *diff, double most_points)
+{
+    /* So that rounding does not take a change of exactly the limit above it. */
+    double limit = most_points + 1e-9;
+    struct growth real = find_growth(diff, SW_VERDICT_GREW, limit);
+    struct growth unsure = find_growth(diff, SW_VERDICT_NOISE, limit);
+    if (real.label)
+        sw_say("%s grew by %.2f points %s, which is above the limit of %g", real.label->text,
+               real.change->points, real.measure, most_points);
+    else if (unsure.label)
+        sw_say("warning: %s grew by %.2f points %s, but noise explains up to %.2f\n"
+               "Record for longer, or at a higher rate, to hold a limit of %g.",
+               unsure.label->text, unsure.change->points, unsure.measure,
+               unsure.change->noise_points, most_points);
+    return !real.label;
+}
+
+static void write_file(const void *context, struct sw_output *output)
+{
+    const struct comparison *comparison = context;
+    comparison->output_kind->write(&comparison->view, output);
+}
+
+static int compare(struct comparison *comparison)
+{
+    const struct sw_choice *choice = &comparison->choice;
+    struct sw_diff diff = sw_diff_build(comparison->profiles, &choice->filter);
+    SW_AUTO_FREE char *old = sw_text_printable(comparison->names[SW_SIDE_OLD]);
+    SW_AUTO_FREE char *new = sw_text_printable(comparison->names[SW_SIDE_NEW]);
+    comparison->view = (struct sw_diff_view){&diff, {old, new}, .mode = choice->filter.mode};
+    struct sw_error error;
+    bool written = !comparison->output || sw_destination_write_with(&comparison->destination,
+                                                                    write_file, comparison, &error);
+
+    comparison->view.style = sw_style_for(STDOUT_FILENO);
+    struct sw_output output = {.fd = STDOUT_FILENO};
+    (choice->arguments->values[SW_OPTION_JSON] ? sw_diff_write_json
+                                               : sw_diff_write_text)(&comparison->view, &output);
+    int status = sw_finish_output(&output);
+    if (!written)
+        status = sw_say_failure(&error);
+    if (comparison->most_points >= 0 && !keeps_limit(&diff, comparison->most_points))
+        status = SW_EXIT_FAILURE;
+    sw_diff_free(&diff);
+    return status;
+}
+
+static int run(const struct sw_arguments *arguments)
+{
+    struct comparison comparison = {.destination.fd = -1};
+    struct sw_error error;
+    if (!read_call(arguments, &comparison, &error))
+        return sw_say_wrong_call("diff", &error);
+    int status = load(&comparison, &error) ? compare(&comparison) : sw_say_failure(&error);
+    for (enum sw_side side = 0; side < SW_SIDE_COUNT; side++)
+        sw_profile_free(&comparison.profiles[side]);
+    sw_destination_close(&comparison.destination);
+    return status;
+}
+
+const struct sw_command sw_diff_command = {
+    .name = "diff",
+    .operands = "OLD NEW",
+    .purpose = "say what changed between two profiles",
+    .details =
+        "Compares two profiles of any formats and rates, function by function, in shares and\n"
+        "in seconds. A change counts only if it is beyond sampling noise.\n\n"
+        "  stackweave diff before.weave after.weave -o change.svg\n"
+        "  stackweave diff main.weave branch.weave --fail-above 5\n",
+    .groups = SW_GROUP_DIFF | SW_GROUP_VIEW | SW_GROUP_SELECT,
+    .run = run,
+};

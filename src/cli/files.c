@@ -287,28 +287,43 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
     return fd;
 }
 
-/* What the writers are given. */
+/* What a format's writer is given. */
 struct content {
+    const struct sw_format *format;
     const struct sw_profile *profile;
     struct sw_filter filter;
 };
 
-/* Returns false with errno set. */
-static bool write_to(int fd, sw_format_writer *write, const struct content *content)
+static void write_main(const void *context, struct sw_output *output)
 {
-    struct sw_output output = {.fd = fd};
-    write(content->profile, &content->filter, &output);
-    return sw_output_flush(&output);
+    const struct content *content = context;
+    content->format->write(content->profile, &content->filter, output);
 }
 
-static bool fill(const struct sw_destination *destination, sw_format_writer *write,
-                 const struct content *content, struct sw_draft *draft, struct sw_error *error)
+static void write_side(const void *context, struct sw_output *output)
 {
-    bool filled = destination->path
-                      ? sw_draft_open(draft, destination->path, destination->permissions) &&
-                            write_to(draft->fd, write, content)
-                      : write_to(destination->fd, write, content) || errno == EPIPE;
-    return filled || sw_destination_fail(destination, error);
+    const struct content *content = context;
+    content->format->write_side(content->profile, &content->filter, output);
+}
+
+static bool fill(const struct sw_destination *destination, sw_content_writer *write,
+                 const void *content, struct sw_draft *draft, struct sw_error *error)
+{
+    if (destination->path && !sw_draft_open(draft, destination->path, destination->permissions))
+        return sw_destination_fail(destination, error);
+    struct sw_output output = {.fd = destination->path ? draft->fd : destination->fd};
+    write(content, &output);
+    return sw_output_flush(&output) || errno == EPIPE || sw_destination_fail(destination, error);
+}
+
+bool sw_destination_write_with(const struct sw_destination *destination, sw_content_writer *write,
+                               const void *content, struct sw_error *error)
+{
+    struct sw_draft draft = {0}, none = {0};
+    bool written = fill(destination, write, content, &draft, error) &&
+                   (sw_draft_publish(&draft, &none) || sw_destination_fail(destination, error));
+    sw_draft_close(&draft);
+    return written;
 }
 
 static bool write_files(const struct sw_destination *destination, const struct content *content,
@@ -316,10 +331,10 @@ static bool write_files(const struct sw_destination *destination, const struct c
 {
     const struct sw_format *format = destination->format;
     struct sw_draft draft = {0}, side = {0};
-    bool written = fill(destination, format->write, content, &draft, error) &&
-                   (!destination->side ||
-                    fill(destination->side, format->write_side, content, &side, error)) &&
-                   (sw_draft_publish(&draft, &side) || sw_destination_fail(destination, error));
+    bool written =
+        fill(destination, write_main, content, &draft, error) &&
+        (!destination->side || fill(destination->side, write_side, content, &side, error)) &&
+        (sw_draft_publish(&draft, &side) || sw_destination_fail(destination, error));
     sw_draft_close(&side);
     sw_draft_close(&draft);
     if (written && format->side_ending && !destination->side)
@@ -333,7 +348,7 @@ static bool write_view(const struct sw_destination *destination, const struct sw
                        const struct sw_filter *filter, struct sw_error *error)
 {
     const struct sw_format *format = destination->format;
-    struct content content = {profile, *filter};
+    struct content content = {format, profile, *filter};
     if (format->keeps_threads)
         content.filter.thread_roots = content.filter.process_roots = false;
     else if (!filter->processes_together)
@@ -341,7 +356,7 @@ static bool write_view(const struct sw_destination *destination, const struct sw
     struct sw_profile reduced = {0};
     if (format->wants_reduced) {
         reduced = sw_profile_reduce(profile, &content.filter);
-        content = (struct content){&reduced, sw_filter_after_reducing(filter)};
+        content = (struct content){format, &reduced, sw_filter_after_reducing(filter)};
     }
     bool written = write_files(destination, &content, error);
     sw_profile_free(&reduced);

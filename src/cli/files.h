@@ -47,6 +47,11 @@ bool sw_destination_write(const struct sw_destination *destination,
                           const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_error *error);
 
+/* For a file that is no profile. */
+typedef void sw_content_writer(const void *content, struct sw_output *output);
+bool sw_destination_write_with(const struct sw_destination *destination, sw_content_writer *write,
+                               const void *content, struct sw_error *error);
+
 /* Fills in why the output cannot be written, from errno, and what to do. Returns false. */
 bool sw_destination_fail(const struct sw_destination *destination, struct sw_error *error);
 

@@ -19,7 +19,7 @@ static char *format_label(const struct sw_label *label)
     return sw_format_text("%s (%s:%d)", label->name, label->file, label->line);
 }
 
-static uint32_t add(struct sw_labels *labels, struct sw_label label)
+uint32_t sw_labels_add(struct sw_labels *labels, struct sw_label label)
 {
     label.name = keep(labels, *label.name ? label.name : SW_MARKER_NAMELESS);
     label.file = keep(labels, label.file);
@@ -55,13 +55,14 @@ uint32_t sw_labels_frame(struct sw_labels *labels, const struct sw_profile *prof
         .line = sw_filter_line(filter, frame),
         .origin = origin_of(frame),
     };
-    return add(labels, label);
+    return sw_labels_add(labels, label);
 }
 
 uint32_t sw_labels_marker(struct sw_labels *labels, const char *name)
 {
-    return add(labels, (struct sw_label){
-                           .name = name, .file = "", .library = "", .origin = SW_ORIGIN_MARKER});
+    return sw_labels_add(
+        labels,
+        (struct sw_label){.name = name, .file = "", .library = "", .origin = SW_ORIGIN_MARKER});
 }
 
 const char *sw_origin_name(enum sw_origin origin)

@@ -30,7 +30,8 @@ struct sw_labels {
     struct sw_map index;
 };
 
-/* Each returns the label's index. */
+/* Each returns the label's index. The first makes `text` and `brief` from the rest. */
+uint32_t sw_labels_add(struct sw_labels *labels, struct sw_label label);
 uint32_t sw_labels_frame(struct sw_labels *labels, const struct sw_profile *profile,
                          const struct sw_filter *filter, const struct sw_frame *frame);
 uint32_t sw_labels_marker(struct sw_labels *labels, const char *name);

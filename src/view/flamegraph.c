@@ -29,12 +29,6 @@ enum {
     USUAL_WIDTH = 1200, /* without script, the window's is unknown */
 };
 
-static const char *title_of(const struct sw_profile *profile)
-{
-    uint32_t command = profile->processes.count ? profile->processes.items[0].command : 0;
-    return command ? sw_strings_get(&profile->strings, command) : "stackweave";
-}
-
 static void write_element(const char *name, const char *attributes, const char *text,
                           struct sw_output *output)
 {
@@ -43,67 +37,77 @@ static void write_element(const char *name, const char *attributes, const char *
     sw_output_format(output, "</%s>", name);
 }
 
-static void write_legend(struct sw_output *output)
+static void write_legend(const struct sw_graph *graph, struct sw_output *output)
 {
-    static const struct {
-        const char *text;
-        int x;
-    } entries[SW_ORIGIN_COUNT] = {
-        [SW_ORIGIN_OWN] = {"your Python", 0},
-        [SW_ORIGIN_LIBRARY] = {"library Python", 110},
-        [SW_ORIGIN_NATIVE] = {"C and other native code", 232},
-        [SW_ORIGIN_MARKER] = {"not a function", 412},
-    };
-    for (enum sw_origin origin = 0; origin < SW_ORIGIN_COUNT; origin++)
+    for (const struct sw_graph_key *key = graph->legend; key < graph->legend + graph->legend_count;
+         key++)
         sw_output_format(output,
                          "<rect class=\"%s\" x=\"%d\" y=\"59\" width=\"12\" height=\"12\"/>"
                          "<text x=\"%d\" y=\"69\">%s</text>\n",
-                         sw_origin_name(origin), entries[origin].x, entries[origin].x + 17,
-                         entries[origin].text);
+                         key->style, key->x, key->x + 17, key->text);
 }
 
-static void write_header(const struct sw_profile *profile, enum sw_mode mode, size_t rows,
-                         struct sw_output *output)
+static void write_header(const struct sw_graph *graph, size_t rows, struct sw_output *output)
 {
-    SW_AUTO_FREE char *title = sw_text_printable(title_of(profile));
-    SW_AUTO_FREE char *counts = sw_summary_counts(profile, mode);
     sw_output_format(output,
                      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\">\n",
                      HEADER_HEIGHT + rows * ROW_HEIGHT + FOOTER_HEIGHT);
-    write_element("title", "", title, output);
+    write_element("title", "", graph->title, output);
     sw_output_format(output,
                      "\n<style><![CDATA[\n%s]]></style>\n"
                      "<rect id=\"background\" width=\"100%%\" height=\"100%%\"/>\n"
                      "<svg id=\"header\" x=\"1%%\" width=\"98%%\">\n",
                      flamegraph_style);
-    write_element("text", "id=\"command\" y=\"24\"", title, output);
-    write_element("text", "y=\"44\"", counts, output);
-    write_legend(output);
+    write_element("text", "id=\"command\" y=\"24\"", graph->title, output);
+    write_element("text", "y=\"44\"", graph->subtitle, output);
+    write_legend(graph, output);
     sw_output_text(output, "</svg>\n");
 }
 
-static void write_frame(const struct sw_tree *tree, uint32_t index, uint64_t start,
+static struct sw_graph_change look_of(const struct sw_graph *graph, uint32_t index)
+{
+    if (graph->change_of)
+        return graph->change_of(graph->context, index);
+    uint64_t samples = graph->tree->nodes.items[index].total;
+    return (struct sw_graph_change){
+        .style = sw_origin_name(sw_tree_label(graph->tree, index)->origin),
+        .note = sw_format_text("%s sample%s, %.2f%%", sw_text_number(samples).text,
+                               samples == 1 ? "" : "s",
+                               sw_percent(samples, graph->tree->nodes.items[0].total)),
+    };
+}
+
+static void write_caption(const struct sw_label *label, struct sw_graph_change look, size_t room,
+                          struct sw_output *output)
+{
+    SW_AUTO_FREE char *points = look.is_real
+                                    ? sw_format_text("%+.1f ", look.new_percent - look.old_percent)
+                                    : sw_copy_text("");
+    bool fits = sw_text_length(points) + sw_text_length(label->text) < room;
+    SW_AUTO_FREE char *caption = sw_format_text("%s%s", points, fits ? label->text : label->brief);
+    write_element("text", "x=\"3\" y=\"13\"", caption, output);
+}
+
+static void write_frame(const struct sw_graph *graph, uint32_t index, uint64_t start,
                         struct sw_output *output)
 {
-    const struct sw_node *node = &tree->nodes.items[index];
-    const struct sw_label *label = sw_tree_label(tree, index);
-    uint64_t samples = tree->nodes.items[0].total;
-    double share = sw_percent(node->total, samples);
+    const struct sw_node *node = &graph->tree->nodes.items[index];
+    const struct sw_label *label = sw_tree_label(graph->tree, index);
+    uint64_t whole = graph->tree->nodes.items[0].total;
+    double share = sw_percent(node->total, whole);
+    struct sw_graph_change look = look_of(graph, index);
     /* An inner <svg> clips its text at any width of window. */
     sw_output_format(
         output, "<svg class=\"%s\" x=\"%.3f%%\" y=\"%zu\" width=\"%.3f%%\" height=\"%d\"><title>",
-        sw_origin_name(label->origin), sw_percent(start, samples), (size_t)node->depth * ROW_HEIGHT,
-        share, ROW_HEIGHT);
+        look.style, sw_percent(start, whole), (size_t)node->depth * ROW_HEIGHT, share, ROW_HEIGHT);
     sw_output_xml(output, label->text);
-    sw_output_format(output,
-                     " (%s sample%s, %.2f%%)</title><rect width=\"100%%\" height=\"100%%\"/>",
-                     sw_text_number(node->total).text, node->total == 1 ? "" : "s", share);
+    sw_output_format(output, " (%s)</title><rect width=\"100%%\" height=\"100%%\"/>", look.note);
     size_t room = (size_t)(share / 100 * USUAL_WIDTH / CHARACTER_WIDTH);
     if (room >= 3)
-        write_element("text", "x=\"3\" y=\"13\"",
-                      sw_text_length(label->text) < room ? label->text : label->brief, output);
+        write_caption(label, look, room, output);
     sw_output_text(output, "</svg>\n");
+    free(look.note);
 }
 
 static bool is_drawn(const struct sw_tree *tree, const struct sw_node *node)
@@ -111,20 +115,35 @@ static bool is_drawn(const struct sw_tree *tree, const struct sw_node *node)
     return sw_percent(node->total, tree->nodes.items[0].total) >= LEAST_PERCENT;
 }
 
-static void write_frames(const struct sw_tree *tree, struct sw_output *output)
+static void write_frames(const struct sw_graph *graph, struct sw_output *output)
 {
+    const struct sw_tree *tree = graph->tree;
     sw_output_format(output, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
                      HEADER_HEIGHT);
     /* Samples to the left of a node are those that ended in an earlier one. */
     uint64_t start = 0;
     for (size_t i = 0; i < tree->nodes.count; start += tree->nodes.items[i++].self)
         if (is_drawn(tree, &tree->nodes.items[i]))
-            write_frame(tree, i, start, output);
+            write_frame(graph, i, start, output);
     sw_output_text(output, "</svg>\n");
 }
 
-static void write_data(const struct sw_tree *tree, struct sw_output *output)
+static void write_changes(const struct sw_graph *graph, struct sw_output *output)
 {
+    sw_output_text(output, "],\n\"changes\":[");
+    for (size_t i = 0; i < graph->tree->nodes.count; i++) {
+        struct sw_graph_change change = graph->change_of(graph->context, i);
+        sw_output_format(output, "%s[\"%s\",", i ? "," : "", change.style);
+        sw_output_json(output, change.note);
+        sw_output_format(output, ",%.6g,%.6g,%d]", change.old_percent, change.new_percent,
+                         change.is_real);
+        free(change.note);
+    }
+}
+
+static void write_data(const struct sw_graph *graph, struct sw_output *output)
+{
+    const struct sw_tree *tree = graph->tree;
     sw_output_format(output, "<metadata id=\"tree\">{\"rowHeight\":%d,\"labels\":[", ROW_HEIGHT);
     SW_VECTOR_EACH (label, &tree->labels) {
         sw_output_text(output, label == tree->labels.items ? "\n[" : ",\n[");
@@ -137,26 +156,55 @@ static void write_data(const struct sw_tree *tree, struct sw_output *output)
     SW_VECTOR_EACH (node, &tree->nodes)
         sw_output_format(output, "%s[%u,%u,%" PRIu64 "]", node->depth ? "," : "", node->parent,
                          node->label, node->self);
+    if (graph->change_of)
+        write_changes(graph, output);
     sw_output_format(output, "]}</metadata>\n<script><![CDATA[\n%s]]></script>\n",
                      flamegraph_script);
+}
+
+void sw_graph_write(const struct sw_graph *graph, struct sw_output *output)
+{
+    size_t rows = 1;
+    SW_VECTOR_EACH (node, &graph->tree->nodes)
+        if (is_drawn(graph->tree, node))
+            rows = SW_MAX(rows, node->depth + 1);
+    write_header(graph, rows, output);
+    if (graph->tree->nodes.items[0].total) {
+        write_frames(graph, output);
+        write_data(graph, output);
+    } else {
+        write_element("text", "id=\"empty\" x=\"1%\" y=\"110\"", graph->why_empty, output);
+    }
+    sw_output_text(output, "</svg>\n");
+}
+
+static const char *title_of(const struct sw_profile *profile)
+{
+    uint32_t command = profile->processes.count ? profile->processes.items[0].command : 0;
+    return command ? sw_strings_get(&profile->strings, command) : "stackweave";
 }
 
 void sw_flamegraph_write(const struct sw_profile *profile, const struct sw_filter *filter,
                          struct sw_output *output)
 {
+    const struct sw_graph_key legend[] = {
+        {sw_origin_name(SW_ORIGIN_OWN), "your Python", 0},
+        {sw_origin_name(SW_ORIGIN_LIBRARY), "library Python", 110},
+        {sw_origin_name(SW_ORIGIN_NATIVE), "C and other native code", 232},
+        {sw_origin_name(SW_ORIGIN_MARKER), "not a function", 412},
+    };
     struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
-    size_t rows = 1;
-    SW_VECTOR_EACH (node, &tree.nodes)
-        if (is_drawn(&tree, node))
-            rows = SW_MAX(rows, node->depth + 1);
-    write_header(profile, filter->mode, rows, output);
-    if (tree.nodes.items[0].total) {
-        write_frames(&tree, output);
-        write_data(&tree, output);
-    } else {
-        write_element("text", "id=\"empty\" x=\"1%\" y=\"110\"",
-                      sw_summary_why_empty(profile, filter->mode), output);
-    }
-    sw_output_text(output, "</svg>\n");
+    SW_AUTO_FREE char *title = sw_text_printable(title_of(profile));
+    SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
+    sw_graph_write(
+        &(struct sw_graph){
+            .tree = &tree,
+            .title = title,
+            .subtitle = counts,
+            .why_empty = sw_summary_why_empty(profile, filter->mode),
+            .legend = legend,
+            .legend_count = SW_COUNT(legend),
+        },
+        output);
     sw_tree_free(&tree);
 }
