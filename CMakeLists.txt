@@ -29,7 +29,6 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libdw libelf liblzma zlib)
-pkg_check_modules(TERMINAL REQUIRED IMPORTED_TARGET ncursesw)
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
@@ -48,7 +47,7 @@ set_source_files_properties(src/view/flamegraph.c PROPERTIES
   OBJECT_DEPENDS "${web_files}")
 
 add_executable(stackweave ${cli_sources})
-target_link_libraries(stackweave core PkgConfig::TERMINAL)
+target_link_libraries(stackweave core)
 
 add_library(shared SHARED src/api/version.c)
 target_link_libraries(shared PRIVATE core)

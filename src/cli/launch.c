@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 enum {
-    WITNESS_PATIENCE_MS = 1000
+    WITNESS_PATIENCE_MS = 1000,
+    RELAY_INTERVAL_MS = 50,
 };
 
 static _Noreturn void run_command(char *const *command, const struct sw_signals *signals,
@@ -79,7 +80,7 @@ static void end_child(pid_t pid)
         waitpid(pid, NULL, 0);
 }
 
-bool sw_launch_prepare(struct sw_launch *launch, char *const *command,
+bool sw_launch_prepare(struct sw_launch *launch, char *const *command, struct sw_held_output *held,
                        const struct sw_signals *signals, struct sw_error *error)
 {
     int gate[2], failure[2];
@@ -90,6 +91,7 @@ bool sw_launch_prepare(struct sw_launch *launch, char *const *command,
         return sw_fail_errno(error, "cannot start %s", command[0]);
     if (!pid) {
         close(gate[1]);
+        sw_held_output_redirect(held);
         run_command(command, signals, gate[0], failure[1]);
     }
     close(gate[0]);
@@ -100,6 +102,7 @@ bool sw_launch_prepare(struct sw_launch *launch, char *const *command,
         .gate_fd = gate[1],
         .failure_fd = failure[0],
         .witness_fd = -1,
+        .held = held,
     };
     start_witness(launch);
     return true;
@@ -163,13 +166,15 @@ int sw_launch_wait(const struct sw_launch *launch, struct sw_signals *signals)
     while (!(ended = waitpid(launch->pid, &status, WNOHANG))) {
         struct pollfd events[] = {{.fd = signals->request_fd, .events = POLLIN},
                                   {.fd = signals->stop_fd, .events = POLLIN}};
-        poll(events, SW_COUNT(events), -1);
+        sw_held_output_relay(launch->held);
+        poll(events, SW_COUNT(events), launch->held ? RELAY_INTERVAL_MS : -1);
         if (events[1].revents)
             sw_signals_obey_stop(signals);
         int signal = sw_signals_take(signals);
         if (signal && signal != SIGCHLD)
             sw_launch_pass_on(launch, signal);
     }
+    sw_held_output_relay(launch->held);
     end_child(launch->witness_pid);
     if (ended < 0)
         return SW_EXIT_FAILURE;

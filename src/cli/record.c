@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/files.h"
-#include "cli/launch.h"
 #include "cli/messages.h"
 #include "cli/record_options.h"
+#include "cli/watch.h"
 #include "view/summary.h"
 
 #include <errno.h>
@@ -21,12 +21,10 @@ enum {
 struct session {
     struct sw_record_options options;
     struct sw_destination destination;
-    struct sw_signals signals;
-    struct sw_launch launch;
+    struct sw_watch watch;
     char *stream_path;
     int stream_fd;
     struct sw_weave_writer *writer;
-    struct sw_recorder *recorder;
 };
 
 static bool start(struct session *session, struct sw_error *error)
@@ -34,30 +32,18 @@ static bool start(struct session *session, struct sw_error *error)
     struct sw_record_options *options = &session->options;
     /* Opening a named pipe waits for its reader, and Ctrl-C must still end that. */
     if (!sw_destination_open(&session->destination, options->output, options->format, error) ||
-        !sw_signals_open(&session->signals, error))
+        !sw_signals_open(&session->watch.signals, error))
         return false;
     session->stream_fd = sw_destination_create_stream(&session->destination, &session->stream_path,
                                                       &session->writer, error);
-    if (!session->writer)
-        return false;
-    bool launched = options->recorder.launched;
-    if (launched &&
-        !sw_launch_prepare(&session->launch, options->command, &session->signals, error))
-        return false;
-    if (launched)
-        options->recorder.pid = session->launch.pid;
-    session->recorder = sw_recorder_start(&options->recorder, session->writer, error);
-    if (launched && session->recorder)
-        sw_launch_release(&session->launch);
-    else if (launched)
-        sw_launch_cancel(&session->launch);
-    return session->recorder != NULL;
+    return session->writer && sw_watch_start(&session->watch, &options->recorder, options->command,
+                                             NULL, session->writer, error);
 }
 
 static void show_progress(const struct session *session)
 {
     const struct sw_recorder_options *options = &session->options.recorder;
-    struct sw_recorder_progress progress = sw_recorder_progress(session->recorder);
+    struct sw_recorder_progress progress = sw_recorder_progress(session->watch.recorder);
     fprintf(stderr, CLEAR_LINE "Recording %d: %.1f", options->pid,
             (double)progress.elapsed_ns / 1e9);
     if (options->duration_ns)
@@ -69,8 +55,7 @@ static void show_progress(const struct session *session)
  * it may shut down slowly, or carry on as a REPL does. */
 static bool handle_signal(const struct session *session, int signal)
 {
-    bool to_group =
-        session->options.recorder.launched && sw_launch_pass_on(&session->launch, signal);
+    bool to_group = sw_watch_pass_on(&session->watch, signal);
     return sw_signal_ends_recording(signal) && !(signal == SIGINT && to_group);
 }
 
@@ -84,17 +69,14 @@ static void wait_for_end(struct session *session)
         if (shown)
             show_progress(session);
         struct pollfd events[] = {
-            {.fd = sw_recorder_done_fd(session->recorder), .events = POLLIN},
-            {.fd = session->signals.stop_fd, .events = POLLIN},
-            {.fd = session->signals.request_fd, .events = POLLIN},
+            {.fd = sw_recorder_done_fd(session->watch.recorder), .events = POLLIN},
+            {.fd = session->watch.signals.stop_fd, .events = POLLIN},
+            {.fd = session->watch.signals.request_fd, .events = POLLIN},
         };
         poll(events, SW_COUNT(events), progress ? PROGRESS_INTERVAL_MS : -1);
-        if (events[1].revents) {
-            sw_recorder_suspend(session->recorder);
-            sw_signals_obey_stop(&session->signals);
-            sw_recorder_resume(session->recorder);
-        }
-        int signal = sw_signals_take(&session->signals);
+        if (events[1].revents)
+            sw_watch_obey_stop(&session->watch);
+        int signal = sw_signals_take(&session->watch.signals);
         ended = (signal && handle_signal(session, signal)) || events[0].revents;
     }
     if (shown)
@@ -179,23 +161,20 @@ static int record(struct session *session)
         return sw_say_failure(&error);
     }
     wait_for_end(session);
-    bool whole = sw_recorder_finish(session->recorder, &warning, &error) &&
+    bool whole = sw_recorder_finish(session->watch.recorder, &warning, &error) &&
                  sw_weave_writer_finish(session->writer, &error);
-    bool launched = session->options.recorder.launched;
-    if (launched && sw_launch_failed(&session->launch, &error)) {
+    if (sw_watch_failed_to_launch(&session->watch, &error)) {
         unlink(session->stream_path);
         sw_say_failure(&error);
-        return sw_launch_wait(&session->launch, &session->signals);
+        return sw_watch_wait(&session->watch, NULL);
     }
     if (!whole && error.code && session->destination.path) {
         errno = error.code;
         sw_destination_fail(&session->destination, &error);
     }
     bool written = deliver(session, whole, &warning, &error);
-    if (launched && session->options.recorder.duration_ns && sw_launch_is_running(&session->launch))
-        sw_say("the recording is over; waiting for %s (process %d) to end", session->launch.program,
-               session->launch.pid);
-    int status = launched ? sw_launch_wait(&session->launch, &session->signals) : SW_EXIT_SUCCESS;
+    int status = sw_watch_wait(
+        &session->watch, session->options.recorder.duration_ns ? "the recording is over" : NULL);
     return status == SW_EXIT_SUCCESS && !written ? SW_EXIT_FAILURE : status;
 }
 

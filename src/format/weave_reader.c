@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     TABLE_LIMIT = 1 << 28,
@@ -254,32 +255,71 @@ static bool is_too_large(const struct reader *reader)
            TABLE_LIMIT;
 }
 
+enum outcome {
+    READ,
+    ENDED,
+    CUT_OFF,
+    DAMAGED,
+    TOO_LARGE,
+};
+
+/* Of the chunk that the bytes begin with. `whole_size` is set to as much as is known to be its. */
+static enum outcome read_chunk(struct reader *reader, struct sw_bytes bytes, size_t *whole_size)
+{
+    struct sw_cursor cursor = {.bytes = bytes};
+    unsigned kind = sw_cursor_number(&cursor, 2);
+    unsigned encoding = sw_cursor_number(&cursor, 2);
+    size_t stored_size = sw_cursor_number(&cursor, 4);
+    size_t size = sw_cursor_number(&cursor, 4);
+    uint32_t checksum = sw_cursor_number(&cursor, 4);
+    *whole_size = SW_WEAVE_CHUNK_HEADER_SIZE + stored_size;
+    if (stored_size > SW_WEAVE_CHUNK_LIMIT || size > SW_WEAVE_CHUNK_LIMIT)
+        return DAMAGED;
+    struct sw_bytes stored = sw_cursor_take(&cursor, stored_size);
+    if (cursor.failed)
+        return CUT_OFF;
+    if (checksum != sw_weave_checksum(bytes.data, stored.data, stored_size))
+        return DAMAGED;
+    if (kind == SW_WEAVE_CHUNK_END)
+        return ENDED;
+    if (is_too_large(reader))
+        return TOO_LARGE;
+    return kind != SW_WEAVE_CHUNK_RECORDS || read_payload(reader, stored, encoding, size) ? READ
+                                                                                          : DAMAGED;
+}
+
 /* Returns NULL at the file's proper end, or else what is wrong at the input's position. */
 static const char *read_chunks(struct reader *reader, struct sw_input *input)
 {
+    static const char *const faults[] = {
+        [CUT_OFF] = "cut off", [DAMAGED] = "damaged", [TOO_LARGE] = "too large"};
     for (;;) {
-        struct sw_cursor cursor = {.bytes = sw_input_look(input, SW_WEAVE_CHUNK_HEADER_SIZE)};
-        unsigned kind = sw_cursor_number(&cursor, 2);
-        unsigned encoding = sw_cursor_number(&cursor, 2);
-        size_t stored_size = sw_cursor_number(&cursor, 4);
-        size_t size = sw_cursor_number(&cursor, 4);
-        uint32_t checksum = sw_cursor_number(&cursor, 4);
-        if (stored_size > SW_WEAVE_CHUNK_LIMIT || size > SW_WEAVE_CHUNK_LIMIT)
-            return "damaged";
-        cursor.bytes = sw_input_look(input, SW_WEAVE_CHUNK_HEADER_SIZE + stored_size);
-        struct sw_bytes stored = sw_cursor_take(&cursor, stored_size);
-        if (cursor.failed)
-            return "cut off";
-        if (checksum != sw_weave_checksum(cursor.bytes.data, stored.data, stored_size))
-            return "damaged";
-        if (kind == SW_WEAVE_CHUNK_END)
-            return NULL;
-        if (is_too_large(reader))
-            return "too large";
-        if (kind == SW_WEAVE_CHUNK_RECORDS && !read_payload(reader, stored, encoding, size))
-            return "damaged";
-        sw_input_pass(input, cursor.position);
+        size_t size;
+        enum outcome outcome =
+            read_chunk(reader, sw_input_look(input, SW_WEAVE_CHUNK_HEADER_SIZE), &size);
+        if (outcome == CUT_OFF)
+            outcome = read_chunk(reader, sw_input_look(input, size), &size);
+        if (outcome != READ)
+            return faults[outcome];
+        sw_input_pass(input, size);
     }
+}
+
+static struct reader open_reader(struct sw_reading *reading)
+{
+    struct reader reader = {.reading = reading, .profile = reading->profile};
+    reading->profile->mode = SW_MODE_WALL;
+    SW_VECTOR_PUSH(&reader.strings, 0);
+    SW_VECTOR_PUSH(&reader.stacks, 0);
+    return reader;
+}
+
+static void close_reader(struct reader *reader)
+{
+    SW_VECTOR_FREE(&reader->inflated);
+    SW_VECTOR_FREE(&reader->strings);
+    SW_VECTOR_FREE(&reader->frames);
+    SW_VECTOR_FREE(&reader->stacks);
 }
 
 static bool read_header(struct sw_input *input, struct sw_error *error)
@@ -329,19 +369,13 @@ bool sw_weave_read_input(struct sw_reading *reading, struct sw_error *error)
 {
     if (!read_header(reading->input, error))
         return false;
-    struct reader reader = {.reading = reading, .profile = reading->profile};
-    reading->profile->mode = SW_MODE_WALL;
-    SW_VECTOR_PUSH(&reader.strings, 0);
-    SW_VECTOR_PUSH(&reader.stacks, 0);
+    struct reader reader = open_reader(reading);
     reader.ledger.contention = &reading->profile->contention;
     const char *fault = read_chunks(&reader, reading->input);
     sw_gil_ledger_close(&reader.ledger);
     if (fault)
         describe_fault(reading, fault);
-    SW_VECTOR_FREE(&reader.inflated);
-    SW_VECTOR_FREE(&reader.strings);
-    SW_VECTOR_FREE(&reader.frames);
-    SW_VECTOR_FREE(&reader.stacks);
+    close_reader(&reader);
     return true;
 }
 
@@ -355,4 +389,66 @@ bool sw_weave_read(int fd, enum sw_detail detail, struct sw_profile *profile,
     sw_reading_end(&reading);
     sw_input_close(&input);
     return read;
+}
+
+struct sw_weave_follower {
+    int fd;
+    struct sw_reading reading;
+    struct reader reader;
+    SW_VECTOR(uint8_t) bytes; /* of the header or chunk that is arriving */
+    bool has_header;
+};
+
+struct sw_weave_follower *sw_weave_follower_open(int fd, struct sw_profile *profile)
+{
+    struct sw_weave_follower *follower = SW_NEW(struct sw_weave_follower);
+    follower->fd = fd;
+    follower->reading = (struct sw_reading){.detail = SW_DETAIL_TIMES, .profile = profile};
+    follower->reader = open_reader(&follower->reading);
+    return follower;
+}
+
+/* Never past `size`, so that whatever is left keeps the descriptor readable. */
+static bool gather(struct sw_weave_follower *follower, size_t size)
+{
+    SW_VECTOR_RESERVE(&follower->bytes, size);
+    for (ssize_t got = 1; got > 0 && follower->bytes.count < size;
+         follower->bytes.count += SW_MAX(got, 0))
+        got = read(follower->fd, follower->bytes.items + follower->bytes.count,
+                   size - follower->bytes.count);
+    return follower->bytes.count >= size;
+}
+
+enum sw_weave_news sw_weave_follower_read(struct sw_weave_follower *follower)
+{
+    if (!follower->has_header) {
+        if (!gather(follower, SW_WEAVE_HEADER_SIZE))
+            return SW_WEAVE_NOTHING_YET;
+        follower->has_header = true;
+        follower->bytes.count = 0;
+    }
+    enum outcome outcome = CUT_OFF;
+    for (size_t size = SW_WEAVE_CHUNK_HEADER_SIZE; outcome == CUT_OFF;) {
+        if (!gather(follower, size))
+            return SW_WEAVE_NOTHING_YET;
+        struct sw_bytes bytes = {follower->bytes.items, follower->bytes.count};
+        outcome = read_chunk(&follower->reader, bytes, &size);
+    }
+    follower->bytes.count = 0;
+    return outcome == READ ? SW_WEAVE_MORE : SW_WEAVE_OVER;
+}
+
+bool sw_weave_follower_needs_stacks(const struct sw_weave_follower *follower)
+{
+    return follower->reader.stacks.count > 1;
+}
+
+void sw_weave_follower_free(struct sw_weave_follower *follower)
+{
+    if (!follower)
+        return;
+    close_reader(&follower->reader);
+    sw_reading_end(&follower->reading);
+    SW_VECTOR_FREE(&follower->bytes);
+    free(follower);
 }
