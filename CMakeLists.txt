@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(SW_SANITIZE "Build with ASan and UBSan" OFF)
+option(SW_FUZZ "Build the fuzz targets, with clang" OFF)
 option(SW_TESTS "Build the unit tests" OFF)
 option(SW_WERROR "Make warnings errors" OFF)
 
@@ -77,3 +78,7 @@ add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
 add_library(layers MODULE EXCLUDE_FROM_ALL tests/programs/layers.c)
 set_target_properties(layers PROPERTIES C_VISIBILITY_PRESET default)
 target_compile_options(layers PRIVATE -fomit-frame-pointer -Wno-missing-prototypes)
+
+if(SW_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()

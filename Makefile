@@ -2,7 +2,7 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackweave
 PYTHON := $(CACHE)/venv/bin/python
 
-.PHONY: all demo test lint format bench clean
+.PHONY: all demo test lint format bench fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -33,6 +33,10 @@ bench: all
 	@scripts/setup.sh bench
 	@cmake --build build --target floor layers
 	@"$(PYTHON)" -m bench $(ARGS)
+
+fuzz: all
+	@scripts/setup.sh fuzz
+	@scripts/fuzz.sh $(ARGS)
 
 clean:
 	rm -rf build

@@ -35,6 +35,8 @@ static void write_profile(const struct sw_profile *profile, const struct sw_filt
     struct sw_frame_symbols symbols = sw_frame_symbols_make(profile);
     sw_slots slots = {0};
     SW_VECTOR_EACH (span, &profile->spans) {
+        if (!span->count)
+            continue;
         slots.count = 0;
         for (uint32_t stack = span->stack; stack && slots.count < SW_SLOTS_WRITE_LIMIT;) {
             struct sw_stack top = profile->stacks.items[stack - 1];

@@ -2,6 +2,8 @@
 #include "format/vmprof.h"
 #include "format/vmprof_samples.h"
 
+#include <stdio.h>
+
 #define CUT_OFF "cut off"
 #define DAMAGED "damaged"
 #define YEAR_2200_SECONDS UINT64_C(7258118400)
@@ -215,13 +217,14 @@ static void describe(struct sw_profile *profile, const struct header_record *hea
     profile->processes.items[0].runtime =
         known ? sw_strings_add(&profile->strings, known)
               : sw_strings_add_length(&profile->strings, (const char *)name.data, name.size);
-    unsigned mode = header->mode;
-    SW_AUTO_FREE char *engine = sw_format_text(
-        "vmprof (version %u%s%s%s%s)", header->version, mode & SW_VMPROF_MEMORY ? ", memory" : "",
-        mode & SW_VMPROF_LINES ? ", lines" : "", mode & SW_VMPROF_NATIVE ? ", native" : "",
-        mode & SW_VMPROF_REAL_TIME ? ", real time" : "");
+    static const char *const modes[] = {", memory", ", lines", ", native", ", tags", ", real time"};
+    char engine[96];
+    char *end = engine + snprintf(engine, sizeof engine, "vmprof (version %u", header->version);
+    for (size_t bit = 0; bit < SW_COUNT(modes); bit++)
+        end = stpcpy(end, header->mode >> bit & 1 ? modes[bit] : "");
+    stpcpy(end, ")");
     profile->engine = sw_strings_add(&profile->strings, engine);
-    profile->mode = mode & SW_VMPROF_REAL_TIME ? SW_MODE_WALL : SW_MODE_CPU;
+    profile->mode = header->mode & SW_VMPROF_REAL_TIME ? SW_MODE_WALL : SW_MODE_CPU;
 }
 
 static bool begin(struct reader *reader, struct sw_reading *reading, struct sw_error *error)
@@ -233,8 +236,6 @@ static bool begin(struct reader *reader, struct sw_reading *reading, struct sw_e
     if (header.version > SW_VMPROF_NEWEST)
         return sw_fail(error, "vmprof's format version %u, but this stackweave reads up to %d",
                        header.version, SW_VMPROF_NEWEST);
-    if (equals(header.interpreter, "pypy"))
-        header.mode |= SW_VMPROF_TAGS;
     size_t address_size = slots.last_word == 1 ? 8 : slots.word_size; /* 1 marks 64-bit Windows */
     *reader = (struct reader){
         .input = reading->input,
@@ -250,6 +251,8 @@ static bool begin(struct reader *reader, struct sw_reading *reading, struct sw_e
     sw_slots_begin_profile(reader->profile, &slots);
     describe(reader->profile, &header);
     reader->profile->lacks_times = !(reader->samples.has_clock && reader->samples.is_real_time);
+    if (equals(header.interpreter, "pypy"))
+        reader->header.mode |= SW_VMPROF_TAGS;
     sw_input_pass(reader->input, slots.size + header.size);
     return true;
 }
