@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what one job lacks: setup.sh build|demo|test|lint|bench.
+# Installs what one job lacks: setup.sh build|demo|test|lint|bench|fuzz.
 #
 # The lists are in scripts/packages. All but the system's packages go into the cache, where a stamp,
 # written last, records what was asked for: so an interrupted install is done again, and a finished
@@ -68,15 +68,34 @@ pip_list() {
     echo "$wanted" >"$stamp"
 }
 
+# pip_list_in LIST VERSION...: for those of the cached interpreters that are there.
+pip_list_in() {
+    local version
+    for version in "${@:2}"; do
+        [[ ! -d $cache/pythons/$version ]] || pip_list "$1" "$cache/pythons/$version" || return
+    done
+}
+
+# npm_list LIST FOLDER: the folder is in the cache.
 npm_list() {
-    local packages
-    mapfile -t packages < <(rows npm)
+    local packages prefix=$cache/$2
+    mapfile -t packages < <(rows "$1")
     command -v npm >/dev/null || apt_install nodejs npm
-    stamped "$cache/node/.stamp" "${packages[*]}" && return
-    say "Installing with npm in $cache/node: ${packages[*]}"
-    rm -rf "$cache/node"
-    npm install --prefix "$cache/node" --loglevel=error --no-audit --no-fund "${packages[@]}"
-    echo "${packages[*]}" >"$cache/node/.stamp"
+    stamped "$prefix/.stamp" "${packages[*]}" && return
+    say "Installing with npm in $prefix: ${packages[*]}"
+    rm -rf "$prefix"
+    npm install --prefix "$prefix" --loglevel=error --no-audit --no-fund "${packages[@]}"
+    echo "${packages[*]}" >"$prefix/.stamp"
+}
+
+# Newer versions of Go build `go tool pprof` on first use, which takes too long for a test.
+go_pprof() {
+    local prefix=$cache/pprof
+    command -v go >/dev/null || apt_install golang-go
+    stamped "$prefix/.stamp" "$(go version)" && return
+    say "Copying \`go tool pprof\` into $prefix"
+    install -D "$(go tool -n pprof)" "$prefix/pprof"
+    go version >"$prefix/.stamp"
 }
 
 # conda_python NAME PACKAGE...
@@ -122,30 +141,35 @@ setup_tools() {
 setup_test() {
     setup_tools
     pip_list targets
+    pip_list peers
+    npm_list npm-viewers viewers
+    go_pprof
     conda_pythons '.*'
-    local version
-    for version in 3.11 3.14; do
-        [[ ! -d $cache/pythons/$version ]] || pip_list greenlet "$cache/pythons/$version"
-    done
+    pip_list_in greenlet 3.11 3.14
+    pip_list_in vmprof 3.10 3.11
+}
+
+setup_fuzz() {
+    apt_list build
+    apt_list test
 }
 
 setup_lint() {
     setup_tools
     apt_list lint
-    npm_list
+    npm_list npm node
 }
 
 setup_bench() {
     setup_demo
+    apt_list bench
     pip_list peers
-    conda_pythons '3\.13|3\.15'
-    if [[ -d $cache/pythons/3.13 ]]; then
-        pip_list vmprof "$cache/pythons/3.13" || say "vmprof did not install; going on without it"
-    fi
+    conda_pythons '3\.13|3\.14|3\.15'
+    pip_list_in vmprof 3.13 || say "vmprof did not install; going on without it"
 }
 
-if [[ $# != 1 || ! $1 =~ ^(build|demo|test|lint|bench)$ ]]; then
-    echo "usage: $0 build|demo|test|lint|bench" >&2
+if [[ $# != 1 || ! $1 =~ ^(build|demo|test|lint|bench|fuzz)$ ]]; then
+    echo "usage: $0 build|demo|test|lint|bench|fuzz" >&2
     exit 2
 fi
 if [[ $1 != build ]]; then
