@@ -10,6 +10,7 @@ enum {
     COPY_LIMIT = 1 << 16,
     WITNESS_LIMIT = 256,
     GENERATOR_FLAGS = 0x20 | 0x80 | 0x200, /* with coroutines and asynchronous generators */
+    COROUTINE_FLAG = 0x80,
     FIRST_COPY = 8,                        /* in _PyCodeArray, after its length */
 };
 
@@ -174,6 +175,7 @@ struct sw_code *sw_codes_load(struct sw_codes *codes, uint64_t address)
     code->address = address;
     code->header = header;
     code->is_generator = sw_load_int(start, layout->code.flags) & GENERATOR_FLAGS;
+    code->is_coroutine = sw_load_int(start, layout->code.flags) & COROUTINE_FLAG;
     if (!read_instructions(codes, code, start, range.copied) || !read_parts(codes, code)) {
         free_code(code);
         return NULL;
