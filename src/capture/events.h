@@ -12,6 +12,7 @@ enum sw_place_kind {
     SW_PLACE_VM,     /* `owner` is a function, and `where` a line */
     SW_PLACE_NATIVE, /* `owner` is a file, and `where` an address in it */
     SW_PLACE_MARKER, /* `owner` is an sw_marker */
+    SW_PLACE_LABEL,  /* `owner` is a label; only in spans of tasks */
 };
 
 enum sw_marker {
@@ -48,7 +49,9 @@ enum sw_event_kind {
     SW_EVENT_FILE,
     SW_EVENT_VM,
     SW_EVENT_FUNCTION,
+    SW_EVENT_LABEL,
     SW_EVENT_SPAN,
+    SW_EVENT_TASK_SPAN, /* keeps no places, and leaves the thread's previous span as it is */
 };
 
 /* Things of each kind are numbered from 0 in the order of their first event. A process or thread
@@ -86,8 +89,13 @@ struct sw_event {
             struct sw_span span;
             uint32_t kept, added;
         } span;
+        const char *label;
         enum sw_vm_role (*role)(const char *function); /* of the VM that is in file `id` */
     };
+};
+
+enum {
+    SW_BATCH_LIMIT = 64 * 1024 * 1024, /* reached only if the scribe stalls, as on a hung disk */
 };
 
 struct sw_batch {

@@ -25,6 +25,8 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
     sampler->engine = engine;
     sw_intake_open(&sampler->intake, session, options->native && engine->native);
     sw_family_open(&sampler->family, session);
+    if (options->tasks && !(sampler->tasks = sw_task_watch_open(&sampler->family, error)))
+        return false;
     if (!options->launched)
         SW_MAP_EACH (entry, &sampler->family.processes)
             sw_process_prepare((struct sw_process *)(uintptr_t)entry->value);
@@ -45,10 +47,13 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
 
 void sw_sampler_close(struct sw_sampler *sampler)
 {
+    if (sampler->tasks)
+        sw_task_watch_close(sampler->tasks);
     sw_family_close(&sampler->family);
     sw_intake_close(&sampler->intake);
     sw_files_free(&sampler->session.files);
     sw_map_free(&sampler->session.function_tags);
+    sw_strings_free(&sampler->session.labels);
 }
 
 static void note_denial(struct sw_thread *thread)
@@ -122,6 +127,8 @@ static void tick(struct sw_sampler *sampler, void *engine_state)
     visit_active(sampler, engine_state);
     sw_family_update(&sampler->family, sampler->running);
     visit_active(sampler, engine_state);
+    if (sampler->tasks)
+        sw_task_watch_tick(sampler->tasks);
     session->from = session->to;
     session->batch.counters.elapsed_ns = session->to.ns;
 }
@@ -134,6 +141,8 @@ static void flush(struct sw_sampler *sampler, struct sw_scribe *scribe)
         sampler->next_flush_ns = session->now_ns + FLUSH_EVERY_NS;
         SW_MAP_EACH (entry, &sampler->family.threads)
             sw_thread_flush((struct sw_thread *)(uintptr_t)entry->value);
+        if (sampler->tasks)
+            sw_task_watch_flush(sampler->tasks);
     }
     sampler->has_news |= is_due || sw_batch_size(&session->batch) > FLUSH_AT_SIZE;
     if (sampler->has_news && sw_scribe_offer(scribe, &session->batch))
@@ -178,6 +187,8 @@ static void start_afresh(struct sw_sampler *sampler)
         sw_roster_activate(&sampler->family.roster, thread);
     }
     session->now_ns = sw_now_ns();
+    if (sampler->tasks)
+        sw_task_watch_interrupt(sampler->tasks);
     session->from.ns = sw_schedule_skip(&sampler->schedule, session->now_ns);
 }
 

@@ -5,6 +5,7 @@
 #include "capture/family.h"
 #include "capture/schedule.h"
 #include "capture/scribe.h"
+#include "capture/task_watch.h"
 
 struct sw_sampler {
     struct sw_session session;
@@ -12,6 +13,7 @@ struct sw_sampler {
     struct sw_family family;
     struct sw_intake intake;
     struct sw_schedule schedule;
+    struct sw_task_watch *tasks; /* or NULL */
     size_t running; /* threads, at this tick */
     uint64_t next_flush_ns;
     bool has_news; /* for the scribe, which was busy */

@@ -26,6 +26,7 @@ struct sw_scribe {
     struct sw_profile profile;
     struct sw_namer namer;
     struct sw_map trails; /* of living threads */
+    SW_VECTOR(uint32_t) labels; /* their frames */
 };
 
 static void end_trail(struct sw_scribe *scribe, uint32_t thread)
@@ -58,6 +59,18 @@ static void add_span(struct sw_scribe *scribe, const struct sw_event *event,
         SW_VECTOR_PUSH(&trail->stacks, span.stack);
     }
     SW_VECTOR_PUSH(&scribe->profile.spans, span);
+}
+
+static void add_task_span(struct sw_scribe *scribe, const struct sw_event *event,
+                          const struct sw_place *places)
+{
+    struct sw_span span = event->span.span;
+    for (const struct sw_place *place = places; place < places + event->span.added; place++)
+        span.stack =
+            place->kind == SW_PLACE_LABEL
+                ? sw_profile_stack(&scribe->profile, span.stack, scribe->labels.items[place->owner])
+                : sw_namer_extend(&scribe->namer, span.stack, place);
+    SW_VECTOR_PUSH(&scribe->profile.task_spans, span);
 }
 
 static void describe_process(struct sw_profile *profile, const struct sw_event *event)
@@ -105,6 +118,13 @@ static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch)
         case SW_EVENT_FUNCTION:
             sw_namer_add_function(&scribe->namer, event);
             break;
+        case SW_EVENT_LABEL:
+            SW_VECTOR_PUSH(&scribe->labels, sw_profile_marker(profile, event->label));
+            break;
+        case SW_EVENT_TASK_SPAN:
+            add_task_span(scribe, event, &batch->places.items[next_place]);
+            next_place += event->span.added;
+            break;
         case SW_EVENT_SPAN:
             add_span(scribe, event, event->span.added ? &batch->places.items[next_place] : NULL);
             next_place += event->span.added;
@@ -146,6 +166,7 @@ static void free_scribe(struct sw_scribe *scribe)
     while (scribe->trails.count)
         end_trail(scribe, sw_map_next(&scribe->trails, NULL)->key);
     sw_map_free(&scribe->trails);
+    SW_VECTOR_FREE(&scribe->labels);
     sw_namer_free(&scribe->namer);
     sw_profile_free(&scribe->profile);
     sw_batch_free(&scribe->batch);

@@ -27,6 +27,7 @@ struct sw_session {
     struct sw_files files;
     uint32_t process_count, thread_count; /* numbers given out */
     struct sw_map function_tags;
+    struct sw_strings labels;
     struct sw_sentinel sentinel;
     bool privileged; /* a program that we trace keeps its setuid user */
     bool saw_vm;
@@ -35,3 +36,21 @@ struct sw_session {
     _Atomic enum sw_perf_rights perf;
     _Atomic uint64_t samples;
 };
+
+/* Tells the scribe of a function, and sets its tag. Its source is looked for through `pid`. */
+void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function *function);
+
+static inline struct sw_place sw_session_place(struct sw_session *session, pid_t pid,
+                                               struct sw_vm_place place)
+{
+    if (!place.function->tag)
+        sw_session_tag(session, pid, place.function);
+    return (struct sw_place){(uint64_t)place.line, place.function->tag - 1, .kind = SW_PLACE_VM};
+}
+
+/* A marker with any text. */
+struct sw_place sw_session_label(struct sw_session *session, const char *text);
+
+/* Adds a span of tasks, with its stack outermost first. */
+void sw_session_add_task_span(struct sw_session *session, struct sw_span span,
+                              const sw_places *places);

@@ -1,7 +1,7 @@
-/* Lists the asyncio tasks of a process that stands still. */
+/* Lists the asyncio tasks of a process for a dump. A live one need not be held meanwhile. */
 #pragma once
 
 #include "capture/still.h"
 
-/* Fills in each shown thread's `tasks`. Fails, saying why, if this VM's cannot be read. */
+/* Fills in each shown thread's `tasks`. Fails, saying why, if some or all cannot be read. */
 bool sw_task_dump_fill(struct sw_still *still, struct sw_error *error);

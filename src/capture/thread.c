@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-enum {
-    BATCH_LIMIT = 64 * 1024 * 1024, /* reached only if the scribe stalls, as on a hung disk */
-};
-
 static void announce(struct sw_thread *thread, const char *name)
 {
     uint64_t hash = sw_hash_bytes(name, strlen(name));
@@ -75,7 +71,7 @@ static void send_span(struct sw_thread *thread, struct sw_moment end)
         return;
     thread->span_start = end;
     uint32_t count = end.tick - start.tick;
-    if (sw_batch_size(batch) > BATCH_LIMIT) {
+    if (sw_batch_size(batch) > SW_BATCH_LIMIT) {
         batch->counters.lost += count;
         return;
     }

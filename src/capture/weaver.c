@@ -87,37 +87,13 @@ static void add_marker(struct sw_weaver *weaver, enum sw_marker marker)
     SW_VECTOR_PUSH(&weaver->places, (struct sw_place){.owner = marker, .kind = SW_PLACE_MARKER});
 }
 
-/* Equal functions share a number across processes, so that short-lived ones add nothing. */
-static uint32_t tag_of(struct sw_process *process, const struct sw_vm_function *function)
-{
-    struct sw_session *session = process->session;
-    uint64_t key = sw_hash_word(sw_hash_bytes(function->name, strlen(function->name)) +
-                                (uint64_t)function->first_line) ^
-                   sw_hash_bytes(function->file, strlen(function->file));
-    uint32_t tag = sw_map_get(&session->function_tags, key);
-    if (tag)
-        return tag;
-    tag = session->function_tags.count + 1;
-    sw_map_put(&session->function_tags, key, tag);
-    struct sw_batch *batch = &session->batch;
-    SW_VECTOR_PUSH(&batch->events,
-                   (struct sw_event){SW_EVENT_FUNCTION, tag - 1,
-                                     .function = {process->space.memory.pid, function->first_line,
-                                                  sw_batch_copy_text(batch, function->name),
-                                                  sw_batch_copy_text(batch, function->file)}});
-    return tag;
-}
-
 static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
                          const struct sw_vm_stack *stack, size_t index)
 {
     struct sw_vm_place place = weaver->vm_places.items[index];
-    struct sw_vm_function *function = place.function;
-    if (function && !function->tag)
-        function->tag = tag_of(process, function);
-    if (function)
-        SW_VECTOR_PUSH(&weaver->places, (struct sw_place){(uint64_t)place.line, function->tag - 1,
-                                                          .kind = SW_PLACE_VM});
+    if (place.function)
+        SW_VECTOR_PUSH(&weaver->places,
+                       sw_session_place(process->session, process->space.memory.pid, place));
     if (index + 1 == stack->collector_at && !weaver->unwinding.count)
         add_marker(weaver, SW_MARK_COLLECTOR);
     if (index && index == stack->cut_at)

@@ -96,11 +96,11 @@ static enum sw_task_phase phase_at(const struct sw_profile *profile, uint32_t st
 
 static void name_group(struct sw_task_group *group, const char *marker, struct sw_arena *arena)
 {
-    const char *name = marker + strlen(SW_MARKER_TASK);
-    if (strlen(name) <= strlen(" ]"))
+    size_t start = strlen(SW_MARKER_TASK " "), end = strlen(marker);
+    if (end <= start + 1)
         return;
     group->names = sw_arena_alloc(arena, sizeof *group->names);
-    group->names[group->name_count++] = sw_arena_copy_text(arena, name + 1, strlen(name) - 2);
+    group->names[group->name_count++] = sw_arena_copy_text(arena, marker + start, end - start - 1);
 }
 
 /* The last task on a stack. Moves `*stack` to the task that awaits it. */

@@ -130,16 +130,25 @@ static uint64_t running_loop(const struct search *search, uint64_t state)
     return pid == search->list->pid ? sw_cpython_word(heap, value, layout->object.size) : 0;
 }
 
+/* After a fork, some versions go on knowing the one thread by its parent's id. */
+static pid_t tid_of(struct sw_asyncio *asyncio, const struct sw_cpython_state *state)
+{
+    uint32_t offset = asyncio->runtime.tid_offset;
+    pid_t tid = offset ? (pid_t)sw_cpython_word(&asyncio->cached_heap, state->pthread, offset) : 0;
+    return tid > 0 ? tid : state->tid;
+}
+
 /* Returns whether the thread runs a loop. */
 static bool add_loop(struct search *search, const struct sw_cpython_state *state)
 {
     struct sw_object loop =
         sw_asyncio_object(search->asyncio, running_loop(search, state->address));
     sw_notebook_clear(&search->asyncio->notebook);
-    if (loop.kind != SW_OBJECT_OTHER || state->tid <= 0)
+    pid_t tid = loop.kind == SW_OBJECT_OTHER ? tid_of(search->asyncio, state) : 0;
+    if (tid <= 0)
         return false;
-    sw_map_put(&search->list->loops, loop.address, (uint64_t)state->tid);
-    SW_VECTOR_PUSH(&search->survey->loop_threads, state->tid);
+    sw_map_put(&search->list->loops, loop.address, (uint64_t)tid);
+    SW_VECTOR_PUSH(&search->survey->loop_threads, tid);
     return true;
 }
 
