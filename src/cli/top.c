@@ -21,6 +21,8 @@ enum {
     DELAY_SLACK_NS = 125000000,
     FOREGROUND_CHECK_MS = 250, /* `fg` sends no signal to a job that is running */
     DRAIN_CHECK_MS = 100,
+    FEWEST_LAST_ROWS = 20,
+    GRACE_MS = 500,
     LARGEST_PIPE = 1 << 20,
 };
 
@@ -56,6 +58,8 @@ static bool read_options(const struct sw_arguments *arguments, struct session *s
     session->options.recorder.mode = SW_MODE_WALL;
     session->tally.filter = session->options.filter;
     session->view.launched = session->options.recorder.launched;
+    session->view.native_rows =
+        arguments->values[SW_OPTION_NATIVE] || arguments->values[SW_OPTION_INTERNALS];
     if (arguments->values[SW_OPTION_THREADS])
         session->view.page = session->view.page_beneath = SW_TOP_THREADS;
     const char *delay = arguments->values[SW_OPTION_DELAY];
@@ -110,7 +114,12 @@ static bool is_update_due(const struct session *session)
 
 static bool write_plain(struct session *session)
 {
-    struct sw_screen screen = {&session->output, .rows = INT_MAX};
+    struct sw_screen screen = {&session->output, .style.unicode = session->style.unicode,
+                               .rows = INT_MAX};
+    if (session->style.terminal) {
+        sw_terminal_size(&screen.columns, &screen.rows);
+        screen.rows = SW_MAX(screen.rows - 2, FEWEST_LAST_ROWS); /* the prompt follows */
+    }
     sw_top_draw(&session->view, &session->tally, screen);
     sw_output_text(&session->output, "\n");
     return sw_output_flush(&session->output);
@@ -240,6 +249,17 @@ static void write_last_table(struct session *session)
         write_plain(session);
 }
 
+/* Most commands end at once when they are told to, and nobody need hear that we wait for them. */
+static void allow_grace(const struct sw_launch *launch)
+{
+    enum {
+        STEP_MS = 10
+    };
+    for (int waited_ms = 0; waited_ms < GRACE_MS && sw_launch_is_running(launch);
+         waited_ms += STEP_MS)
+        poll(NULL, 0, STEP_MS);
+}
+
 static int conclude(struct session *session, enum ending ending, const struct sw_error *warning)
 {
     const struct sw_recorder_options *options = &session->options.recorder;
@@ -257,6 +277,8 @@ static int conclude(struct session *session, enum ending ending, const struct sw
                      session->tally.profile.counters.elapsed_ns >= options->duration_ns / 10 * 9;
     if (ending == BY_ITSELF && !options->launched && !timed_out)
         sw_say("process %d has ended", options->pid);
+    if (ending == BY_REQUEST && options->launched)
+        allow_grace(&session->watch.launch);
     int own_status = sw_finish_output(&session->output);
     int status =
         sw_watch_wait(&session->watch, timed_out || ending != BY_ITSELF ? "top is over" : NULL);

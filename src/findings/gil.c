@@ -119,8 +119,8 @@ static void support_with_lines(struct sw_findings *findings, const struct sw_pro
         const struct sw_label *work = sw_hot_path_work(path);
         SW_AUTO_FREE char *callee = work ? sw_hot_callee_name(work) : sw_copy_text("");
         SW_AUTO_FREE char *remark =
-            sw_format_text("held it for %s while others waited%s%s", sw_text_seconds(held.ns).text,
-                           work ? ", mostly in " : "", callee);
+            sw_format_text("held it for %s meanwhile%s%s", sw_text_seconds(held.ns).text,
+                           work ? ", in " : "", callee);
         sw_findings_support_line(findings, profile, path, tid, remark);
     }
     sw_hot_paths_free(&hot);

@@ -11,8 +11,10 @@ enum {
     LONGEST_QUOTE = 76,
 };
 
-static const char *advice_for(const struct sw_hot_path *path)
+static const char *advice_for(const struct sw_profile *profile, const struct sw_hot_path *path)
 {
+    if (profile->mode == SW_MODE_WALL && !sw_profile_knows_states(profile))
+        return "The file does not say whether it ran or slept there; `record` would.";
     const struct sw_label *callee = path->callees[0];
     if (!callee)
         return "Run the line less often, or hand its loop to a built-in or a library.";
@@ -75,7 +77,8 @@ void sw_find_hot_line(const struct sw_profile *profile, const struct sw_filter *
     const struct sw_hot_path *path = hot.paths.items;
     if (path && stands_out(profile, path, all)) {
         SW_AUTO_FREE char *name = sw_hot_line_name(path->line);
-        sw_findings_add(findings, "hot_line", advice_for(path), "%s takes %.0f%% of the %s", name,
+        sw_findings_add(findings, "hot_line", advice_for(profile, path),
+                        "%s takes %.0f%% of the %s", name,
                         100.0 * (double)path->line_samples / (double)all.samples,
                         sw_findings_running_name(profile));
         support_with_source(findings, profile, path, all);

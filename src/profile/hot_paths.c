@@ -4,10 +4,11 @@
 
 enum {
     MOST_PATHS = 8,
-    LEAST_PERCENT = 1,      /* of all samples, for a path after the first */
-    LEAST_REST_PERCENT = 3, /* of all samples */
-    BRANCH_PERCENT = 20,    /* of a line, for a callee to get a path of its own */
-    DOMINANT_PERCENT = 60,  /* of that callee, for the path to go further down */
+    LEAST_PERCENT = 1,         /* of all samples, for a path after the first */
+    LEAST_REST_PERCENT = 3,    /* of all samples */
+    BRANCH_PERCENT = 20,       /* of a line, for a callee to get a path of its own */
+    NATIVE_BRANCH_PERCENT = 2, /* of a process, whose callees are all that there is to say */
+    DOMINANT_PERCENT = 60,     /* of that callee, for the path to go further down */
 };
 
 static bool has_share(uint64_t part, uint64_t whole, unsigned percent)
@@ -134,8 +135,10 @@ static void add_line(const struct finder *finder, uint32_t line)
     const struct sw_node *nodes = tree->nodes.items;
     SW_AUTO_FREE bool *counted = sw_alloc(nodes[line].end - line, sizeof *counted);
     struct sw_hot_path rest = {.line = sw_tree_label(tree, line), .samples = nodes[line].total};
+    unsigned branch_percent =
+        sw_causes_frame(&finder->hot->causes, line) ? BRANCH_PERCENT : NATIVE_BRANCH_PERCENT;
     for (uint32_t callee = line + 1; callee < nodes[line].end; callee = nodes[callee].end) {
-        if (!has_share(nodes[callee].total, nodes[line].total, BRANCH_PERCENT))
+        if (!has_share(nodes[callee].total, nodes[line].total, branch_percent))
             break;
         struct sw_hot_path path = path_through(finder, line, callee, counted);
         if (!is_worth_a_path(finder, path.samples))

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clip.h"
 
+#include <stdint.h>
 #include <string.h>
 
 /* A terminal that is not UTF-8 would take some of the bytes for controls. */
@@ -42,7 +43,9 @@ void sw_screen_row(struct sw_screen *screen, const char *emphasis, const char *f
     if (screen->style.terminal)
         draw(screen, emphasis, text);
     else
-        sw_output_format(screen->output, "%s\n", text);
+        sw_output_format(
+            screen->output, "%.*s\n",
+            (int)sw_text_fitting(text, screen->columns ? (size_t)screen->columns : SIZE_MAX), text);
 }
 
 void sw_screen_footer(struct sw_screen *screen, const char *text)

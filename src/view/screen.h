@@ -5,7 +5,7 @@
 
 #define SW_REVERSE "\033[7m"
 
-/* Zero `used`. Unless the style is a terminal's, nothing is cut to `columns`. */
+/* Zero `used`. Plain lines are not cut if `columns` is 0. */
 struct sw_screen {
     struct sw_output *output;
     struct sw_style style;

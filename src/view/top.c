@@ -30,6 +30,10 @@ enum sw_top_action sw_top_press(struct sw_top_view *view, char key)
         view->by_line = view->page != SW_TOP_FUNCTIONS || !view->by_line;
         view->page = view->page_beneath = SW_TOP_FUNCTIONS;
         break;
+    case 'n':
+        view->native_rows = view->page != SW_TOP_FUNCTIONS || !view->native_rows;
+        view->page = view->page_beneath = SW_TOP_FUNCTIONS;
+        break;
     case 't':
         view->page = view->page_beneath =
             view->page == SW_TOP_THREADS ? SW_TOP_FUNCTIONS : SW_TOP_THREADS;
@@ -118,6 +122,7 @@ static void draw_help(const struct sw_top_view *view, struct sw_screen *screen)
         {"3", "sort by OwnTime: all its own time since the start"},
         {"4", "sort by TotalTime: the same, with the functions that it calls"},
         {"l", "by line, or by function"},
+        {"n", "C functions as rows of their own, or as part of their Python caller"},
         {"t", "threads, where 1 to 4 sort by their columns; or back"},
         {"f", "the last ten seconds' findings, with evidence and advice; or back"},
         {"r", "reset the times"},
@@ -157,7 +162,7 @@ void sw_top_draw(const struct sw_top_view *view, const struct sw_top_tally *tall
     sw_screen_row(&screen, NULL, "%s", "");
     draw_page(view, tally, &screen);
     SW_AUTO_FREE char *footer =
-        sw_format_text("q %s  ? help  1-4 sort  l lines  t threads  f findings  r reset",
+        sw_format_text("q %s  ? help  1-4 sort  l lines  n C  t threads  f findings  r reset",
                        view->launched ? "interrupt" : "quit");
     if (has_footer)
         sw_screen_footer(&screen, footer);

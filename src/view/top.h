@@ -19,7 +19,7 @@ enum {
 struct sw_top_view {
     enum sw_top_page page, page_beneath; /* the second is the last that was a table */
     int sort_column;                     /* from 0 */
-    bool by_line;
+    bool by_line, native_rows;
     bool launched; /* quitting interrupts the program */
 };
 

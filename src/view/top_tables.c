@@ -1,7 +1,7 @@
 #include "view/top_tables.h"
 
 #include "base/clip.h"
-#include "profile/label.h"
+#include "profile/hot_paths.h"
 #include "profile/thread_times.h"
 
 #include <stdio.h>
@@ -37,7 +37,9 @@ static void sort_and_cut(entries *all, int column, const struct sw_screen *scree
 {
     if (all->count)
         qsort_r(all->items, all->count, sizeof *all->items, compare_entries, &column);
-    int room = screen->style.terminal ? sw_screen_rows_left(screen) - 1 : PLAIN_ROWS;
+    int room = sw_screen_rows_left(screen) - 1;
+    if (!screen->style.terminal)
+        room = SW_MIN(room, PLAIN_ROWS);
     all->count = SW_MIN(all->count, (size_t)SW_MAX(room, 0));
 }
 
@@ -50,8 +52,7 @@ static char *join(const struct sw_top_view *view, const struct sw_screen *screen
 {
     if (screen->style.terminal && screen->columns < NARROW_COLUMNS)
         return sw_format_text("%*s", CELL_WIDTH, cells->texts[view->sort_column]);
-    return sw_format_text("%*s%*s %*s %*s", CELL_WIDTH - 2, cells->texts[0], CELL_WIDTH - 1,
-                          cells->texts[1], CELL_WIDTH - 1, cells->texts[2], CELL_WIDTH,
+    return sw_format_text("%6s %7s %8s %10s", cells->texts[0], cells->texts[1], cells->texts[2],
                           cells->texts[3]);
 }
 
@@ -86,7 +87,7 @@ void sw_top_draw_functions(const struct sw_top_view *view, const struct sw_top_t
                            struct sw_screen *screen)
 {
     static const char *const names[] = {"%Own", "%Total", "OwnTime", "TotalTime"};
-    const struct sw_top_table *table = view->by_line ? &tally->lines : &tally->functions;
+    const struct sw_top_table *table = &tally->tables[view->native_rows][view->by_line];
     entries all = {0};
     SW_VECTOR_EACH (row, &table->rows)
         if (row->recent[1] || row->overall_ns[1])
@@ -98,7 +99,11 @@ void sw_top_draw_functions(const struct sw_top_view *view, const struct sw_top_t
     SW_VECTOR_EACH (entry, &all) {
         const struct sw_top_row *row = entry->row;
         SW_AUTO_FREE char *values = format_values(view, tally, screen, entry, 2);
-        sw_screen_row(screen, row->is_own ? SW_BOLD : NULL, "%s  %s", values, row->text);
+        const char *arrow = screen->style.unicode ? " → " : " -> ";
+        const char *first = row->callees[0], *second = row->callees[1];
+        sw_screen_row(screen, row->is_own ? SW_BOLD : NULL, "%s  %s%s%s%s%s", values, row->text,
+                      first ? arrow : "", first ? first : "", second ? arrow : "",
+                      second ? second : "");
     }
     if (!all.count && tally->recent_ticks && tally->filter.mode != SW_MODE_WALL)
         sw_screen_row(screen, NULL, "  No thread has %s. %s shows where they wait.",
@@ -121,15 +126,15 @@ static char *describe_thread(const struct sw_top_tally *tally, const struct sw_t
     return sw_text_clip_start(title, WIDEST_THREAD);
 }
 
-static const char *describe_place(const struct sw_top_tally *tally, struct sw_labels *labels,
-                                  const struct sw_top_thread *thread)
+static char *describe_place(const struct sw_top_tally *tally, struct sw_labels *labels,
+                            const struct sw_top_thread *thread)
 {
     if (!thread->frame)
-        return "";
+        return sw_copy_text("");
     const struct sw_profile *profile = &tally->profile;
     uint32_t label =
         sw_labels_frame(labels, profile, &tally->filter, &profile->frames.items[thread->frame - 1]);
-    return labels->items[label].text;
+    return sw_hot_line_name(&labels->items[label]);
 }
 
 static entries list_threads(const struct sw_top_tally *tally)
@@ -150,7 +155,7 @@ static entries list_threads(const struct sw_top_tally *tally)
 void sw_top_draw_threads(const struct sw_top_view *view, const struct sw_top_tally *tally,
                          struct sw_screen *screen)
 {
-    static const char *const names[] = {"%GIL", "%NoGIL", "%GILWait", "%Blocked"};
+    static const char *const names[] = {"%GIL", "%NoGIL", "%Awaits", "%Blocked"};
     entries all = list_threads(tally);
     sort_and_cut(&all, view->sort_column, screen);
     size_t width = sw_text_width("Thread");
@@ -164,9 +169,9 @@ void sw_top_draw_threads(const struct sw_top_view *view, const struct sw_top_tal
     SW_VECTOR_EACH (entry, &all) {
         SW_AUTO_FREE char *values = format_values(view, tally, screen, entry, SW_TOP_COLUMN_COUNT);
         SW_AUTO_FREE char *title = describe_thread(tally, entry->row);
+        SW_AUTO_FREE char *place = describe_place(tally, &labels, entry->row);
         sw_screen_row(screen, NULL, "%s  %s%*s  %s", values, title,
-                      (int)(width - sw_text_width(title)), "",
-                      describe_place(tally, &labels, entry->row));
+                      (int)(width - sw_text_width(title)), "", place);
     }
     sw_labels_free(&labels);
     SW_VECTOR_FREE(&all);

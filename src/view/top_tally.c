@@ -1,28 +1,50 @@
 #include "view/top_tally.h"
 
 #include "profile/gil_ledger.h"
-#include "profile/tree.h"
+#include "profile/hot_paths.h"
 
 #include <string.h>
 
 #define FINDINGS_SPAN_NS 10000000000U
 
-static void add_rows(struct sw_top_table *table, const struct sw_profile *fresh,
-                     struct sw_filter filter, enum sw_lines lines)
+enum {
+    TABLE_COUNT = 4,
+    LEAST_CALLEE_SAMPLES = 3,
+};
+
+static struct sw_top_table *table_at(struct sw_top_tally *tally, int index)
 {
-    filter.lines = lines;
+    return &tally->tables[index / 2][index % 2];
+}
+
+static struct sw_filter filter_at(const struct sw_top_tally *tally, int index)
+{
+    struct sw_filter filter = tally->filter;
+    filter.no_native |= index / 2 == 0;
+    filter.lines = index % 2 ? SW_LINES_CURRENT : SW_LINES_FIRST;
     filter.thread_roots = filter.process_roots = false;
+    return filter;
+}
+
+static struct sw_top_row *row_of(struct sw_top_table *table, const char *text)
+{
+    uint32_t number = sw_strings_add(&table->texts, text);
+    if (number > table->rows.count)
+        SW_VECTOR_PUSH(&table->rows,
+                       (struct sw_top_row){.text = sw_strings_get(&table->texts, number)});
+    return &table->rows.items[number - 1];
+}
+
+static void add_rows(struct sw_top_table *table, const struct sw_profile *fresh,
+                     struct sw_filter filter)
+{
     struct sw_amount all = sw_profile_amount(fresh, filter.mode);
     struct sw_tree tree = sw_tree_build(fresh, &filter, SW_ORDER_HOTTEST_FIRST);
     size_t count;
     SW_AUTO_FREE struct sw_total *totals = sw_tree_totals(&tree, &count);
     for (const struct sw_total *total = totals; total < totals + count; total++) {
-        uint32_t text = sw_strings_add(&table->texts, total->label->text);
-        if (text > table->rows.count)
-            SW_VECTOR_PUSH(&table->rows,
-                           (struct sw_top_row){sw_strings_get(&table->texts, text),
-                                               .is_own = total->label->origin == SW_ORIGIN_OWN});
-        struct sw_top_row *row = &table->rows.items[text - 1];
+        struct sw_top_row *row = row_of(table, total->label->text);
+        row->is_own = total->label->origin == SW_ORIGIN_OWN;
         const uint64_t samples[] = {total->self, total->total};
         for (size_t i = 0; i < SW_COUNT(samples); i++) {
             row->coming[i] += samples[i];
@@ -85,8 +107,8 @@ void sw_top_tally_add(struct sw_top_tally *tally, bool forget_stacks)
         struct sw_profile fresh = *profile;
         fresh.spans.items += tally->spans_added;
         fresh.spans.count -= tally->spans_added;
-        add_rows(&tally->functions, &fresh, tally->filter, SW_LINES_FIRST);
-        add_rows(&tally->lines, &fresh, tally->filter, SW_LINES_CURRENT);
+        for (int i = 0; i < TABLE_COUNT; i++)
+            add_rows(table_at(tally, i), &fresh, filter_at(tally, i));
         add_threads(tally, &fresh.spans);
         tally->samples += sw_profile_samples(&fresh, tally->filter.mode);
     }
@@ -118,6 +140,34 @@ static void close_threads(struct sw_top_tally *tally)
     }
 }
 
+static const char *keep_callee(struct sw_top_tally *tally, const struct sw_label *callee)
+{
+    if (!callee)
+        return NULL;
+    SW_AUTO_FREE char *name = sw_hot_callee_name(callee);
+    return sw_strings_get(&tally->callees, sw_strings_add(&tally->callees, name));
+}
+
+/* From all the spans that are kept: one interval has too few samples to give a steady answer. */
+static void note_callees(struct sw_top_tally *tally, bool by_line)
+{
+    struct sw_filter filter = filter_at(tally, 2 + by_line);
+    struct sw_hot_query query = {.causes.innermost = true,
+                                 .least_samples = LEAST_CALLEE_SAMPLES,
+                                 .every_line = true,
+                                 .whole_lines = true};
+    struct sw_hot_paths hot = sw_hot_paths_find(&tally->profile, &filter, query);
+    /* Coldest first, since every process without Python has the same row. */
+    for (size_t i = hot.paths.count; i-- > 0;) {
+        const struct sw_hot_path *path = &hot.paths.items[i];
+        struct sw_top_row *row =
+            row_of(&tally->tables[0][by_line], path->frame ? path->line->text : SW_MARKER_NATIVE);
+        for (size_t j = 0; j < SW_COUNT(row->callees); j++)
+            row->callees[j] = keep_callee(tally, path->callees[j]);
+    }
+    sw_hot_paths_free(&hot);
+}
+
 static void diagnose(struct sw_top_tally *tally)
 {
     struct sw_profile window = tally->profile;
@@ -138,8 +188,10 @@ bool sw_top_tally_close_interval(struct sw_top_tally *tally)
         return false;
     tally->recent_ticks = now->ticks - tally->at_interval.ticks;
     tally->at_interval = *now;
-    close_rows(&tally->functions);
-    close_rows(&tally->lines);
+    for (int i = 0; i < TABLE_COUNT; i++)
+        close_rows(table_at(tally, i));
+    note_callees(tally, false);
+    note_callees(tally, true);
     close_threads(tally);
     diagnose(tally);
     return true;
@@ -153,8 +205,8 @@ static void reset_rows(struct sw_top_table *table)
 
 void sw_top_tally_reset(struct sw_top_tally *tally)
 {
-    reset_rows(&tally->functions);
-    reset_rows(&tally->lines);
+    for (int i = 0; i < TABLE_COUNT; i++)
+        reset_rows(table_at(tally, i));
     forget_spans(tally);
     sw_findings_free(&tally->findings);
     tally->at_reset = tally->profile.counters;
@@ -170,8 +222,9 @@ static void free_table(struct sw_top_table *table)
 void sw_top_tally_free(struct sw_top_tally *tally)
 {
     sw_profile_free(&tally->profile);
-    free_table(&tally->functions);
-    free_table(&tally->lines);
+    for (int i = 0; i < TABLE_COUNT; i++)
+        free_table(table_at(tally, i));
+    sw_strings_free(&tally->callees);
     SW_VECTOR_FREE(&tally->threads);
     sw_map_free(&tally->thread_index);
     sw_findings_free(&tally->findings);

@@ -8,6 +8,7 @@
 /* Of each pair, the first is a row's own, and the second has its callees' too. */
 struct sw_top_row {
     const char *text;              /* printable */
+    const char *callees[2];        /* that most of a Python row's own time was last in, or NULL */
     bool is_own;                   /* the user's Python */
     uint64_t coming[2], recent[2]; /* samples of the interval that is open, and of the last */
     uint64_t overall_ns[2];
@@ -29,7 +30,9 @@ struct sw_top_tally {
     struct sw_filter filter;
     struct sw_profile profile;
     size_t spans_added;
-    struct sw_top_table functions, lines;
+    /* By whether C functions are rows of their own, and then by whether rows are lines. */
+    struct sw_top_table tables[2][2];
+    struct sw_strings callees;
     SW_VECTOR(struct sw_top_thread) threads; /* those that the last two intervals have seen */
     struct sw_map thread_index;
     struct sw_counters at_reset, at_interval;
