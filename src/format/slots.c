@@ -50,9 +50,20 @@ static struct sw_bytes stack_at(const struct sw_raw_stacks *stacks, size_t index
     return (struct sw_bytes){stacks->bytes.items + start, stacks->ends.items[index] - start};
 }
 
+/* Quicker than sw_hash_bytes, since the size is a multiple of 4 and the last word may overlap. */
+static uint64_t hash_stack(struct sw_bytes stack)
+{
+    if (stack.size < 8)
+        return stack.size ? sw_slot_at(stack.data, 4, false) : 0;
+    uint64_t hash = stack.size;
+    for (size_t at = 0; at + 8 < stack.size; at += 8)
+        hash = sw_hash_word(hash ^ sw_slot_at(stack.data + at, 8, false));
+    return sw_hash_word(hash ^ sw_slot_at(stack.data + stack.size - 8, 8, false));
+}
+
 bool sw_raw_stacks_add(struct sw_raw_stacks *stacks, struct sw_bytes stack, uint32_t *index)
 {
-    uint64_t key = sw_hash_bytes(stack.data, stack.size);
+    uint64_t key = hash_stack(stack);
     for (uint32_t number; (number = sw_map_get(&stacks->by_hash, key)); key++) {
         *index = number - 1;
         struct sw_bytes known = stack_at(stacks, *index);

@@ -91,23 +91,17 @@ static inline const uint8_t *take(struct reader *reader, size_t size)
     return bytes.data + reader->taken - size;
 }
 
-static inline uint64_t take_number(struct reader *reader, size_t size)
+static uint64_t take_number(struct reader *reader, size_t size)
 {
     const uint8_t *bytes = take(reader, size);
     return bytes ? sw_slot_at(bytes, size, reader->big_endian) : 0;
 }
 
-static uint64_t take_word_to(struct reader *reader, uint64_t limit)
-{
-    uint64_t word = take_number(reader, reader->word_size);
-    if (word > limit)
-        reader->fault = DAMAGED;
-    return reader->fault ? 0 : word;
-}
-
 static struct sw_bytes take_text(struct reader *reader)
 {
-    size_t size = take_word_to(reader, SW_SYMBOL_SIZE_LIMIT);
+    uint64_t size = take_number(reader, reader->word_size);
+    if (size > SW_SYMBOL_SIZE_LIMIT)
+        reader->fault = DAMAGED;
     const uint8_t *text = take(reader, size);
     return (struct sw_bytes){text, text ? size : 0};
 }
@@ -120,21 +114,32 @@ static uint64_t take_unix_ns(struct reader *reader)
     return is_credible ? seconds * 1000000000 + microseconds * 1000 : 0;
 }
 
+/* Nearly all of a file is these, so each is taken in two parts and not field by field. */
 static void read_sample(struct reader *reader)
 {
-    struct sw_vmprof_sample sample = {.count = take_word_to(reader, UINT32_MAX)};
-    size_t size = take_word_to(reader, SW_SLOTS_READ_LIMIT) * reader->address_size;
-    size_t offset = reader->taken;
-    take(reader, size);
-    if (reader->header.version >= SW_VMPROF_HAS_THREADS)
-        sample.thread = take_number(reader, reader->address_size);
-    if (reader->header.mode & SW_VMPROF_MEMORY)
-        sample.resident_kb = take_number(reader, reader->address_size);
-    if (reader->samples.has_clock)
-        sample.clock_ns = take_number(reader, 8);
-    if (reader->fault || !sample.count)
+    size_t word = reader->word_size, address = reader->address_size;
+    bool big_endian = reader->big_endian;
+    const uint8_t *at = take(reader, 2 * word);
+    if (!at)
         return;
-    struct sw_bytes stack = {sw_input_look(reader->input, reader->taken).data + offset, size};
+    uint64_t count = sw_slot_at(at, word, big_endian);
+    uint64_t depth = sw_slot_at(at + word, word, big_endian);
+    if (count > UINT32_MAX || depth > SW_SLOTS_READ_LIMIT)
+        reader->fault = DAMAGED;
+    size_t thread_size = reader->header.version >= SW_VMPROF_HAS_THREADS ? address : 0;
+    size_t memory_size = reader->header.mode & SW_VMPROF_MEMORY ? address : 0;
+    size_t clock_size = reader->samples.has_clock ? 8 : 0;
+    at = take(reader, depth * address + thread_size + memory_size + clock_size);
+    if (!at || !count)
+        return;
+    struct sw_bytes stack = {at, depth * address};
+    at += stack.size;
+    struct sw_vmprof_sample sample = {
+        .count = count,
+        .thread = thread_size ? sw_slot_at(at, address, big_endian) : 0,
+        .resident_kb = memory_size ? sw_slot_at(at + thread_size, address, big_endian) : 0,
+        .clock_ns = clock_size ? sw_slot_at(at + thread_size + memory_size, 8, big_endian) : 0,
+    };
     if (sw_raw_stacks_add(&reader->stacks, stack, &sample.stack))
         sw_vmprof_samples_add(&reader->samples, &sample);
     else
