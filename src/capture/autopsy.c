@@ -4,53 +4,38 @@
 #include "binary/core_binaries.h"
 #include "capture/portrait.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
-    TRIES = 3,
+    GLIBC_TID_OFFSET = 720,
     LOST_NAMED = 3,
 };
 
-/* What could be read of a chain of frames that breaks off is still its inner end. */
-static void salvage(struct sw_intake *intake)
+/* gdb gives the ids that it sees, which in a container are not the program's own. */
+static void find_inner_id(struct sw_intake *intake, struct sw_thread *thread, uint64_t pthread)
 {
-    intake->copied = SW_VM_COPIED;
-    intake->sample.vm.cut_at = 0;
-    if (intake->sample.vm.count >= intake->sample.vm.capacity)
-        intake->sample.vm.count = 0;
+    pid_t inner;
+    sw_intake_copy(intake, thread, false);
+    if (intake->copied == SW_VM_FOREIGN &&
+        sw_read(&thread->process->space.memory.reader, pthread + GLIBC_TID_OFFSET, &inner,
+                sizeof inner) &&
+        inner > 0)
+        thread->vm.tid = inner;
 }
 
 static void add_thread(struct sw_subject *subject, const struct sw_core *core,
                        const struct sw_core_thread *saved)
 {
-    struct sw_intake *intake = &subject->studio->intake;
     if (sw_subject_find(subject, saved->tid))
         return;
     struct sw_pose *pose = sw_subject_add(subject, saved->tid, saved->tid);
     struct sw_thread *thread = pose->thread;
     struct sw_stop stop = {.raw = saved->registers};
     sw_stop_decode(&stop);
-    sw_thread_refresh(thread);
+    find_inner_id(&subject->studio->intake, thread, saved->registers.fs_base);
     /* Not by its sp, which is on another stack if a handler has caught the crash. */
     thread->stack_top = thread->vm.is_main ? core->random : saved->registers.fs_base;
-    bool is_torn = false;
-    for (int tries = 0; tries < TRIES && !pose->is_known; tries++) {
-        is_torn = !sw_intake_copy_still(intake, thread) || tries == TRIES - 1;
-        if (is_torn)
-            salvage(intake);
-        if (tries == TRIES - 1)
-            intake->sample.vm.count = 0;
-        sw_intake_use_registers(intake, thread, &stop.registers);
-        sw_intake_deliver(intake, thread, stop.was_asleep ? &stop.call : NULL);
-    }
-    if (is_torn) {
-        sw_places *places = &pose->places;
-        SW_VECTOR_RESERVE(places, places->count + 1);
-        memmove(places->items + 1, places->items, places->count++ * sizeof *places->items);
-        places->items[0] = (struct sw_place){.owner = SW_MARK_VM_CUT, .kind = SW_PLACE_MARKER};
-    }
+    sw_subject_salvage(subject, pose, &stop.registers, sw_subject_wait_of(subject, &stop));
 }
 
 static struct sw_dump_signal describe_signal(const struct sw_core *core)

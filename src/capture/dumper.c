@@ -21,21 +21,6 @@ enum outcome {
     CHANGED,
 };
 
-static bool may_stop(struct sw_studio *studio, const struct sw_proc_status *status)
-{
-    struct sw_proc_status again;
-    /* A recorder holds a thread only for moments. */
-    if (studio->options->nonblocking || !status->tracer || usleep(EXEC_REST_US) ||
-        !sw_proc_status(status->process, &again) || again.tracer != status->tracer)
-        return !studio->options->nonblocking;
-    char name[32];
-    sw_proc_thread_name(status->tracer, name, sizeof name);
-    sw_dump_warn(studio->dump,
-                 "process %d is traced by %s (%d), so threads that run were read without a stop",
-                 status->process, name, status->tracer);
-    return false;
-}
-
 static enum outcome try_process(struct sw_studio *studio, const struct sw_proc_status *status)
 {
     studio->session.warning.message[0] = '\0';
@@ -47,7 +32,7 @@ static enum outcome try_process(struct sw_studio *studio, const struct sw_proc_s
     enum outcome outcome = CHANGED;
     if (has_program && !process->vm) {
         outcome = studio->session.warning.message[0] ? REFUSED : NO_VM;
-    } else if (has_program && sw_moment_take(&subject, may_stop(studio, status))) {
+    } else if (has_program && sw_moment_take(&subject, !studio->options->nonblocking)) {
         char command[1024];
         sw_proc_command(process->space.memory.pid, command, sizeof command);
         subject.command = sw_dump_keep_text(studio->dump, command);

@@ -10,6 +10,7 @@
 #include "os/processor.h"
 #include "os/system_calls.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@
 
 enum {
     TRIES = 8,
+    REFUSALS = 2,
     PASSES = 4,
     SURVEY_ROUNDS = 3,
     REST_US = 50,
@@ -42,9 +44,16 @@ struct moment {
     struct sw_subject *subject;
     struct sw_intake *intake;
     bool may_stop;
+    pid_t refused_tid; /* a thread that we were not permitted to stop */
     struct sw_tracer tracer;
     SW_VECTOR(struct hold) holds;
 };
+
+static void note_status(struct sw_pose *pose, const struct sw_proc_status *status)
+{
+    pose->is_stopped = status->state == 'T' || status->state == 't';
+    pose->is_uninterruptible = status->state == 'D';
+}
 
 static void list_threads(struct sw_subject *subject)
 {
@@ -53,8 +62,7 @@ static void list_threads(struct sw_subject *subject)
     SW_VECTOR_EACH (tid, &tids) {
         struct sw_proc_status status;
         if (!sw_subject_find(subject, *tid) && sw_proc_status(*tid, &status))
-            sw_subject_add(subject, *tid, status.inner_id)->is_stopped =
-                status.state == 'T' || status.state == 't';
+            note_status(sw_subject_add(subject, *tid, status.inner_id), &status);
     }
     SW_VECTOR_FREE(&tids);
 }
@@ -65,7 +73,6 @@ static bool runs(struct moment *moment, struct sw_pose *pose)
     moment->intake->session->now_ns = sw_now_ns();
     enum sw_task_state state = sw_sleeper_sample(moment->intake, pose->thread);
     pose->is_known &= state == SW_TASK_RUNNING || state == SW_TASK_ASLEEP;
-    pose->is_stopped &= state != SW_TASK_RUNNING;
     return state == SW_TASK_RUNNING && moment->subject->process->vm;
 }
 
@@ -85,20 +92,18 @@ static bool holds_lock(struct moment *moment, struct sw_thread *thread)
     return !sw_intake_copy(moment->intake, thread, false) || moment->intake->sample.vm.holds_lock;
 }
 
-/* The first perf event is slow to open, and only a thread without the GIL needs one. */
-static void try_perf(struct moment *moment, struct sw_thread *thread)
+/* The first perf event is slow to open, and a thread that is simply stopped needs none. */
+static void try_perf(struct moment *moment)
 {
     struct sw_studio *studio = moment->subject->studio;
-    if (studio->has_tried_perf || !moment->may_stop || !moment->intake->native ||
-        holds_lock(moment, thread))
-        return;
+    if (!studio->has_tried_perf && moment->may_stop && moment->intake->native)
+        studio->session.perf = sw_probe_rights(&studio->perf_keeper);
     studio->has_tried_perf = true;
-    studio->session.perf = sw_probe_rights(&studio->perf_keeper);
 }
 
 /* Samples every thread without a stop, which fills the caches, and watches those that run until
- * it is known whether they can be stopped. Returns whether any does run. */
-static bool survey(struct moment *moment)
+ * it is known whether they can be stopped. */
+static void survey(struct moment *moment)
 {
     uint64_t until_ns = sw_now_ns() + SURVEY_NS;
     for (int round = 1;; round++) {
@@ -108,14 +113,17 @@ static bool survey(struct moment *moment)
             if (!runs(moment, pose))
                 continue;
             any_runs = true;
-            try_perf(moment, pose->thread);
+            if (!holds_lock(moment, pose->thread))
+                try_perf(moment);
             if (can_stop(moment, pose->thread))
                 sw_peek(moment->intake, pose->thread);
+            else
+                try_perf(moment);
             in_doubt |= pose->thread->doubtful_site || pose->thread->awaited;
         }
         if (!any_runs || !moment->may_stop || (round >= SURVEY_ROUNDS && !in_doubt) ||
             sw_now_ns() > until_ns)
-            return any_runs;
+            return;
         usleep(REST_US);
     }
 }
@@ -124,6 +132,8 @@ static void request(struct moment *moment, struct sw_pose *pose)
 {
     struct sw_thread *thread = pose->thread;
     thread->held = sw_tracer_request(&moment->tracer, &thread->task);
+    if (!thread->held && errno == EPERM)
+        moment->refused_tid = thread->task.tid;
     if (thread->held)
         SW_VECTOR_PUSH(&moment->holds, {.pose = pose});
     else
@@ -188,7 +198,7 @@ static void copy(struct moment *moment, struct hold *hold)
     }
     sw_pose_keep_frames(hold->pose, stack, places);
     hold->pose->is_known = true;
-    hold->pose->is_asleep = hold->stop.was_asleep;
+    hold->pose->is_asleep = hold->stop.tid && sw_subject_wait_of(moment->subject, &hold->stop);
     hold->pose->call = hold->stop.call;
     hold->copied = intake->copied;
     hold->sample = intake->sample;
@@ -334,46 +344,50 @@ static void *hold_still(void *argument)
     return NULL;
 }
 
-/* Weaves what was copied, and returns whether all of it was sound. */
-static bool develop(struct moment *moment)
+static bool weave(struct moment *moment, const struct hold *hold)
 {
     struct sw_intake *intake = moment->intake;
+    struct sw_pose *pose = hold->pose;
+    if (pose->thread->asleep && !hold->stop.tid)
+        return true; /* it slept on, and has been sampled so */
+    if (!hold->is_whole || !pose->thread->process->vm)
+        return false;
     struct sw_vm_stack own = intake->sample.vm;
-    bool sound = true;
-    SW_VECTOR_EACH (hold, &moment->holds) {
-        struct sw_pose *pose = hold->pose;
-        intake->sample = hold->sample;
-        intake->sample.vm = pose->stack;
-        intake->sample.vm.frames = own.frames;
-        intake->sample.vm.capacity = own.capacity;
-        for (size_t i = 0; i < pose->stack.count; i++)
-            own.frames[i] = pose->stack.frames[i];
-        intake->copied = hold->copied;
-        bool slept_on = pose->thread->asleep && !hold->stop.tid;
-        bool woven =
-            slept_on || (hold->is_whole && pose->thread->process->vm &&
-                         sw_intake_deliver(intake, pose->thread,
-                                           hold->stop.was_asleep ? &hold->stop.call : NULL));
-        pose->is_known &= woven;
-        sound &= woven;
-        pose->thread->held = false;
-        free_copy(hold);
-    }
+    memcpy(own.frames, pose->stack.frames, pose->stack.count * sizeof *own.frames);
+    intake->sample = hold->sample;
+    intake->copied = hold->copied;
+    bool is_woven =
+        sw_intake_deliver(intake, pose->thread, pose->is_asleep ? &hold->stop.call : NULL);
     intake->sample = (struct sw_raw_sample){.vm = own};
-    SW_VECTOR_FREE(&moment->holds);
-    return sound;
+    return is_woven;
 }
 
-static bool try_moment(struct moment *moment, bool any_runs)
+/* Returns whether all that was copied is sound. */
+static bool develop(struct moment *moment)
+{
+    bool is_sound = true;
+    SW_VECTOR_EACH (hold, &moment->holds) {
+        hold->pose->is_known = weave(moment, hold);
+        hold->pose->thread->held = false;
+        is_sound &= hold->pose->is_known;
+        free_copy(hold);
+    }
+    SW_VECTOR_FREE(&moment->holds);
+    return is_sound;
+}
+
+static bool try_moment(struct moment *moment)
 {
     struct sw_sentinel *sentinel = &moment->intake->session->sentinel;
-    if (any_runs && moment->may_stop && !sentinel->shared)
+    if (moment->may_stop && !sentinel->shared)
         sw_sentinel_start(sentinel);
     moment->tracer = (struct sw_tracer){.sentinel = sentinel};
+    moment->refused_tid = 0;
     /* A signal that ends or stops us has to wait until the target is let go. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* see binary/file_view.h */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
     if (pthread_create(&thread, NULL, hold_still, moment) == 0)
@@ -384,6 +398,42 @@ static bool try_moment(struct moment *moment, bool any_runs)
     return develop(moment);
 }
 
+/* No living thread is left out, however it stands. */
+static void complete(struct sw_subject *subject, struct sw_pose *pose)
+{
+    struct sw_task *task = &pose->thread->task;
+    struct sw_sleep sleep = {0};
+    enum sw_task_state state = pose->is_known ? SW_TASK_GONE : sw_task_look(task, &sleep);
+    struct sw_registers registers = {.known = SW_SP_AND_PC};
+    registers.value[SW_REGISTER_SP] = sleep.sp;
+    registers.value[SW_REGISTER_PC] = sleep.pc;
+    pose->has_moved |= !pose->is_known;
+    if (state == SW_TASK_ASLEEP)
+        sw_subject_salvage(subject, pose, &registers, &sleep.call);
+    else if (state == SW_TASK_RUNNING)
+        sw_subject_salvage(subject, pose, NULL, NULL);
+    /* What was so only for a moment is not worth saying. */
+    struct sw_proc_status status = {0};
+    bool is_odd = pose->is_stopped || pose->is_uninterruptible || pose->call.number < 0;
+    if (is_odd && pose->is_asleep)
+        sw_proc_status(task->tid, &status);
+    note_status(pose, &status);
+}
+
+static void explain_refusal(struct sw_subject *subject, pid_t tid)
+{
+    struct sw_proc_status status = {0};
+    char name[32];
+    sw_proc_status(tid, &status);
+    sw_proc_thread_name(status.tracer, name, sizeof name);
+    SW_AUTO_FREE char *cause = status.tracer
+                                   ? sw_format_text("is traced by %s (%d)", name, status.tracer)
+                                   : sw_copy_text("may not be traced");
+    sw_dump_warn(subject->studio->dump,
+                 "process %d %s, so its running threads were read as by --nonblocking",
+                 subject->process->pid, cause);
+}
+
 bool sw_moment_take(struct sw_subject *subject, bool may_stop)
 {
     struct moment moment = {subject, &subject->studio->intake, may_stop, .holds = {0}};
@@ -392,12 +442,18 @@ bool sw_moment_take(struct sw_subject *subject, bool may_stop)
     for (int tries = TRIES; process->generation == generation; tries--) {
         list_threads(subject);
         moment.may_stop &= tries > 0;
-        bool any_runs = survey(&moment);
+        survey(&moment);
         if (process->generation != generation)
             break;
         sw_portrait_rehearse(subject);
-        if (try_moment(&moment, any_runs))
+        /* A recorder has a thread only for moments, so one refusal proves nothing. */
+        if (try_moment(&moment) && (!moment.refused_tid || tries <= TRIES - REFUSALS))
             break;
     }
+    SW_VECTOR_EACH (pose, &subject->poses)
+        if (process->generation == generation)
+            complete(subject, pose);
+    if (moment.refused_tid)
+        explain_refusal(subject, moment.refused_tid);
     return process->generation == generation;
 }

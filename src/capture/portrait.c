@@ -99,7 +99,9 @@ static void add_variables(struct sw_still *still, const struct sw_still_thread *
 static const char *call_name(struct sw_dump *dump, const struct sw_pose *pose)
 {
     const char *known = sw_system_call_name(pose->call.number);
-    if (known || pose->call.number < 0)
+    if (!pose->is_asleep || pose->call.number < 0)
+        return NULL;
+    if (known)
         return known;
     char text[32];
     snprintf(text, sizeof text, "syscall_%ld", pose->call.number);
@@ -120,11 +122,12 @@ static void add_thread(struct portrait *portrait, const struct sw_pose *pose,
         .state = pose->state,
         .system_call = call_name(still->dump, pose),
         .is_stopped = pose->is_stopped,
+        .is_uninterruptible = pose->is_uninterruptible,
         .has_moved = pose->has_moved,
         .signal = pose->signal,
     };
-    /* One that was stopped outside a system call was running. */
-    bool is_asleep = pose->is_asleep && (!pose->is_stopped || shown->system_call);
+    /* Outside a system call, it has only been stopped as it ran, unless it waits for a page. */
+    bool is_asleep = pose->is_asleep && (shown->system_call || pose->is_uninterruptible);
     if (!is_asleep)
         shown->state = pose->stack.holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
     add_frames(portrait, pose, shown);

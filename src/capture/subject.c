@@ -1,8 +1,14 @@
 #include "capture/subject.h"
 
 #include "os/clock.h"
+#include "os/system_calls.h"
 
+#include <linux/futex.h>
 #include <string.h>
+
+enum {
+    SALVAGE_TRIES = 4
+};
 
 void sw_pose_keep_frames(struct sw_pose *pose, const struct sw_vm_stack *stack,
                          const struct sw_vm_place *places)
@@ -29,7 +35,6 @@ static void observe(struct sw_intake *intake, struct sw_thread *thread, enum sw_
     pose->state = state;
     pose->is_asleep = asleep_in;
     pose->call = asleep_in ? *asleep_in : (struct sw_system_call){.number = -1};
-    pose->lacks_c_frames = intake->sample.c_frames_withheld;
     if (!pose->id && intake->copied == SW_VM_COPIED)
         pose->id = vm->kind->thread_id(vm, &thread->vm);
     sw_pose_keep_frames(pose, &intake->sample.vm, intake->weaver.vm_places.items);
@@ -105,4 +110,42 @@ struct sw_pose *sw_subject_find(const struct sw_subject *subject, pid_t tid)
 {
     size_t number = sw_map_get(&subject->by_tid, tid);
     return number ? &subject->poses.items[number - 1] : NULL;
+}
+
+const struct sw_system_call *sw_subject_wait_of(struct sw_subject *subject,
+                                                const struct sw_stop *stop)
+{
+    struct sw_vm *vm = subject->process->vm;
+    uint64_t futex = sw_system_call_futex(&stop->call);
+    uint64_t operation = stop->call.arguments[1] & (uint32_t)FUTEX_CMD_MASK;
+    /* A wait for the GIL that has just timed out is about to begin again. */
+    bool wants_lock = vm && futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+                      vm->kind->is_lock(vm, futex);
+    return stop->was_asleep || wants_lock ? &stop->call : NULL;
+}
+
+void sw_subject_salvage(struct sw_subject *subject, struct sw_pose *pose,
+                        const struct sw_registers *registers,
+                        const struct sw_system_call *asleep_in)
+{
+    struct sw_intake *intake = &subject->studio->intake;
+    struct sw_vm_stack *stack = &intake->sample.vm;
+    bool is_whole = true;
+    for (int tries = SALVAGE_TRIES; tries > 0 && !pose->is_known; tries--) {
+        is_whole = sw_intake_copy_still(intake, pose->thread) && tries > 1;
+        /* The frames of a walk that went round are in no order. */
+        if (!is_whole && (tries == 1 || stack->count >= stack->capacity))
+            stack->count = stack->cut_at = 0;
+        intake->copied = intake->copied == SW_VM_TORN ? SW_VM_COPIED : intake->copied;
+        if (registers)
+            sw_intake_use_registers(intake, pose->thread, registers);
+        intake->sample.c_frames_withheld = intake->native && !registers;
+        sw_intake_deliver(intake, pose->thread, asleep_in);
+    }
+    if (is_whole)
+        return;
+    sw_places *places = &pose->places;
+    SW_VECTOR_RESERVE(places, places->count + 1);
+    memmove(places->items + 1, places->items, places->count++ * sizeof *places->items);
+    places->items[0] = (struct sw_place){.owner = SW_MARK_VM_CUT, .kind = SW_PLACE_MARKER};
 }

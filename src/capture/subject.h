@@ -15,7 +15,7 @@ struct sw_pose {
     bool is_known;   /* the rest is filled in */
     uint64_t serial; /* later samples have higher ones */
     enum sw_state state;
-    bool is_asleep, is_stopped, has_moved, lacks_c_frames;
+    bool is_asleep, is_stopped, is_uninterruptible, has_moved;
     struct sw_system_call call; /* if it is asleep */
     struct sw_dump_signal signal;
     uint64_t id;
@@ -59,6 +59,16 @@ void sw_subject_close(struct sw_subject *subject);
 /* Adding moves the other poses. The second returns NULL for a thread that was not added. */
 struct sw_pose *sw_subject_add(struct sw_subject *subject, pid_t tid, pid_t inner_tid);
 struct sw_pose *sw_subject_find(const struct sw_subject *subject, pid_t tid);
+
+/* The system call that a stopped thread was waiting in, or NULL if it was running. */
+const struct sw_system_call *sw_subject_wait_of(struct sw_subject *subject,
+                                                const struct sw_stop *stop);
+
+/* Samples a thread once and for all: if its chain of frames breaks off, as far as that goes.
+ * Either pointer may be NULL. */
+void sw_subject_salvage(struct sw_subject *subject, struct sw_pose *pose,
+                        const struct sw_registers *registers,
+                        const struct sw_system_call *asleep_in);
 
 /* Keeps a copy of the VM's frames. */
 void sw_pose_keep_frames(struct sw_pose *pose, const struct sw_vm_stack *stack,

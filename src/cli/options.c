@@ -94,7 +94,7 @@ static const struct option options[SW_OPTION_COUNT] = {
     /* Accepted for the sake of commands that were written for py-spy. */
     [SW_OPTION_CAPTURE] = {"capture", 0, SW_GROUP_CAPTURE, NULL, NULL},
     [SW_OPTION_HIDE_PROGRESS] = {"hideprogress", 0, SW_GROUP_CAPTURE, NULL, NULL},
-    [SW_OPTION_TYPE_CHECK] = {"type-check", 0, SW_GROUP_CAPTURE, NULL, NULL},
+    [SW_OPTION_TYPE_CHECK] = {"type-check", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL, NULL},
     [SW_OPTION_HELP] = {"help", 'h', ~0U, NULL, "print this help"},
 };
 

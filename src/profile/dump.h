@@ -30,6 +30,7 @@ struct sw_dump_thread {
     enum sw_state state;
     const char *system_call; /* that it sleeps in, or NULL */
     bool is_stopped;         /* by a signal or a debugger */
+    bool is_uninterruptible; /* no signal ends its sleep */
     bool has_moved;          /* it ran on while the others stood still */
     struct sw_dump_signal signal;
     SW_VECTOR(struct sw_dump_frame) frames; /* innermost first, hidden ones too */

@@ -12,7 +12,7 @@
 #define C_FRAME_COLOUR "\033[36m"
 
 enum {
-    NAMES_LISTED = 8, /* of a group; the ids of all are given */
+    THREADS_LISTED = 32, /* of a group */
     LINE_WIDTH = 100,
     REPEATS_SHOWN = 3,
 };
@@ -60,11 +60,12 @@ static char *describe_signal(const struct sw_dump_signal *signal)
     return sw_format_text("crashed with %s", signal->name);
 }
 
-static char *describe_state(const struct sw_dump *dump, const struct sw_dump_process *process,
+static char *describe_state(const struct sw_dump_view *view, const struct sw_dump_process *process,
                             const struct sw_dump_thread *thread)
 {
+    const struct sw_dump *dump = view->dump;
     bool has_gil = !strstr(process->runtime, "free-threaded");
-    const char *call = thread->system_call ? thread->system_call : "the kernel";
+    const char *call = thread->system_call ? thread->system_call : "a page fault";
     char *text = describe_signal(&thread->signal);
     if (thread->is_stopped)
         add_phrase(&text, "stopped", "");
@@ -75,7 +76,9 @@ static char *describe_state(const struct sw_dump *dump, const struct sw_dump_pro
     else if (thread->state == SW_STATE_GIL_WAIT)
         add_phrase(&text, "waits for the GIL", "");
     else
-        add_phrase(&text, "blocked in ", call);
+        add_phrase(&text,
+                   thread->is_uninterruptible ? "blocked uninterruptibly in " : "blocked in ",
+                   call);
     if (thread->state == SW_STATE_BLOCKED_WITH_GIL && has_gil)
         add_phrase(&text, "holds the GIL", "");
     if (sw_dump_thread_collects(dump, thread))
@@ -83,6 +86,8 @@ static char *describe_state(const struct sw_dump *dump, const struct sw_dump_pro
     SW_AUTO_FREE char *wait = sw_wait_describe(dump, process, thread);
     if (wait)
         add_phrase(&text, wait, "");
+    if (view->variables && thread->has_moved && thread->state != SW_STATE_GIL_WAIT)
+        add_phrase(&text, "ran on while its variables were read", "");
     return text;
 }
 
@@ -122,16 +127,16 @@ static void write_heading(struct page *page, const struct group *group)
     SW_AUTO_FREE char *first = title_of(group->threads.items[0]);
     SW_AUTO_FREE char *heading = count == 1
                                      ? sw_format_text("Thread %s: %s", first, group->state)
-                                     : sw_format_text("%zu threads, each: %s", count, group->state);
+                                     : sw_format_text("%zu threads alike: %s", count, group->state);
     sw_style_write(page->style, SW_BOLD, heading, page->output);
-    for (size_t i = 0, column = LINE_WIDTH; count > 1 && i < count; i++) {
+    for (size_t i = 0, column = LINE_WIDTH; count > 1 && i < count && i <= THREADS_LISTED; i++) {
         const struct sw_dump_thread *thread = group->threads.items[i];
         SW_AUTO_FREE char *title =
-            i < NAMES_LISTED ? title_of(thread) : sw_format_text("%d", thread->tid);
+            i < THREADS_LISTED ? title_of(thread) : sw_format_text("and %zu more", count - i);
         size_t width = sw_text_length(title) + strlen(", ");
         bool wraps = column + width > LINE_WIDTH;
         sw_output_format(page->output, "%s%s%s", wraps ? "\n  " : " ", title,
-                         i + 1 < count ? "," : "");
+                         i + 1 < count && i < THREADS_LISTED ? "," : "");
         column = (wraps ? 1 : column) + width;
     }
     sw_output_text(page->output, "\n");
@@ -207,7 +212,7 @@ static void write_process(struct page *page, const struct sw_dump_process *proce
     SW_VECTOR_EACH (thread, &process->threads) {
         if (!sw_dump_view_shows(view, thread))
             continue;
-        SW_AUTO_FREE char *state = describe_state(view->dump, process, thread);
+        SW_AUTO_FREE char *state = describe_state(view, process, thread);
         uint64_t hash = hash_thread(page, thread, state);
         if (!sw_map_get(&by_hash, hash)) {
             SW_VECTOR_PUSH(&groups, {.state = sw_copy_text(state)});

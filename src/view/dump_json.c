@@ -133,7 +133,9 @@ static void write_state(const struct sw_dump *dump, const struct sw_dump_thread 
                      truth(runs && !thread->is_stopped),
                      truth(sw_mode_counts(SW_MODE_GIL, thread->state)), state_names[thread->state]);
     write_text(output, ", \"system_call\": ", thread->system_call);
-    sw_output_format(output, ", \"collecting\": %s, \"stopped\": %s, \"signal\": ",
+    sw_output_format(output, ", \"uninterruptible\": %s, \"moved\": %s",
+                     truth(thread->is_uninterruptible), truth(thread->has_moved));
+    sw_output_format(output, ",\n   \"collecting\": %s, \"stopped\": %s, \"signal\": ",
                      truth(sw_dump_thread_collects(dump, thread)), truth(thread->is_stopped));
     write_signal(&thread->signal, output);
 }
