@@ -1,24 +1,19 @@
-/* The Trace Event Format of Perfetto and chrome://tracing: a slice for as long as a frame stays on
- * its thread's stack. Times are whole microseconds, as fractions would add up with errors that make
- * a slice seem to outlast its caller. */
+/* The Trace Event Format of Perfetto and its like: a slice for as long as a frame stays on its
+ * thread's stack. Each has an event to begin it and one to end it, as py-spy's have: slices that
+ * are given by their lengths get nested wrongly by some tools where several start or end together.
+ */
 #include "format/format.h"
 #include "format/timeline.h"
 
 static const char *const categories[] = {
     [SW_FRAME_PYTHON] = "python", [SW_FRAME_NATIVE] = "native", [SW_FRAME_MARKER] = "marker"};
 
-struct slice {
-    uint64_t start_us, end_us;
-    uint32_t stack;
-};
-
 struct writer {
     struct sw_export export;
     bool has_events;
-    uint32_t *pids;                 /* by process; 0 if it has no track */
-    bool *is_open;                  /* by stack */
-    SW_VECTOR(struct slice) slices; /* callers first, which is how tools break a tie */
-    SW_VECTOR(size_t) open;
+    uint32_t *pids; /* by process; 0 if it has no track */
+    bool *is_open;  /* by stack */
+    uint32_t stack;
     SW_VECTOR(uint32_t) entered;
 };
 
@@ -42,18 +37,8 @@ static void write_name(struct writer *writer, const struct sw_track *track, cons
     sw_output_text(writer->export.output, "}}");
 }
 
-static void write_slice(struct writer *writer, const struct sw_track *track,
-                        const struct slice *slice)
+static void write_details(const struct sw_export *export, const struct sw_frame *frame)
 {
-    const struct sw_export *export = &writer->export;
-    const struct sw_profile *profile = export->profile;
-    const struct sw_frame *frame =
-        &profile->frames.items[profile->stacks.items[slice->stack - 1].frame];
-    start_event(writer, "X", export->texts[frame->name], track->pid);
-    sw_export_number(export, ",\"tid\":", track->tid, 0);
-    sw_export_number(export, ",\"ts\":", slice->start_us, 0);
-    sw_export_number(export, ",\"dur\":", slice->end_us - slice->start_us, 0);
-    sw_export_json(export, ",\"cat\":", categories[frame->kind]);
     sw_output_text(export->output, ",\"args\":{");
     if (frame->file)
         sw_export_json(export, "\"filename\":", export->texts[frame->short_file]);
@@ -62,36 +47,37 @@ static void write_slice(struct writer *writer, const struct sw_track *track,
     if (frame->library)
         sw_export_json(
             export, frame->file ? ",\"library\":" : "\"library\":", export->texts[frame->library]);
-    sw_output_text(export->output, "}}");
+    sw_output_text(export->output, "}");
 }
 
-/* Ends the slices that are not in `stack`, and starts those of it that are not open. */
-static void move_to(struct writer *writer, uint32_t stack, uint64_t time_us)
+/* Begins the slice of the stack's top frame, or ends it if it is open. */
+static void toggle(struct writer *writer, const struct sw_track *track, uint32_t stack,
+                   uint64_t time_ns)
+{
+    const struct sw_export *export = &writer->export;
+    struct sw_stack top = export->profile->stacks.items[stack - 1];
+    const struct sw_frame *frame = &export->profile->frames.items[top.frame];
+    bool begins = writer->is_open[stack] = !writer->is_open[stack];
+    writer->stack = begins ? stack : top.caller;
+    start_event(writer, begins ? "B" : "E", export->texts[frame->name], track->pid);
+    sw_export_number(export, ",\"tid\":", track->tid, 0);
+    sw_export_number(export, ",\"ts\":", time_ns, 3);
+    sw_export_json(export, ",\"cat\":", categories[frame->kind]);
+    if (begins)
+        write_details(export, frame);
+    sw_output_text(export->output, "}");
+}
+
+static void move_to(struct writer *writer, const struct sw_track *track, uint32_t stack,
+                    uint64_t time_ns)
 {
     for (; stack && !writer->is_open[stack];
          stack = writer->export.profile->stacks.items[stack - 1].caller)
         SW_VECTOR_PUSH(&writer->entered, stack);
-    for (; writer->open.count; writer->open.count--) {
-        struct slice *slice = &writer->slices.items[writer->open.items[writer->open.count - 1]];
-        if (slice->stack == stack)
-            break;
-        slice->end_us = time_us;
-        writer->is_open[slice->stack] = false;
-    }
-    while (writer->entered.count) {
-        stack = writer->entered.items[--writer->entered.count];
-        writer->is_open[stack] = true;
-        SW_VECTOR_PUSH(&writer->open, writer->slices.count);
-        SW_VECTOR_PUSH(&writer->slices, (struct slice){time_us, .stack = stack});
-    }
-}
-
-static void leave_all(struct writer *writer, const struct sw_track *track, uint64_t time_us)
-{
-    move_to(writer, 0, time_us);
-    SW_VECTOR_EACH (slice, &writer->slices)
-        write_slice(writer, track, slice);
-    writer->slices.count = 0;
+    while (writer->stack != stack)
+        toggle(writer, track, writer->stack, time_ns);
+    while (writer->entered.count)
+        toggle(writer, track, writer->entered.items[--writer->entered.count], time_ns);
 }
 
 static void write_track(struct writer *writer, const struct sw_track *track)
@@ -100,17 +86,15 @@ static void write_track(struct writer *writer, const struct sw_track *track)
     if (track->starts_process)
         write_name(writer, track, "process_name", track->process->command);
     write_name(writer, track, "thread_name", track->thread->name);
-    uint64_t end_us = 0;
+    uint64_t end_ns = 0;
     for (size_t i = 0; i < track->count && !writer->export.output->failure; i++) {
         const struct sw_span *span = &track->items[i];
-        uint64_t start_us = span->time_ns / 1000;
-        if (start_us > end_us)
-            leave_all(writer, track, end_us);
-        end_us = (span->time_ns + span->duration_ns) / 1000;
-        if (end_us > start_us)
-            move_to(writer, span->stack, start_us);
+        if (span->time_ns > end_ns)
+            move_to(writer, track, 0, end_ns);
+        move_to(writer, track, span->stack, span->time_ns);
+        end_ns = span->time_ns + span->duration_ns;
     }
-    leave_all(writer, track, end_us);
+    move_to(writer, track, 0, end_ns);
 }
 
 static void write_memory(struct writer *writer)
@@ -120,7 +104,7 @@ static void write_memory(struct writer *writer)
         if (!writer->pids[reading->process])
             continue;
         start_event(writer, "C", "memory", writer->pids[reading->process]);
-        sw_export_number(export, ",\"ts\":", reading->time_ns / 1000, 0);
+        sw_export_number(export, ",\"ts\":", reading->time_ns, 3);
         sw_export_number(export, ",\"args\":{\"resident bytes\":", reading->resident_bytes, 0);
         sw_output_text(export->output, "}}");
     }
@@ -139,8 +123,6 @@ static void write_trace(const struct sw_profile *profile, const struct sw_filter
         write_track(&writer, track);
     write_memory(&writer);
     sw_output_text(output, "\n]\n");
-    SW_VECTOR_FREE(&writer.slices);
-    SW_VECTOR_FREE(&writer.open);
     SW_VECTOR_FREE(&writer.entered);
     sw_timeline_free(&timeline);
     sw_export_end(&writer.export);
