@@ -2,6 +2,8 @@
 
 #include "format/scan.h"
 
+#define UNEXPECTED "damaged (it is not the JSON that is expected)"
+
 enum {
     END = -1,
     NUMBER_LIMIT = 400,
@@ -9,31 +11,38 @@ enum {
     ESCAPE_SIZE = 6,
 };
 
-bool sw_json_reject(struct sw_json *json)
+bool sw_json_reject(struct sw_json *json, const char *fault)
 {
     if (!json->fault)
-        json->fault = "damaged";
+        json->fault = fault;
     return false;
 }
 
-static bool fail(struct sw_json *json, bool at_end)
+static bool fail(struct sw_json *json, bool at_end, const char *fault)
 {
-    if (!json->fault && at_end)
-        json->fault = "cut off";
-    return sw_json_reject(json);
+    return sw_json_reject(json, at_end ? "cut off" : fault);
 }
 
-/* The next byte that is not white space. */
+/* The next byte that is not white space, nor in a comment that someone has added. */
 static int peek(struct sw_json *json)
 {
-    for (; !json->fault; sw_input_pass(json->input, 1)) {
+    for (bool in_comment = false; !json->fault; sw_input_pass(json->input, 1)) {
         struct sw_bytes next = sw_input_look(json->input, 1);
         if (!next.size)
             break;
-        if (!sw_scan_is_space(next.data[0]))
-            return next.data[0];
+        uint8_t byte = next.data[0];
+        in_comment = in_comment ? byte != '\n' : byte == '#' || byte == '/';
+        if (!in_comment && !sw_scan_is_space(byte))
+            return byte;
     }
     return END;
+}
+
+bool sw_json_starts_object(struct sw_bytes text)
+{
+    while (text = sw_scan_trim(text), sw_scan_starts(text, "#") || sw_scan_starts(text, "/"))
+        sw_scan_take_until(&text, "\n");
+    return sw_scan_starts(text, "{");
 }
 
 static bool take(struct sw_json *json, char wanted)
@@ -46,7 +55,7 @@ static bool take(struct sw_json *json, char wanted)
 
 static bool expect(struct sw_json *json, char wanted)
 {
-    return take(json, wanted) || fail(json, peek(json) == END);
+    return take(json, wanted) || fail(json, peek(json) == END, UNEXPECTED);
 }
 
 static bool take_null(struct sw_json *json)
@@ -55,7 +64,7 @@ static bool take_null(struct sw_json *json)
         return false;
     struct sw_bytes next = sw_input_look(json->input, strlen("null"));
     if (!sw_scan_starts(next, "null"))
-        return fail(json, next.size < strlen("null"));
+        return fail(json, next.size < strlen("null"), UNEXPECTED);
     sw_input_pass(json->input, strlen("null"));
     return true;
 }
@@ -92,7 +101,7 @@ static void read_escape(struct sw_json *json)
         put_character(json, meanings[letter - letters]);
         sw_input_pass(json->input, 2);
     } else if (!parse_unit(next, 0, &unit)) {
-        fail(json, next.size < ESCAPE_SIZE);
+        fail(json, next.size < ESCAPE_SIZE, "damaged (a backslash escapes nothing)");
     } else if (unit >> 10 == 0x36 && parse_unit(next, ESCAPE_SIZE, &low) && low >> 10 == 0x37) {
         put_character(json, 0x10000 + ((unit & 0x3ff) << 10 | (low & 0x3ff)));
         sw_input_pass(json->input, 2 * ESCAPE_SIZE);
@@ -112,7 +121,7 @@ static void read_quoted(struct sw_json *json)
                 SW_VECTOR_PUSH(&json->text, (char)next.data[size]);
         sw_input_pass(json->input, size);
         if (!next.size)
-            fail(json, true);
+            sw_json_reject(json, "cut off");
         else if (size < next.size && next.data[size] == '\\')
             read_escape(json);
         else if (size < next.size && take(json, '"'))
@@ -145,7 +154,7 @@ double sw_json_number(struct sw_json *json)
     double number;
     /* A number that the file ends in may have lost digits, or its exponent. */
     if (!sw_scan_take_decimal(&rest, &number) || !rest.size || (rest.data[0] | 0x20) == 'e')
-        return fail(json, rest.size <= strlen("e-"));
+        return fail(json, rest.size <= strlen("e-"), "damaged (a number is expected)");
     sw_input_pass(json->input, next.size - rest.size);
     return number;
 }
@@ -182,7 +191,7 @@ void sw_json_skip(struct sw_json *json)
         else
             sw_input_pass(json->input, 1);
     }
-    fail(json, true);
+    sw_json_reject(json, "cut off");
 }
 
 void sw_json_end(struct sw_json *json)

@@ -8,10 +8,12 @@
 /* Set `input`, and zero the rest. */
 struct sw_json {
     struct sw_input *input;
-    const char *fault;    /* "cut off" or "damaged"; the input is left where that was found */
+    const char *fault;    /* for sw_reading_stop: the input is left where it was found */
     SW_VECTOR(char) text; /* the last string or key, with a NUL */
     bool is_first;        /* no comma comes before the next item */
 };
+
+bool sw_json_starts_object(struct sw_bytes text);
 
 /* Over the values of an array and of an object, each of which the loop must read or skip. In an
  * object, `text` has the key. */
@@ -31,7 +33,7 @@ double sw_json_number(struct sw_json *json);
 void sw_json_skip(struct sw_json *json);
 
 /* For a value that is JSON, but makes no sense. Returns false. */
-bool sw_json_reject(struct sw_json *json);
+bool sw_json_reject(struct sw_json *json, const char *fault);
 
 /* Checks that nothing follows, and frees what the reader holds. */
 void sw_json_end(struct sw_json *json);

@@ -212,7 +212,7 @@ static void write_pstats(const struct sw_profile *profile, const struct sw_filte
 const struct sw_format sw_pstats_format = {
     .name = "pstats",
     .extensions = {"pstats"},
-    .description = "for Python's pstats module and the tools that read cProfile's files",
+    .description = "for Python's pstats, in the shape of cProfile's files",
     .write = write_pstats,
     .wants_reduced = true,
 };

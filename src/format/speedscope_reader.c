@@ -1,5 +1,6 @@
 /* Keys come in any order: py-spy names its frames last. So stacks are first built of the file's own
  * frame numbers, and a profile is made sense of only once all of it has been read. */
+#include "format/folded_line.h"
 #include "format/import.h"
 #include "format/json_reader.h"
 #include "format/scan.h"
@@ -35,7 +36,7 @@ struct reader {
 
 bool sw_speedscope_sniff(struct sw_bytes start)
 {
-    if (!sw_scan_starts(sw_scan_trim(start), "{"))
+    if (!sw_json_starts_object(start))
         return false;
     if (sw_scan_has(start, "speedscope.app") && sw_scan_has(start, "\"$schema\""))
         return true;
@@ -85,7 +86,9 @@ static void read_shared(struct reader *reader)
 static uint32_t read_frame_number(struct sw_json *json)
 {
     double number = sw_json_number(json);
-    return number >= 0 && number <= UINT32_MAX ? (uint32_t)number : sw_json_reject(json);
+    if (number < 0 || number > UINT32_MAX || number != floor(number))
+        return sw_json_reject(json, "damaged (the number of a frame is expected)");
+    return (uint32_t)number;
 }
 
 static void read_samples(struct reader *reader, struct track *track)
@@ -128,10 +131,14 @@ static void read_event(struct reader *reader, struct track *track)
             sw_json_skip(json);
     }
     const struct sw_stack *top = step.stack ? &reader->numbered.stacks.items[step.stack - 1] : NULL;
-    if (json->fault || (last && step.at < last->at) || !(opens || (top && top->frame == frame))) {
-        sw_json_reject(json);
+    if (!opens && (!top || top->frame != frame)) {
+        sw_json_reject(json, "damaged (an event closes a frame that is not the innermost)");
         return;
     }
+    if (last && step.at < last->at)
+        sw_json_reject(json, "damaged (an event is earlier than the one before it)");
+    if (json->fault)
+        return;
     step.stack = opens ? sw_profile_stack(&reader->numbered, step.stack, frame) : top->caller;
     SW_VECTOR_PUSH(&track->steps, step);
 }
@@ -240,7 +247,7 @@ static void read_track(struct reader *reader)
     SW_JSON_EACH_MEMBER (&reader->json)
         read_member(reader, &track);
     if (!track.is_evented && track.weights.count != track.steps.count)
-        sw_json_reject(&reader->json);
+        sw_json_reject(&reader->json, "damaged (a profile has not one weight for each sample)");
     if (track.steps.count && !agree_on_unit(reader, &track))
         reader->other_unit_count++;
     else if (track.steps.count)
@@ -260,13 +267,24 @@ static uint32_t frame_of(struct reader *reader, uint32_t number)
     return sw_profile_marker(reader->import.reading->profile, name);
 }
 
+/* py-spy can start each stack with frames for what its profile's name says already. */
+static bool names_thread(const struct sw_profile *profile, uint32_t index)
+{
+    const struct sw_frame *frame = &profile->frames.items[index];
+    const char *name = sw_strings_get(&profile->strings, frame->name);
+    struct sw_bytes text = {(const uint8_t *)name, strnlen(name, 64)};
+    return !frame->file && (sw_scan_starts(text, "thread (") || sw_folded_opens_command(text));
+}
+
 static void name_stacks(struct reader *reader)
 {
+    struct sw_profile *profile = reader->import.reading->profile;
     SW_AUTO_FREE uint32_t *named = sw_alloc(reader->numbered.stacks.count + 1, sizeof *named);
     for (size_t i = 0; i < reader->numbered.stacks.count; i++) {
         struct sw_stack stack = reader->numbered.stacks.items[i];
-        named[i + 1] = sw_profile_stack(reader->import.reading->profile, named[stack.caller],
-                                        frame_of(reader, stack.frame));
+        uint32_t frame = frame_of(reader, stack.frame);
+        if (named[stack.caller] || !names_thread(profile, frame))
+            named[i + 1] = sw_profile_stack(profile, named[stack.caller], frame);
     }
     SW_VECTOR_EACH (weight, &reader->import.weights)
         weight->stack = named[weight->stack];
