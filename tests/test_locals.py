@@ -157,6 +157,13 @@ def test_a_class_with_a_repr_of_its_own_shows_its_name_and_contents(seen):
     assert re.fullmatch(r"<__main__\.list object at 0x\w+>", shown["impostor"])
 
 
+@pytest.mark.pythons(min=(3, 0))
+def test_a_socket_shows_its_descriptor(seen):
+    shown = reprs(seen.live["-l"]["large"])
+    expected = f"<socket.socket fd={shown['descriptor']}, family=1, type=2, proto=0>"
+    assert shown["unconnected"] == expected
+
+
 NUMPY = """
 import lifecycle, numpy, time
 def park(array, scalars):

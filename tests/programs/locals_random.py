@@ -5,6 +5,7 @@ import datetime
 import decimal
 import struct
 import sys
+import uuid
 
 IS_2 = sys.version_info[0] == 2
 TEXT = type(b"".decode())
@@ -119,6 +120,7 @@ class Maker(object):
         choices = [None, True, False, Ellipsis, NotImplemented, object(), int, Slotted, Failure]
         choices += [collections.deque, type(thing), sys, collections, struct, slots_of, len]
         choices += [lambda: 0, [].append, struct.pack, thing.__repr__, Plain.__repr__]
+        choices += [Maker.named.__code__, uuid.UUID(int=abs(self.integer()) % 2**128)]
         return self.random.choice(choices + [(x for x in ()), sys.version_info])
 
     def atom(self):
@@ -147,6 +149,10 @@ class Maker(object):
                 if self.random.random() < 0.5:
                     result[name] = item
         return result
+
+    def view(self, value):
+        name = "view" * IS_2 + self.random.choice(["keys", "values", "items"])
+        return getattr(self.mapping(value), name)()
 
     def group(self):
         result = set(self.some(self.key, 12) + list(range(self.random.choice([0] * 9 + [200]))))
@@ -223,6 +229,7 @@ class Maker(object):
             lambda: self.mapping(inner, collections.OrderedDict),
             lambda: collections.defaultdict(self.random.choice([None, int]), self.mapping(inner)),
             lambda: self.random.choice([KeyError, Failure])(*self.some(inner, 2)),
+            lambda: self.view(inner),
             lambda: Point(inner(), inner()),
             lambda: slice(inner(), inner(), inner()),
             lambda: self.derived(inner),

@@ -9,6 +9,7 @@ import json
 import os
 import random
 import signal
+import socket
 import sys
 import threading
 import time
@@ -163,6 +164,8 @@ def large():
     classic.number = 1
     impostor = type("list", (Plain,), {})()
     own = [own_repr(int, 1), own_repr(str, "a"), own_repr(list, [2]), own_repr(tuple, [3, 4])]
+    unconnected = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    descriptor = unconnected.fileno()
     counter = collections.Counter("aa")
     park()
 
@@ -170,9 +173,13 @@ def large():
 def scene_libraries():
     if sys.version_info >= (3, 4):
         import enum
+        import pathlib
 
         colour = enum.Enum("Colour", "RED GREEN").GREEN
         level = enum.IntEnum("Level", "LOW").LOW
+        colours = type(colour)
+        path = pathlib.Path("/usr") / "lib"
+        str(path)
         proxy = type(vars(Plain))({1: 2})
     if sys.version_info >= (3, 6):
         names = {}

@@ -1,6 +1,7 @@
 #include "vm/cpython/integers.h"
 
 enum {
+    WHOLE_BITS = 128,
     TAG_BITS = 3,
     TAG_SIGN_MASK = 3,
     TAG_NEGATIVE = 2,
@@ -28,23 +29,35 @@ bool sw_cpython_digits_find(struct sw_cpython_heap *heap, uint64_t object,
     return digits->count <= INT32_MAX;
 }
 
-bool sw_cpython_int(struct sw_cpython_heap *heap, uint64_t object, int64_t *value)
+bool sw_cpython_whole(struct sw_cpython_heap *heap, uint64_t object, struct sw_cpython_whole *whole)
 {
     const struct sw_cpython_layout *layout = &heap->runtime->layout;
-    struct sw_reader *reader = &heap->memory->reader;
-    if (layout->major == 2 && sw_cpython_flags_of(heap, object) & SW_TYPE_SHORT_INT)
-        return sw_read(reader, object + layout->object.size, value, sizeof *value);
+    if (layout->major == 2 && sw_cpython_flags_of(heap, object) & SW_TYPE_SHORT_INT) {
+        uint64_t word = sw_cpython_word(heap, object, layout->object.size);
+        *whole = (struct sw_cpython_whole){word >> 63 ? -word : word, word >> 63};
+        return true;
+    }
     struct sw_cpython_digits digits;
-    if (!sw_cpython_digits_find(heap, object, &digits) || digits.count * digits.bits > 90)
+    if (!sw_cpython_digits_find(heap, object, &digits) ||
+        digits.count * digits.bits >= WHOLE_BITS + digits.bits)
         return false;
-    __int128 sum = 0;
+    *whole = (struct sw_cpython_whole){0, digits.is_negative};
     for (uint64_t i = digits.count; i--;) {
         uint32_t digit = 0;
-        if (!sw_read(reader, digits.address + i * digits.size, &digit, digits.size))
+        if (whole->magnitude >> (WHOLE_BITS - digits.bits) ||
+            !sw_read(&heap->memory->reader, digits.address + i * digits.size, &digit, digits.size))
             return false;
-        sum = sum << digits.bits | digit;
+        whole->magnitude = whole->magnitude << digits.bits | digit;
     }
-    sum = digits.is_negative ? -sum : sum;
-    *value = (int64_t)sum;
-    return *value == sum;
+    return true;
+}
+
+bool sw_cpython_int(struct sw_cpython_heap *heap, uint64_t object, int64_t *value)
+{
+    struct sw_cpython_whole whole;
+    if (!sw_cpython_whole(heap, object, &whole) ||
+        whole.magnitude > (uint64_t)INT64_MAX + whole.is_negative)
+        return false;
+    *value = (int64_t)(whole.is_negative ? -whole.magnitude : whole.magnitude);
+    return true;
 }

@@ -14,5 +14,12 @@ struct sw_cpython_digits {
 bool sw_cpython_digits_find(struct sw_cpython_heap *heap, uint64_t object,
                             struct sw_cpython_digits *digits);
 
-/* False if it is no int, or does not fit. */
+struct sw_cpython_whole {
+    __uint128_t magnitude;
+    bool is_negative;
+};
+
+/* Both are false if it is no int, or does not fit. */
+bool sw_cpython_whole(struct sw_cpython_heap *heap, uint64_t object,
+                      struct sw_cpython_whole *whole);
 bool sw_cpython_int(struct sw_cpython_heap *heap, uint64_t object, int64_t *value);

@@ -124,6 +124,19 @@ static void add_pair(struct sw_listing *listing, uint64_t key, uint64_t value)
     SW_VECTOR_PUSH(&listing->objects, value);
 }
 
+static struct sw_listing list_dict(struct sw_printer *printer, uint64_t dict,
+                                   enum sw_listing_style style)
+{
+    struct sw_listing listing = {style, .total = dict_length(printer, dict)};
+    struct sw_cpython_items items = {.limit = sw_printer_capacity(printer)};
+    if (listing.total)
+        sw_cpython_table_items(&printer->heap, dict, &items);
+    SW_VECTOR_EACH (item, &items.all)
+        add_pair(&listing, item->key, item->value);
+    SW_VECTOR_FREE(&items.all);
+    return listing;
+}
+
 static void print_dict(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     (void)class;
@@ -131,14 +144,32 @@ static void print_dict(struct sw_printer *printer, uint64_t object, const struct
         sw_print_text(printer, "{...}");
         return;
     }
-    struct sw_listing listing = {SW_LIST_MAPPING, .total = dict_length(printer, object)};
-    struct sw_cpython_items items = {.limit = sw_printer_capacity(printer) / 2 + 1};
-    if (listing.total)
-        sw_cpython_table_items(&printer->heap, object, &items);
-    SW_VECTOR_EACH (item, &items.all)
-        add_pair(&listing, item->key, item->value);
-    SW_VECTOR_FREE(&items.all);
+    struct sw_listing listing = list_dict(printer, object, SW_LIST_MAPPING);
     sw_print_listing(printer, "{", &listing, "}");
+}
+
+static void print_view(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
+{
+    /* The views of an OrderedDict derive from these, but have another order. */
+    if (strcmp(class->name, class->kind->name) != 0) {
+        sw_print_instance(printer, object, class);
+        return;
+    }
+    if (sw_printer_is_in_cycle(printer)) {
+        sw_print_text(printer, "...");
+        return;
+    }
+    uint64_t dict = sw_printer_word(printer, object, printer->layout->object.size);
+    struct sw_listing listing = list_dict(printer, dict, SW_LIST_PAIRS);
+    if (strcmp(class->name, "dict_items") != 0) {
+        size_t side = !strcmp(class->name, "dict_values");
+        listing.style = SW_LIST_ITEMS;
+        listing.objects.count /= 2;
+        for (size_t i = 0; i < listing.objects.count; i++)
+            listing.objects.items[i] = listing.objects.items[2 * i + side];
+    }
+    sw_print_text(printer, class->name);
+    sw_print_listing(printer, "([", &listing, "])");
 }
 
 static void print_frozendict(struct sw_printer *printer, uint64_t object,
@@ -292,6 +323,9 @@ const struct sw_print_kind sw_container_kinds[] = {
     {"set", .print = print_set},
     {"frozenset", .print = print_set},
     {"frozendict", .print = print_frozendict},
+    {"dict_keys", .print = print_view},
+    {"dict_values", .print = print_view},
+    {"dict_items", .print = print_view},
     {"mappingproxy", .print = print_proxy},
     {"slice", .print = print_slice},
     {"range", .print = print_range},

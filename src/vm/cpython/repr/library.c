@@ -1,6 +1,8 @@
-/* Common C types that have no attributes to show: dates and times, decimals, and numpy's.
+/* Common types whose attributes would say little: dates and times, decimals, paths, UUIDs, sockets
+ * and numpy's.
  *
  * The structs here follow an object's header, and are the same in every version. */
+#include "vm/cpython/integers.h"
 #include "vm/cpython/repr/printer.h"
 
 #include <inttypes.h>
@@ -162,6 +164,46 @@ static void print_decimal(struct sw_printer *printer, uint64_t object, const str
     sw_print_text(printer, "')");
 }
 
+/* A path makes its text when it is first asked for. Until then there are only its parts. */
+static void print_path(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
+{
+    struct sw_listing listing = {SW_LIST_ITEMS, .total = 1};
+    uint64_t text = sw_printer_attribute(printer, object, "_str");
+    uint64_t parts =
+        sw_printer_attribute(printer, object, printer->version < 312 ? "_parts" : "_raw_paths");
+    if (text)
+        SW_VECTOR_PUSH(&listing.objects, text);
+    else
+        listing.total = sw_cpython_elements(&printer->heap, parts, sw_printer_capacity(printer),
+                                            &listing.objects);
+    sw_print_text(printer, class->short_name);
+    sw_print_listing(printer, "(", &listing, ")");
+}
+
+static void print_uuid(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
+{
+    struct sw_cpython_whole number;
+    if (!sw_cpython_whole(&printer->heap, sw_printer_attribute(printer, object, "int"), &number)) {
+        sw_print_instance(printer, object, class);
+        return;
+    }
+    char hex[33];
+    (void)snprintf(hex, sizeof hex, "%016" PRIx64 "%016" PRIx64, (uint64_t)(number.magnitude >> 64),
+                   (uint64_t)number.magnitude);
+    sw_print_format(printer, "%s('%.8s-%.4s-%.4s-%.4s-%s')", class->short_name, hex, hex + 8,
+                    hex + 12, hex + 16, hex + 20);
+}
+
+static void print_socket(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
+{
+    struct {
+        int fd, family, type, protocol;
+    } socket;
+    if (sw_printer_contents(printer, object, &socket, sizeof socket))
+        sw_print_format(printer, "<%s fd=%d, family=%d, type=%d, proto=%d>", class->full_name,
+                        socket.fd, socket.family, socket.type, socket.protocol);
+}
+
 static void print_array(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     struct {
@@ -208,14 +250,28 @@ static void print_scalar(struct sw_printer *printer, uint64_t object, const stru
 }
 
 const struct sw_print_kind sw_library_kinds[] = {
-    {"datetime.date", .print = print_date},         {"datetime.time", .print = print_time},
-    {"datetime.datetime", .print = print_datetime}, {"datetime.timedelta", .print = print_delta},
-    {"datetime.timezone", .print = print_zone},     {"decimal.Decimal", .print = print_decimal},
-    {"numpy.ndarray", .print = print_array},        {"numpy.bool", .print = print_scalar},
-    {"numpy.bool_", .print = print_scalar},         {"numpy.int8", .print = print_scalar},
-    {"numpy.int16", .print = print_scalar},         {"numpy.int32", .print = print_scalar},
-    {"numpy.int64", .print = print_scalar},         {"numpy.uint8", .print = print_scalar},
-    {"numpy.uint16", .print = print_scalar},        {"numpy.uint32", .print = print_scalar},
-    {"numpy.uint64", .print = print_scalar},        {"numpy.float32", .print = print_scalar},
-    {"numpy.float64", .print = print_scalar},       {0},
+    {"datetime.date", .print = print_date},
+    {"datetime.time", .print = print_time},
+    {"datetime.datetime", .print = print_datetime},
+    {"datetime.timedelta", .print = print_delta},
+    {"datetime.timezone", .print = print_zone},
+    {"decimal.Decimal", .print = print_decimal},
+    {"pathlib.PurePath", print_path, .is_in_python = true},
+    {"pathlib._local.PurePath", print_path, .is_in_python = true},
+    {"uuid.UUID", print_uuid, .is_in_python = true},
+    {"_socket.socket", .print = print_socket},
+    {"numpy.ndarray", .print = print_array},
+    {"numpy.bool", .print = print_scalar},
+    {"numpy.bool_", .print = print_scalar},
+    {"numpy.int8", .print = print_scalar},
+    {"numpy.int16", .print = print_scalar},
+    {"numpy.int32", .print = print_scalar},
+    {"numpy.int64", .print = print_scalar},
+    {"numpy.uint8", .print = print_scalar},
+    {"numpy.uint16", .print = print_scalar},
+    {"numpy.uint32", .print = print_scalar},
+    {"numpy.uint64", .print = print_scalar},
+    {"numpy.float32", .print = print_scalar},
+    {"numpy.float64", .print = print_scalar},
+    {0},
 };

@@ -26,7 +26,7 @@ struct sw_print_kind {
     const char *name; /* the tp_name of a C type; subclasses are printed alike */
     void (*print)(struct sw_printer *printer, uint64_t object, const struct sw_class *class);
     bool is_bare;      /* nothing in the text names the type */
-    bool is_in_python; /* in some versions, so a class of this full name counts too */
+    bool is_in_python; /* at least in some versions: a class of this full name counts too */
 };
 
 /* Each ends with an empty row. */

@@ -14,6 +14,12 @@ static const char *name_at(struct sw_printer *printer, uint64_t object, uint32_t
     return sw_printer_name(printer, sw_printer_word(printer, object, offset)) ?: "?";
 }
 
+static const char *last_part(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
 static bool is_none(struct sw_printer *printer, uint64_t object)
 {
     const struct sw_class *class = sw_printer_class_of(printer, object);
@@ -95,6 +101,8 @@ static void print_type(struct sw_printer *printer, uint64_t object, const struct
     const struct sw_class *type = sw_printer_class(printer, object);
     if (!type)
         sw_print_unreadable(printer, object);
+    else if (type->is_enum)
+        sw_print_format(printer, "<enum '%s'>", type->short_name);
     else if (printer->version < 300 && !(type->flags & SW_TYPE_HEAP))
         sw_print_format(printer, "<type '%s'>", type->full_name);
     else
@@ -168,6 +176,16 @@ static void print_function(struct sw_printer *printer, uint64_t object,
                     name_at(printer, object, printer->layout->function.name), object);
 }
 
+static void print_code(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
+{
+    (void)class;
+    const __typeof__(printer->layout->code) *at = &printer->layout->code;
+    const char *name = name_at(printer, object, at->name);
+    sw_print_format(printer, "<code object %s at 0x%" PRIx64 ", file \"%s\", line %d>",
+                    last_part(name), object, name_at(printer, object, at->file),
+                    (int32_t)sw_printer_word(printer, object, at->first_line));
+}
+
 static void print_builtin(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     (void)class;
@@ -203,8 +221,7 @@ static void print_method(struct sw_printer *printer, uint64_t object, const stru
                            : "?";
     sw_print_text(printer, self ? "<bound method " : "<unbound method ");
     if (printer->version < 305) {
-        const char *dot = strrchr(name, '.');
-        name = dot ? dot + 1 : name;
+        name = last_part(name);
         sw_print_format(printer, "%s.", method_owner(printer, object, self));
     }
     sw_print_text(printer, name);
@@ -229,6 +246,7 @@ const struct sw_print_kind sw_program_kinds[] = {
     {"instance", .print = print_classic_instance},
     {"module", .print = print_module},
     {"function", .print = print_function},
+    {"code", .print = print_code},
     {"builtin_function_or_method", .print = print_builtin},
     {"method", .print = print_method},
     {"instancemethod", .print = print_method},
