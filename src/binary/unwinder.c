@@ -36,6 +36,28 @@ static enum sw_step leave(struct sw_unwinder *unwinder, const struct sw_unwind_e
     return step;
 }
 
+/* A call through a null pointer faults before anything but its return address is pushed. */
+static bool leave_wild_call(struct sw_unwinder *unwinder, struct sw_native_frame *frame)
+{
+    enum {
+        LOWEST_MAPPING = 65536
+    };
+    uint64_t sp = frame->registers.value[SW_REGISTER_SP];
+    uint64_t pc = 0;
+    for (size_t i = 0; frame->address < LOWEST_MAPPING && i < unwinder->copy_count; i++) {
+        const struct sw_stack_copy *copy = &unwinder->copies[i];
+        if (copy->size >= sizeof pc && sp - copy->address <= copy->size - sizeof pc)
+            memcpy(&pc, copy->bytes + (sp - copy->address), sizeof pc);
+    }
+    if (!pc || !sw_unwind_is_return_address(unwinder, pc))
+        return false;
+    frame->cfa = sp + sizeof pc;
+    frame[1].registers = frame->registers;
+    frame[1].registers.value[SW_REGISTER_SP] = frame->cfa;
+    frame[1].registers.value[SW_REGISTER_PC] = pc;
+    return true;
+}
+
 enum sw_unwind_end sw_unwind(struct sw_unwinder *unwinder, const struct sw_registers *registers,
                              bool after_call)
 {
@@ -50,6 +72,10 @@ enum sw_unwind_end sw_unwind(struct sw_unwinder *unwinder, const struct sw_regis
         frame->address = frame->registers.value[SW_REGISTER_PC] - after_call;
         frame->module = module = module_at(unwinder, module, frame->address);
         frame->cfa = frame->function_start = 0;
+        if (!module && !after_call && unwinder->count < unwinder->capacity && leave_wild_call(unwinder, frame)) {
+            after_call = true;
+            continue;
+        }
         if (!module)
             return SW_UNWIND_LOST;
         const struct sw_unwind_entry *entry =

@@ -32,6 +32,9 @@ static void add_thread(struct sw_subject *subject, const struct sw_core *core,
     struct sw_thread *thread = pose->thread;
     struct sw_stop stop = {.raw = saved->registers};
     sw_stop_decode(&stop);
+    uint64_t *pc = &stop.registers.value[SW_REGISTER_PC];
+    if (!sw_space_region(&subject->process->space, *pc))
+        *pc = 0; /* the unwinder knows the way back from there */
     find_inner_id(&subject->studio->intake, thread, saved->registers.fs_base);
     /* Not by its sp, which is on another stack if a handler has caught the crash. */
     thread->stack_top = thread->vm.is_main ? core->random : saved->registers.fs_base;

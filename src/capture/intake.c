@@ -143,7 +143,7 @@ static bool learn_stack_size(struct sw_intake *intake, struct sw_thread *thread)
     if (!sw_maps_find(&space->maps, sp))
         sw_space_reload(space);
     const struct sw_mapping *stack = sw_maps_find(&space->maps, sp);
-    if (!stack || stack->end <= copies[0].address + copies[0].size)
+    if (!stack || stack->end <= copies[0].address + copies[0].size || stack->end == thread->stack_top)
         return false;
     thread->stack_top = stack->end;
     return true;
