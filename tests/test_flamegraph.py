@@ -29,10 +29,11 @@ def browser():
 def show(browser, stackweave, tmp_path):
     errors, pages = [], []
 
-    def show(recording, script=True):
+    def show(recording, script=True, old=None):
         svg = tmp_path / "out.svg"
         path = recording.save(tmp_path / "in.weave")
-        subprocess.run([stackweave, "convert", path, "-o", svg], check=True)
+        words = ["diff", old.save(tmp_path / "old.weave")] if old else ["convert"]
+        subprocess.run([stackweave, *words, path, "-o", svg], check=True)
         page = browser.new_page(
             viewport={"width": WIDTH, "height": 600}, java_script_enabled=script
         )
@@ -112,3 +113,17 @@ def test_a_cut_label_keeps_the_name_and_markup_stays_text(show):
     page = show(recording)
     expect(frame(page, "method").locator("text")).to_have_text("method")
     expect(frame(page, "throw").locator("text")).to_have_text(f"{markup} (job.py:1)")
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_a_comparison_shows_what_came_and_went(show, script):
+    old = Recording().add(4000, own("load", 1)).add(4000, own("legacy", 2))
+    new = Recording().add(6000, own("load", 7)).add(2000, own("check", 8))
+    page = show(new.add(2000, own("rest", 9)), script, old.add(2000, own("rest", 3)))
+    styles = [frame(page, name).get_attribute("class") for name in ("load", "leg", "check", "rest")]
+    assert styles == ["grew", "vanished", "appeared", "same"]
+    assert share(page, "legacy (job.py) (40.00% → 0.00%, -40.00 ± ") == GRAPH_WIDTH / 5
+    expect(frame(page, "load").locator("text")).to_have_text("+20.0 load (job.py)")
+    if script:
+        page.locator("#search").fill("load|check")
+        expect(page.locator("#matched")).to_have_text("Matched: 40.00% → 80.00%")

@@ -83,7 +83,9 @@
    */
   function shorten(text, name, room) {
     if (room < 3) return "";
-    const bare = withoutBrackets(name) || name;
+    // In Python's `f.<locals>.<lambda>` the brackets are the name, and no template's parameters.
+    const nested = name.includes(".<");
+    const bare = nested ? name.replaceAll(".<locals>", "") : withoutBrackets(name) || name;
     const last = /^[\w.+-]+\+0x/.test(name) ? name : bare.split(/::|\./).pop() || bare;
     const fitting = [text, name, bare, last].find((choice) => choice.length <= room);
     return fitting ?? `${[...last].slice(0, room - 1).join("")}…`;
@@ -169,7 +171,7 @@
     });
     add(element, SVG, "title", {}, describe(index));
     add(element, SVG, "rect", { width: "100%", height: "100%" });
-    const points = pointsOf(index).length <= room + 1 ? pointsOf(index) : "";
+    const points = pointsOf(index).length + name.length <= room ? pointsOf(index) : "";
     const caption = points + shorten(text, name, Math.floor(room) - points.length);
     if (caption) add(element, SVG, "text", { x: PADDING_PIXELS, y: 13 }, caption);
   }

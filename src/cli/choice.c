@@ -180,8 +180,8 @@ static void say_remarks(const struct sw_merge_remarks *remarks, const struct sw_
         sw_say("warning: not every input says how long a sample is; counts are added as they are, "
                "and the result has no seconds");
     if (remarks->narrowed)
-        sw_say("warning: the inputs were recorded in different modes; the result has only what "
-               "--mode %s counts from all of them",
+        sw_say("warning: the inputs were recorded in different modes; only --mode %s counts them "
+               "all alike",
                sw_mode_name(merged->mode));
     if (remarks->untimed && detail == SW_DETAIL_TIMES)
         sw_say("warning: not every input says when its samples were taken, so the result does not");

@@ -164,8 +164,9 @@ static struct growth find_growth(const struct sw_diff *diff, enum sw_verdict ver
             const struct sw_change *change = with_callees ? &function->total : &function->self;
             if (change->verdict == verdict &&
                 change->points > (largest.label ? largest.change->points : most_points))
-                largest = (struct growth){function->label, change,
-                                          with_callees ? "with its callees" : "in its own time"};
+                largest =
+                    (struct growth){function->label, change,
+                                    with_callees ? "with its callees" : "without its callees"};
         }
     }
     return largest;

@@ -1,6 +1,8 @@
 /* Cuts a profile down to a range of time. */
 #include "profile/selection.h"
 
+#include "profile/gil_ledger.h"
+
 struct range {
     uint64_t from_ns, to_ns;
 };
@@ -54,6 +56,15 @@ static void clip_counters(struct sw_counters *counters, uint64_t kept_ns, uint64
     counters->elapsed_ns = kept_ns;
 }
 
+static void recount_contention(struct sw_profile *profile)
+{
+    sw_contention_free(&profile->contention);
+    struct sw_gil_ledger ledger = {.contention = &profile->contention};
+    SW_VECTOR_EACH (span, &profile->spans)
+        sw_gil_ledger_add(&ledger, span, profile->threads.items[span->thread].process);
+    sw_gil_ledger_close(&ledger);
+}
+
 bool sw_profile_clip(struct sw_profile *profile, const struct sw_selection *selection,
                      struct sw_error *error)
 {
@@ -71,6 +82,6 @@ bool sw_profile_clip(struct sw_profile *profile, const struct sw_selection *sele
     clip_counters(&profile->counters, SW_MIN(range.to_ns, length_ns) - range.from_ns, length_ns);
     if (profile->start_unix_ns)
         profile->start_unix_ns += range.from_ns;
-    sw_contention_free(&profile->contention);
+    recount_contention(profile);
     return true;
 }

@@ -64,15 +64,18 @@ void sw_tallier_add(struct sw_tallier *tallier, const struct sw_span *span, uint
     stay->end_ns = sw_span_end(span);
 }
 
-/* What comes on top of the variance of independent samples. The spread of waits counts twice, as
- * a few of them tell it poorly. */
+/* What comes on top of the variance of independent samples. Stays of one length are the program's
+ * rhythm, and add next to nothing; but a lone one may be a freeze, all of which is chance. The
+ * spread of waits counts twice, as a few of them tell it poorly. */
 static double variance_of_stays(const struct sw_stays *group)
 {
     if (!group->count)
         return 0;
-    double spread =
-        fmax(group->length_squares - group->length_sum * group->length_sum / group->count, 0);
-    return group->waits ? 2 * spread + WAIT_DOUBT * WAIT_DOUBT * group->length_squares : spread;
+    double mean = group->length_sum / group->count;
+    double spread = fmax(group->length_squares - group->length_sum * mean, 0);
+    if (group->waits)
+        return 2 * spread + WAIT_DOUBT * WAIT_DOUBT * group->length_squares;
+    return spread + mean * (mean - 1);
 }
 
 void sw_tallier_finish(struct sw_tallier *tallier, struct sw_tally *tallies)

@@ -18,11 +18,31 @@ static bool is_real(struct row row)
     return sw_change_is_real(row.change);
 }
 
-/* Without callees, the row would repeat the one for its own time. */
-static bool is_real_beneath(struct row row)
+static bool is_own(struct row row)
 {
-    return is_real(row) && (row.function->self.points != row.change->points ||
-                            !sw_change_is_real(&row.function->self));
+    return row.function->label->origin == SW_ORIGIN_OWN;
+}
+
+/* A function without callees would have the same row twice. */
+static bool has_one_row(const struct sw_function_change *function)
+{
+    return function->self.points == function->total.points &&
+           function->self.verdict == function->total.verdict;
+}
+
+static bool is_real_and_own(struct row row)
+{
+    return is_real(row) && is_own(row);
+}
+
+static bool is_real_in_itself(struct row row)
+{
+    return is_real(row) && !(is_own(row) && has_one_row(row.function));
+}
+
+static bool is_real_in_library(struct row row)
+{
+    return is_real(row) && !is_own(row) && !has_one_row(row.function);
 }
 
 static bool is_displaced(struct row row)
@@ -48,11 +68,12 @@ static const struct section {
     size_t most_rows;
     bool with_callees;
 } sections[] = {
-    {"Changed, in own time:", is_real, 20, false},
-    {"Changed, with callees:", is_real_beneath, 12, true},
-    {"As long as before; the share moved because the total did:", is_displaced, 5, false},
-    {"Within noise, in own time:", is_noise, 5, false},
-    {"In only one of the two, but within noise, with callees:", is_rare, 5, true},
+    {"Changed in your code, with callees:", is_real_and_own, 15, true},
+    {"Changed, without callees:", is_real_in_itself, 15, false},
+    {"Changed in libraries, with callees:", is_real_in_library, 8, true},
+    {"As long as before; the share moved because the total did:", is_displaced, 5, true},
+    {"Within noise, without callees:", is_noise, 3, false},
+    {"In only one of the two, but within noise:", is_rare, 3, true},
 };
 
 int sw_diff_decimals(const struct sw_diff *diff)
@@ -103,7 +124,7 @@ static void write_row(const struct sw_diff_view *view, struct row row, struct sw
                          new - old);
     sw_output_text(output, "  ");
     const struct sw_label *label = row.function->label;
-    if (label->origin == SW_ORIGIN_OWN && is_real(row))
+    if (is_real_and_own(row))
         sw_style_write(view->style, SW_BOLD, label->text, output);
     else
         sw_output_text(output, label->text);

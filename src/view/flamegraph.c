@@ -85,6 +85,8 @@ static void write_caption(const struct sw_label *label, struct sw_graph_change l
                                     ? sw_format_text("%+.1f ", look.new_percent - look.old_percent)
                                     : sw_copy_text("");
     bool fits = sw_text_length(points) + sw_text_length(label->text) < room;
+    if (sw_text_length(points) + sw_text_length(label->brief) > room)
+        points[0] = 0;
     SW_AUTO_FREE char *caption = sw_format_text("%s%s", points, fits ? label->text : label->brief);
     write_element("text", "x=\"3\" y=\"13\"", caption, output);
 }
