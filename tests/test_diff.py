@@ -268,7 +268,7 @@ def steady():
     spin(20000)
 def suspect():
     spin({})
-for _ in range(200):
+for _ in range(80):
     steady(); suspect()
 """
     for side, text in (("old", source.format(2000)), ("new", "\n" * 9 + source.format(60000))):

@@ -49,7 +49,7 @@ def job(tmp_path_factory):
         ("--focus _json.so --focus ten", "scan_once ten"),
         ("--focus json/ --ignore hook", "scan_once"),
         ("--focus job.py:18", "f"),
-        ("--focus job.py:1 --thread MainThread", "scan_once"),
+        ("--focus job.py:3 --focus ten", "ten"),
         ("--focus job.py:48", "download"),
         ("--focus /app/worker", "serve"),
         ("--ignore job.py", "Py_Initialize serve"),
@@ -134,6 +134,7 @@ def test_a_term_that_matches_nothing_beside_one_that_does_is_a_warning(stackweav
     done = call(stackweave, "report", job, "--json", *options)
     assert "warning: --focus 'nope' matches no" in done.stderr
     assert "warning: --hide 'nada' matches no" in done.stderr
+    assert "the filters keep 200 of 1,060 samples (18.9%)" in done.stderr
     assert json.loads(done.stdout)["samples"] == 200
 
 

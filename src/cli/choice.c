@@ -1,5 +1,6 @@
 #include "cli/choice.h"
 
+#include "base/text.h"
 #include "cli/files.h"
 #include "cli/messages.h"
 #include "profile/await_chains.h"
@@ -149,12 +150,10 @@ static bool check_remains(const struct sw_choice *choice, const struct sw_profil
     return sw_fail(error, "the filters leave no sample");
 }
 
-bool sw_choice_narrow(struct sw_choice *choice, struct sw_profile *profiles,
-                      const char *const *names, size_t count, struct sw_error *error)
+static bool narrow(struct sw_choice *choice, struct sw_profile *profiles, const char *const *names,
+                   size_t count, struct sw_error *error)
 {
     const struct sw_selection *selection = &choice->selection;
-    if (!sw_selection_narrows(selection))
-        return true;
     struct sw_error cause;
     for (size_t i = 0; sw_selection_has_range(selection) && i < count; i++)
         if (!sw_profile_clip(&profiles[i], selection, &cause))
@@ -166,6 +165,27 @@ bool sw_choice_narrow(struct sw_choice *choice, struct sw_profile *profiles,
     for (size_t i = 0; selection->fold_libraries && i < count; i++)
         if (!sw_profile_fold_libraries(&profiles[i], &choice->filter, &cause))
             return fail_for(names[i], &cause, error);
+    return true;
+}
+
+bool sw_choice_narrow(struct sw_choice *choice, struct sw_profile *profiles,
+                      const char *const *names, size_t count, struct sw_error *error)
+{
+    if (!sw_selection_narrows(&choice->selection))
+        return true;
+    SW_AUTO_FREE uint64_t *before = sw_alloc(count, sizeof *before);
+    for (size_t i = 0; i < count; i++)
+        before[i] = sw_profile_samples(&profiles[i], choice->filter.mode);
+    if (!narrow(choice, profiles, names, count, error))
+        return false;
+    /* Views give shares of what is left, and cannot tell how little that is. */
+    for (size_t i = 0; i < count; i++) {
+        uint64_t left = sw_profile_samples(&profiles[i], choice->filter.mode);
+        if (left != before[i])
+            sw_say("%s: the filters keep %s of %s samples (%.1f%%)", names[i],
+                   sw_text_number(left).text, sw_text_number(before[i]).text,
+                   sw_percent(left, before[i]));
+    }
     return true;
 }
 
