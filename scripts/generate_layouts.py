@@ -263,6 +263,8 @@ PYTHON_3_3 = {
     "thread.interpreter": 8,
     "thread.top": 16,
     "thread.pthread": 144,
+    "scope.blocks": 132,
+    "type.qualified_name": 800,
     "set.key": 8,
     "object.array_bytes": 40,
     "deque.block_length": 0,

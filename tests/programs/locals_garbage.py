@@ -40,7 +40,9 @@ for number in range(count):
     favourites = dice.sample(choices, 3)
     memory[start : start + WORDS] = [dice.choice(favourites)() for _ in range(WORDS)]
     is_of_forged_type = dice.random() < 0.15
-    memory[start + header - 1] = dice.choice(forged) if is_of_forged_type else id(dice.choice(types))
+    memory[start + header - 1] = (
+        dice.choice(forged) if is_of_forged_type else id(dice.choice(types))
+    )
 
 holders = [[None] for _ in forged]
 for holder, address in zip(holders, forged):

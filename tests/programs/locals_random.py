@@ -20,7 +20,9 @@ class Plain(object):
     def __repr__(self):
         kind = type(self)
         names = [name for base in kind.__mro__[::-1] for name in sorted(slots_of(base))]
-        names = [name for name in names if hasattr(self, name)] + list(getattr(self, "__dict__", ()))
+        names = [name for name in names if hasattr(self, name)] + list(
+            getattr(self, "__dict__", ())
+        )
         shown = ", ".join("%s=%r" % (name, getattr(self, name)) for name in names)
         return object.__repr__(self)[:-1] + (": " + shown if shown else "") + ">"
 

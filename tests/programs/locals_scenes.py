@@ -4,6 +4,8 @@ On SIGUSR2 it prints what the interpreter says of each scene's variables. That c
 dump, because asking gives instances and frames dicts that they did not have.
 """
 
+# ruff: noqa: F841
+
 import collections
 import json
 import os
@@ -108,7 +110,9 @@ def scene_generator():
 
 
 def scene_module():
-    source = "import os\ndef function(): pass\nclass Class: pass\nnumber = 1\n_private = [2]\npark()"
+    source = (
+        "import os\ndef function(): pass\nclass Class: pass\nnumber = 1\n_private = [2]\npark()"
+    )
     run(source)
 
 

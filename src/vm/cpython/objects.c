@@ -5,6 +5,8 @@
 enum {
     ENTRY_LIMIT = 1 << 18,
     SHORT_RUN = 64, /* entries in the first read, when only some are wanted */
+    FIRST_KEY_RUN = 16,
+    LONGEST_KEY_RUN = 4096,
     GENERAL_KEYS = 0,
 };
 
@@ -245,8 +247,10 @@ static uint64_t take_value(struct sw_cpython_heap *heap, struct sw_cpython_items
     SW_VECTOR_EACH (item, &items->all)
         if (!value && item->key == key->object)
             value = search(heap, item, 1, key);
-    if (!value)
-        value = search(heap, items->all.items, items->all.count, key);
+    /* Keys lie all over the heap, so they are read in growing runs, until the one is found. */
+    for (size_t done = 0, run = FIRST_KEY_RUN; !value && done < items->all.count;
+         done += run, run = SW_MIN(run * 8, LONGEST_KEY_RUN))
+        value = search(heap, items->all.items + done, SW_MIN(run, items->all.count - done), key);
     SW_VECTOR_FREE(&items->all);
     return value;
 }

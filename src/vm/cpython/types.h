@@ -13,7 +13,6 @@ enum {
 #define SW_TYPE_INLINE_VALUES (UINT64_C(1) << 2) /* from 3.13 on */
 #define SW_TYPE_MANAGED_DICT (UINT64_C(1) << 4)  /* from 3.11 on */
 #define SW_TYPE_HEAP (UINT64_C(1) << 9)
-#define SW_TYPE_READY (UINT64_C(1) << 12)
 #define SW_TYPE_SHORT_INT (UINT64_C(1) << 23) /* in 2.7 */
 #define SW_TYPE_INT (UINT64_C(1) << 24)
 #define SW_TYPE_LIST (UINT64_C(1) << 25)

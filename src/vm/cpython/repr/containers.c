@@ -38,7 +38,7 @@ static void name_fields(struct sw_printer *printer, const struct sw_class *class
         if (name)
             SW_VECTOR_PUSH(&listing->names, name);
     }
-    if (listing->names.count == count)
+    if (count && listing->names.count == count)
         listing->style = SW_LIST_ATTRIBUTES;
     SW_VECTOR_FREE(&fields);
 }
@@ -57,7 +57,7 @@ static void print_tuple(struct sw_printer *printer, uint64_t object, const struc
                          SW_MIN(listing.total, sw_printer_capacity(printer)), &listing.objects);
     if (class->has_own_repr)
         name_fields(printer, class, &listing);
-    bool has_comma = listing.total == 1 && !class->has_own_repr && sw_printer_capacity(printer) > 1;
+    bool has_comma = listing.total == 1 && !class->has_own_repr && listing.objects.count;
     sw_print_listing(printer, "(", &listing, has_comma ? ",)" : ")");
 }
 
@@ -129,7 +129,7 @@ static struct sw_listing list_dict(struct sw_printer *printer, uint64_t dict,
 {
     struct sw_listing listing = {style, .total = dict_length(printer, dict)};
     struct sw_cpython_items items = {.limit = sw_printer_capacity(printer)};
-    if (listing.total)
+    if (listing.total && items.limit)
         sw_cpython_table_items(&printer->heap, dict, &items);
     SW_VECTOR_EACH (item, &items.all)
         add_pair(&listing, item->key, item->value);
@@ -259,11 +259,12 @@ static void print_ordered_dict(struct sw_printer *printer, uint64_t object,
     }
     sw_print_format(printer, "%s(", class->short_name);
     if (listing.total) {
-        size_t capacity = sw_printer_capacity(printer) / 2 + 1;
+        size_t capacity = sw_printer_capacity(printer);
         sw_cpython_objects keys = {0};
         list_ordered_keys(printer, object, SW_MIN(listing.total, capacity), &keys);
-        pair_with_values(printer, object, capacity, &keys, &listing);
-        if (listing.objects.count < 2 * keys.count && capacity > 1)
+        if (keys.count)
+            pair_with_values(printer, object, capacity, &keys, &listing);
+        if (listing.objects.count < 2 * keys.count)
             pair_with_values(printer, object, 0, &keys, &listing);
         SW_VECTOR_FREE(&keys);
         sw_print_listing(printer, has_pairs ? "[" : "{", &listing, has_pairs ? "]" : "}");

@@ -87,7 +87,7 @@ static bool may_list(const struct sw_printer *printer)
 
 size_t sw_printer_capacity(const struct sw_printer *printer)
 {
-    return may_list(printer) ? sw_printer_room(printer) / LEAST_ITEM_LENGTH + 1 : 1;
+    return may_list(printer) ? sw_printer_room(printer) / LEAST_ITEM_LENGTH + 1 : 0;
 }
 
 void sw_print_bytes(struct sw_printer *printer, const char *bytes, size_t size)

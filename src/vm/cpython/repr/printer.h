@@ -107,7 +107,7 @@ bool sw_printer_is_in_cycle(const struct sw_printer *printer);
 /* The bytes that are left for the object in hand: always enough for something short. */
 size_t sw_printer_room(const struct sw_printer *printer);
 
-/* The most items that a listing could show now; at least one. */
+/* The most items that a listing could show now, which may be none. */
 size_t sw_printer_capacity(const struct sw_printer *printer);
 
 void sw_print_bytes(struct sw_printer *printer, const char *bytes, size_t size);
