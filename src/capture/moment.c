@@ -26,7 +26,10 @@
 enum {
     TRIES = 8,
     REFUSALS = 2,
-    PASSES = 4,
+    /* Sleepers that wake are sampled again. Among many, some always do. */
+    PASSES = 6,
+    PASSES_WHILE_HELD = 2,
+    STEP_ASIDE_US = 10,
     SURVEY_ROUNDS = 3,
     REST_US = 50,
 };
@@ -43,7 +46,8 @@ struct hold {
 struct moment {
     struct sw_subject *subject;
     struct sw_intake *intake;
-    bool may_stop;
+    bool may_stop, has_slept;
+    bool is_thorough;  /* all that is to be read is rehearsed while the threads are held */
     pid_t refused_tid; /* a thread that we were not permitted to stop */
     struct sw_tracer tracer;
     SW_VECTOR(struct hold) holds;
@@ -198,6 +202,7 @@ static void copy(struct moment *moment, struct hold *hold)
     }
     sw_pose_keep_frames(hold->pose, stack, places);
     hold->pose->is_known = true;
+    hold->pose->serial = ++moment->subject->sample_count;
     hold->pose->is_asleep = hold->stop.tid && sw_subject_wait_of(moment->subject, &hold->stop);
     hold->pose->call = hold->stop.call;
     hold->copied = intake->copied;
@@ -210,17 +215,27 @@ static void copy(struct moment *moment, struct hold *hold)
     }
 }
 
-/* Copies a thread that has stopped, if any has, and returns it. */
-static struct hold *receive(struct moment *moment, struct hold *hold)
+/* Copies a thread if it has just stopped, and returns whether it had. */
+static bool receive(struct moment *moment, struct hold *hold)
 {
+    const struct sw_task *task = &hold->pose->thread->task;
     struct sw_stop stop;
-    if (hold->stop.tid ||
-        !sw_tracer_poll_thread(&moment->tracer, hold->pose->thread->task.tid, &stop) ||
-        !sw_tracer_read(&stop))
-        return NULL;
+    if (hold->stop.tid || !sw_tracer_poll_thread(&moment->tracer, task->tid, &stop))
+        return false;
+    /* If its report woke us on its own processor, ptrace would wait a tick for it to leave. */
+    if (moment->has_slept && sw_processor_is_shared(task))
+        usleep(STEP_ASIDE_US);
+    if (!sw_tracer_read(&stop))
+        return false;
     hold->stop = stop;
     copy(moment, hold);
-    return hold;
+    return true;
+}
+
+static void await_stop(struct moment *moment, uint64_t limit_ns)
+{
+    moment->has_slept = true;
+    sw_tracer_wait(limit_ns);
 }
 
 static void gather(struct moment *moment)
@@ -236,7 +251,7 @@ static void gather(struct moment *moment)
         if (spent_ns < SPIN_NS)
             sched_yield();
         else
-            sw_tracer_wait(GATHER_NS - spent_ns);
+            await_stop(moment, GATHER_NS - spent_ns);
     }
     SW_VECTOR_EACH (hold, &moment->holds)
         if (!hold->is_copied)
@@ -280,17 +295,6 @@ static bool is_settled(struct sw_subject *subject)
     return settled;
 }
 
-/* Whether more will be read of a thread that was not where it is now at the first rehearsal. */
-static bool needs_rehearsal(const struct moment *moment)
-{
-    const struct sw_dump_options *options = moment->subject->studio->options;
-    SW_VECTOR_EACH (pose, &moment->subject->poses)
-        if (pose->is_known && pose->is_asleep && !pose->thread->quiet_ticks &&
-            pose->state != SW_STATE_GIL_WAIT && sw_system_call_futex(&pose->call))
-            return true;
-    return options->detail;
-}
-
 static void release(struct moment *moment, struct hold *hold)
 {
     if (!hold->stop.tid || !hold->pose->thread->held)
@@ -321,7 +325,7 @@ static void release_all(struct moment *moment)
             awaited |= await_straggler(moment, hold);
         if (!awaited)
             break;
-        sw_tracer_wait(GATHER_NS);
+        await_stop(moment, GATHER_NS);
     }
 }
 
@@ -329,13 +333,16 @@ static void release_all(struct moment *moment)
 static void *hold_still(void *argument)
 {
     struct moment *moment = argument;
+    uint64_t rehearsed = moment->subject->sample_count;
     sw_processor_be_prompt(true);
-    for (int pass = 1; pass <= PASSES; pass++) {
+    for (int pass = 1; pass <= (moment->holds.count ? PASSES_WHILE_HELD : PASSES); pass++) {
         stop_runners(moment);
         gather(moment);
         sw_frozen_renew(&moment->subject->frozen);
-        if (needs_rehearsal(moment))
+        if (moment->is_thorough)
             sw_portrait_rehearse(moment->subject);
+        else
+            sw_portrait_rehearse_since(moment->subject, rehearsed);
         if (is_settled(moment->subject))
             break;
     }
@@ -398,6 +405,15 @@ static bool try_moment(struct moment *moment)
     return develop(moment);
 }
 
+/* A thread that ran may have led a sleeper's locks or variables to pages that were not copied. */
+static bool has_all_pages(struct sw_subject *subject, uint64_t rehearsed)
+{
+    size_t count = subject->frozen.pages.count;
+    if (subject->sample_count > rehearsed)
+        sw_portrait_rehearse(subject);
+    return subject->frozen.pages.count == count;
+}
+
 /* No living thread is left out, however it stands. */
 static void complete(struct sw_subject *subject, struct sw_pose *pose)
 {
@@ -446,9 +462,13 @@ bool sw_moment_take(struct sw_subject *subject, bool may_stop)
         if (process->generation != generation)
             break;
         sw_portrait_rehearse(subject);
+        uint64_t rehearsed = subject->sample_count;
         /* A recorder has a thread only for moments, so one refusal proves nothing. */
-        if (try_moment(&moment) && (!moment.refused_tid || tries <= TRIES - REFUSALS))
+        if (!try_moment(&moment) || (moment.refused_tid && tries > TRIES - REFUSALS))
+            continue;
+        if (moment.is_thorough || !moment.may_stop || has_all_pages(subject, rehearsed))
             break;
+        moment.is_thorough = true;
     }
     SW_VECTOR_EACH (pose, &subject->poses)
         if (process->generation == generation)

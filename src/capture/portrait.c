@@ -11,6 +11,7 @@ struct portrait {
     struct sw_still still; /* first, so that it leads back here */
     struct sw_subject *subject;
     bool is_rehearsal;
+    uint64_t since; /* or 0 for a whole portrait */
 };
 
 static void take_events(struct sw_studio *studio)
@@ -155,7 +156,8 @@ static void look_further(struct portrait *portrait)
     if (direct.pid)
         *still->memory = sw_frozen_memory(&portrait->subject->frozen);
     add_values(still, options->detail);
-    sw_waits_find(still);
+    if (!portrait->since)
+        sw_waits_find(still);
     *still->memory = direct;
     /* There may be too many tasks to hold a process for, so each is checked as it is read. */
     struct sw_error error;
@@ -163,8 +165,9 @@ static void look_further(struct portrait *portrait)
         sw_dump_warn(still->dump, "process %d: %s", still->pid, error.message);
 }
 
-static void portray(struct sw_subject *subject, struct sw_dump *dump, bool is_rehearsal)
+static void portray(struct sw_subject *subject, struct sw_dump *dump, uint64_t since)
 {
+    bool is_rehearsal = dump != subject->studio->dump;
     struct sw_process *process = subject->process;
     SW_VECTOR_PUSH(&dump->processes, {.pid = process->pid,
                                       .parent_pid = process->parent_pid,
@@ -188,23 +191,35 @@ static void portray(struct sw_subject *subject, struct sw_dump *dump, bool is_re
          .has_run = has_run},
         subject,
         is_rehearsal,
+        since,
     };
     SW_VECTOR_EACH (pose, &subject->poses)
-        if (pose->is_known)
+        if (pose->is_known && pose->serial > since)
             add_thread(&portrait, pose, shown);
     look_further(&portrait);
     SW_VECTOR_FREE(&modules);
 }
 
-void sw_portrait_rehearse(struct sw_subject *subject)
+static void rehearse(struct sw_subject *subject, uint64_t since)
 {
     struct sw_dump scratch = {0};
-    portray(subject, &scratch, true);
+    portray(subject, &scratch, since);
     sw_dump_free(&scratch);
+}
+
+void sw_portrait_rehearse(struct sw_subject *subject)
+{
+    rehearse(subject, 0);
+}
+
+void sw_portrait_rehearse_since(struct sw_subject *subject, uint64_t serial)
+{
+    if (subject->studio->options->detail)
+        rehearse(subject, serial);
 }
 
 void sw_portrait_add(struct sw_subject *subject)
 {
     take_events(subject->studio);
-    portray(subject, subject->studio->dump, false);
+    portray(subject, subject->studio->dump, 0);
 }

@@ -86,7 +86,7 @@ static char *describe_state(const struct sw_dump_view *view, const struct sw_dum
     SW_AUTO_FREE char *wait = sw_wait_describe(dump, process, thread);
     if (wait)
         add_phrase(&text, wait, "");
-    if (view->variables && thread->has_moved && thread->state != SW_STATE_GIL_WAIT)
+    if (view->variables && thread->has_moved && thread->state == SW_STATE_GIL)
         add_phrase(&text, "ran on while its variables were read", "");
     return text;
 }
