@@ -7,6 +7,7 @@
 #include "profile/amount.h"
 #include "view/findings.h"
 #include "view/summary.h"
+#include "view/tasks.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -25,6 +26,7 @@ static const struct view views[] = {
     {"lines", sw_report_lines, sw_report_lines_json, 0.5, .shows_source = true,
      .shows_await_chains = true},
     {"threads", sw_report_threads, sw_report_threads_json, .least_percent = 1},
+    {"tasks", sw_report_tasks, sw_report_tasks_json, .least_percent = 5},
 };
 
 static const struct view *choose_view(const struct sw_arguments *arguments, struct sw_error *error)
@@ -37,7 +39,7 @@ static const struct view *choose_view(const struct sw_arguments *arguments, stru
     for (size_t i = 0; i < SW_COUNT(views); i++)
         if (!name || strcmp(name, views[i].name) == 0)
             return &views[i];
-    sw_fail(error, "unknown view '%s'; the views are flat, tree, lines and threads", name);
+    sw_fail(error, "unknown view '%s'; the views are flat, tree, lines, threads and tasks", name);
     return NULL;
 }
 
@@ -128,14 +130,15 @@ static int run(const struct sw_arguments *arguments)
 
 const struct sw_command sw_report_command = {
     .name = "report",
-    .operands = "FILE [flat|tree|lines|threads]",
+    .operands = "FILE [flat|tree|lines|threads|tasks]",
     .purpose = "print where a profile's time went",
     .details =
         "Prints what stands out in a recording or another tool's profile, and then a view:\n\n"
         "  flat     functions (the default)\n"
         "  tree     callers above their callees\n"
         "  lines    source lines, and the C functions under them\n"
-        "  threads  each thread's use of the GIL, and who kept whom waiting\n",
+        "  threads  each thread's use of the GIL, and who kept whom waiting\n"
+        "  tasks    where asyncio tasks wait, and the steps that keep their loop\n",
     .groups = SW_GROUP_VIEW | SW_GROUP_SELECT | SW_GROUP_REPORT | SW_GROUP_ROWS,
     .run = run,
 };

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "profile/dump.h"
-#include "profile/filter.h"
-#include "view/style.h"
+#include "view/report.h"
 
 /* Each text is empty if there are no tasks. */
 void sw_tasks_write(const struct sw_dump *dump, const struct sw_dump_thread *thread,
@@ -15,3 +14,5 @@ void sw_tasks_write_summary(const struct sw_profile *profile, const struct sw_fi
 /* A list. */
 void sw_tasks_write_json(const struct sw_dump *dump, const struct sw_dump_thread *thread,
                          struct sw_output *output);
+
+sw_report_writer sw_report_tasks, sw_report_tasks_json;
