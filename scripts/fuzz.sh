@@ -32,7 +32,7 @@ fuzz() {
         -artifact_prefix="$folder/$1-" "$folder/corpus/$1" $folder/seeds 2>"$log"; then
         echo "$1: $(tail -n1 "$log"), $(grep -o 'cov: [0-9]*' "$log" | tail -n1)"
     else
-        grep -v '^#[0-9]' "$log" | tail -n60 >&2
+        grep -v -e '^#[0-9]' -e NEW_FUNC "$log" | tail -n60 >&2
         echo "$1: FAILED; the whole log is $log" >&2
         return 1
     fi

@@ -132,7 +132,7 @@ REDIRECTS = {
 @pytest.mark.parametrize("redirect", REDIRECTS)
 def test_binary_files_that_went_through_a_redirect_are_explained(reader, redirect):
     recording = weave.job().save(reader.folder / "job.weave").read_bytes()
-    native = slot_files.gperftools([[200, 0x7FD0C0A09080]] * 3, period_us=4000)
+    native = slot_files.gperftools([[1, 0x401020], *[[200, 0x7FD0C0A09080]] * 3])
     for data in (recording, profile(), gzip.compress(profile()), native):
         assert "binary data that was saved as text" in reader.refusal(REDIRECTS[redirect](data))
 

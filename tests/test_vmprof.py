@@ -115,11 +115,15 @@ def test_pypy_tags_give_each_call_once(reader, version, mode):
 
 def test_the_oldest_files_hide_the_interpreter_between_python_frames(reader):
     memory_map = (
-        "00400000-00500000 r-xp 00000000 08:01 7 /nowhere/python2.7\n"
+        "00400000-00500000 r-xp 00000000 08:01 7 /nowhere/pypy-c\n"
         "7f0000000000-7f0000100000 r-xp 00000000 08:01 8 /nowhere/libz.so.1\n"
     )
     main, load = VIRTUAL + 1, VIRTUAL + 5
-    file = Vmprof(None).name(main, "py:main:1:job.py").name(load, "py:load:8:job.py")
+    file = (
+        Vmprof(None, interpreter=b"pypy")
+        .name(main, "py:main:1:job.py")
+        .name(load, "py:load:8:job.py")
+    )
     file.sample(0x7F0000000010, 0x7F0000000010, 0x400010, load, 0x400020, main, 0x7F0000000020, 0)
     file.sample(0x900010, 0x900000, 2, load, load, 3, 0x400020, main, 0, count=2)
     data = file.end(memory_map=memory_map)
@@ -205,15 +209,18 @@ def test_version_7_places_samples_by_their_times(reader):
 
 def test_vmprof_reads_what_is_written(reader, vmprof):
     job = weave.job().save(reader.folder / "job.weave")
+    late = weave.Recording().add(1, weave.own("start_up", 1)).add(5, weave.own("serve", 1))
     awkward = random_recording(1, AWKWARD_NAMES).save(reader.folder / "awkward.weave")
     memory = Vmprof(mode=slots.MEMORY).sample(MAIN, resident_kb=5).sample(MAIN, resident_kb=3)
-    lines, functions, odd, resident = vmprof(
+    lines, functions, odd, resident, served = vmprof(
         "read",
         reader.convert(job, "lines.vmprof"),
         reader.convert(job, "functions.vmprof", "--function", "--idle"),
         reader.convert(awkward, "awkward.vmprof", "--idle"),
         reader.convert(named(memory).end(), "memory.vmprof"),
+        reader.convert(late.save(reader.folder / "late.weave"), "late.vmprof"),
     )
+    assert served["tree"] == "py:serve:1:/app/job.py"
     assert stacks_of(lines["samples"]) == bare_stacks(reader.folded(job))
     assert len(lines["samples"]) == 1000
     assert Counter(tuple(sample["lines"]) for sample in lines["samples"])[40, 25] == 150

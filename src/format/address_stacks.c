@@ -18,7 +18,7 @@ struct resolver {
     struct sw_profile *profile;
     struct sw_legend *legend;
     struct sw_mapped_files files;
-    bool has_interpreter;
+    bool has_interpreter, has_brackets;
     bool always_doubles;                /* every stack has its first slot twice */
     struct sw_map places_by_address[2]; /* of leaves and of return addresses, to place + 1 */
     SW_VECTOR(struct place) places;
@@ -50,8 +50,11 @@ static size_t leaf_of(const struct resolver *resolver, const sw_slots *slots)
 
 static bool is_address(const struct resolver *resolver, const sw_slots *slots, size_t i)
 {
+    uint64_t slot = slots->items[i];
     bool is_code_start = i && i + 1 < slots->count && slots->items[i + 1] == JIT_INNER;
-    return slots->items[i] > JIT_OUTER && !is_code_start && !is_id(resolver, slots->items[i]);
+    if (resolver->has_brackets && (is_code_start || slot == JIT_INNER || slot == JIT_OUTER))
+        return false;
+    return slot && !is_id(resolver, slot);
 }
 
 static void survey(struct resolver *resolver, struct sw_raw_stacks *stacks)
@@ -152,6 +155,7 @@ void sw_address_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_legend *l
                                const struct sw_memory_map *map, struct sw_reading *reading)
 {
     struct resolver resolver = {reading->profile, legend, .files = {map, reading->path}};
+    resolver.has_brackets = strcmp(sw_profile_runtime(reading->profile), SW_PYPY_RUNTIME) == 0;
     survey(&resolver, stacks);
     sw_raw_stacks_resolve(stacks, reading, resolve, &resolver);
     /* Where the functions have names, the lack of the interpreter's binary is no loss. */

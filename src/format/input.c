@@ -157,6 +157,19 @@ static bool has_recoded_magic(struct sw_bytes start)
     return starts_with(start, "\x89WEAVE\n") || starts_with(start, "\x89WEAVE\r\r");
 }
 
+/* Real binary data soon has a byte that UTF-8 could not have there. */
+static bool could_be_utf8(struct sw_bytes bytes)
+{
+    int awaited = 0;
+    for (const uint8_t *at = bytes.data; at < bytes.data + bytes.size; at++) {
+        bool continues = (*at & 0xc0) == 0x80;
+        if (continues != (awaited > 0))
+            return false;
+        awaited = continues ? awaited - 1 : (*at >= 0xc0) + (*at >= 0xe0) + (*at >= 0xf0);
+    }
+    return true;
+}
+
 static const char *other_packing(struct sw_bytes start)
 {
     static const char *const packings[][2] = {
@@ -183,7 +196,8 @@ bool sw_input_check(struct sw_input *input, struct sw_error *error)
                        other_packing(start));
     bool is_binary = memchr(start.data, 0, start.size);
     input->seems_recoded =
-        is_binary && memmem(start.data, start.size, UTF8_REPLACEMENT, strlen(UTF8_REPLACEMENT));
+        is_binary && could_be_utf8(start) &&
+        memmem(start.data, start.size, UTF8_REPLACEMENT, strlen(UTF8_REPLACEMENT));
     return !((is_binary && input->is_text) || has_recoded_magic(start)) ||
            sw_input_fail_recoded(error);
 }

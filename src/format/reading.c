@@ -51,8 +51,7 @@ void sw_reading_stop(struct sw_reading *reading, const char *fault)
 bool sw_reading_conclude(struct sw_reading *reading, bool read, struct sw_error *error)
 {
     struct sw_input *input = reading->input;
-    if (input->seems_recoded &&
-        (!read || (reading->warning.code && !reading->profile->spans.count)))
+    if (input->seems_recoded && (!read || reading->warning.code))
         return sw_input_fail_recoded(error);
     if (input->was_gzip)
         sw_input_skip(input, TAIL_LIMIT);

@@ -218,7 +218,9 @@ static void read_records(struct reader *reader)
 static void describe(struct sw_profile *profile, const struct header_record *header)
 {
     struct sw_bytes name = header->interpreter;
-    const char *known = equals(name, "cpython") ? "CPython" : equals(name, "pypy") ? "PyPy" : NULL;
+    const char *known = equals(name, "cpython") ? "CPython"
+                        : equals(name, "pypy")  ? SW_PYPY_RUNTIME
+                                                : NULL;
     profile->processes.items[0].runtime =
         known ? sw_strings_add(&profile->strings, known)
               : sw_strings_add_length(&profile->strings, (const char *)name.data, name.size);

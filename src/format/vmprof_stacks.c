@@ -11,10 +11,16 @@ enum tag {
     TAG_NATIVE = 7,
 };
 
+struct step {
+    uint64_t id, line;
+    uint32_t stack;
+};
+
 struct resolver {
     struct sw_profile *profile;
     struct sw_legend *legend;
     bool has_lines;
+    SW_VECTOR(struct step) path; /* of the last stack, which the next one mostly shares */
 };
 
 static uint32_t push(struct sw_profile *profile, uint32_t stack, struct sw_frame frame)
@@ -22,19 +28,30 @@ static uint32_t push(struct sw_profile *profile, uint32_t stack, struct sw_frame
     return sw_profile_stack(profile, stack, sw_profile_frame(profile, &frame));
 }
 
+static struct sw_frame frame_of_id(struct resolver *resolver, uint64_t id, uint64_t line)
+{
+    struct sw_frame frame = sw_legend_frame(resolver->legend, resolver->profile, id,
+                                            id & 1 ? SW_FRAME_NATIVE : SW_FRAME_PYTHON);
+    /* An instruction that has no line gives -1. */
+    if (resolver->has_lines && frame.file && (line || frame.kind == SW_FRAME_PYTHON))
+        frame.line = line <= INT32_MAX ? (int32_t)line : 0;
+    return frame;
+}
+
 static uint32_t resolve_ids(void *context, const sw_slots *slots)
 {
     struct resolver *resolver = context;
     size_t width = 1 + resolver->has_lines;
     uint32_t stack = 0;
-    for (size_t i = slots->count / width; i--;) {
+    for (size_t depth = 0, i = slots->count / width; i--; depth++) {
         uint64_t line = slots->items[i * width], id = slots->items[i * width + width - 1];
-        struct sw_frame frame = sw_legend_frame(resolver->legend, resolver->profile, id,
-                                                id & 1 ? SW_FRAME_NATIVE : SW_FRAME_PYTHON);
-        /* An instruction that has no line gives -1. */
-        if (resolver->has_lines && frame.file && (line || frame.kind == SW_FRAME_PYTHON))
-            frame.line = line <= INT32_MAX ? (int32_t)line : 0;
-        stack = push(resolver->profile, stack, frame);
+        if (depth >= resolver->path.count || resolver->path.items[depth].id != id ||
+            resolver->path.items[depth].line != line) {
+            resolver->path.count = depth;
+            stack = push(resolver->profile, stack, frame_of_id(resolver, id, line));
+            SW_VECTOR_PUSH(&resolver->path, (struct step){id, line, stack});
+        }
+        stack = resolver->path.items[depth].stack;
     }
     return stack;
 }
@@ -91,7 +108,8 @@ static uint32_t resolve_tags(void *context, const sw_slots *slots)
 void sw_vmprof_resolve(struct sw_raw_stacks *stacks, struct sw_legend *legend, unsigned mode,
                        struct sw_reading *reading)
 {
-    struct resolver resolver = {reading->profile, legend, mode & SW_VMPROF_LINES};
+    struct resolver resolver = {reading->profile, legend, .has_lines = mode & SW_VMPROF_LINES};
     sw_raw_stacks_resolve(stacks, reading, mode & SW_VMPROF_TAGS ? resolve_tags : resolve_ids,
                           &resolver);
+    SW_VECTOR_FREE(&resolver.path);
 }

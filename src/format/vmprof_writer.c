@@ -139,6 +139,41 @@ static void write_span(struct writer *writer, const struct sw_span *span)
     }
 }
 
+/* vmprofshow takes the first sample's outermost frame for the root of them all. So a span with the
+ * commonest one goes first, unless the order matters to the memory's curve. */
+static const struct sw_span *choose_first_span(const struct writer *writer)
+{
+    const struct sw_profile *profile = writer->profile;
+    if (writer->mode & SW_VMPROF_MEMORY)
+        return profile->spans.items;
+    SW_AUTO_FREE uint32_t *roots = sw_alloc(profile->stacks.count + 1, sizeof *roots);
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        struct sw_stack top = profile->stacks.items[i];
+        roots[i + 1] = top.caller ? roots[top.caller] : writer->symbols.by_frame[top.frame];
+    }
+    SW_AUTO_FREE uint64_t *samples =
+        sw_alloc(writer->symbols.texts.texts.count + 1, sizeof *samples);
+    SW_VECTOR_EACH (span, &profile->spans)
+        samples[roots[span->stack]] += span->count;
+    const struct sw_span *first = NULL;
+    SW_VECTOR_EACH (span, &profile->spans)
+        if (span->count && (!first || samples[roots[span->stack]] > samples[roots[first->stack]]))
+            first = span;
+    return first;
+}
+
+static void write_samples(struct writer *writer)
+{
+    if (!writer->profile->spans.count)
+        return;
+    const struct sw_span *first = choose_first_span(writer);
+    if (first)
+        write_span(writer, first);
+    SW_VECTOR_EACH (span, &writer->profile->spans)
+        if (span != first)
+            write_span(writer, span);
+}
+
 static void write_names(const struct writer *writer)
 {
     for (uint32_t symbol = 1; symbol <= writer->symbols.texts.texts.count; symbol++) {
@@ -162,8 +197,7 @@ void sw_vmprof_write(const struct sw_profile *profile, const struct sw_filter *f
     };
     write_header(&writer);
     write_names(&writer); /* first, so that a copy that is cut off still has them */
-    SW_VECTOR_EACH (span, &profile->spans)
-        write_span(&writer, span);
+    write_samples(&writer);
     write_time(output, SW_VMPROF_TRAILER, profile->start_unix_ns + profile->counters.elapsed_ns);
     sw_frame_symbols_free(&writer.symbols);
     free(writer.threads);
