@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import interpreters, targets  # noqa: E402
+from support import interpreters, reports, targets  # noqa: E402
 
 SANITIZER_EXIT_STATUS = 99
 
@@ -80,9 +80,9 @@ def _no_sanitizer_report(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", options)
     monkeypatch.setenv("UBSAN_OPTIONS", options + ":print_stacktrace=1")
     yield
-    reports = [path.read_text(errors="replace") for path in folder.iterdir()]
-    if any("ERROR:" in report or "runtime error:" in report for report in reports):
-        pytest.fail("\n".join(reports), pytrace=False)
+    texts = [path.read_text(errors="replace") for path in folder.iterdir()]
+    if any("ERROR:" in report or "runtime error:" in report for report in texts):
+        pytest.fail("\n".join(texts), pytrace=False)
 
 
 @pytest.fixture(scope="session", params=["perf", "no-perf"])
@@ -94,3 +94,8 @@ def profiler(request, build, stackweave, tmp_path_factory):
     wrapper.write_text(f'#!/bin/sh\nexec "{build}/without_perf" "{stackweave}" "$@"\n')
     wrapper.chmod(0o755)
     return wrapper
+
+
+@pytest.fixture
+def reporter(stackweave, tmp_path):
+    return reports.Reporter(stackweave, tmp_path)

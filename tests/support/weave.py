@@ -4,8 +4,8 @@ import struct
 import zlib
 
 PYTHON, NATIVE, MARKER = range(3)
-INTERNAL, INLINED, LIBRARY, FOR_NATIVE = 1, 2, 4, 8
-GIL, NO_GIL, GIL_WAIT, BLOCKED, BLOCKED_WITH_GIL = range(5)
+INTERNAL, INLINED, LIBRARY, FOR_NATIVE, COLLECTOR = 1, 2, 4, 8, 64
+GIL, NO_GIL, GIL_WAIT, BLOCKED, BLOCKED_WITH_GIL, UNKNOWN = range(6)
 WALL_MODE, CPU_MODE, GIL_MODE = range(3)
 HEADER = b"\x89WEAVE\r\n" + struct.pack("<I", 1)
 
@@ -16,6 +16,10 @@ def varint(number):
         encoded.append(number & 0x7F | 0x80)
         number >>= 7
     return bytes([*encoded, number])
+
+
+def zigzag(number):
+    return 2 * number if number >= 0 else -2 * number - 1
 
 
 def record(kind, *fields, tail=b""):
@@ -58,6 +62,7 @@ class Recording:
         self.strings = {b"": 0}
         self.frames = {}
         self.stack_count = 0
+        self.time_ms = 0
         self.process(0, 100, 1, command)
         self.thread(0, 0, 100, "MainThread")
         self.put(8, 0, 1000, self.string("pause"), *([] if mode is None else [mode]))
@@ -88,11 +93,19 @@ class Recording:
     def counters(self, seconds, ticks, late=0, lost=0, torn=0, gaps=0):
         self.put(9, int(seconds * 1e9), ticks, late, lost, 0, torn, gaps)
 
-    def add(self, count, *frames, state=GIL, thread=0):
+    def add(self, count, *frames, state=GIL, thread=0, at_ms=None):
+        """Each sample is a millisecond. Without `at_ms`, they start when the last span did."""
+        step_ns = 0 if at_ms is None else (at_ms - self.time_ms) * 10**6
+        self.time_ms += step_ns // 10**6
         for depth, frame in enumerate(frames):
             self.stack_count += 1
             self.put(3, 1 if depth else self.stack_count, self.frame(frame))
-        self.put(7, thread, state, count, self.stack_count if frames else 0, 0, count * 10**6)
+        stack = self.stack_count if frames else 0
+        self.put(7, thread, state, count, stack, zigzag(step_ns), count * 10**6)
+        return self
+
+    def source(self, line, text, file="job.py"):
+        self.put(11, self.string(f"/app/{file}"), line, self.string(text))
         return self
 
     def save(self, path):
