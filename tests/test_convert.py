@@ -45,6 +45,14 @@ def test_a_file_without_a_rate_is_added_as_it_is(stackweave, tmp_path):
     assert "does not say when" in call(stackweave, "report", out, "--to", 1, status=1).stderr
 
 
+def test_a_merge_names_its_source_only_if_it_has_one(stackweave, tmp_path):
+    path, other, out = run_of(tmp_path, "f"), tmp_path / "f.vmprof", tmp_path / "out.weave"
+    call(stackweave, "convert", path, "-o", other)
+    for second, source in ((path, "engine pause"), (other, "from several sources")):
+        call(stackweave, "convert", path, second, "-o", out)
+        assert source in call(stackweave, "report", out).stdout
+
+
 def test_inputs_keep_their_overlap_and_lose_their_gaps(stackweave, tmp_path):
     later = run_of(tmp_path, "later", start=NOW + 86400)
     first = run_of(tmp_path, "first", start=NOW)

@@ -77,11 +77,10 @@ const struct sw_command sw_convert_command = {
     .name = "convert",
     .operands = "FILE... -o OUT",
     .purpose = "write profiles in another format, or merge them",
-    .details =
-        "Writes a profile in another format; several are merged into one. An input's format\n"
-        "is told by its content, and `-` is standard input or output.\n\n"
-        "  stackweave convert job.weave -o job.svg --thread MainThread --from 5\n"
-        "  stackweave convert run1.weave run2.prof -o both.pb.gz\n",
+    .details = "Writes a profile in another format; several are merged into one. An input's\n"
+               "format is told by its content, and `-` is standard input or output.\n\n"
+               "  stackweave convert job.weave -o job.svg --thread MainThread --from 5\n"
+               "  stackweave convert run1.weave run2.prof -o both.pb.gz\n",
     .groups = SW_GROUP_OUTPUT | SW_GROUP_VIEW | SW_GROUP_CONVERT | SW_GROUP_SELECT,
     .run = run,
 };

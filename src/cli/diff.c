@@ -236,11 +236,10 @@ const struct sw_command sw_diff_command = {
     .name = "diff",
     .operands = "OLD NEW",
     .purpose = "say what changed between two profiles",
-    .details =
-        "Compares two profiles of any formats and rates, function by function, in shares and\n"
-        "in seconds. A change counts only if it is beyond sampling noise.\n\n"
-        "  stackweave diff before.weave after.weave -o change.svg\n"
-        "  stackweave diff main.weave branch.weave --fail-above 5\n",
+    .details = "Compares two profiles of any formats and rates, function by function, in shares\n"
+               "and in seconds. A change counts only if it is beyond sampling noise.\n\n"
+               "  stackweave diff before.weave after.weave -o change.svg\n"
+               "  stackweave diff main.weave branch.weave --fail-above 5\n",
     .groups = SW_GROUP_DIFF | SW_GROUP_VIEW | SW_GROUP_SELECT,
     .run = run,
 };

@@ -28,9 +28,9 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_FORMAT] = {"format", 'f', SW_GROUP_OUTPUT, "FORMAT",
                           "what to write (default: by the file's extension)"},
     [SW_OPTION_DIFF_OUTPUT] = {"output", 'o', SW_GROUP_DIFF, "FILE",
-                               "write a flame graph (.svg), JSON (.json) or text (.txt)"},
+                               "also write a flame graph (.svg), .json or .txt"},
     [SW_OPTION_FAIL_ABOVE] = {"fail-above", 0, SW_GROUP_DIFF, "POINTS",
-                              "exit with 1 if a function's share grew by more"},
+                              "exit with 1 if a share grew by more, beyond noise"},
     [SW_OPTION_DURATION] = {"duration", 'd', SW_GROUP_CAPTURE, "SECONDS",
                             "stop after this long (default: unlimited)"},
     [SW_OPTION_RATE] = {"rate", 'r', SW_GROUP_CAPTURE, "HZ",
@@ -38,7 +38,7 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_SUBPROCESSES] = {"subprocesses", 's', SW_GROUP_CAPTURE, NULL,
                                 "follow child processes, and show each apart"},
     [SW_OPTION_PROCESSES] = {"subprocesses", 's', SW_GROUP_CONVERT, NULL,
-                             "start each stack with its process, even if there is one"},
+                             "start each stack with its process"},
     [SW_OPTION_CHILDREN] = {"subprocesses", 's', SW_GROUP_DUMP, NULL, "show child processes too"},
     [SW_OPTION_ASYNC] = {"async", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
                          "show where asyncio tasks wait"},
@@ -50,7 +50,7 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE, "ENGINE",
                           "how to take samples: auto (default), pause or peek"},
     [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
-                               "never stop the target; no C frames (--engine peek)"},
+                               "never stop the target, and take no C frames"},
     [SW_OPTION_JSON] = {"json", 'j', SW_GROUP_REPORT | SW_GROUP_DIFF | SW_GROUP_DUMP, NULL,
                         "print JSON"},
     [SW_OPTION_MIN_PERCENT] = {"min-percent", 0, SW_GROUP_ROWS, "P",
@@ -77,18 +77,17 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_TOGETHER] = {"together", 0, SW_GROUP_OUTPUT, NULL,
                             "add processes up, with no frame for each"},
     [SW_OPTION_PROCESS] = {"process", 0, SW_GROUP_SELECT, "WHICH",
-                           "only this process: an id, or a pattern for its command"},
+                           "only this process: an id, or part of its command"},
     [SW_OPTION_THREAD] = {"thread", 0, SW_GROUP_SELECT, "WHICH",
                           "only this thread: an id, a name or a pattern"},
     [SW_OPTION_FROM] = {"from", 0, SW_GROUP_SELECT, "SECONDS", "leave out what came before"},
     [SW_OPTION_TO] = {"to", 0, SW_GROUP_SELECT, "SECONDS", "leave out what came after"},
-    [SW_OPTION_FOCUS] = {"focus", 0, SW_GROUP_SELECT, "PATTERN",
-                         "only samples with such a function or file"},
+    [SW_OPTION_FOCUS] = {"focus", 0, SW_GROUP_SELECT, "PATTERN", "only samples with such a frame"},
     [SW_OPTION_IGNORE] = {"ignore", 0, SW_GROUP_SELECT, "PATTERN", "only samples without one"},
     [SW_OPTION_SHOW] = {"show", 0, SW_GROUP_SELECT, "PATTERN",
-                        "only such frames; the others' time goes to them"},
+                        "keep only such frames in each stack"},
     [SW_OPTION_HIDE] = {"hide", 0, SW_GROUP_SELECT, "PATTERN",
-                        "no such frames; their time goes to their callers"},
+                        "drop such frames; their time goes to their callers"},
     [SW_OPTION_FOLD_LIBRARIES] = {"fold-libraries", 0, SW_GROUP_SELECT, NULL,
                                   "show each call into a library as one frame"},
     /* Accepted for the sake of commands that were written for py-spy. */
@@ -293,21 +292,32 @@ static void list_formats(struct sw_output *output)
     const struct sw_format *format;
     for (size_t i = 0; (format = sw_format_at(i)); i++) {
         const char *other = format->extensions[1];
-        sw_output_format(output, "  %-24s%s (.%s%s%s)\n", format->name, format->description,
+        sw_output_format(output, "  %-13s%s (.%s%s%s)\n", format->name, format->description,
                          format->extensions[0], other ? ", ." : "", other ? other : "");
+    }
+}
+
+static void list_options(unsigned groups, bool filters, struct sw_output *output)
+{
+    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++) {
+        if (!(option->groups & groups) || !option->help ||
+            (option->groups == SW_GROUP_SELECT) != filters)
+            continue;
+        char letter[] = {'-', option->letter, ',', 0}, name[32];
+        snprintf(name, sizeof name, "--%s %s", option->name, option->value ? option->value : "");
+        sw_output_format(output, "  %3s %-20s%s\n", option->letter ? letter : "", name,
+                         option->help);
     }
 }
 
 void sw_options_help(unsigned groups, struct sw_output *output)
 {
     sw_output_text(output, "\nOptions:\n");
-    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++) {
-        if (!(option->groups & groups) || !option->help)
-            continue;
-        char letter[] = {'-', option->letter, ',', 0}, name[32];
-        snprintf(name, sizeof name, "--%s %s", option->name, option->value ? option->value : "");
-        sw_output_format(output, "  %3s %-20s%s\n", option->letter ? letter : "", name,
-                         option->help);
+    list_options(groups, false, output);
+    if (groups & SW_GROUP_SELECT) {
+        sw_output_text(
+            output, "\nFilters (a pattern is part of a name or file, or a regular expression):\n");
+        list_options(groups, true, output);
     }
     if (groups & SW_GROUP_OUTPUT)
         list_formats(output);

@@ -30,6 +30,7 @@ struct holder {
 struct merger {
     struct sw_profile result;
     struct sw_merge_remarks *remarks;
+    size_t added;
     SW_VECTOR(struct holder) holders;
     struct sw_map holder_index;       /* pid to holder + 1 */
     struct sw_map processes, threads; /* of earlier parts: a hash of each to its index + 1 */
@@ -235,8 +236,11 @@ static void add_part(struct merger *merger, const struct placement *placement)
                                             reading->time_ns + placement->offset_ns,
                                             reading->resident_bytes, processes[reading->process]});
     add_counters(&result->counters, placement);
-    if (!result->engine)
-        result->engine = copy_string(merger, part->engine);
+    uint32_t engine = copy_string(merger, part->engine);
+    bool is_first = !merger->added++;
+    result->engine = is_first || engine == result->engine
+                         ? engine
+                         : sw_strings_add(&result->strings, "several sources");
 }
 
 /* Hours between two recordings would count as time in which nothing ran. */
@@ -254,7 +258,7 @@ static void choose_offsets(struct placement *placements, size_t count)
     }
 }
 
-/* What a sample stands for: a period, unless the rate was not met. 0 if the part does not say. */
+/* What a sample stands for: a period, unless the rate was not met. 0 if its spans do not say. */
 static double period_ns(const struct sw_profile *part)
 {
     double samples = 0, duration_ns = 0;
@@ -263,34 +267,29 @@ static double period_ns(const struct sw_profile *part)
         duration_ns += (double)span->duration_ns;
     }
     double asked_ns = part->rate_hz ? 1e9 / part->rate_hz : 0;
-    if (!samples || !duration_ns ||
-        fabs(duration_ns / samples - asked_ns) < RATE_TOLERANCE * asked_ns)
-        return asked_ns;
-    return duration_ns / samples;
+    double mean_ns = samples ? duration_ns / samples : 0;
+    return fabs(mean_ns - asked_ns) < RATE_TOLERANCE * asked_ns ? asked_ns : mean_ns;
 }
 
 static void choose_scales(struct merger *merger, struct placement *placements, size_t count)
 {
-    double shortest_ns = INFINITY;
-    size_t weighed = 0, unweighed = 0;
-    bool differ = false;
+    const struct placement *finest = placements, *last = NULL;
+    bool differ = false, all_weighed = true;
     for (struct placement *next = placements; next < placements + count; next++) {
         next->scale = period_ns(next->part);
-        if (count > 1 && !next->part->spans.count)
+        if (!next->part->spans.count)
             continue;
-        unweighed += !next->scale;
-        if (!next->scale)
-            continue;
-        differ |= weighed++ && next->part->rate_hz != merger->result.rate_hz;
-        if (next->scale < shortest_ns) {
-            shortest_ns = next->scale;
-            merger->result.rate_hz = next->part->rate_hz;
-        }
+        differ |=
+            last && (next->part->rate_hz != last->part->rate_hz || !next->scale != !last->scale);
+        all_weighed &= next->scale > 0;
+        if (!last || next->scale < finest->scale)
+            finest = next;
+        last = next;
     }
-    merger->remarks->unweighed = weighed && unweighed;
-    merger->remarks->scaled = differ && !unweighed;
-    if (unweighed)
-        merger->result.rate_hz = 0;
+    merger->remarks->scaled = differ && all_weighed;
+    merger->remarks->unweighed = differ && !all_weighed;
+    merger->result.rate_hz = merger->remarks->unweighed ? 0 : finest->part->rate_hz;
+    double shortest_ns = finest->scale;
     for (struct placement *next = placements; next < placements + count; next++)
         next->scale = merger->remarks->scaled ? next->scale / shortest_ns : 1;
 }
