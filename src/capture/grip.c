@@ -66,7 +66,7 @@ static void copy(struct sw_grip *grip, struct sw_hold *hold)
         sw_intake_use_registers(intake, thread, &hold->stop.registers);
     }
     sw_pose_keep_frames(hold->pose, stack, places);
-    hold->pose->is_known = true;
+    hold->pose->is_known = hold->pose->lacks_c_frames = true; /* until it is woven */
     hold->pose->serial = ++grip->subject->sample_count;
     hold->pose->is_asleep = hold->stop.tid && sw_subject_wait_of(grip->subject, &hold->stop);
     hold->pose->call = hold->stop.call;

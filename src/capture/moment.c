@@ -229,16 +229,20 @@ static bool try_moment(struct moment *moment)
     return sw_grip_develop(&moment->grip);
 }
 
-/* Whether the GIL may have passed from one thread to another between their samples. */
-static bool has_stale_holder(const struct sw_subject *subject)
+/* Whether another try may well be better. */
+static bool is_doubtful(const struct moment *moment)
 {
     size_t holders = 0;
-    bool is_stale = false;
-    SW_VECTOR_EACH (pose, &subject->poses) {
+    bool holder_moved = false;
+    bool lacks_c_frames = false;
+    SW_VECTOR_EACH (pose, &moment->subject->poses) {
         holders += pose->is_known && pose->stack.holds_lock;
-        is_stale |= pose->has_moved && pose->stack.holds_lock;
+        holder_moved |= pose->has_moved && pose->stack.holds_lock;
+        lacks_c_frames |= pose->is_known && pose->lacks_c_frames && pose->state == SW_STATE_NO_GIL;
     }
-    return is_stale && holders > 1;
+    /* A recorder has a thread only for moments, and the GIL may have passed between two samples. */
+    return moment->refused_tid || (holder_moved && holders > 1) ||
+           (lacks_c_frames && moment->may_stop);
 }
 
 /* A thread that ran may have led a sleeper's locks or variables to pages that were not copied. */
@@ -299,10 +303,7 @@ bool sw_moment_take(struct sw_subject *subject, bool may_stop)
             break;
         sw_portrait_rehearse(subject);
         uint64_t rehearsed = subject->sample_count;
-        bool is_sound = try_moment(&moment);
-        /* A recorder has a thread only for moments, so one refusal proves nothing. */
-        bool is_doubtful = moment.refused_tid || has_stale_holder(subject);
-        if (!is_sound || (is_doubtful && tries > TRIES - DOUBTS))
+        if (!try_moment(&moment) || (tries > TRIES - DOUBTS && is_doubtful(&moment)))
             continue;
         if (moment.is_thorough || !moment.may_stop || has_all_pages(subject, rehearsed))
             break;

@@ -24,13 +24,30 @@ void sw_pose_keep_frames(struct sw_pose *pose, const struct sw_vm_stack *stack,
     }
 }
 
+/* Whether a sample that lacks C frames only shows the thread to be still in the same call. */
+static bool adds_nothing(const struct sw_pose *pose, const struct sw_raw_sample *sample,
+                         enum sw_state state)
+{
+    if (!sample->c_frames_withheld || !pose->is_known || pose->lacks_c_frames ||
+        state != SW_STATE_NO_GIL || pose->state != state || pose->stack.count != sample->vm.count)
+        return false;
+    for (size_t i = 0; i < pose->stack.count; i++)
+        if (pose->stack.frames[i].code != sample->vm.frames[i].code ||
+            pose->stack.frames[i].offset != sample->vm.frames[i].offset)
+            return false;
+    return true;
+}
+
 static void observe(struct sw_intake *intake, struct sw_thread *thread, enum sw_state state,
                     const struct sw_system_call *asleep_in)
 {
     struct sw_subject *subject = ((struct sw_studio *)intake)->subject;
     struct sw_pose *pose = sw_subject_find(subject, thread->task.tid);
     struct sw_vm *vm = thread->process->vm;
+    if (adds_nothing(pose, &intake->sample, state))
+        return;
     pose->is_known = true;
+    pose->lacks_c_frames = intake->sample.c_frames_withheld;
     pose->serial = ++subject->sample_count;
     pose->state = state;
     pose->is_asleep = asleep_in;

@@ -15,7 +15,7 @@ struct sw_pose {
     bool is_known;   /* the rest is filled in */
     uint64_t serial; /* later samples have higher ones */
     enum sw_state state;
-    bool is_asleep, is_stopped, is_uninterruptible, has_moved;
+    bool is_asleep, is_stopped, is_uninterruptible, has_moved, lacks_c_frames;
     struct sw_system_call call; /* if it is asleep */
     struct sw_dump_signal signal;
     uint64_t id;
