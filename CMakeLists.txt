@@ -34,7 +34,7 @@ find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 set(cli_sources ${sources})
-list(FILTER sources EXCLUDE REGEX "/src/cli/")
+list(FILTER sources EXCLUDE REGEX "/src/(cli|preload)/")
 list(FILTER cli_sources INCLUDE REGEX "/src/cli/")
 
 add_library(core STATIC ${sources})
@@ -49,6 +49,16 @@ set_source_files_properties(src/view/flamegraph.c PROPERTIES
 
 add_executable(stackweave ${cli_sources})
 target_link_libraries(stackweave core)
+
+# It goes into other programs, which have no sanitizer's runtime. A call through a symbol that is
+# not bound yet would enter the dynamic linker from a signal handler.
+file(GLOB tap_sources CONFIGURE_DEPENDS src/preload/*.c src/tap/*.c src/walk/*.c)
+add_library(stackweave-tap MODULE ${tap_sources})
+target_include_directories(stackweave-tap PRIVATE src)
+target_compile_options(stackweave-tap PRIVATE -fno-sanitize=all -ffunction-sections)
+target_link_options(stackweave-tap PRIVATE -fno-sanitize=all LINKER:-z,now,--gc-sections)
+target_link_libraries(stackweave-tap Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(stackweave stackweave-tap)
 
 add_library(shared SHARED src/api/version.c)
 target_link_libraries(shared PRIVATE core)

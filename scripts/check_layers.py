@@ -10,6 +10,8 @@ from pathlib import Path
 LAYERS = [
     "base",
     "walk",
+    "tap",
+    "preload",
     "os",
     "binary",
     "vm",

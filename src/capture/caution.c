@@ -149,6 +149,12 @@ static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t
     return true;
 }
 
+void sw_caution_sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
+{
+    sw_intake_copy(intake, thread, false);
+    sample_unstopped(intake, thread);
+}
+
 enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thread)
 {
     /* A second round, if it moves on from one doubtful site straight to another. */

@@ -15,6 +15,9 @@ enum sw_verdict {
 
 enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thread);
 
+/* As one that must not be stopped. */
+void sw_caution_sample_unstopped(struct sw_intake *intake, struct sw_thread *thread);
+
 /* Learns from a system call that the thread was found in, at the frames that were copied last. */
 void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
                           const struct sw_system_call *call);

@@ -9,6 +9,7 @@ struct sw_engine {
     const char *name;
     bool native; /* it gives C frames */
     bool stops_threads;
+    bool needs_board;  /* it works from inside, and so in processes without a VM too */
     uint64_t rest_ns;  /* that the target is left alone between ticks, whatever the rate */
     uint64_t trust_ns; /* for which a thread that was running need not be looked up again */
 
@@ -18,13 +19,16 @@ struct sw_engine {
     /* The rest are called on the sampling thread. `start` returns the engine's state. */
     void *(*start)(struct sw_intake *intake, struct sw_family *family);
     void (*sample)(void *state, struct sw_thread *thread);
+    /* Both optional. The first is called at the start of each tick. */
+    void (*collect)(void *state);
+    void (*note_sleeper)(void *state, struct sw_thread *thread);
     /* Optional. Waits for samples that are on their way, at most until the time given, and returns
      * false at once if there are none. */
     bool (*wait)(void *state, uint64_t until_ns);
     void (*stop)(void *state);
 };
 
-extern const struct sw_engine sw_pause_engine, sw_peek_engine;
+extern const struct sw_engine sw_pause_engine, sw_peek_engine, sw_signal_engine;
 
 /* NULL names the best one. Returns NULL for an unknown name. */
 const struct sw_engine *sw_engine_find(const char *name);

@@ -50,30 +50,41 @@ static void keep_stack(struct sw_raw_sample *sample, const struct sw_memory_rang
             (struct sw_stack_copy){ranges[i].address, ranges[i].buffer, ranges[i].copied};
 }
 
-static bool copy(struct sw_intake *intake, struct sw_thread *thread, bool with_stack, bool moving)
+static bool copy_frames(struct sw_intake *intake, struct sw_thread *thread,
+                        struct sw_reader *reader, bool moving)
 {
-    struct sw_process *process = thread->process;
+    struct sw_vm *vm = thread->process->vm;
     struct sw_raw_sample *sample = &intake->sample;
-    struct sw_memory_range ranges[2] = {0};
-    sw_thread_refresh(thread);
     sample->registers.known = 0;
     sample->c_frames_withheld = false;
     sample->vm.asks_for_collector = moving || !intake->native;
-    size_t count = with_stack && thread->stack_bottom
-                       ? plan_stack(intake, thread, thread->stack_bottom, ranges)
-                       : 0;
-    sw_snapshot_take(&intake->snapshot, &process->space.memory, &thread->plan, ranges, count);
-    keep_stack(sample, ranges);
-
-    intake->copied = SW_VM_FOREIGN;
-    if (process->vm)
-        intake->copied = process->vm->kind->copy(process->vm, &intake->snapshot.reader, &thread->vm,
-                                                 moving, &sample->vm);
+    intake->copied =
+        vm ? vm->kind->copy(vm, reader, &thread->vm, moving, &sample->vm) : SW_VM_FOREIGN;
     if (intake->copied == SW_VM_FOREIGN) {
         sample->vm.count = sample->vm.cut_at = sample->vm.collector_at = 0;
         sample->vm.holds_lock = false;
     }
     return intake->copied != SW_VM_TORN;
+}
+
+static bool copy(struct sw_intake *intake, struct sw_thread *thread, bool with_stack, bool moving)
+{
+    struct sw_memory_range ranges[2] = {0};
+    sw_thread_refresh(thread);
+    size_t count = with_stack && thread->stack_bottom
+                       ? plan_stack(intake, thread, thread->stack_bottom, ranges)
+                       : 0;
+    sw_snapshot_take(&intake->snapshot, &thread->process->space.memory, &thread->plan, ranges,
+                     count);
+    keep_stack(&intake->sample, ranges);
+    return copy_frames(intake, thread, &intake->snapshot.reader, moving);
+}
+
+bool sw_intake_copy_from(struct sw_intake *intake, struct sw_thread *thread,
+                         struct sw_reader *reader)
+{
+    sw_thread_refresh(thread);
+    return copy_frames(intake, thread, reader, false);
 }
 
 bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread, bool moving)
@@ -170,6 +181,28 @@ uint64_t sw_intake_site(const struct sw_intake *intake, const struct sw_thread *
            1;
 }
 
+bool sw_intake_weave(struct sw_intake *intake, struct sw_thread *thread)
+{
+    if (!sw_weave(&intake->weaver, thread->process, &intake->sample) ||
+        learn_stack_size(intake, thread))
+        return false;
+    intake->session->batch.counters.gaps += intake->weaver.unwinding.has_gap;
+    return true;
+}
+
+void sw_intake_deliver_past(struct sw_intake *intake, struct sw_thread *thread, uint64_t end_ns,
+                            uint64_t duration_ns, uint32_t count)
+{
+    struct sw_session *session = intake->session;
+    enum sw_state state = state_of(intake, thread->process->vm, NULL);
+    end_ns = SW_MIN(end_ns - session->start_ns, session->to.ns);
+    struct sw_span span = {end_ns - SW_MIN(duration_ns, end_ns), duration_ns, count,
+                           .state = state};
+    if (count && (intake->native || intake->copied == SW_VM_COPIED) &&
+        sw_mode_counts(session->options.mode, state))
+        sw_thread_add_span(thread, span, &intake->weaver.places);
+}
+
 bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
                        const struct sw_system_call *asleep_in)
 {
@@ -182,9 +215,8 @@ bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
         sw_thread_hide(thread);
         return sw_process_confirm(process);
     }
-    if (!sw_weave(&intake->weaver, process, &intake->sample) || learn_stack_size(intake, thread))
+    if (!sw_intake_weave(intake, thread))
         return false;
-    intake->session->batch.counters.gaps += intake->weaver.unwinding.has_gap;
     sw_thread_show(thread, state, &intake->weaver.places);
     if (intake->observe)
         intake->observe(intake, thread, state, asleep_in);

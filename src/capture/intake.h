@@ -31,6 +31,10 @@ void sw_intake_close(struct sw_intake *intake);
 bool sw_intake_copy(struct sw_intake *intake, struct sw_thread *thread, bool moving);
 bool sw_intake_copy_still(struct sw_intake *intake, struct sw_thread *thread);
 
+/* Only the VM's frames, from memory that does not change. */
+bool sw_intake_copy_from(struct sw_intake *intake, struct sw_thread *thread,
+                         struct sw_reader *reader);
+
 /* Completes such a copy, reading the stack again if it was not where it was expected. */
 void sw_intake_use_registers(struct sw_intake *intake, struct sw_thread *thread,
                              const struct sw_registers *registers);
@@ -47,6 +51,12 @@ uint64_t sw_intake_site(const struct sw_intake *intake, const struct sw_thread *
  * again, for which the intake has then learnt what it needs. */
 bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
                        const struct sw_system_call *asleep_in);
+
+/* The same in two steps, for a running thread's sample that stands for a time of its own, up to
+ * `end_ns` on the monotonic clock. */
+bool sw_intake_weave(struct sw_intake *intake, struct sw_thread *thread);
+void sw_intake_deliver_past(struct sw_intake *intake, struct sw_thread *thread, uint64_t end_ns,
+                            uint64_t duration_ns, uint32_t count);
 
 /* After a failed try: whether another makes sense. If not, the thread has no sample this time. */
 bool sw_intake_retry(struct sw_intake *intake, struct sw_thread *thread, int tries_left);

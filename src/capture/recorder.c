@@ -2,6 +2,7 @@
 
 #include "capture/sampler.h"
 #include "os/clock.h"
+#include "tap/board.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -125,6 +126,8 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
 {
     struct sw_session *session = &recorder->sampler.session;
     sw_recorder_suspend(recorder);
+    if (session->options.board)
+        session->options.board->is_closed = true;
     sw_sampler_close(&recorder->sampler);
     bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
     *warning = session->warning;

@@ -24,6 +24,9 @@ struct sw_recorder_options {
     bool internals;       /* name the interpreter's own frames in full: lines, inlined functions */
     bool tasks;           /* follow asyncio tasks */
     bool source;          /* keep the text of the lines that were hit */
+    /* For an engine that needs one; see tap/board.h. It is closed when the recording ends. */
+    struct sw_board *board;
+    bool is_own_process; /* the board's handler is in place here, and the engine gives out seats */
 };
 
 struct sw_recorder_progress {
@@ -34,6 +37,8 @@ struct sw_recorder;
 
 /* The engines that this build has, by index; NULL past the last. */
 const char *sw_engine_name(size_t index);
+
+bool sw_engine_needs_board(const char *name);
 
 /* Fails, saying what to do, if the process cannot be recorded. Borrows `writer` until the end. */
 struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,

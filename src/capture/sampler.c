@@ -30,8 +30,8 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
     if (!options->launched)
         SW_MAP_EACH (entry, &sampler->family.processes)
             sw_process_prepare((struct sw_process *)(uintptr_t)entry->value);
-    uint64_t start_ns = sw_now_ns();
-    sampler->schedule = sw_schedule_start(start_ns, options->rate_hz, start_ns);
+    session->start_ns = sw_now_ns();
+    sampler->schedule = sw_schedule_start(session->start_ns, options->rate_hz, session->start_ns);
     /* With children, the process may be a shell that has yet to start Python. */
     if (options->launched || session->saw_vm || (options->children && !session->warning.message[0]))
         return true;
@@ -85,6 +85,8 @@ static void visit(struct sw_sampler *sampler, void *engine_state, struct sw_thre
         thread->looked_ns = state == SW_TASK_RUNNING ? session->now_ns : 0;
     }
     sampler->running += state == SW_TASK_RUNNING;
+    if (state == SW_TASK_ASLEEP && sampler->engine->note_sleeper)
+        sampler->engine->note_sleeper(engine_state, thread);
     if (state == SW_TASK_ASLEEP)
         sw_roster_consider(&sampler->family.roster, thread);
     else if (state != SW_TASK_RUNNING && is_gone_for_good(thread) &&
@@ -94,7 +96,7 @@ static void visit(struct sw_sampler *sampler, void *engine_state, struct sw_thre
         note_denial(thread);
     else if (state == SW_TASK_GONE || !sw_process_prepare(thread->process))
         sw_thread_hide(thread);
-    else if (thread->process->vm)
+    else if (thread->process->vm || sampler->engine->needs_board)
         sampler->engine->sample(engine_state, thread);
     else
         sw_probe_sample(&sampler->intake, thread);
@@ -124,6 +126,8 @@ static void tick(struct sw_sampler *sampler, void *engine_state)
     if (session->options.duration_ns)
         session->to.ns = SW_MIN(session->to.ns, session->options.duration_ns);
     sampler->running = 0;
+    if (sampler->engine->collect)
+        sampler->engine->collect(engine_state);
     visit_active(sampler, engine_state);
     sw_family_update(&sampler->family, sampler->running);
     visit_active(sampler, engine_state);

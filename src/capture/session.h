@@ -22,7 +22,7 @@ enum sw_perf_rights {
 struct sw_session {
     struct sw_recorder_options options;
     struct sw_moment from, to; /* the stretch that the current tick stands for */
-    uint64_t now_ns;           /* on the monotonic clock, as of the current step */
+    uint64_t start_ns, now_ns; /* on the monotonic clock; the second as of the current step */
     struct sw_batch batch;
     struct sw_files files;
     uint32_t process_count, thread_count; /* numbers given out */

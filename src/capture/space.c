@@ -151,8 +151,7 @@ enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_nati
     size_t used = 1;
     for (size_t i = 0; i < count && used < CHECK_LIMIT; i++) {
         struct sw_region *region = (struct sw_region *)frames[i].module;
-        if (!region || region->checked_ns == now_ns || region->file->starts_threads ||
-            region->file->is_launcher || !region->mapping->inode ||
+        if (!region || region->checked_ns == now_ns || !sw_region_may_go(region) ||
             region->module.binary == vouched)
             continue;
         region->checked_ns = now_ns;

@@ -17,6 +17,12 @@ struct sw_region {
     uint64_t checked_ns;
 };
 
+/* Whether a region that has a file could be unloaded while the program runs. */
+static inline bool sw_region_may_go(const struct sw_region *region)
+{
+    return !region->file->starts_threads && !region->file->is_launcher && region->mapping->inode;
+}
+
 enum {
     SW_COOKIE_SIZE = 16
 };

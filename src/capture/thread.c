@@ -62,29 +62,55 @@ static struct sw_moment next_sample_start(const struct sw_thread *thread)
     return thread->awaited ? thread->asked_at : thread->process->session->from;
 }
 
+static size_t count_common(const sw_places *a, const sw_places *b)
+{
+    size_t same = 0;
+    while (same < a->count && same < b->count &&
+           memcmp(&a->items[same], &b->items[same], sizeof *a->items) == 0)
+        same++;
+    return same;
+}
+
+static void move_to(struct sw_thread *thread, const sw_places *places, size_t same)
+{
+    sw_places *own = &thread->places;
+    thread->places_sent = SW_MIN(thread->places_sent, same);
+    SW_VECTOR_RESERVE(own, places->count);
+    for (own->count = same; own->count < places->count; own->count++)
+        own->items[own->count] = places->items[own->count];
+}
+
+/* The scribe has the first `kept` places already. Returns false if there is no room. */
+static bool send(struct sw_thread *thread, struct sw_span span, const sw_places *places,
+                 size_t kept)
+{
+    struct sw_session *session = thread->process->session;
+    struct sw_batch *batch = &session->batch;
+    if (sw_batch_size(batch) > SW_BATCH_LIMIT) {
+        batch->counters.lost += span.count;
+        return false;
+    }
+    span.thread = thread->id;
+    size_t added = places->count - kept;
+    SW_VECTOR_PUSH(&batch->events,
+                   (struct sw_event){SW_EVENT_SPAN, thread->id, .span = {span, kept, added}});
+    SW_VECTOR_RESERVE(&batch->places, batch->places.count + added);
+    for (size_t i = kept; i < places->count; i++)
+        batch->places.items[batch->places.count++] = places->items[i];
+    atomic_fetch_add_explicit(&session->samples, span.count, memory_order_relaxed);
+    return true;
+}
+
 static void send_span(struct sw_thread *thread, struct sw_moment end)
 {
-    struct sw_process *process = thread->process;
-    struct sw_batch *batch = &process->session->batch;
     struct sw_moment start = thread->span_start;
     if (!thread->has_span || end.tick <= start.tick)
         return;
     thread->span_start = end;
-    uint32_t count = end.tick - start.tick;
-    if (sw_batch_size(batch) > SW_BATCH_LIMIT) {
-        batch->counters.lost += count;
-        return;
-    }
-    struct sw_span span = {start.ns, end.ns - start.ns, count, thread->id, 0, thread->state};
-    size_t kept = thread->places_sent;
-    size_t added = thread->places.count - kept;
-    SW_VECTOR_PUSH(&batch->events,
-                   (struct sw_event){SW_EVENT_SPAN, thread->id, .span = {span, kept, added}});
-    SW_VECTOR_RESERVE(&batch->places, batch->places.count + added);
-    for (size_t i = kept; i < thread->places.count; i++)
-        batch->places.items[batch->places.count++] = thread->places.items[i];
-    thread->places_sent = thread->places.count;
-    atomic_fetch_add_explicit(&process->session->samples, count, memory_order_relaxed);
+    struct sw_span span = {start.ns, end.ns - start.ns, end.tick - start.tick,
+                           .state = thread->state};
+    if (send(thread, span, &thread->places, thread->places_sent))
+        thread->places_sent = thread->places.count;
 }
 
 /* A thread gets its name soon after it starts, and may be renamed at any time. */
@@ -123,12 +149,8 @@ void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_plac
         sw_thread_hide(thread);
         return;
     }
-    sw_places *own = &thread->places;
-    size_t same = 0;
-    while (same < own->count && same < places->count &&
-           memcmp(&own->items[same], &places->items[same], sizeof *own->items) == 0)
-        same++;
-    if (!thread->has_span || state != thread->state || same != own->count ||
+    size_t same = count_common(&thread->places, places);
+    if (!thread->has_span || state != thread->state || same != thread->places.count ||
         same != places->count) {
         if (!thread->doubtful_site) {
             send_span(thread, next_sample_start(thread));
@@ -136,10 +158,7 @@ void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_plac
         }
         thread->has_span = true;
         thread->state = state;
-        thread->places_sent = SW_MIN(thread->places_sent, same);
-        SW_VECTOR_RESERVE(own, places->count);
-        for (own->count = same; own->count < places->count; own->count++)
-            own->items[own->count] = places->items[own->count];
+        move_to(thread, places, same);
     }
     thread->awaited = false;
     thread->doubtful_site = 0;
@@ -150,6 +169,19 @@ void sw_thread_hide(struct sw_thread *thread)
     thread->doubtful_site = 0;
     send_span(thread, next_sample_start(thread));
     thread->has_span = thread->awaited = false;
+}
+
+void sw_thread_add_span(struct sw_thread *thread, struct sw_span span, const sw_places *places)
+{
+    if (thread->process->session->now_ns >= thread->name_due_ns)
+        look_for_name(thread);
+    size_t same = count_common(&thread->places, places);
+    size_t kept = SW_MIN(thread->places_sent, same);
+    if (!send(thread, span, places, kept))
+        return;
+    if (!thread->has_span)
+        move_to(thread, places, same);
+    thread->places_sent = thread->has_span ? same : places->count;
 }
 
 void sw_thread_flush(struct sw_thread *thread)

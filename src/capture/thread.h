@@ -62,5 +62,8 @@ void sw_thread_await(struct sw_thread *thread);
 void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_places *places);
 void sw_thread_hide(struct sw_thread *thread);
 
+/* Sends a span that is apart from the open one. */
+void sw_thread_add_span(struct sw_thread *thread, struct sw_span span, const sw_places *places);
+
 /* Sends its open span as far as it is known, between ticks. */
 void sw_thread_flush(struct sw_thread *thread);

@@ -1,12 +1,18 @@
 #include "cli/watch.h"
 
 #include "cli/messages.h"
+#include "cli/preload.h"
 
 bool sw_watch_start(struct sw_watch *watch, struct sw_recorder_options *options,
                     char *const *command, struct sw_held_output *held,
                     struct sw_weave_writer *writer, struct sw_error *error)
 {
     watch->launched = options->launched;
+    if (sw_engine_needs_board(options->engine) && !watch->launched)
+        return sw_fail(error, "the signal engine has to be loaded into a program as it starts; "
+                              "give a command in place of -p, or use another engine");
+    if (sw_engine_needs_board(options->engine) && !sw_preload_prepare(options, error))
+        return false;
     if (watch->launched) {
         if (!sw_launch_prepare(&watch->launch, command, held, &watch->signals, error))
             return false;

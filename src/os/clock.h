@@ -20,6 +20,13 @@ static inline uint64_t sw_now_ns(void)
     return sw_clock_read(CLOCK_MONOTONIC);
 }
 
+static inline uint64_t sw_kernel_tick_ns(void)
+{
+    struct timespec tick = {.tv_nsec = 10 * SW_MILLISECOND};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return (uint64_t)tick.tv_nsec;
+}
+
 static inline struct timespec sw_timespec(uint64_t ns)
 {
     return (struct timespec){(time_t)(ns / SW_SECOND), (long)(ns % SW_SECOND)};

@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 
 #include <asm/perf_regs.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -27,14 +29,19 @@ static const struct {
     {PERF_REG_X86_R14, SW_REGISTER_R14}, {PERF_REG_X86_R15, SW_REGISTER_R15},
 };
 
-static bool open_event(struct sw_perf_event *event, struct perf_event_attr *attributes, pid_t tid,
-                       size_t ring_size, int protection)
+static int open_switched_off(struct perf_event_attr *attributes, pid_t tid)
 {
     attributes->size = sizeof *attributes;
     attributes->type = PERF_TYPE_SOFTWARE;
     attributes->disabled = 1;
     attributes->exclude_hv = 1;
-    int fd = (int)syscall(SYS_perf_event_open, attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool open_event(struct sw_perf_event *event, struct perf_event_attr *attributes, pid_t tid,
+                       size_t ring_size, int protection)
+{
+    int fd = open_switched_off(attributes, tid);
     if (fd < 0)
         return false;
     void *ring = mmap(NULL, PAGE + ring_size, protection, MAP_SHARED, fd, 0);
@@ -69,6 +76,34 @@ bool sw_perf_open_probe(struct sw_perf_event *event, pid_t tid, bool in_kernel)
     for (size_t i = 0; i < SW_COUNT(sampled_registers); i++)
         attributes.sample_regs_user |= UINT64_C(1) << sampled_registers[i].number;
     return open_event(event, &attributes, tid, PROBE_RING_SIZE, PROT_READ | PROT_WRITE);
+}
+
+int sw_perf_open_clock(pid_t tid, uint64_t period_ns, int signal)
+{
+    struct perf_event_attr attributes = {.config = PERF_COUNT_SW_TASK_CLOCK,
+                                         .sample_period = period_ns,
+                                         .exclude_kernel = 1,
+                                         .remove_on_exec = 1};
+    int fd = open_switched_off(&attributes, tid);
+    if (fd < 0 && errno == EINVAL) { /* before Linux 5.13 */
+        attributes.remove_on_exec = 0;
+        fd = open_switched_off(&attributes, tid);
+    }
+    if (fd >= 0 && (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) < 0 ||
+                    fcntl(fd, F_SETSIG, signal) < 0 || fcntl(fd, F_SETFL, O_ASYNC) < 0 ||
+                    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)) {
+        sw_auto_close(&fd);
+        return -1;
+    }
+    return fd;
+}
+
+/* A forked child may have the descriptor too. */
+void sw_perf_close_clock(int fd)
+{
+    if (fd >= 0)
+        ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+    sw_auto_close(&fd);
 }
 
 void sw_perf_switch(const struct sw_perf_event *event, bool on)

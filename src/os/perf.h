@@ -24,6 +24,11 @@ bool sw_perf_open_probe(struct sw_perf_event *event, pid_t tid, bool in_kernel);
 void sw_perf_switch(const struct sw_perf_event *event, bool on);
 void sw_perf_close(struct sw_perf_event *event);
 
+/* Sends a thread a signal after each period of its processor time, unless it is in the kernel just
+ * then, so that no system call is ever interrupted. Returns a descriptor, or -1 with errno set. */
+int sw_perf_open_clock(pid_t tid, uint64_t period_ns, int signal);
+void sw_perf_close_clock(int fd);
+
 enum {
     SW_PROBE_STACK_SIZE = 16 * 1024
 };

@@ -78,6 +78,8 @@ bool sw_proc_status(pid_t id, struct sw_proc_status *status)
         .threads = last_number(field(text, "\nThreads:"), 1),
         .capabilities = strtoull(field(text, "\nCapEff:"), NULL, 16),
         .caught_signals = strtoull(field(text, "\nSigCgt:"), NULL, 16),
+        .blocked_signals = strtoull(field(text, "\nSigBlk:"), NULL, 16),
+        .pending_signals = strtoull(field(text, "\nSigPnd:"), NULL, 16),
         .seccomp = last_number(field(text, "\nSeccomp:"), 0) != 0,
     };
     return true;

@@ -26,7 +26,7 @@ struct sw_proc_status {
     uid_t user;
     int threads;
     uint64_t capabilities;
-    uint64_t caught_signals; /* signal N is bit N - 1 */
+    uint64_t caught_signals, blocked_signals, pending_signals; /* signal N is bit N - 1 */
     bool seccomp;
 };
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "binary/binary.h"
 #include "os/memory.h"
+#include "walk/recipe.h"
 #include "walk/sample.h"
 
 /* What a VM needs to know of an operating system thread, and may remember about it. */
@@ -59,6 +60,9 @@ struct sw_vm_kind {
      * freed or replaced; it is then forgotten, and the sample must be taken again. */
     bool (*resolve)(struct sw_vm *vm, const struct sw_vm_stack *stack, uint64_t now_ns,
                     struct sw_vm_place *places);
+
+    /* Optional. Brings up to date what a signal handler must read of the thread. */
+    void (*write_recipe)(struct sw_vm *vm, struct sw_vm_thread *thread, struct sw_recipe *recipe);
 
     /* Whether a thread asleep on the futex at `address` is waiting for the GIL. */
     bool (*is_lock)(struct sw_vm *vm, uint64_t address);

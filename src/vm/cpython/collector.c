@@ -167,6 +167,15 @@ static uint64_t locate(struct sw_cpython_collector *collector, uint64_t interpre
     return collector->static_flag;
 }
 
+void sw_cpython_collector_words(struct sw_cpython_collector *collector, uint64_t interpreter,
+                                uint64_t words[2])
+{
+    const struct sw_cpython_layout *layout = &collector->runtime->layout;
+    uint64_t address = locate(collector, interpreter);
+    words[0] = address ? address + layout->collector.is_running : 0;
+    words[1] = layout->collector.frame ? address + layout->collector.frame : 0;
+}
+
 size_t sw_cpython_collector_at(struct sw_cpython_collector *collector, struct sw_reader *live,
                                const struct sw_cpython_state *state,
                                const struct sw_vm_stack *stack)

@@ -18,6 +18,10 @@ struct sw_cpython_collector {
 
 bool sw_cpython_is_collector(struct sw_cpython_collector *collector, uint64_t address);
 
+/* The addresses that the next reads, or zero. */
+void sw_cpython_collector_words(struct sw_cpython_collector *collector, uint64_t interpreter,
+                                uint64_t words[2]);
+
 /* The `collector_at` of a stack that has just been copied from `state`. */
 size_t sw_cpython_collector_at(struct sw_cpython_collector *collector, struct sw_reader *live,
                                const struct sw_cpython_state *state,

@@ -117,6 +117,39 @@ static bool resolve(struct sw_vm *vm, const struct sw_vm_stack *stack, uint64_t 
     return sw_cpython_stack_resolve(&sw_cpython_of(vm)->codes, stack, now_ns, places);
 }
 
+/* Keeps the latest few, since a thread may go back and forth between interpreters. */
+static void add_root(struct sw_recipe *recipe, uint64_t state)
+{
+    size_t at = 0;
+    while (at + 1 < SW_RECIPE_ROOTS && recipe->roots[at] != state)
+        at++;
+    if (recipe->roots[at] == state)
+        return;
+    for (; at; at--)
+        recipe->roots[at] = recipe->roots[at - 1];
+    recipe->roots[0] = state;
+}
+
+static void write_recipe(struct sw_vm *vm, struct sw_vm_thread *thread, struct sw_recipe *recipe)
+{
+    struct sw_cpython *python = sw_cpython_of(vm);
+    bool is_new = recipe->kind != SW_RECIPE_CPYTHON;
+    if (is_new) {
+        memset(recipe->roots, 0, sizeof recipe->roots);
+        recipe->layout = python->runtime.layout;
+        recipe->words[0] = python->runtime.current_thread;
+        recipe->kind = SW_RECIPE_CPYTHON;
+    } else if (thread->memo[MEMO_STATE] && thread->memo[MEMO_STATE] == recipe->roots[0]) {
+        return;
+    }
+    struct sw_cpython_state states[SW_STATES_PER_THREAD];
+    size_t count = sw_cpython_states(python, &python->heap.memory->reader, thread, states);
+    if (count && recipe->wants_collector)
+        sw_cpython_collector_words(&python->collector, states->interpreter, &recipe->words[1]);
+    while (count-- > 0)
+        add_root(recipe, states[count].address);
+}
+
 static bool is_lock(struct sw_vm *vm, uint64_t address)
 {
     struct sw_cpython *python = sw_cpython_of(vm);
@@ -211,6 +244,7 @@ const struct sw_vm_kind sw_cpython_kind = {
     .close = close_vm,
     .copy = copy,
     .resolve = resolve,
+    .write_recipe = write_recipe,
     .is_lock = is_lock,
     .last_holder = last_holder,
     .is_evaluator = is_evaluator,

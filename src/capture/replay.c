@@ -1,0 +1,158 @@
+#include "capture/replay.h"
+
+#include "os/clock.h"
+#include "tap/gather.h"
+
+#include <string.h>
+
+#define FRESH_NS (3 * SW_MILLISECOND)
+
+enum {
+    TRIES = 3, /* the first may only find that a cached code object or library has gone */
+};
+
+static struct sw_replayed_grain *index_entry(const struct sw_replay *replay, uint64_t address)
+{
+    for (size_t at = sw_hash_word(address);; at++) {
+        struct sw_replayed_grain *entry = &replay->index.items[at & replay->index_mask];
+        if (entry->stamp != replay->stamp || entry->address == address)
+            return entry;
+    }
+}
+
+/* The bytes from an address to the end of its grain, or NULL. */
+static const uint8_t *find(const struct sw_replay *replay, uint64_t address)
+{
+    size_t within = address % SW_GRAIN_SIZE;
+    const struct sw_replayed_grain *entry = index_entry(replay, address - within);
+    return entry->stamp == replay->stamp ? replay->grains + entry->number * SW_GRAIN_SIZE + within
+                                         : NULL;
+}
+
+static void index_grains(struct sw_replay *replay, const struct sw_cell *head, struct sw_bytes cell)
+{
+    size_t size = 256;
+    while (size < 2 * (size_t)head->grain_count)
+        size *= 2;
+    while (replay->index.count < size)
+        SW_VECTOR_PUSH(&replay->index, {0});
+    replay->index_mask = size - 1;
+    replay->stamp++;
+    replay->grains = cell.data + head->grains_offset;
+    const uint64_t *end = (const uint64_t *)(cell.data + cell.size);
+    for (size_t number = 0; number < head->grain_count; number++) {
+        uint64_t address = *(end - 1 - number);
+        struct sw_replayed_grain *entry = index_entry(replay, address);
+        if (entry->stamp != replay->stamp)
+            *entry = (struct sw_replayed_grain){address, replay->stamp, number};
+    }
+}
+
+/* Puts what the cell has over the range. Returns whether that is all of it. */
+static bool overlay(const struct sw_replay *replay, struct sw_memory_range *range)
+{
+    bool whole = true;
+    for (size_t done = 0, part; done < range->size; done += part) {
+        uint64_t address = range->address + done;
+        part = SW_MIN(range->size - done, SW_GRAIN_SIZE - address % SW_GRAIN_SIZE);
+        const uint8_t *bytes = find(replay, address);
+        if (bytes)
+            memcpy((uint8_t *)range->buffer + done, bytes, part);
+        if (bytes && range->copied >= done)
+            range->copied = SW_MAX(range->copied, done + part);
+        whole = whole && bytes;
+    }
+    return whole;
+}
+
+static void read_ranges(struct sw_memory *memory, struct sw_memory_range *ranges, size_t count)
+{
+    struct sw_replay *replay = memory->source;
+    size_t first_missing = count;
+    for (size_t i = 0; i < count && first_missing == count; i++) {
+        ranges[i].copied = 0;
+        if (!overlay(replay, &ranges[i]))
+            first_missing = i;
+    }
+    if (first_missing < count)
+        sw_memory_read_ranges(&replay->live, ranges + first_missing, count - first_missing);
+    for (size_t i = first_missing; i < count; i++)
+        overlay(replay, &ranges[i]);
+}
+
+static bool is_sound(const struct sw_cell *head, size_t size)
+{
+    uint64_t stack_end =
+        SW_CELL_STACK_OFFSET + (uint64_t)head->stack_sizes[0] + head->stack_sizes[1];
+    uint64_t grains_size = (uint64_t)head->grain_count * (SW_GRAIN_SIZE + sizeof(uint64_t));
+    return stack_end <= head->grains_offset && head->grains_offset + grains_size <= size;
+}
+
+static bool try_once(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread,
+                     const struct sw_cell *head, struct sw_bytes cell)
+{
+    struct sw_raw_sample *sample = &intake->sample;
+    /* Frames that the handler did not know of would be those of a later moment. */
+    if (!sw_intake_copy_from(intake, thread, &thread->process->space.memory.reader) ||
+        (sample->vm.count && !find(replay, sample->vm.frames[0].address)))
+        return false;
+    const uint8_t *bytes = cell.data + SW_CELL_STACK_OFFSET;
+    for (size_t i = 0; i < 2; bytes += head->stack_sizes[i++])
+        sample->stack[i] =
+            (struct sw_stack_copy){head->stack_addresses[i], bytes, head->stack_sizes[i]};
+    sample->registers = head->registers;
+    sample->registers.known = intake->native ? SW_ALL_REGISTERS : 0;
+    return sw_intake_weave(intake, thread);
+}
+
+static void watch_library(struct sw_seat *seat, uint64_t address)
+{
+    size_t at = 0;
+    while (at < SW_LIBRARY_LIMIT && seat->libraries[at] && seat->libraries[at] != address)
+        at++;
+    seat->libraries[at < SW_LIBRARY_LIMIT ? at : sw_now_ns() % SW_LIBRARY_LIMIT] = address;
+}
+
+/* Another library may have taken the place of one that the sample was in. That shows if the handler
+ * copied its fingerprint, as it will from now on. Returns whether it did so for all of them. */
+static bool knew_libraries(const struct sw_replay *replay, const struct sw_intake *intake,
+                           const struct sw_vm *vm, struct sw_seat *seat)
+{
+    const struct sw_unwinding *native = &intake->weaver.unwinding;
+    bool all = true;
+    for (size_t i = 0; i < native->count; i++) {
+        const struct sw_region *region = (const struct sw_region *)native->frames[i].module;
+        if (!region || !sw_region_may_go(region) || (vm && region->module.binary == vm->binary))
+            continue;
+        uint64_t address = region->module.bias + region->file->fingerprint_address;
+        if (!find(replay, address)) {
+            watch_library(seat, address);
+            all = false;
+        }
+    }
+    return all;
+}
+
+bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread,
+               struct sw_seat *seat, const struct sw_cell *head, struct sw_bytes cell)
+{
+    struct sw_process *process = thread->process;
+    if (!is_sound(head, cell.size))
+        return false;
+    index_grains(replay, head, cell);
+    replay->live = process->space.memory;
+    process->space.memory = sw_memory_of(read_ranges, replay->live.pid, replay);
+    bool woven = false;
+    for (int tries = 0; tries < TRIES && !woven && process->has_program; tries++) {
+        process->session->now_ns = sw_now_ns(); /* what was checked at one moment is not again */
+        woven = try_once(replay, intake, thread, head, cell);
+    }
+    process->space.memory = replay->live;
+    return woven && (knew_libraries(replay, intake, process->vm, seat) ||
+                     process->session->now_ns - head->time_ns < FRESH_NS);
+}
+
+void sw_replay_free(struct sw_replay *replay)
+{
+    SW_VECTOR_FREE(&replay->index);
+}

@@ -1,0 +1,307 @@
+/* The signal engine: each thread copies itself into a cell, when its own clock says so.
+ *
+ * The clocks are opened from here, so the target has no descriptor of ours, and they end with us.
+ * A thread that has no seat or does not answer is sampled from outside, as by `peek`. */
+#include "capture/engine.h"
+
+#include "capture/caution.h"
+#include "capture/family.h"
+#include "capture/ledger.h"
+#include "capture/probe.h"
+#include "capture/replay.h"
+#include "os/access.h"
+#include "os/clock.h"
+#include "tap/tap.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SILENCE_NS (12 * SW_MILLISECOND) /* after which we ask why a running thread is silent */
+#define SWEEP_EVERY_NS (200 * SW_MILLISECOND)
+#define SHORTEST_PERIOD_NS (25 * SW_MICROSECOND) /* a signal takes much of that */
+
+/* A thread that has a seat. */
+struct guest {
+    uint32_t id, generation;
+    struct sw_seat *seat;
+    int clock_fd;
+    struct sw_ledger ledger;
+    struct sw_moment silent_since; /* of its run of ticks without a signal; tick 0 for none */
+    uint64_t next_inquiry_ns;
+    bool is_deaf; /* it blocks the signal */
+};
+
+struct engine {
+    struct sw_intake *intake;
+    struct sw_family *family;
+    struct sw_board *board;
+    struct sw_map guests; /* by thread id */
+    struct sw_replay replay;
+    uint64_t next_sweep_ns, lost;
+};
+
+static uint64_t owner_of(const struct sw_thread *thread)
+{
+    return sw_seat_owner(thread->process->pid, thread->task.tid);
+}
+
+static void dismiss(struct engine *engine, pid_t tid, struct guest *guest)
+{
+    sw_perf_close_clock(guest->clock_fd);
+    if (engine->intake->session->options.is_own_process)
+        sw_tap_unseat(tid);
+    sw_map_remove(&engine->guests, tid);
+    free(guest);
+}
+
+static void publish(struct guest *guest, struct sw_thread *thread)
+{
+    struct sw_vm *vm = thread->process->vm;
+    guest->seat->stack_top = thread->stack_top;
+    if (vm && vm->kind->write_recipe)
+        vm->kind->write_recipe(vm, &thread->vm, &guest->seat->recipe);
+}
+
+/* A period that is a little off, by a chance amount, drifts through any program's own cycle. */
+static uint64_t choose_clock_period(uint64_t asked_ns, uint64_t seed)
+{
+    uint64_t hundred_thousandths = 97000 + sw_hash_word(seed) % 2000;
+    return SW_MAX(asked_ns * hundred_thousandths / 100000, SHORTEST_PERIOD_NS);
+}
+
+static void note_lack_of_clock(struct sw_session *session)
+{
+    if (errno != ESRCH && !session->warning.message[0] &&
+        session->options.rate_hz > SW_SECOND / sw_kernel_tick_ns())
+        sw_fail(&session->warning,
+                "perf events cannot be had here (%s), so a running thread was sampled only at "
+                "the kernel's ticks, %u times a second, and each sample counts as several",
+                strerror(errno), (unsigned)(SW_SECOND / sw_kernel_tick_ns()));
+}
+
+static struct guest *admit(struct engine *engine, struct sw_thread *thread)
+{
+    struct sw_session *session = engine->intake->session;
+    struct sw_seat *seat = session->options.is_own_process
+                               ? sw_tap_seat(thread->task.tid)
+                               : sw_board_find_seat(engine->board, owner_of(thread));
+    if (!seat || memcmp(seat->program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
+        return NULL;
+    struct guest *guest = SW_NEW(struct guest);
+    uint64_t asked_ns = SW_SECOND / session->options.rate_hz;
+    uint64_t period_ns = choose_clock_period(asked_ns, session->now_ns + thread->id);
+    *guest = (struct guest){thread->id, thread->process->generation, .seat = seat};
+    for (size_t i = 0; i < SW_LIBRARY_LIMIT; i++)
+        seat->libraries[i] = 0;
+    seat->recipe.kind = SW_RECIPE_NONE;
+    memset(seat->recipe.words, 0, sizeof seat->recipe.words);
+    seat->recipe.wants_collector = !engine->intake->native;
+    publish(guest, thread);
+    guest->clock_fd = sw_perf_open_clock(thread->task.tid, period_ns, SW_TAP_SIGNAL);
+    if (guest->clock_fd < 0)
+        note_lack_of_clock(session);
+    guest->ledger = (struct sw_ledger){asked_ns, sw_board_timer_period_ns(session->options.rate_hz),
+                                       .clock_period_ns = guest->clock_fd < 0 ? 0 : period_ns};
+    seat->has_clock = guest->clock_fd >= 0;
+    seat->is_wanted = true;
+    sw_map_put(&engine->guests, thread->task.tid, (uintptr_t)guest);
+    return guest;
+}
+
+/* Forgets one that was of another thread or program. */
+static struct guest *guest_of(struct engine *engine, const struct sw_thread *thread)
+{
+    struct guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
+    if (guest && (guest->id != thread->id || guest->generation != thread->process->generation ||
+                  !guest->seat->is_wanted)) {
+        dismiss(engine, thread->task.tid, guest);
+        return NULL;
+    }
+    return guest;
+}
+
+static void take_cell(struct engine *engine, size_t index)
+{
+    struct sw_intake *intake = engine->intake;
+    struct sw_bytes cell;
+    cell.data = sw_board_cell(engine->board, index, &cell.size);
+    struct sw_cell head = *(const struct sw_cell *)cell.data;
+    struct sw_thread *thread = sw_family_thread(engine->family, (pid_t)head.owner);
+    struct guest *guest = thread ? guest_of(engine, thread) : NULL;
+    if (!guest || memcmp(head.program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
+        return;
+    if (guest->is_deaf) /* its time so far has been counted from outside */
+        guest->ledger.cpu_ns = 0;
+    guest->is_deaf = false;
+    guest->silent_since.tick = 0;
+    bool woven = sw_replay(&engine->replay, intake, thread, guest->seat, &head, cell);
+    if (woven) {
+        struct sw_share share = sw_ledger_share(&guest->ledger, &head);
+        sw_intake_deliver_past(intake, thread, head.time_ns, share.duration_ns, share.count);
+    }
+    intake->session->batch.counters.torn += !woven && thread->process->has_program;
+    if (guest_of(engine, thread))
+        publish(guest, thread);
+}
+
+struct arrival {
+    uint64_t time_ns;
+    size_t index;
+};
+
+static int compare_arrivals(const void *a, const void *b)
+{
+    uint64_t left = ((const struct arrival *)a)->time_ns;
+    uint64_t right = ((const struct arrival *)b)->time_ns;
+    return (left > right) - (left < right);
+}
+
+static void take_cells(struct engine *engine)
+{
+    struct sw_board *board = engine->board;
+    struct arrival arrivals[SW_CELL_COUNT];
+    size_t count = 0;
+    for (size_t i = 0, size; i < SW_CELL_COUNT; i++)
+        if (atomic_load_explicit(&board->cell_states[i], memory_order_acquire) == SW_CELL_FULL)
+            arrivals[count++] =
+                (struct arrival){((struct sw_cell *)sw_board_cell(board, i, &size))->time_ns, i};
+    qsort(arrivals, count, sizeof *arrivals, compare_arrivals);
+    for (size_t i = 0; i < count; i++) {
+        take_cell(engine, arrivals[i].index);
+        atomic_store_explicit(&board->cell_states[arrivals[i].index], 0, memory_order_release);
+    }
+    uint64_t lost = board->lost;
+    engine->intake->session->batch.counters.lost += (uint32_t)(lost - engine->lost);
+    engine->lost = lost;
+}
+
+static bool has_ended(const struct engine *engine, pid_t tid)
+{
+    return tid && !sw_family_thread(engine->family, tid) && kill(tid, 0) < 0 && errno == ESRCH;
+}
+
+/* A thread that is killed leaves its seat taken, and perhaps a cell. */
+static void sweep(struct engine *engine)
+{
+    struct sw_board *board = engine->board;
+    sw_pids gone = {0};
+    SW_MAP_EACH (entry, &engine->guests)
+        if (!sw_family_thread(engine->family, (pid_t)entry->key))
+            SW_VECTOR_PUSH(&gone, (pid_t)entry->key);
+    SW_VECTOR_EACH (tid, &gone)
+        dismiss(engine, *tid, sw_map_get_pointer(&engine->guests, *tid));
+    SW_VECTOR_FREE(&gone);
+    for (size_t i = 0; i < SW_SEAT_COUNT; i++) {
+        uint64_t owner = board->owners[i];
+        if (has_ended(engine, (pid_t)owner) && board->owners[i] == owner)
+            sw_board_leave_seat(board, &board->seats[i]);
+    }
+    for (size_t i = 0; i < SW_CELL_COUNT; i++) {
+        uint32_t state = board->cell_states[i];
+        if (state != SW_CELL_FULL && has_ended(engine, (pid_t)state))
+            atomic_compare_exchange_strong(&board->cell_states[i], &state, 0);
+    }
+}
+
+static void collect(void *state)
+{
+    struct engine *engine = state;
+    take_cells(engine);
+    uint64_t now_ns = engine->intake->session->now_ns;
+    if (now_ns >= engine->next_sweep_ns) {
+        engine->next_sweep_ns = now_ns + SWEEP_EVERY_NS;
+        sweep(engine);
+    }
+}
+
+/* Silence is mostly a long system call or a wait for a processor, and a signal will follow. */
+static void inquire(struct guest *guest, struct sw_thread *thread)
+{
+    struct sw_session *session = thread->process->session;
+    if (!guest->silent_since.tick) {
+        guest->silent_since = session->to;
+        guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
+    }
+    if (session->now_ns < guest->next_inquiry_ns)
+        return;
+    guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
+    struct sw_proc_status status;
+    uint64_t bit = UINT64_C(1) << (SW_TAP_SIGNAL - 1);
+    if (!sw_process_confirm(thread->process) || !sw_proc_status(thread->task.tid, &status))
+        return;
+    guest->is_deaf = status.blocked_signals & status.pending_signals & bit ||
+                     !(status.caught_signals & bit) ||
+                     (guest->clock_fd < 0 && guest->seat->timer < 0);
+    if (guest->is_deaf) {
+        thread->asked_at = guest->silent_since;
+        thread->awaited = true;
+    }
+}
+
+static void sample_outside(struct sw_intake *intake, struct sw_thread *thread)
+{
+    if (!thread->process->vm)
+        sw_probe_sample(intake, thread);
+    else
+        sw_caution_sample_unstopped(intake, thread);
+}
+
+static void sample(void *state, struct sw_thread *thread)
+{
+    struct engine *engine = state;
+    struct guest *guest = guest_of(engine, thread);
+    /* The first tick makes up for the part of a period that a thread's life ends with. */
+    if (!guest || guest->is_deaf) {
+        sample_outside(engine->intake, thread);
+        if (!guest && sw_process_confirm(thread->process))
+            admit(engine, thread);
+        return;
+    }
+    thread->awaited = false;
+    sw_thread_hide(thread);
+    inquire(guest, thread);
+}
+
+static void note_sleeper(void *state, struct sw_thread *thread)
+{
+    struct engine *engine = state;
+    struct guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
+    if (guest)
+        guest->silent_since.tick = 0;
+}
+
+static void *start(struct sw_intake *intake, struct sw_family *family)
+{
+    struct engine *engine = SW_NEW(struct engine);
+    struct sw_board *board = intake->session->options.board;
+    *engine = (struct engine){intake, family, board, .lost = board->lost};
+    return engine;
+}
+
+static void stop(void *state)
+{
+    struct engine *engine = state;
+    take_cells(engine);
+    for (struct sw_map_entry *entry; (entry = sw_map_next(&engine->guests, NULL));) {
+        struct guest *guest = (struct guest *)(uintptr_t)entry->value;
+        guest->seat->is_wanted = false;
+        dismiss(engine, (pid_t)entry->key, guest);
+    }
+    sw_map_free(&engine->guests);
+    sw_replay_free(&engine->replay);
+    free(engine);
+}
+
+const struct sw_engine sw_signal_engine = {
+    .name = "signal",
+    .native = true,
+    .needs_board = true,
+    .trust_ns = 100 * SW_MICROSECOND,
+    .check = sw_access_can_read,
+    .start = start,
+    .collect = collect,
+    .sample = sample,
+    .note_sleeper = note_sleeper,
+    .stop = stop,
+};

@@ -1,0 +1,119 @@
+/* libstackweave-tap.so, which `record --engine signal` preloads: it seats every thread of every
+ * program that inherits it, and does nothing where there is no board. */
+#include "tap/tap.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef int create_function(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+
+static struct sw_board *board; /* NULL unless the handler is in place */
+static pthread_key_t seated;
+
+/* Other libraries' constructors may call us before ours has run. */
+static void *next(const char *name, void *_Atomic *known)
+{
+    if (!*known)
+        *known = dlsym(RTLD_NEXT, name);
+    return *known;
+}
+
+static sw_sigaction_function *next_sigaction(void)
+{
+    static void *_Atomic known;
+    return (sw_sigaction_function *)next("sigaction", &known);
+}
+
+static sighandler_t (*next_signal(void))(int, sighandler_t)
+{
+    static void *_Atomic known;
+    return (sighandler_t(*)(int, sighandler_t))next("signal", &known);
+}
+
+static void sit_down(void)
+{
+    if (sw_tap_seat(gettid()))
+        pthread_setspecific(seated, &seated);
+}
+
+static void stand_up(void *unused)
+{
+    (void)unused;
+    sw_tap_unseat(gettid());
+}
+
+static void after_fork(void)
+{
+    int saved = errno;
+    sw_tap_forked(sw_board_shares_ids(board));
+    sit_down();
+    errno = saved;
+}
+
+__attribute__((constructor)) static void begin(void)
+{
+    int saved = errno;
+    next_signal(); /* which may be called in a handler, where dlsym may not */
+    sw_sigaction_function *set_action = next_sigaction();
+    const char *path = secure_getenv(SW_BOARD_VARIABLE);
+    struct sw_board *found = path ? sw_board_open(path) : NULL;
+    if (found && pthread_key_create(&seated, stand_up) == 0 && sw_tap_open(found, set_action)) {
+        board = found;
+        pthread_atfork(NULL, NULL, after_fork);
+        sit_down();
+    }
+    errno = saved;
+}
+
+struct errand {
+    void *(*run)(void *);
+    void *argument;
+};
+
+/* Ends in a tail call, so that it is in no stack. */
+static void *begin_thread(void *argument)
+{
+    struct errand errand = *(struct errand *)argument;
+    free(argument);
+    sit_down();
+    return errand.run(errand.argument);
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*run)(void *), void *argument)
+{
+    static void *_Atomic known;
+    create_function *create = (create_function *)next("pthread_create", &known);
+    struct errand *errand = board ? malloc(sizeof *errand) : NULL;
+    if (!errand)
+        return create(thread, attributes, run, argument);
+    *errand = (struct errand){run, argument};
+    int failure = create(thread, attributes, begin_thread, errand);
+    if (failure)
+        free(errand);
+    return failure;
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    /* The child of a vfork would change its parent's record of the action. */
+    if (board && number == SW_TAP_SIGNAL && sw_tap_is_ours())
+        return sw_tap_exchange_action(action, old);
+    return next_sigaction()(number, action, old);
+}
+
+EXPORTED sighandler_t signal(int number, sighandler_t handler)
+{
+    if (!board || number != SW_TAP_SIGNAL || handler == SIG_ERR)
+        return next_signal()(number, handler);
+    struct sigaction old;
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    return sigaction(number, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

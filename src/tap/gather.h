@@ -1,0 +1,37 @@
+/* Copies a thread's own memory into a cell, with reads that cannot fault. Safe in a signal handler.
+ *
+ * The kernel does the copying, and fails where we would crash. All that recent samples of the
+ * thread have read is fetched in one call, with the C stack; anything else costs a call more. */
+#pragma once
+
+#include "tap/board.h"
+
+#include <sys/uio.h>
+
+enum {
+    SW_GATHER_INDEX_SIZE = 1024,
+    SW_GATHER_TRACKED = 640,
+};
+
+/* Lives in the cell that it fills, since the thread's stack may be nearly full. */
+struct sw_gather_work {
+    struct sw_reader reader;
+    struct sw_cell *cell;
+    uint64_t *end; /* of the cell */
+    pid_t tid;
+    bool is_full;
+    size_t run_start;                     /* the first grain of the last fetch */
+    uint16_t index[SW_GATHER_INDEX_SIZE]; /* by hash: the number of a tracked grain, plus one */
+    uint8_t ages[SW_GATHER_TRACKED];
+    struct iovec sources[SW_PLAN_LIMIT + 2];
+};
+
+/* Where the C stack starts in a cell. */
+#define SW_CELL_STACK_OFFSET ((sizeof(struct sw_cell) + sizeof(struct sw_gather_work) + 63) & ~63U)
+
+/* The cell's `stack_addresses` and `stack_sizes` say what is wanted, and afterwards what it has. */
+struct sw_gather_work *sw_gather_begin(struct sw_cell *cell, size_t size, pid_t tid,
+                                       const struct sw_seat *seat);
+
+/* Updates the seat's plan. */
+void sw_gather_end(const struct sw_gather_work *work, struct sw_seat *seat);

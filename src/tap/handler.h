@@ -1,0 +1,25 @@
+/* The code that runs inside a signal: it copies the thread into a cell, and nothing more.
+ *
+ * It takes no lock, allocates nothing, leaves errno alone, and uses about 2 KiB of stack.
+ * tests/test_signal_engine.py checks what it calls. */
+#pragma once
+
+#include "tap/board.h"
+
+#include <ucontext.h>
+
+/* One for a process. */
+struct sw_tap {
+    struct sw_board *_Atomic board; /* NULL while nothing is recorded */
+    _Atomic unsigned handlers_running;
+    pid_t pid;
+    uint8_t program_mark[SW_PROGRAM_MARK_SIZE];
+    struct sw_seen_code seen;
+};
+
+/* Returns false for a signal that is not ours. */
+bool sw_tap_handle(struct sw_tap *tap, const siginfo_t *signal, const ucontext_t *context);
+
+/* Both are safe in a handler. */
+void sw_tap_start_timer(struct sw_tap *tap, struct sw_seat *seat, pid_t tid);
+void sw_tap_stop_timer(struct sw_seat *seat);

@@ -1,0 +1,123 @@
+#include "tap/tap.h"
+
+#include "tap/handler.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static struct sw_tap tap;
+static sw_sigaction_function *set_action;
+
+/* The program's own. There are two, so that a handler never finds one half written. */
+static struct sigaction actions[2];
+static _Atomic unsigned current_action;
+
+static void on_signal(int number, siginfo_t *signal, void *context)
+{
+    if (sw_tap_handle(&tap, signal, context))
+        return;
+    struct sigaction *action = &actions[current_action];
+    struct sigaction called = *action;
+    if (called.sa_handler == SIG_DFL || called.sa_handler == SIG_IGN)
+        return;
+    if (called.sa_flags & SA_RESETHAND)
+        action->sa_handler = SIG_DFL;
+    if (called.sa_flags & SA_SIGINFO)
+        called.sa_sigaction(number, signal, context);
+    else
+        called.sa_handler(number);
+}
+
+/* Our signals come only between system calls, so restarting is the program's choice. */
+static int install(const struct sigaction *own)
+{
+    struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART};
+    if (own->sa_handler == SIG_DFL || own->sa_handler == SIG_IGN) {
+        sigfillset(&ours.sa_mask); /* a handler that jumped out of ours would strand a cell */
+    } else {
+        ours.sa_mask = own->sa_mask;
+        ours.sa_flags = own->sa_flags & SA_RESTART;
+    }
+    ours.sa_flags |= SA_SIGINFO | SA_ONSTACK;
+    return set_action(SW_TAP_SIGNAL, &ours, NULL);
+}
+
+int sw_tap_exchange_action(const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction before = actions[current_action];
+    if (action) {
+        actions[!current_action] = *action;
+        current_action = !current_action;
+    }
+    if (old)
+        *old = before;
+    return action ? install(&actions[current_action]) : 0;
+}
+
+bool sw_tap_open(struct sw_board *board, sw_sigaction_function *library_sigaction)
+{
+    set_action = library_sigaction;
+    memcpy(tap.program_mark, (const void *)getauxval(AT_RANDOM), sizeof tap.program_mark);
+    memset(&tap.seen, 0, sizeof tap.seen);
+    tap.pid = getpid();
+    if (set_action(SW_TAP_SIGNAL, NULL, &actions[current_action]) < 0 ||
+        install(&actions[current_action]) < 0)
+        return false;
+    tap.board = board;
+    return true;
+}
+
+void sw_tap_close(void)
+{
+    struct sw_board *board = atomic_exchange(&tap.board, NULL);
+    if (!board)
+        return;
+    for (size_t i = 0; i < SW_SEAT_COUNT; i++)
+        if ((pid_t)(board->owners[i] >> 32) == tap.pid)
+            sw_tap_stop_timer(&board->seats[i]);
+    while (tap.handlers_running)
+        sched_yield();
+    struct sigaction now;
+    if (set_action(SW_TAP_SIGNAL, NULL, &now) == 0 && now.sa_sigaction == on_signal)
+        set_action(SW_TAP_SIGNAL, &actions[current_action], NULL);
+}
+
+void sw_tap_forked(bool goes_on)
+{
+    tap.pid = getpid();
+    tap.handlers_running = 0;
+    memset(&tap.seen, 0, sizeof tap.seen);
+    if (!goes_on)
+        tap.board = NULL;
+}
+
+struct sw_seat *sw_tap_seat(pid_t tid)
+{
+    struct sw_board *board = tap.board;
+    struct sw_seat *seat =
+        board && !board->is_closed ? sw_board_take_seat(board, sw_seat_owner(tap.pid, tid)) : NULL;
+    if (!seat)
+        return NULL;
+    seat->is_wanted = false;
+    seat->rest_until_ns = seat->large_turns = seat->plan_count = 0;
+    sw_tap_start_timer(&tap, seat, tid);
+    memcpy(seat->program_mark, tap.program_mark, sizeof seat->program_mark);
+    return seat;
+}
+
+void sw_tap_unseat(pid_t tid)
+{
+    struct sw_board *board = tap.board;
+    struct sw_seat *seat = board ? sw_board_find_seat(board, sw_seat_owner(tap.pid, tid)) : NULL;
+    if (!seat)
+        return;
+    sw_tap_stop_timer(seat);
+    sw_board_leave_seat(board, seat);
+}
+
+bool sw_tap_is_ours(void)
+{
+    return tap.pid == getpid();
+}

@@ -1,0 +1,26 @@
+/* Puts the handler into this process, and gives its threads their seats. */
+#pragma once
+
+#include "tap/board.h"
+
+typedef int sw_sigaction_function(int, const struct sigaction *, struct sigaction *);
+
+/* `set_action` is the C library's sigaction. Returns false and sets errno on failure. */
+bool sw_tap_open(struct sw_board *board, sw_sigaction_function *set_action);
+
+/* Ends the timers, waits for running handlers and puts back the program's own action. */
+void sw_tap_close(void);
+
+/* In the child of a fork, which has no seats and no timers. Unless `goes_on`, it takes no part. */
+void sw_tap_forked(bool goes_on);
+
+/* For any thread of this process, from any other. NULL if there is no room or no board. */
+struct sw_seat *sw_tap_seat(pid_t tid);
+void sw_tap_unseat(pid_t tid);
+
+/* What sigaction does for SW_TAP_SIGNAL while our handler stays in place: the program's own then
+ * gets those signals that are not ours. */
+int sw_tap_exchange_action(const struct sigaction *action, struct sigaction *old);
+
+/* False in a child that has not been through sw_tap_forked. */
+bool sw_tap_is_ours(void);
