@@ -1,5 +1,7 @@
 """Each finding, and a healthy twin that gets none: with known numbers, and on real programs."""
 
+import re
+
 import pytest
 
 from support import weave
@@ -43,6 +45,15 @@ def test_the_hot_line_comes_first_with_its_source_and_the_c_under_it(reporter):
             "/app/job.py",
             18,
         )
+
+
+def test_a_hot_line_names_each_large_callee_and_is_not_blamed_for_the_collector(reporter):
+    line = own("f", 1)
+    recording = Recording().add(400, line, native("a", "x.so")).add(300, line, native("b", "x.so"))
+    finding = reporter.findings(recording.add(300, line, COLLECTOR))["hot_line"]
+    assert finding["title"] == "job.py:1 f takes 70% of the running time"
+    assert evidence(finding)[1:] == ["57% of that is in a (x.so)", "43% of that is in b (x.so)"]
+    assert "inside the call" in finding["advice"]
 
 
 def test_no_line_is_hot_in_even_work_a_short_run_or_sleep(reporter):
@@ -121,12 +132,13 @@ def test_a_file_that_does_not_know_states_claims_no_running(reporter):
 def test_a_real_hog_is_named_by_record_and_by_each_view(reporter, python):
     def both(path):
         findings = reporter.findings(path)
-        return len(findings) == 2 and findings["gil"]["title"].startswith("hog")
+        if set(findings) != {"gil", "hot_line"}:
+            return False
+        return re.match(r"hog \(\d+\) starves server ", findings["gil"]["title"])
 
     path = reporter.record_scene(python, "starved", until=both)
     findings = reporter.findings(path)
     assert reporter.summary.startswith(f"\n{findings['gil']['title']}\n")
-    assert " starves server (" in findings["gil"]["title"]
     assert findings["gil"]["evidence"][-1]["line"] == marked_line("hot")
     assert evidence(findings["hot_line"])[0] == "sum(range(200000))  # hot"
 
@@ -180,3 +192,4 @@ def test_nobody_starves_without_a_gil(reporter, python):
         python, "starved", until=lambda path: "hot_line" in reporter.findings(path)
     )
     assert "gil" not in reporter.findings(path)
+    assert "free-threaded" in reporter.rows(path, "threads")[-1]

@@ -426,7 +426,7 @@ def test_damage_is_measured_and_fails_if_it_leaves_nothing(call, job):
     ("content", "message"),
     [
         (b"", "empty"),
-        (b"<svg>and so on</svg>", "not a recording"),
+        (b"<svg>and so on</svg>", "does not read"),
         (weave.HEADER[:8] + b"\2\0\0\0", "version 2"),
     ],
 )

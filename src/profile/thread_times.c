@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "profile/causes.h"
 
+#include <string.h>
+
 static int compare_waits(const void *left, const void *right)
 {
     const struct sw_gil_rivalry *a = left, *b = right;
@@ -78,6 +80,11 @@ struct sw_amount sw_thread_time_holding(const struct sw_thread_time *time)
     struct sw_amount holding = time->states[SW_STATE_GIL];
     sw_amount_add(&holding, time->states[SW_STATE_BLOCKED_WITH_GIL]);
     return holding;
+}
+
+bool sw_profile_is_free_threaded(const struct sw_profile *profile)
+{
+    return strstr(sw_profile_runtime(profile), "free-threaded") != NULL;
 }
 
 char *sw_thread_title(const struct sw_profile *profile, uint32_t thread)

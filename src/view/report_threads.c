@@ -124,6 +124,9 @@ static void write_table(const struct sw_report *report, const struct sw_thread_t
     else if (profile->mode != SW_MODE_WALL)
         sw_output_format(output, "This was recorded with --mode %s, so it lacks the waiting.\n",
                          sw_mode_name(profile->mode));
+    else if (sw_profile_is_free_threaded(profile))
+        sw_output_text(output,
+                       "In a free-threaded build, \"holds GIL\" is the time spent in Python.\n");
 }
 
 static void write_waiter(const struct sw_profile *profile, const struct sw_thread_time *time,

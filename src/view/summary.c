@@ -56,7 +56,9 @@ static char *describe_timing(const struct sw_profile *profile, enum sw_mode mode
         return sw_copy_text("; the recording ended before its first tick");
     uint64_t sampled_ns = sw_profile_amount(profile, mode).ns;
     SW_AUTO_FREE char *rate =
-        profile->rate_hz ? sw_format_text(" at %u Hz", profile->rate_hz) : sw_copy_text("");
+        profile->rate_hz
+            ? sw_format_text(sampled_ns ? " at %u Hz" : " (%u Hz asked)", profile->rate_hz)
+            : sw_copy_text("");
     if (!elapsed_ns && !sampled_ns)
         return sw_copy_text(rate);
     return sw_format_text("%s%s%s", sampled_ns ? ", standing for " : " in ",

@@ -1,6 +1,7 @@
 #include "view/top.h"
 
 #include "base/text.h"
+#include "profile/thread_times.h"
 #include "view/top_tables.h"
 
 #include <ctype.h>
@@ -87,7 +88,8 @@ static void draw_counts(const struct sw_top_tally *tally, struct sw_screen *scre
     }
     uint64_t recent = tally->recent_ticks;
     sw_screen_row(screen, NULL,
-                  "GIL: %.0f%%, Active: %.0f%%, Awaiting the GIL: %.0f%%, Threads: %zu",
+                  "%s: %.0f%%, Active: %.0f%%, Awaiting the GIL: %.0f%%, Threads: %zu",
+                  sw_profile_is_free_threaded(&tally->profile) ? "In Python" : "GIL",
                   sw_percent(states[SW_STATE_GIL] + states[SW_STATE_BLOCKED_WITH_GIL], recent),
                   sw_percent(states[SW_STATE_GIL] + states[SW_STATE_NO_GIL], recent),
                   sw_percent(states[SW_STATE_GIL_WAIT], recent), threads);

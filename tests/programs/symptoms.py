@@ -9,9 +9,17 @@ import zlib
 
 import lifecycle
 
+go = threading.Event()
+
 
 def start(name, function, *arguments):
-    thread = threading.Thread(target=function, name=name, args=arguments)
+    """The work waits for `go`, or a hog could keep the other threads from ever starting."""
+
+    def run():
+        go.wait()
+        function(*arguments)
+
+    thread = threading.Thread(target=run, name=name)
     thread.daemon = True
     thread.start()
 
@@ -73,4 +81,5 @@ SCENES = {
 for scene in SCENES[sys.argv[1]]:
     start(*scene)
 lifecycle.ready()
+go.set()
 nap()
