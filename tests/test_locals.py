@@ -46,7 +46,8 @@ def ask_truth(process):
 
 
 def scenes(python, count):
-    return cores.small(script(python, "locals_scenes.py", str(SEED), str(count)))
+    command = script(python, "locals_scenes.py", str(SEED), str(count))
+    return cores.small(["env", f"PYTHONHASHSEED={SEED}", *command])
 
 
 @functools.cache
