@@ -25,6 +25,14 @@ static uint64_t cpu_time_ns(const struct sw_thread *thread)
     return strtoull(text, NULL, 10);
 }
 
+/* By job control or a debugger, which is not the doing of the line that it stands on. */
+static bool is_stopped(const struct sw_thread *thread)
+{
+    struct sw_proc_status status;
+    return thread->asleep && sw_proc_status(thread->task.tid, &status) &&
+           (status.state == 'T' || status.state == 't');
+}
+
 void sw_stepper_end(struct sw_stepper *stepper, struct sw_session *session)
 {
     struct sw_stretch *stretch = &stepper->stretch;
@@ -90,7 +98,7 @@ static void judge(struct sw_stepper *stepper, struct sw_thread *thread)
     uint64_t cpu_ns = is_inside ? cpu_time_ns(thread) : 0;
     if (vm->kind->tasks->step_number(vm, &thread->vm, &stepper->memo) != stepper->number)
         return;
-    if (!is_inside) {
+    if (!is_inside || is_stopped(thread)) {
         sw_stepper_end(stepper, session);
         return;
     }

@@ -45,7 +45,7 @@ static uint64_t key_of(const struct sw_vm_task_entry *entry, uint64_t parent_key
     for (uint32_t i = 0; i < task->place_count; i++)
         key = mix(mix(key, (uintptr_t)task->places[i].function), (uint64_t)task->places[i].line);
     if (!by_name)
-        return key;
+        return mix(key, task->awaiter_count > (entry->parent ? 1 : 0));
     struct sw_name_pattern pattern = sw_task_name_pattern(task->name);
     return mix(key, sw_hash_bytes(pattern.text, strlen(pattern.text)));
 }

@@ -17,7 +17,8 @@ struct sw_task_sorting {
     SW_VECTOR(uint32_t) kind_of; /* for each entry */
 };
 
-/* With `by_name`, tasks are of one kind only if their names have the same pattern. */
+/* With `by_name`, tasks are of one kind only if their names have the same pattern.
+ * Without, those that have further awaiters are kept apart from those that do not. */
 void sw_task_sort(struct sw_task_sorting *sorting, const struct sw_vm_survey *survey, bool by_name);
 void sw_task_sorting_free(struct sw_task_sorting *sorting);
 

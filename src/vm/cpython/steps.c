@@ -28,20 +28,46 @@ struct search {
     bool is_decided, is_in_step;
 };
 
-static bool is_asyncio(const struct sw_vm_function *function, const char *name)
+enum meaning {
+    MEANS_NOTHING,
+    MEANS_STEP,
+    MEANS_LOOP,
+    MEANS_LOOP_IN_C, /* so that any newer frame is in a step */
+};
+
+static const struct {
+    const char *name_end, *in_file;
+    enum meaning meaning;
+} landmarks[] = {
+    {"Handle._run", "asyncio", MEANS_STEP},
+    {"._run_once", "", MEANS_LOOP},
+    {".run_forever", "", MEANS_LOOP},
+    {".run_until_complete", "", MEANS_LOOP},
+    {"Runner.run", "asyncio", MEANS_LOOP_IN_C},
+};
+
+static enum meaning meaning_of(const struct sw_code *code)
 {
-    return !strcmp(function->name, name) && strstr(function->file, "asyncio");
+    if (code->is_coroutine)
+        return MEANS_STEP;
+    const char *name = code->function->name;
+    for (size_t i = 0, length = strlen(name); i < SW_COUNT(landmarks); i++) {
+        size_t end_length = strlen(landmarks[i].name_end);
+        if (length >= end_length && !strcmp(name + length - end_length, landmarks[i].name_end) &&
+            strstr(code->function->file, landmarks[i].in_file))
+            return landmarks[i].meaning;
+    }
+    return MEANS_NOTHING;
 }
 
-/* The newest frame that belongs to a loop or to a task decides. Sampling has loaded their code. */
+/* The newest frame that means anything decides. Sampling has loaded their code. */
 static bool inspect(struct sw_cpython_walk *walk, struct sw_cpython_frame *frame)
 {
     struct search *search = (struct search *)walk;
     const struct sw_code *code = sw_codes_get(search->codes, frame->code);
-    if (!code)
-        return true;
-    search->is_in_step = code->is_coroutine || is_asyncio(code->function, "Handle._run");
-    search->is_decided = search->is_in_step || is_asyncio(code->function, "BaseEventLoop._run_once");
+    enum meaning meaning = code ? meaning_of(code) : MEANS_NOTHING;
+    search->is_in_step = meaning == MEANS_STEP || (meaning == MEANS_LOOP_IN_C && walk->depth);
+    search->is_decided = meaning != MEANS_NOTHING;
     return !search->is_decided;
 }
 
