@@ -85,6 +85,7 @@ endif()
 
 # What `make bench` runs besides stackweave.
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
+add_library(signal_floor MODULE EXCLUDE_FROM_ALL bench/signal_floor.c)
 add_library(layers MODULE EXCLUDE_FROM_ALL tests/programs/layers.c)
 set_target_properties(layers PROPERTIES C_VISIBILITY_PRESET default)
 target_compile_options(layers PRIVATE -fomit-frame-pointer -Wno-missing-prototypes)

@@ -31,7 +31,7 @@ format:
 
 bench: all
 	@scripts/setup.sh bench
-	@cmake --build build --target floor layers
+	@cmake --build build --target floor signal_floor layers
 	@"$(PYTHON)" -m bench $(ARGS)
 
 fuzz: all

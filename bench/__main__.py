@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bench import dumps, readers, sections
+from bench import dumps, readers, sections, signals
 from bench.profilers import Profiler, interpreter
 from bench.runs import RunError
 from bench.sections import Section, Trial
 
-SECTIONS = sections.SECTIONS | dumps.SECTIONS | readers.SECTIONS
+SECTIONS = sections.SECTIONS | signals.SECTIONS | dumps.SECTIONS | readers.SECTIONS
 
 Entrant = tuple[Profiler, Path]
 Pair = tuple[Entrant, Entrant | None]

@@ -96,12 +96,18 @@ def floor_command(job: Job) -> Command:
     return [BUILD / "floor", str(job.rate_hz), job.output, job.python, *job.script]
 
 
+def signal_floor_command(job: Job) -> Command:
+    settings = [f"FLOOR_HZ={job.rate_hz}", f"FLOOR_OUTPUT={job.output}"]
+    return ["env", f"LD_PRELOAD={BUILD}/libsignal_floor.so", *settings, job.python, *job.script]
+
+
 def no_stacks(_: Job) -> Profile:
     return Profile()
 
 
 PAUSE = stackweave("pause")
 PEEK = stackweave("peek")
+SIGNAL = stackweave("signal")
 PY_SPY = py_spy()
 PY_SPY_NATIVE = py_spy("--native")
 PY_SPY_NONBLOCKING = py_spy("--nonblocking")
@@ -110,6 +116,7 @@ TACHYON_BLOCKING = tachyon("--blocking")
 AUSTIN = Profiler("Austin", austin_command, austin_read, version="3.13")
 VMPROF = Profiler("vmprof", vmprof_command, version="3.13", module="vmprof")
 FLOOR = Profiler("kernel floor", floor_command, no_stacks)
+SIGNAL_FLOOR = Profiler("kernel floor, signal", signal_floor_command, no_stacks)
 NOTHING = Profiler("no profiler", lambda job: [job.python, *job.script], no_stacks)
 
 

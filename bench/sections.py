@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from bench import profilers as tools
-from bench.profilers import PAUSE, PEEK, Profiler
+from bench.profilers import PAUSE, PEEK, SIGNAL, Profiler
 from bench.runs import RATE_HZ, TARGETS, Run, run
 from bench.stacks import impossible, out_of_order, share_error, within
 
@@ -156,13 +156,14 @@ def against(ours: Profiler, *peers: Profiler) -> list[tuple[Profiler, Profiler |
 STOPPING = against(PAUSE, tools.PY_SPY, tools.TACHYON_BLOCKING)
 RUNNING = against(PEEK, tools.PY_SPY_NONBLOCKING, tools.TACHYON, tools.AUSTIN)
 NATIVE = against(PAUSE, tools.PY_SPY_NATIVE)
-INSIDE = against(PAUSE, tools.VMPROF)
+INSIDE = against(SIGNAL, tools.VMPROF)
+FLOORS = against(PAUSE, tools.FLOOR) + against(SIGNAL, tools.SIGNAL_FLOOR)
 
 SECTIONS = {
     "calls": Section(calls, STOPPING + INSIDE + RUNNING),
-    "order": Section(order, NATIVE),
+    "order": Section(order, NATIVE + INSIDE),
     "shares": Section(shares, STOPPING + INSIDE + against(PEEK, tools.TACHYON)),
-    "loss": Section(loss, NATIVE + STOPPING + INSIDE + against(PAUSE, tools.FLOOR)),
+    "loss": Section(loss, NATIVE + STOPPING + INSIDE + FLOORS),
     "rate": Section(rate, RUNNING),
     "footprint": Section(footprint, NATIVE + against(PAUSE, tools.TACHYON_BLOCKING, tools.FLOOR)),
     "growth": Section(growth, [(PAUSE, None)]),

@@ -17,3 +17,8 @@ check build OFF "$@"
 
 say "Testing under ASan and UBSan"
 SW_PYTHONS=${SW_PYTHONS:-2.7,3.14,system-*} check build/sanitized ON "$@"
+
+if (($# == 0)); then
+    say "Fuzzing the readers"
+    scripts/fuzz.sh 2
+fi

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define FRESH_NS (3 * SW_MILLISECOND)
-
 enum {
     TRIES = 3, /* the first may only find that a cached code object or library has gone */
 };
@@ -147,9 +145,13 @@ bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thr
         process->session->now_ns = sw_now_ns(); /* what was checked at one moment is not again */
         woven = try_once(replay, intake, thread, head, cell);
     }
+    if (woven && !knew_libraries(replay, intake, process->vm, seat)) {
+        intake->sample.registers.known = 0;
+        intake->sample.c_frames_withheld = true;
+        woven = sw_intake_weave(intake, thread);
+    }
     process->space.memory = replay->live;
-    return woven && (knew_libraries(replay, intake, process->vm, seat) ||
-                     process->session->now_ns - head->time_ns < FRESH_NS);
+    return woven;
 }
 
 void sw_replay_free(struct sw_replay *replay)

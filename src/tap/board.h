@@ -28,7 +28,7 @@ enum {
     SW_LARGE_CELL_SIZE = 8 << 20,
     SW_GRAIN_SIZE = 256, /* memory is copied in aligned pieces of this size */
     SW_PLAN_LIMIT = 160,
-    SW_LIBRARY_LIMIT = 12,
+    SW_LIBRARY_LIMIT = 24,
     SW_LIBRARY_MARK_SIZE = 20,
     SW_PROGRAM_MARK_SIZE = 16,
 };

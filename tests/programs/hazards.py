@@ -126,6 +126,24 @@ def own_timers():
     return harmed
 
 
+def own_urgent_signals():
+    """It gets each SIGURG that it sends, and no other."""
+    harmed = signal.getsignal(signal.SIGURG) != signal.SIG_DFL
+    fired = []
+    signal.signal(signal.SIGURG, lambda *_: fired.append(1))
+    for sent, _ in enumerate(rounds(), 1):
+        signal.raise_signal(signal.SIGURG)
+        compute(0.005)
+        harmed += len(fired) != sent
+    return harmed
+
+
+def blocks_every_signal():
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    compute(SECONDS)
+    return 0
+
+
 def children(*command):
     harmed = 0
     for _ in rounds():

@@ -250,15 +250,13 @@ bool sw_cpython_stack_copy(struct sw_codes *codes, struct sw_reader *live,
     };
     if (moving && inspection.walk.layout->opcode_kinds)
         inspection.walk.choose_top = choose_top;
-    for (size_t i = 0; i < count; i++)
-        if (!sw_cpython_walk_state(&inspection.walk, &states[i]))
-            return false;
-    /* A generator that has yielded meanwhile has lost its caller. Few threads begin in one. */
-    if (moving && inspection.code && inspection.code->is_generator &&
-        ++inspection.code->doubts < DOUBTS_OF_A_ROOT)
-        return false;
+    bool whole = true;
+    for (size_t i = 0; i < count && whole; i++)
+        whole = sw_cpython_walk_state(&inspection.walk, &states[i]);
     sw_cpython_walk_finish(&inspection.walk);
-    return true;
+    /* A generator that has yielded meanwhile has lost its caller. Few threads begin in one. */
+    return whole && !(moving && inspection.code && inspection.code->is_generator &&
+                      ++inspection.code->doubts < DOUBTS_OF_A_ROOT);
 }
 
 static struct sw_vm_place place_of(struct sw_code *code, int64_t offset)

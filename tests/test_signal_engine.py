@@ -1,0 +1,187 @@
+"""The signal engine gives the same stacks as `pause`, and the program does not notice it."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from bench.stacks import impossible, names, out_of_order, share_error, within
+from support.interpreters import ROOT
+from support.nobody import PYTHON, as_nobody, needs_root
+from support.targets import (
+    PROGRAMS,
+    attempts,
+    await_ready,
+    compile_c,
+    record,
+    script,
+    show,
+    started,
+)
+from test_changing_code import assert_never_mixed_up, plugins
+from test_killed import assert_answers, report
+from test_stacks import CAKE
+
+newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
+oldest_and_newest = pytest.mark.pythons(names=("2.7", "3.10", "3.15", "system-*"))
+
+
+def inside(profiler, *command, rate=2000, options=()):
+    return record(profiler, "--engine", "signal", "-r", rate, *options, "--", *command)
+
+
+def for_a_while(python, name, *arguments, seconds=0.15):
+    """Runs a program that never ends until it has had so much processor time."""
+    prelude = (
+        "import os, runpy, signal, sys; del sys.argv[0]; sys.path[0] = os.path.dirname(sys.argv[0]);"
+        "signal.signal(signal.SIGVTALRM, lambda *_: os._exit(0));"
+        f"signal.setitimer(signal.ITIMER_VIRTUAL, {seconds});"
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    return [python.path, "-B", "-c", prelude, PROGRAMS / name, *arguments]
+
+
+def test_the_handler_calls_nothing_unsafe(tmp_path):
+    """Links what can be reached from the handler, and looks at what that still lacks."""
+    sources = [*ROOT.glob("src/tap/*.c"), *ROOT.glob("src/walk/*.c")]
+    reachable = tmp_path / "handler.o"
+    options = ["-r", "-nostdlib", "-ffunction-sections", "-Wl,--gc-sections,-e,sw_tap_handle"]
+    compile_c(reachable, "-D_GNU_SOURCE", "-I", ROOT / "src", *options, *sources)
+    relocations = subprocess.check_output(["objdump", "-r", reachable], text=True).split()
+    undefined = subprocess.check_output(["nm", "-uj", reachable], text=True).split()
+    called = set(undefined) & {word.partition("-")[0] for word in relocations}
+    assert "clock_gettime" in called
+    # signal-safety(7) lists the first four; the last only ends a program that is already broken.
+    assert called <= {"clock_gettime", "memcpy", "memset", "memmove", "__stack_chk_fail"}
+
+
+def test_no_stack_is_impossible(stackweave, python):
+    profile, _ = inside(stackweave, *for_a_while(python, "two_chains.py"))
+    own = type(profile)()
+    for stack, count in within(profile, "alternate").items():
+        ours = [frame for frame in stack if frame.file == "two_chains.py"]
+        own[tuple(ours)] += count
+    assert within(own, "left_4") and within(own, "right_4"), show(profile)
+    wrong = impossible(own, PROGRAMS / "two_chains.py")
+    assert not wrong, show(wrong)
+
+
+def test_python_and_c_frames_are_in_their_true_order(stackweave, python, layers_library):
+    profile, _ = inside(stackweave, *for_a_while(python, "layer_cake.py", layers_library))
+    assert within(profile, "c_burn").total() > 50, show(profile)
+    wrong = out_of_order(profile, CAKE[1:])
+    assert not wrong, show(wrong)
+
+
+@oldest_and_newest
+def test_recycled_code_objects(stackweave, python):
+    profile, _ = inside(stackweave, *script(python, "changing.py", "recycles_code"))
+    assert_never_mixed_up(profile, "make_{}", "{}_job")
+
+
+@newest
+def test_libraries_that_take_turns_at_one_address(stackweave, python, tmp_path):
+    command = script(python, "changing.py", "swaps_libraries", *plugins(tmp_path))
+    assert_never_mixed_up(inside(stackweave, *command)[0], "with_{}", "{}_burn")
+
+
+@oldest_and_newest
+def test_recursion_10000_deep_is_whole(stackweave, python):
+    profile, _ = inside(stackweave, *script(python, "changing.py", "recurses", "10000"), rate=200)
+    assert within(profile, "bottom")
+    for stack in within(profile, "bottom"):
+        assert sum(name.endswith("descend") for name in names(stack)) == 10000
+
+
+@newest
+@pytest.mark.parametrize("way", ["forks", "execs", "uses_a_shell", "execs_from_a_thread"])
+def test_children_and_new_programs_are_sampled_from_inside(profiler, python, way):
+    profile, _ = inside(profiler, *script(python, "family.py", way))
+    samples = within(profile, "offspring", "compute")
+    assert within(samples, "[C frames not taken]").total() < samples.total() / 2, show(profile)
+
+
+@newest
+@pytest.mark.parametrize("size", [2**12, 2**22], ids=["short", "long"])
+def test_time_in_system_calls_goes_to_their_callers(profiler, python, size):
+    # Giving it to the next sample outside the kernel instead is over 50 points out.
+    command = [python.path, "-B", ROOT / "bench/targets/kernel_work.py", 0.8, size]
+    profile, done = inside(profiler, *command, rate=1000)
+    facts = json.loads(done.stdout)
+    assert share_error(profile, facts["spent"]) < 25
+    counted = sum(within(profile, name).total() for name in facts["spent"])
+    assert counted == pytest.approx(1000 * facts["seconds"], rel=0.15)
+
+
+@newest
+@pytest.mark.parametrize(
+    "name",
+    [
+        "waits",
+        "child_ends_beside_epoll",
+        "own_timers",
+        "own_urgent_signals",
+        "large_writes_with_the_gil",
+        "blocks_every_signal",
+    ],
+)
+def test_nothing_is_noticed(profiler, python, name, tmp_path, monkeypatch):
+    monkeypatch.setenv("HAZARD_SECONDS", "0.4")
+    library = compile_c(tmp_path / "libhazards.so", "-shared", "-fPIC", PROGRAMS / "hazards.c")
+    profile, done = inside(profiler, *script(python, "hazards.py", name, library), rate=10000)
+    assert done.stdout == "0\n"
+    assert within(profile, name), show(profile)
+
+
+def test_it_survives_malloc_dlopen_fork_and_small_threads(profiler, tmp_path):
+    seconds = int(os.environ.get("SW_TURMOIL_SECONDS", "2"))
+    program = compile_c(tmp_path / "turmoil", "-pthread", PROGRAMS / "turmoil.c", "-ldl")
+    profile, done = inside(profiler, program, seconds, plugins(tmp_path)[0], rate=10000)
+    assert done.stdout == "ok\n"
+    assert within(profile, "allocates") and within(profile, "loads"), show(profile)
+
+
+@newest
+def test_a_program_without_the_library_is_sampled_from_outside(stackweave, python):
+    profile, _ = inside(stackweave, "env", "-i", *script(python, "family.py", "offspring"))
+    assert within(profile, "offspring", "compute")
+
+
+@newest
+def test_a_child_built_with_asan_starts(stackweave, python, tmp_path):
+    source = tmp_path / "child.c"
+    source.write_text("int main(void) { for (volatile int i = 0; i < 9000000; i++) ; }")
+    child = compile_c(tmp_path / "child", "-fsanitize=address", source)
+    inside(stackweave, *script(python, "family.py", "runs", child))
+
+
+@newest
+def test_the_program_outlives_a_killed_profiler(stackweave, python, tmp_path):
+    command = [stackweave, "record", "--engine", "signal", "-o", tmp_path / "out.svg", "--"]
+    with started([*command, *script(python, "two_chains.py")]) as profiler:
+        pid = await_ready(profiler)["pid"]
+        for _ in attempts("samples in the recording"):
+            if "alternate" in report(stackweave, tmp_path / "out.svg.weave").stdout:
+                break
+        profiler.kill()
+        profiler.wait()
+        assert_answers(pid, profiler.stdout)
+
+
+@needs_root
+def test_an_ordinary_user_can_use_it(stackweave):
+    with as_nobody(stackweave) as (folder, run):
+        shutil.copy(stackweave.with_name("libstackweave-tap.so"), folder)
+        program = shutil.copy(PROGRAMS / "family.py", folder)
+        profile, _ = run("--engine", "signal", "--internals", "--", PYTHON, program, "uses_a_shell")
+    assert within(profile, "_PyEval_EvalFrameDefault", "offspring", "compute"), show(profile)
+
+
+def test_it_cannot_attach(stackweave, tmp_path):
+    command = [stackweave, "record", "--engine", "signal", "-o", "out.svg", "-p", str(os.getpid())]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert "give a command in place of -p" in done.stderr
+    assert not list(tmp_path.iterdir())
