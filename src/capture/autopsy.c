@@ -53,24 +53,28 @@ static struct sw_dump_signal describe_signal(const struct sw_core *core)
     return signal;
 }
 
+static bool may_be_interpreter(const char *path)
+{
+    return strstr(basename(path), "python") && !strstr(basename(path), ".cpython-");
+}
+
 static char *describe_losses(const struct sw_core_binaries *binaries)
 {
     char *text = sw_copy_text("");
-    size_t count = binaries->lost.count;
-    /* The interpreter matters most. */
-    for (size_t i = 0, named = 0; i < 2 * count && named < LOST_NAMED; i++) {
-        const struct sw_lost_binary *lost = &binaries->lost.items[i % count];
-        if ((strstr(basename(lost->path), "python") && !strstr(lost->path, "cpython-")) !=
-            (i < count))
-            continue;
-        SW_AUTO_FREE char *before = text;
-        text = sw_format_text("%s%s%s %s", before, named++ ? ", " : "", lost->path,
-                              lost->has_changed ? "is another build now" : "is missing");
+    size_t named = 0;
+    for (int round = 0; round < 2; round++) {
+        SW_VECTOR_EACH (lost, &binaries->lost) {
+            if (may_be_interpreter(lost->path) != (round == 0) || named == LOST_NAMED)
+                continue;
+            SW_AUTO_FREE char *before = text;
+            text = sw_format_text("%s%s%s %s", before, named++ ? ", " : "", lost->path,
+                                  lost->has_changed ? "is another build now" : "is missing");
+        }
     }
-    if (count <= LOST_NAMED)
+    if (named == binaries->lost.count)
         return text;
     SW_AUTO_FREE char *first = text;
-    return sw_format_text("%s, and %zu more cannot be found", first, count - LOST_NAMED);
+    return sw_format_text("%s, and %zu more cannot be found", first, binaries->lost.count - named);
 }
 
 static bool examine(struct sw_subject *subject, const struct sw_core *core,

@@ -45,18 +45,13 @@ static uint32_t name_plainly(struct sw_still *still, struct sw_vm_place place)
     return sw_profile_frame(names, &frame);
 }
 
-static uint32_t name(struct sw_still *still, struct sw_vm_place place)
+static uint32_t name(struct sw_still *still, struct sw_vm_place vm_place)
 {
-    struct sw_namer *namer = &((struct portrait *)still)->subject->studio->namer;
-    const struct sw_vm_function *function = place.function;
-    sw_namer_add_function(namer,
-                          &(struct sw_event){.function = {still->memory->pid, function->first_line,
-                                                          function->name, function->file}});
-    /* The namer's numbers are the weaver's to give, so the function does not stay. */
-    struct sw_frame frame = namer->functions.items[--namer->functions.count];
-    frame.line = place.line;
-    sw_source_lines_add(&namer->sources.lines, namer->profile, &frame);
-    return sw_profile_frame(namer->profile, &frame);
+    struct sw_studio *studio = ((struct portrait *)still)->subject->studio;
+    struct sw_place place = sw_session_place(&studio->session, still->memory->pid, vm_place);
+    take_events(studio);
+    uint32_t stack = sw_namer_extend(&studio->namer, 0, &place);
+    return still->dump->names.stacks.items[stack - 1].frame;
 }
 
 static bool has_run(struct sw_still *still, const struct sw_still_thread *thread)

@@ -203,24 +203,37 @@ static void write_stack(struct page *page, const struct sw_dump_thread *thread)
     write_repeats(page, repeats);
 }
 
+typedef SW_VECTOR(struct group) groups;
+
+/* Returns how many threads are shown. */
+static size_t gather(const struct page *page, const struct sw_dump_process *process, groups *all)
+{
+    struct sw_map by_hash = {0};
+    size_t count = 0;
+    SW_VECTOR_RESERVE(all, process->threads.count); /* so that none moves */
+    SW_VECTOR_EACH (thread, &process->threads) {
+        if (!sw_dump_view_shows(page->view, thread))
+            continue;
+        SW_AUTO_FREE char *state = describe_state(page->view, process, thread);
+        uint64_t hash = hash_thread(page, thread, state);
+        struct group *group = sw_map_get_pointer(&by_hash, hash);
+        if (!group) {
+            SW_VECTOR_PUSH(all, {.state = sw_copy_text(state)});
+            group = &all->items[all->count - 1];
+            sw_map_put(&by_hash, hash, (uintptr_t)group);
+        }
+        SW_VECTOR_PUSH(&group->threads, thread);
+        count++;
+    }
+    sw_map_free(&by_hash);
+    return count;
+}
+
 static void write_process(struct page *page, const struct sw_dump_process *process)
 {
     const struct sw_dump_view *view = page->view;
-    SW_VECTOR(struct group) groups = {0};
-    struct sw_map by_hash = {0};
-    size_t count = 0;
-    SW_VECTOR_EACH (thread, &process->threads) {
-        if (!sw_dump_view_shows(view, thread))
-            continue;
-        SW_AUTO_FREE char *state = describe_state(view, process, thread);
-        uint64_t hash = hash_thread(page, thread, state);
-        if (!sw_map_get(&by_hash, hash)) {
-            SW_VECTOR_PUSH(&groups, {.state = sw_copy_text(state)});
-            sw_map_put(&by_hash, hash, groups.count);
-        }
-        SW_VECTOR_PUSH(&groups.items[sw_map_get(&by_hash, hash) - 1].threads, thread);
-        count++;
-    }
+    groups all = {0};
+    size_t count = gather(page, process, &all);
     SW_AUTO_FREE char *command = sw_text_printable(process->command);
     SW_AUTO_FREE char *heading = sw_format_text("Process %d: %s", process->pid, command);
     sw_style_write(page->style, SW_BOLD, heading, page->output);
@@ -229,7 +242,7 @@ static void write_process(struct page *page, const struct sw_dump_process *proce
     if (process != view->dump->processes.items)
         sw_output_format(page->output, ", child of %d", process->parent_pid);
     sw_output_text(page->output, "\n");
-    SW_VECTOR_EACH (group, &groups) {
+    SW_VECTOR_EACH (group, &all) {
         sw_output_text(page->output, "\n");
         write_heading(page, group);
         write_stack(page, group->threads.items[0]);
@@ -238,8 +251,7 @@ static void write_process(struct page *page, const struct sw_dump_process *proce
         free(group->state);
         SW_VECTOR_FREE(&group->threads);
     }
-    SW_VECTOR_FREE(&groups);
-    sw_map_free(&by_hash);
+    SW_VECTOR_FREE(&all);
 }
 
 void sw_dump_write(const struct sw_dump_view *view, struct sw_style style, struct sw_output *output)
