@@ -95,9 +95,10 @@ static size_t claim_cell(struct sw_board *board, bool large, pid_t tid)
 {
     size_t index = large ? SW_SMALL_CELLS : 0;
     for (; index < SW_CELL_COUNT; index++) {
-        uint32_t free = 0;
-        if (!atomic_load_explicit(&board->cell_states[index], memory_order_relaxed) &&
-            atomic_compare_exchange_strong(&board->cell_states[index], &free, (uint32_t)tid))
+        uint32_t state = atomic_load_explicit(&board->cell_states[index], memory_order_relaxed);
+        /* It is ours still if another signal's handler has jumped out of this one. */
+        if ((!state || state == (uint32_t)tid) &&
+            atomic_compare_exchange_strong(&board->cell_states[index], &state, (uint32_t)tid))
             break;
     }
     return index;

@@ -2,10 +2,13 @@
 
 #include "tap/handler.h"
 
-#include <sched.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
+
+enum {
+    PATIENCE_MS = 1000
+};
 
 static struct sw_tap tap;
 static sw_sigaction_function *set_action;
@@ -30,13 +33,12 @@ static void on_signal(int number, siginfo_t *signal, void *context)
         called.sa_handler(number);
 }
 
-/* Our signals come only between system calls, so restarting is the program's choice. */
+/* Our signals come only between system calls, so restarting is the program's choice. So is the
+ * mask: a signal that we blocked, even an ignored one, would go to another thread and wake it. */
 static int install(const struct sigaction *own)
 {
     struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART};
-    if (own->sa_handler == SIG_DFL || own->sa_handler == SIG_IGN) {
-        sigfillset(&ours.sa_mask); /* a handler that jumped out of ours would strand a cell */
-    } else {
+    if (own->sa_handler != SIG_DFL && own->sa_handler != SIG_IGN) {
         ours.sa_mask = own->sa_mask;
         ours.sa_flags = own->sa_flags & SA_RESTART;
     }
@@ -69,19 +71,20 @@ bool sw_tap_open(struct sw_board *board, sw_sigaction_function *library_sigactio
     return true;
 }
 
-void sw_tap_close(void)
+bool sw_tap_close(void)
 {
     struct sw_board *board = atomic_exchange(&tap.board, NULL);
     if (!board)
-        return;
+        return true;
     for (size_t i = 0; i < SW_SEAT_COUNT; i++)
         if ((pid_t)(board->owners[i] >> 32) == tap.pid)
             sw_tap_stop_timer(&board->seats[i]);
-    while (tap.handlers_running)
-        sched_yield();
+    for (int waited_ms = 0; tap.handlers_running && waited_ms < PATIENCE_MS; waited_ms++)
+        usleep(1000);
     struct sigaction now;
     if (set_action(SW_TAP_SIGNAL, NULL, &now) == 0 && now.sa_sigaction == on_signal)
         set_action(SW_TAP_SIGNAL, &actions[current_action], NULL);
+    return !tap.handlers_running;
 }
 
 void sw_tap_forked(bool goes_on)

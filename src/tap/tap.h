@@ -8,8 +8,10 @@ typedef int sw_sigaction_function(int, const struct sigaction *, struct sigactio
 /* `set_action` is the C library's sigaction. Returns false and sets errno on failure. */
 bool sw_tap_open(struct sw_board *board, sw_sigaction_function *set_action);
 
-/* Ends the timers, waits for running handlers and puts back the program's own action. */
-void sw_tap_close(void);
+/* Ends the timers, waits for running handlers and puts back the program's own action. Returns
+ * whether the board may be unmapped: another signal's handler can hold ours up, or jump out of it.
+ */
+bool sw_tap_close(void);
 
 /* In the child of a fork, which has no seats and no timers. Unless `goes_on`, it takes no part. */
 void sw_tap_forked(bool goes_on);
