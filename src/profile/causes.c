@@ -4,18 +4,23 @@
 
 #define FROZEN "<frozen "
 
+enum activity {
+    CALLING,
+    FINDING_MODULE,
+    IMPORTING,
+    COLLECTING,
+};
+
 /* Where a stack is counted. A stack's follows from its caller's and its innermost frame. */
 struct place {
-    uint32_t line, node; /* 0 while it has no Python */
-    uint32_t function;   /* the label of its innermost function, or 0 */
+    /* The frame to blame, + 1; 0 while it has no Python. Most lines only pass a call on, so one
+     * gets its label and its node only when something is counted there. */
+    uint32_t line;
+    uint32_t node;     /* of a callee beneath the line, or 0 */
+    uint32_t function; /* the label of its innermost function, or 0 */
     bool is_known;
     bool is_own; /* the line is the user's */
-    enum {
-        CALLING,
-        FINDING_MODULE,
-        IMPORTING,
-        COLLECTING,
-    } activity;
+    enum activity activity;
 };
 
 struct builder {
@@ -95,7 +100,7 @@ bool *sw_stacks_collecting(const struct sw_profile *profile)
 static bool is_importer(const struct builder *builder, const struct sw_frame *frame)
 {
     const char *file = text(builder, frame->file);
-    return frame->kind == SW_FRAME_PYTHON &&
+    return frame->kind == SW_FRAME_PYTHON && strstr(file, "import") &&
            (strstr(file, FROZEN "importlib.") || strstr(file, FROZEN "zipimport>") ||
             strstr(file, "/importlib/_bootstrap"));
 }
@@ -115,12 +120,28 @@ static uint32_t import_label(struct builder *builder, const struct sw_frame *fra
     return sw_labels_marker(&builder->tree.labels, name);
 }
 
-static struct place enter(struct builder *builder, struct place place, uint32_t parent,
-                          uint32_t function)
+/* For a place that has Python. */
+static uint32_t node_of(struct builder *builder, const struct place *place)
+{
+    if (place->node)
+        return place->node;
+    return child(builder, 0, line_label(builder, &builder->profile->frames.items[place->line - 1]));
+}
+
+static struct place enter(struct builder *builder, struct place place, uint32_t function)
 {
     place.function = function;
-    place.node = place.line ? child(builder, parent, function) : 0;
+    place.node = place.line ? child(builder, node_of(builder, &place), function) : 0;
     return place;
+}
+
+/* Straight after the line, whatever came between. */
+static struct place begin(struct builder *builder, struct place place, enum activity activity,
+                          uint32_t function)
+{
+    place.activity = activity;
+    place.node = 0;
+    return enter(builder, place, function);
 }
 
 /* The innermost line wins, but a library's never beats the user's. */
@@ -148,28 +169,22 @@ static struct place extend(struct builder *builder, struct place place,
 {
     if (!sw_filter_shows(builder->filter, frame))
         return place;
-    if (takes_the_blame(builder, &place, frame)) {
-        uint32_t line = child(builder, 0, line_label(builder, frame));
-        return (struct place){line, line, .is_own = !(frame->flags & SW_FRAME_LIBRARY)};
-    }
+    if (takes_the_blame(builder, &place, frame))
+        return (struct place){.line = 1 + (frame - builder->profile->frames.items),
+                              .is_own = !(frame->flags & SW_FRAME_LIBRARY)};
     uint32_t import = place.activity <= FINDING_MODULE ? import_label(builder, frame) : 0;
-    if (import) {
-        place.activity = IMPORTING;
-        return enter(builder, place, place.line, import);
-    }
-    if (place.activity == CALLING && is_importer(builder, frame)) {
-        place.activity = FINDING_MODULE;
-        return enter(builder, place, place.line, sw_labels_marker(&builder->tree.labels, "import"));
-    }
+    if (import)
+        return begin(builder, place, IMPORTING, import);
+    if (place.activity == CALLING && is_importer(builder, frame))
+        return begin(builder, place, FINDING_MODULE,
+                     sw_labels_marker(&builder->tree.labels, "import"));
     bool is_marker = frame->flags & SW_FRAME_COLLECTOR;
     if ((place.activity == CALLING || (place.activity == COLLECTING && is_marker)) &&
-        sw_frame_is_collector(builder->profile, frame)) {
-        place.activity = COLLECTING;
-        return enter(builder, place, place.line, function_label(builder, frame));
-    }
+        sw_frame_is_collector(builder->profile, frame))
+        return begin(builder, place, COLLECTING, function_label(builder, frame));
     if (adds_nothing(builder, &place, frame))
         return place;
-    return enter(builder, place, place.node, function_label(builder, frame));
+    return enter(builder, place, function_label(builder, frame));
 }
 
 /* Only the stacks that are asked for are worked out, since a query may be for very few. */
@@ -232,8 +247,8 @@ struct sw_causes sw_causes_build(const struct sw_profile *profile, const struct 
         if (sw_mode_counts(filter->mode, span->state) == query.waiting)
             continue;
         const struct place *place = place_of(&builder, span->stack);
-        uint32_t node =
-            place->line ? place->node : node_without_python(&builder, span, place->function);
+        uint32_t node = place->line ? node_of(&builder, place)
+                                    : node_without_python(&builder, span, place->function);
         builder.tree.nodes.items[node].self += span->count;
     }
     sw_map_free(&builder.functions);
