@@ -1,13 +1,15 @@
 """Fixtures for every test. SW_BUILD names the build folder and SW_PYTHONS the interpreters."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import interpreters, reports, targets  # noqa: E402
+from support import consumers, interpreters, reports, targets  # noqa: E402
+from support.reading import Reader  # noqa: E402
 
 SANITIZER_EXIT_STATUS = 99
 
@@ -53,6 +55,22 @@ def build():
 @pytest.fixture(scope="session")
 def stackweave(build):
     return build / "stackweave"
+
+
+@pytest.fixture
+def reader(build, tmp_path):
+    return Reader(build, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = consumers.required(shutil.which("chromium") or "chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture(scope="session")
