@@ -48,7 +48,7 @@ def test_a_file_without_a_rate_is_added_as_it_is(stackweave, tmp_path):
 def test_a_merge_names_its_source_only_if_it_has_one(stackweave, tmp_path):
     path, other, out = run_of(tmp_path, "f"), tmp_path / "f.vmprof", tmp_path / "out.weave"
     call(stackweave, "convert", path, "-o", other)
-    for second, source in ((path, "engine pause"), (other, "from several sources")):
+    for second, source in ((path, "engine pause"), (other, "several sources")):
         call(stackweave, "convert", path, second, "-o", out)
         assert source in call(stackweave, "report", out).stdout
 
@@ -211,3 +211,25 @@ def test_a_signal_in_the_middle_of_writing_leaves_nothing(stackweave, tmp_path, 
         process.send_signal(ending)
         assert process.wait() == -ending
     assert not os.listdir(folder)
+
+
+# Without /proc an unnamed file cannot be linked, so a draft has a name from the start.
+@pytest.mark.parametrize("hide_proc", [False, True])
+def test_a_full_disk_leaves_the_old_output_and_nothing_else(stackweave, tmp_path, hide_proc):
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    probe = subprocess.run(
+        [*private, "mount -t tmpfs none /proc"], capture_output=True, check=False
+    )
+    if probe.returncode:
+        pytest.skip("this user may not mount a file system of its own")
+    if hide_proc and b"__asan" in stackweave.read_bytes():
+        pytest.skip("the sanitizers need /proc")
+    Timeline().add(1, *(own(f"{n:01000}", 1) for n in range(200))).save(tmp_path / "big.weave")
+    run_of(tmp_path, "small")
+    script = f"""mkdir disk && mount -t tmpfs -o size=64k none disk
+        {"mount -t tmpfs none /proc" if hide_proc else ""}
+        "$0" convert small.weave -o disk/x.folded && "$0" convert big.weave -o disk/x.folded
+        ls -A disk; cat disk/x.folded"""
+    done = call(*private, script, stackweave, cwd=tmp_path)
+    assert "No space left on device" in done.stderr
+    assert done.stdout == "x.folded\nsmall (job.py:1) 1000\n"

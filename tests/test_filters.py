@@ -87,7 +87,7 @@ def test_a_pasted_label_finds_itself(stackweave, job):
     ],
 )
 def test_the_time_of_a_dropped_frame_goes_to_its_caller(stackweave, job, options, stacks):
-    chosen = "--process 100 --thread MainThread --from 0.1".split()
+    chosen = ["--process", "100", "--thread", "MainThread", "--from", "0.1"]
     assert stacks_of(stackweave, job, *chosen, *options.split()) == stacks
 
 
@@ -130,7 +130,7 @@ def test_a_filter_that_leaves_nothing_says_what_there_is(
 
 
 def test_a_term_that_matches_nothing_beside_one_that_does_is_a_warning(stackweave, job):
-    options = "--focus hook --focus nope --hide nada".split()
+    options = ["--focus", "hook", "--focus", "nope", "--hide", "nada"]
     done = call(stackweave, "report", job, "--json", *options)
     assert "warning: --focus 'nope' matches no" in done.stderr
     assert "warning: --hide 'nada' matches no" in done.stderr

@@ -21,18 +21,12 @@ struct placement {
     double scale;
 };
 
-/* Who has an id in the result. */
-struct holder {
-    uint64_t end_ns; /* of the last part that had it */
-    uint32_t command;
-};
-
 struct merger {
     struct sw_profile result;
     struct sw_merge_remarks *remarks;
     size_t added;
-    SW_VECTOR(struct holder) holders;
-    struct sw_map holder_index;       /* pid to holder + 1 */
+    /* By pid in the result, each + 1: its command, and the end of the last part that had it. */
+    struct sw_map commands, ends_ns;
     struct sw_map processes, threads; /* of earlier parts: a hash of each to its index + 1 */
     /* The part at hand, and by its numbers, what they are in the result. */
     const struct placement *placement;
@@ -89,17 +83,19 @@ static int32_t shifted(int32_t id, uint32_t shift)
  * is another, as in two containers. */
 static uint32_t claim_id(struct merger *merger, int32_t pid, uint32_t command)
 {
+    if (!pid)
+        return 0;
     uint32_t shift = 0;
-    for (size_t number; pid && (number = sw_map_get(&merger->holder_index, shifted(pid, shift)));
-         shift += ID_STEP + (shift > INT32_MAX - 2 * ID_STEP)) {
-        struct holder *holder = &merger->holders.items[number - 1];
-        if (holder->command == command && holder->end_ns <= merger->placement->offset_ns) {
-            holder->end_ns = merger->placement->end_ns;
-            return shift;
-        }
+    for (uint64_t holder; (holder = sw_map_get(&merger->commands, shifted(pid, shift)));) {
+        uint64_t end_ns = sw_map_get(&merger->ends_ns, shifted(pid, shift)) - 1;
+        if (holder == command + 1ULL && end_ns <= merger->placement->offset_ns)
+            break;
+        /* Once the round numbers run out, an odd step reaches every other. */
+        shift += ID_STEP + (shift > INT32_MAX - 2 * ID_STEP);
     }
-    SW_VECTOR_PUSH(&merger->holders, (struct holder){merger->placement->end_ns, command});
-    sw_map_put(&merger->holder_index, shifted(pid, shift), merger->holders.count);
+    sw_map_put(&merger->commands, shifted(pid, shift), command + 1ULL);
+    sw_map_put(&merger->ends_ns, shifted(pid, shift),
+               SW_MIN(merger->placement->end_ns, INT64_MAX) + 1);
     if (shift && !merger->remarks->old_pid) {
         merger->remarks->old_pid = pid;
         merger->remarks->new_pid = shifted(pid, shift);
@@ -313,8 +309,8 @@ struct sw_profile sw_profile_merge(const struct sw_profile *parts, size_t count,
     result->start_unix_ns = placements[0].part->start_unix_ns;
     for (size_t i = 0; i < count; i++)
         add_part(&merger, &placements[i]);
-    SW_VECTOR_FREE(&merger.holders);
-    sw_map_free(&merger.holder_index);
+    sw_map_free(&merger.commands);
+    sw_map_free(&merger.ends_ns);
     sw_map_free(&merger.processes);
     sw_map_free(&merger.threads);
     return merger.result;

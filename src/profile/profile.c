@@ -38,7 +38,7 @@ void sw_spans_add_up(sw_spans *spans, struct sw_map *index, const struct sw_span
     uint64_t key = ((uint64_t)span->thread * SW_STATE_COUNT + span->state) << 32 | span->stack;
     uint64_t number = sw_map_get(index, key);
     struct sw_span *known = number ? &spans->items[number - 1] : NULL;
-    if (known && span->count <= UINT32_MAX - known->count) {
+    if (number && span->count <= UINT32_MAX - known->count) {
         known->count += span->count;
         known->duration_ns += span->duration_ns;
         return;
