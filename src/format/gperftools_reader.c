@@ -14,7 +14,7 @@ static const char *read_records(struct sw_reading *reading, const struct sw_slot
     size_t slot = header->word_size;
     for (uint64_t time_ns = 0;;) {
         struct sw_bytes bytes = sw_input_look(input, 2 * slot);
-        if (bytes.size < 2 * slot)
+        if (!bytes.data || bytes.size < 2 * slot)
             return "cut off";
         uint64_t count = sw_slot_at(bytes.data, slot, header->big_endian);
         uint64_t depth = sw_slot_at(bytes.data + slot, slot, header->big_endian);
@@ -22,7 +22,7 @@ static const char *read_records(struct sw_reading *reading, const struct sw_slot
             return "damaged";
         size_t size = (2 + depth) * slot;
         bytes = sw_input_look(input, size);
-        if (bytes.size < size)
+        if (!bytes.data || bytes.size < size)
             return "cut off";
         struct sw_bytes stack = {bytes.data + 2 * slot, depth * slot};
         if (!count && (depth != 1 || sw_slot_at(stack.data, slot, header->big_endian)))

@@ -202,15 +202,20 @@ bool sw_input_check(struct sw_input *input, struct sw_error *error)
            sw_input_fail_recoded(error);
 }
 
+static void close_layer(struct sw_input *layer)
+{
+    if (layer->decoder)
+        layer->decoder->close(layer->state);
+    SW_VECTOR_FREE(&layer->buffer);
+}
+
 void sw_input_close(struct sw_input *input)
 {
-    for (struct sw_input *layer = input, *source; layer; layer = source) {
-        source = layer->source;
-        if (layer->decoder)
-            layer->decoder->close(layer->state);
-        SW_VECTOR_FREE(&layer->buffer);
-        if (layer != input)
-            free(layer);
+    close_layer(input);
+    for (struct sw_input *layer = input->source, *next; layer; layer = next) {
+        next = layer->source;
+        close_layer(layer);
+        free(layer);
     }
     *input = (struct sw_input){.fd = -1, .begun = true, .ended = true};
 }

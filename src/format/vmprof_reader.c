@@ -277,7 +277,7 @@ static void warn_of_fault(struct reader *reader, struct sw_reading *reading)
 
 bool sw_vmprof_read(struct sw_reading *reading, struct sw_error *error)
 {
-    struct reader reader;
+    struct reader reader = {0};
     if (!begin(&reader, reading, error))
         return false;
     read_records(&reader);

@@ -50,13 +50,16 @@ static void time_by_clock(struct sw_vmprof_samples *samples, struct sw_vmprof_la
 static void add_memory(struct sw_reading *reading, uint64_t time_ns, uint64_t bytes)
 {
     struct sw_profile *profile = reading->profile;
-    struct sw_memory_reading *last =
-        profile->memory.count ? &profile->memory.items[profile->memory.count - 1] : NULL;
-    struct sw_memory_reading next = {last ? SW_MAX(time_ns, last->time_ns) : time_ns, bytes, 0};
-    if (!last || (reading->detail == SW_DETAIL_TIMES && bytes != last->resident_bytes))
-        SW_VECTOR_PUSH(&profile->memory, next);
-    else if (bytes > last->resident_bytes)
-        *last = next;
+    struct sw_memory_reading next = {time_ns, bytes, 0};
+    if (profile->memory.count) {
+        struct sw_memory_reading last = profile->memory.items[profile->memory.count - 1];
+        bool wants_peak = reading->detail == SW_DETAIL_TOTALS;
+        if (wants_peak ? bytes <= last.resident_bytes : bytes == last.resident_bytes)
+            return;
+        next.time_ns = SW_MAX(time_ns, last.time_ns);
+        profile->memory.count -= wants_peak;
+    }
+    SW_VECTOR_PUSH(&profile->memory, next);
 }
 
 void sw_vmprof_samples_add(struct sw_vmprof_samples *samples, const struct sw_vmprof_sample *sample)

@@ -108,7 +108,7 @@ static void save(const char *name, const uint8_t *data, size_t size)
 static void save_input(const uint8_t *data, size_t size)
 {
     SW_AUTO_FREE uint8_t *copy = memcpy(sw_alloc(size, 1), data, size);
-    if (&FUZZED_FORMAT == &sw_weave_format)
+    if (FUZZED_FORMAT.is_recording)
         mend_checksums(copy, size);
     const uint8_t *side = FUZZED_FORMAT.side_ending
                               ? memmem(copy, size, SIDE_SEPARATOR, strlen(SIDE_SEPARATOR))
