@@ -93,7 +93,7 @@ static const struct sw_frame *python_frame(const struct sw_profile *names,
     return library;
 }
 
-/* The C function that made the call, unless that is the interpreter's or only passes calls on. */
+/* The C function that made the call, past those that only pass calls on. */
 static const struct sw_frame *c_frame(const struct sw_profile *names,
                                       const struct sw_dump_thread *thread)
 {
@@ -129,8 +129,9 @@ static void add_thread(const struct graph *graph, const struct sw_dump_thread *t
                        const char *lead, bool with_address)
 {
     const struct sw_profile *names = &graph->dump->names;
-    const struct sw_frame *native = c_frame(names, thread);
     const struct sw_frame *python = python_frame(names, thread);
+    bool is_in_c = thread->wait.kind == SW_WAIT_MUTEX || thread->wait.kind == SW_WAIT_RWLOCK;
+    const struct sw_frame *native = is_in_c || !python ? c_frame(names, thread) : NULL;
     SW_AUTO_FREE char *who = sw_wait_thread_text(thread->name, thread->tid);
     SW_AUTO_FREE char *in_c = frame_text(names, "in", native);
     SW_AUTO_FREE char *in_python = frame_text(names, native ? "under" : "in", python);

@@ -21,11 +21,25 @@ void read_table(void)
     pthread_rwlock_rdlock(&table_lock);
 }
 
+static int cache_state(void)
+{
+    return __atomic_load_n(&cache_mutex.__data.__lock, __ATOMIC_RELAXED);
+}
+
 /* Returns to Python, and so asks for the GIL, once another thread sleeps on the mutex. */
 void keep_cache(int for_ever)
 {
-    while (for_ever || __atomic_load_n(&cache_mutex.__data.__lock, __ATOMIC_RELAXED) != 2)
-        usleep(for_ever ? 100000000 : 1000);
+    lock_cache();
+    while (cache_state() != 2)
+        usleep(1000);
+    while (for_ever)
+        pause();
+}
+
+void await_keeper(void)
+{
+    while (!cache_state())
+        usleep(1000);
 }
 
 static void *take_index(void *unused)

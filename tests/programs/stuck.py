@@ -21,11 +21,12 @@ try:
     import queue
     from concurrent import futures
 except ImportError:
-    import Queue as queue  # noqa: N813
+    import Queue as queue
 
     futures = None
 
 LONG = 1000
+"".encode()  # 2.7 imports the codec, which `ready` could not do beside a stuck import
 PythonRLock = threading._RLock
 without_gil, with_gil = ctypes.CDLL(sys.argv[2]), ctypes.PyDLL(sys.argv[2])
 
@@ -37,7 +38,7 @@ def start(name, target, *arguments):
     return thread
 
 
-class Meeting(object):  # noqa: UP004
+class Meeting(object):
     """Lets threads go on once they have all come, with no lock that a dump would show."""
 
     def __init__(self, count=2):
@@ -76,7 +77,7 @@ def take(lock):
         rest()
 
 
-def hold(lock, then=rest):
+def start_holder(name, lock, then=rest):
     """Returns once a new thread has the lock."""
     meet = Meeting(1)
 
@@ -85,11 +86,6 @@ def hold(lock, then=rest):
             meet()
             then()
 
-    return holder, meet
-
-
-def start_holder(name, lock, then=rest):
-    holder, meet = hold(lock, then)
     thread = start(name, holder)
     meet.watch()
     return thread
@@ -111,7 +107,7 @@ def in_order(name, first, second):
     return start(name + "-2", nest, first, second, nothing)
 
 
-class Account(object):  # noqa: UP004
+class Account(object):
     def __init__(self):
         self.lock = threading.Lock()
 
@@ -125,7 +121,7 @@ class Account(object):  # noqa: UP004
             rest()
 
 
-class Slotted(object):  # noqa: UP004
+class Slotted(object):
     __slots__ = ("guard",)
     shared = threading.Lock()
 
@@ -135,7 +131,7 @@ class Handler(logging.Handler):
         record.args[0]()
 
 
-class Mutex(object):  # noqa: UP004
+class Mutex(object):
     def __init__(self, kind=0, robust=0, inherits=0):
         self.memory = ctypes.create_string_buffer(40)
         without_gil.make_mutex(self.memory, kind, robust, inherits)
@@ -243,12 +239,11 @@ def others(stuck):
     meet = Meeting()
     start("wrapped-1", nest, guarded(wrapped), wrapped_guard, meet)
     start("wrapped-2", nest, wrapped_guard, guarded(wrapped if stuck else threading.Lock()), meet)
-    if not stuck:
-        start("native-2", lambda: (without_gil.lock_index(), rest()))
     for scene in through_logging, through_join, through_rwlock:
         scene(stuck)
-    if stuck:
-        start("native-1", without_gil.join_native, 1)
+    if not stuck:
+        without_gil.lock_index()
+    start("native-1", without_gil.join_native, stuck)
     pool = futures and through_futures(stuck)
     # Last, since 2.7 has one lock for all imports.
     through_import(stuck)
@@ -262,12 +257,14 @@ def cycles():
 
 def twins():
     pairs(in_order)
-    return others(stuck=False)
+    facts, idle = waits()
+    return facts, idle, others(stuck=False)
 
 
 event, condition, semaphore = threading.Event(), threading.Condition(), threading.Semaphore(0)
+lent = threading.Condition(threading.Lock())
 empty, full, unfinished = queue.Queue(), queue.Queue(1), queue.Queue()
-signal_lock, own_signal, unclaimed = threading.Lock(), threading.Lock(), threading.Lock()
+signal_lock, own_signal, unclaimed, timed_a, timed_b = (threading.Lock() for _ in range(5))
 
 
 def wait_on(condition):
@@ -299,7 +296,6 @@ def look_alikes():
     lock.acquire()
     taken()
 
-    lent = threading.Condition(threading.Lock())
     start("notified", wait_on, lent)
     while not getattr(lent, "_waiters", None) and not getattr(lent, "_Condition__waiters", None):
         time.sleep(0.001)
@@ -323,7 +319,7 @@ def waits():
     shared.acquire()
     child = subprocess.Popen(["sleep", str(LONG)])
     piped = subprocess.Popen(["sleep", str(LONG)], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    start("event", lambda: event.wait())
+    start("event", event.wait)
     start("timed-event", lambda: event.wait(LONG))
     start("condition", wait_on, condition)
     start("semaphore", take, semaphore)
@@ -347,8 +343,8 @@ def newer_waits():
     start("futures", futures.wait, [promise])
     pool.submit(setattr, pool.submit(threading.current_thread).result(), "name", "idle").result()
     meet = Meeting()
-    start_holder("timed-1", plain_a, lambda: (meet(), plain_b.acquire(True, LONG)))
-    start("timed-2", nest, plain_b, plain_a, meet)
+    start_holder("timed-1", timed_a, lambda: (meet(), timed_b.acquire(True, LONG)))
+    start("timed-2", nest, timed_b, timed_a, meet)
     return pool
 
 
@@ -377,23 +373,12 @@ def forks():
 
 
 def gil(stuck=True):
-    meet = Meeting()
-
-    def keep():
-        without_gil.lock_cache()
-        meet()
-        entered.append(without_gil.keep_cache(not stuck))  # at keep
-
     def block():
-        meet()
-        if not hasattr(sys, "_is_gil_enabled") or sys._is_gil_enabled():
-            while not stuck and sys._current_frames()[keeper.ident].f_code.co_name != "keep":
-                time.sleep(0.001)
+        without_gil.await_keeper()
         with_gil.lock_cache()  # at block
 
-    entered = []
-    keeper = start("keeper", keep)
     ready()
+    start("keeper", lambda: without_gil.keep_cache(not stuck))  # at keep
     start("blocker", block)
     rest()
 
@@ -406,8 +391,6 @@ def world():
     """Without a GIL: a collection suspends one thread, and waits for one that needs its mutex."""
 
     def keep():
-        without_gil.lock_cache()
-        start("blocker", with_gil.lock_cache)
         without_gil.keep_cache(False)
         start("collector", gc.collect)
         while True:
@@ -415,6 +398,8 @@ def world():
 
     ready()
     start("keeper", keep)
+    without_gil.await_keeper()
+    start("blocker", with_gil.lock_cache)
     rest()
 
 
@@ -424,6 +409,23 @@ def shutdown():
     threading.Thread(name="worker", target=take, args=(reentrant_a,)).start()
     ready()
     sys.exit()
+
+
+def busy():
+    """Short-lived threads take locks in one order, as fast as they can."""
+
+    def work():
+        for _ in range(20):
+            for lock in plain_a, reentrant_a, pure_a, mutex, changed:
+                with lock, plain_b:
+                    time.sleep(0)
+
+    def keep_starting():
+        while True:
+            start("worker", work).join()
+
+    for _ in range(4):
+        start("starter", keep_starting)
 
 
 def main():
