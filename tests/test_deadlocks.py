@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from support.cores import MAKERS, small
 from support.dumps import by_name, dump_json, run_dump
 from support.targets import PROGRAMS, attempts, compile_c, running, script
@@ -44,14 +45,17 @@ CYCLES = [
 
 def cycles_on(python):
     if python.version < (3,):
-        return CYCLES + [
+        return [
+            *CYCLES,
             pair("condition", ["lock"], "changed._Condition__lock", "changed_guard"),
             pair("import", ["lock", "import"], None, "import_guard"),
         ]
-    return CYCLES + [
+    return [
+        *CYCLES,
         pair("condition", ["lock"], "changed._lock", "changed_guard"),
         pair("import", ["lock", "import"], "stuck_import", "import_guard"),
         pair("future", ["future"], "both[0]", "both[1]"),
+        pair("pool", ["queued_future"], "part", "part"),
     ]
 
 
@@ -220,6 +224,9 @@ def healthy_waits(python):
         "barrier": ("barrier", "barrier", None),
         "future": ("future", "promise", None),
         "future-1": ("future", "both[1]", "future-2"),
+        "pool-1": ("future", "part", None),
+        "pool-2": ("future", "part", None),
+        "simple": ("queue_get", "source", None),
         "futures": ("futures", None, None),
         "idle": ("work", None, None),
         "timed-1": ("lock", "timed_b", "timed-2"),

@@ -187,6 +187,8 @@ static const char *advice_for(const struct cycle *cycle)
 {
     if (cycle->has[SW_WAIT_GIL] || cycle->has[SW_WAIT_WORLD])
         return "Wrap the C code that blocks in Py_BEGIN_ALLOW_THREADS and Py_END_ALLOW_THREADS.";
+    if (cycle->has[SW_WAIT_QUEUED_FUTURE])
+        return "The pool has no thread left. Submit what its tasks wait for to another pool.";
     if (cycle->has[SW_WAIT_IMPORT])
         return "Move the code that waits out of the module's top level, to run after the import.";
     if (cycle->has[SW_WAIT_THREAD] || cycle->has[SW_WAIT_FUTURE])
@@ -221,8 +223,8 @@ static void report_abandoned(const struct graph *graph, const struct node *end)
         return;
     SW_AUTO_FREE char *where = process_text(graph);
     sw_findings_add(graph->findings, "abandoned_lock",
-                    "Either it was never released, or another thread had it when this process was "
-                    "forked.",
+                    "It was never released, or a suspended generator or task has it, or another "
+                    "thread had it when this process was forked.",
                     "Abandoned lock%s: %s", where,
                     wait->owner_is_gone ? "its owner no longer exists"
                                         : "no thread is left to release it");

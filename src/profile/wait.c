@@ -20,6 +20,7 @@ static const struct wording {
     [SW_WAIT_WORLD] = {"stop_the_world", "", "for a pause of all threads to end", ", held up by"},
     [SW_WAIT_THREAD] = {"thread", "", "for the end", " of"},
     [SW_WAIT_FUTURE] = {"future", "for Future", "for a Future", ", run by"},
+    [SW_WAIT_QUEUED_FUTURE] = {"queued_future", "for Future", "for a Future", ", queued behind"},
     [SW_WAIT_FUTURES] = {"futures", "", "for Futures", NULL},
     [SW_WAIT_CONDITION] = {"condition", "on Condition", "on a Condition", NULL},
     [SW_WAIT_EVENT] = {"event", "for Event", "for an Event", NULL},

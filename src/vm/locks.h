@@ -15,6 +15,7 @@ enum sw_wait_kind {
     SW_WAIT_WORLD, /* suspended while a build without a GIL has all threads stop */
     SW_WAIT_THREAD,
     SW_WAIT_FUTURE,
+    SW_WAIT_QUEUED_FUTURE, /* in a pool whose every thread waits so */
     SW_WAIT_FUTURES,
     SW_WAIT_CONDITION,
     SW_WAIT_EVENT,

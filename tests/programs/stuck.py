@@ -73,7 +73,7 @@ def nest(first, second, between):
 
 
 def take(lock):
-    with lock:  # at take
+    with lock:
         rest()
 
 
@@ -219,17 +219,41 @@ def through_futures(stuck):
     return pool
 
 
+def through_pool(stuck):
+    """Both threads of a pool wait for tasks in its queue; or for those of another, busy pool."""
+    pool, other, meet = futures.ThreadPoolExecutor(2), futures.ThreadPoolExecutor(1), Meeting()
+    other.submit(rest)
+
+    def need(name):
+        threading.current_thread().name = name
+        meet()
+        part = (pool if stuck else other).submit(nothing)
+        part.result()
+
+    pool.submit(need, "pool-1")
+    pool.submit(need, "pool-2")
+    return pool, other
+
+
 def through_rwlock(stuck):
     meet = Meeting()
     start("rwlock-1", lambda: (without_gil.write_table(), meet(), take(table_guard)))
-    start_holder("rwlock-2", table_guard, lambda: (meet(), stuck and without_gil.read_table(), rest()))
+    start_holder(
+        "rwlock-2", table_guard, lambda: (meet(), stuck and without_gil.read_table(), rest())
+    )
 
 
 def others(stuck):
     meet = Meeting(3)
     for i in range(3):
         last = i == 2 and not stuck
-        start("ring-%d" % (i + 1), nest, ring[i], threading.Lock() if last else ring[(i + 1) % 3], meet)
+        start(
+            "ring-%d" % (i + 1),
+            nest,
+            ring[i],
+            threading.Lock() if last else ring[(i + 1) % 3],
+            meet,
+        )
     first, second, meet = Account(), Account(), Meeting()
     start("account-1", first.pay, second, meet)
     start("account-2", second.pay, first if stuck else Account(), meet)
@@ -244,10 +268,10 @@ def others(stuck):
     if not stuck:
         without_gil.lock_index()
     start("native-1", without_gil.join_native, stuck)
-    pool = futures and through_futures(stuck)
+    pools = futures and [through_futures(stuck), through_pool(stuck)]
     # Last, since 2.7 has one lock for all imports.
     through_import(stuck)
-    return pool
+    return pools
 
 
 def cycles():
@@ -338,6 +362,8 @@ def waits():
 def newer_waits():
     global barrier, promise
     barrier, promise, pool = threading.Barrier(2), futures.Future(), futures.ThreadPoolExecutor(1)
+    simple = getattr(queue, "SimpleQueue", queue.Queue)()
+    start("simple", lambda source: list(iter(source.get, None)), simple)
     start("barrier", lambda: barrier.wait())
     start("future", lambda: promise.result())
     start("futures", futures.wait, [promise])

@@ -54,6 +54,9 @@ struct sw_lock_object sw_lock_in_call(struct sw_cpython_heap *heap,
     struct sw_lock_object lock = {0};
     for (size_t i = 0; address && !lock.kind && i < SW_MIN(scope->stack.count, OPERAND_LIMIT); i++)
         lock = sw_lock_match(heap, sw_cpython_receiver(heap, scope->stack.items[i]), address);
+    /* The call may go through C, as in iter(queue.get, None). */
+    for (size_t i = 0; address && !lock.kind && i < SW_MIN(scope->slots.count, OPERAND_LIMIT); i++)
+        lock = sw_lock_match(heap, scope->slots.items[i].value, address);
     return lock;
 }
 

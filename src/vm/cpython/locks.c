@@ -3,6 +3,7 @@
 #include "vm/cpython/library_waits.h"
 #include "vm/cpython/lock_holders.h"
 #include "vm/cpython/object_names.h"
+#include "vm/cpython/thread_pools.h"
 #include "vm/cpython/with_blocks.h"
 
 enum {
@@ -21,8 +22,7 @@ struct inquiry {
     struct sw_map by_id;
     struct sw_lock_holders holders;
     struct sw_map by_thread; /* a Thread, and the address that its joiners wait for */
-    struct sw_map by_future; /* that it is running */
-    bool has_holders, has_threads, has_futures;
+    bool has_holders, has_threads;
 };
 
 static struct sw_cpython_state state_of(struct inquiry *inquiry, const struct sw_vm_waiter *waiter,
@@ -69,26 +69,6 @@ static const struct sw_vm_waiter *joined_thread(struct inquiry *inquiry, uint64_
         if (sw_map_get(&inquiry->by_thread, start))
             return sw_map_get_pointer(&inquiry->by_thread, start);
     return NULL;
-}
-
-static void list_futures(struct inquiry *inquiry, const struct sw_vm_waiter *waiter)
-{
-    for (size_t i = 0; i < waiter->stack->count; i++) {
-        if (!sw_place_is_in(waiter->places[i], "/futures/thread.py", "run"))
-            continue;
-        uint64_t item = sw_frame_variable(inquiry->heap, &waiter->stack->frames[i], "self");
-        sw_map_put(&inquiry->by_future, sw_library_attribute(inquiry->heap, item, "future", NULL),
-                   (uintptr_t)waiter);
-    }
-}
-
-static const struct sw_vm_waiter *runner_of(struct inquiry *inquiry, uint64_t future)
-{
-    if (!inquiry->has_futures)
-        for (const struct sw_vm_waiter *waiter = inquiry->waiters; waiter < inquiry->end; waiter++)
-            list_futures(inquiry, waiter);
-    inquiry->has_futures = true;
-    return sw_map_get_pointer(&inquiry->by_future, future);
 }
 
 static const struct sw_lock_holder *holder_of(struct inquiry *inquiry, uint64_t lock)
@@ -223,8 +203,6 @@ static void explain_sleep(struct inquiry *inquiry, struct sw_vm_waiter *waiter, 
     size_t first = skip_wrappers(waiter, wait.depth);
     if (wait.kind == SW_WAIT_THREAD)
         waiter->owner = joined_thread(inquiry, wait.object, address);
-    if (wait.kind == SW_WAIT_FUTURE)
-        waiter->owner = runner_of(inquiry, wait.object);
     if (wait.kind == SW_WAIT_LOCK || wait.kind == SW_WAIT_RLOCK)
         find_holder(inquiry, waiter,
                     first < waiter->stack->count ? &waiter->stack->frames[first] : NULL);
@@ -269,11 +247,11 @@ static void explain(struct sw_vm *vm, struct sw_vm_waiter *waiters, size_t count
     }
     for (size_t i = 0; i < count; i++)
         explain_waiter(&inquiry, &waiters[i]);
+    sw_thread_pools_explain(inquiry.heap, waiters, count);
     sw_object_names_free(&inquiry.names);
     sw_lock_holders_free(&inquiry.holders);
     sw_map_free(&inquiry.by_id);
     sw_map_free(&inquiry.by_thread);
-    sw_map_free(&inquiry.by_future);
 }
 
 const struct sw_vm_locks sw_cpython_locks = {.explain = explain};
