@@ -102,7 +102,7 @@ static void find_holder(struct inquiry *inquiry, struct sw_vm_waiter *waiter,
         if (holder && !may_be_signal && sw_lock_holder_is_sure(inquiry->python, holder))
             waiter->owner = holder->thread;
     }
-    if (holder && holder->thread == waiter->owner)
+    if (holder && waiter->owner && holder->thread == waiter->owner)
         waiter->taken = place_taken(inquiry, holder);
 }
 

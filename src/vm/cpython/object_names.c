@@ -144,7 +144,8 @@ static size_t search(struct sw_object_names *names, struct catalogue *catalogue,
             open_entry(names, catalogue, catalogue->opened++);
     }
     size_t number = sw_map_get(&catalogue->by_object, object);
-    return number && catalogue->entries.items[number - 1].depth <= depth ? number : 0;
+    bool is_there = number && number <= catalogue->entries.count;
+    return is_there && catalogue->entries.items[number - 1].depth <= depth ? number : 0;
 }
 
 static char *key_text(struct sw_cpython_heap *heap, uint64_t key)

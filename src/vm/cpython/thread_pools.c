@@ -29,14 +29,16 @@ static void add_worker(struct pools *pools, struct sw_vm_waiter *worker,
 {
     struct sw_cpython_heap *heap = pools->heap;
     uint64_t queue = sw_frame_variable(heap, frame, "work_queue");
-    if (!sw_map_get(&pools->by_queue, queue)) {
+    size_t index = sw_map_get(&pools->by_queue, queue) - 1;
+    if (index >= pools->all.count) {
+        index = pools->all.count;
         uint64_t reference = sw_frame_variable(heap, frame, "executor_reference");
         SW_VECTOR_PUSH(&pools->all,
                        {queue, .executor = sw_cpython_word(heap, reference,
                                                            heap->runtime->layout.object.referent)});
         sw_map_put(&pools->by_queue, queue, pools->all.count);
     }
-    SW_VECTOR_PUSH(&pools->all.items[sw_map_get(&pools->by_queue, queue) - 1].workers, worker);
+    SW_VECTOR_PUSH(&pools->all.items[index].workers, worker);
 }
 
 static void add_thread(struct pools *pools, struct sw_vm_waiter *thread)
