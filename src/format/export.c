@@ -63,6 +63,7 @@ const char *sw_export_state_name(enum sw_state state)
         [SW_STATE_GIL_WAIT] = "waiting for the GIL",
         [SW_STATE_BLOCKED] = "blocked",
         [SW_STATE_BLOCKED_WITH_GIL] = "blocked with the GIL",
+        [SW_STATE_UNKNOWN] = "",
     };
     return names[state];
 }

@@ -22,7 +22,7 @@ uint64_t sw_export_duration_ns(const struct sw_export *export, const struct sw_s
 /* The command that was profiled, or failing that a word of ours. */
 const char *sw_export_title(const struct sw_export *export);
 
-/* NULL for SW_STATE_UNKNOWN. */
+/* Empty for SW_STATE_UNKNOWN. */
 const char *sw_export_state_name(enum sw_state state);
 
 /* Writes `before`, and then `value` divided by ten to the power of `decimals`, exactly. */

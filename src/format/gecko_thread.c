@@ -46,8 +46,8 @@ static void write_samples(struct writer *writer, struct sw_gecko_thinning *thinn
     SW_VECTOR_EACH (span, writer->track) {
         uint64_t each_ns = span->duration_ns / SW_MAX(span->count, 1);
         uint64_t cpu_us = sw_mode_counts(SW_MODE_CPU, span->state) ? each_ns / 1000 : 0;
-        for (uint64_t i = thinning->one_in - 1 - thinning->passed; i < span->count;
-             i += thinning->one_in, before = ",\n[") {
+        for (uint64_t i = thinning->one_in - 1 - thinning->passed;
+             i < span->count && !export->output->failure; i += thinning->one_in, before = ",\n[") {
             sw_export_number(export, before, number_stack(writer, span->stack), 0);
             sw_export_number(export, ",", (span->time_ns + i * each_ns) / 1000, 3);
             if (span->state == SW_STATE_UNKNOWN)

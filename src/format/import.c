@@ -1,7 +1,9 @@
 #include "format/import.h"
 
 #include "base/text.h"
+#include "format/legend.h"
 #include "profile/paths.h"
+#include "profile/tree.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,10 +22,17 @@ static const char *const compiled_endings[] = {"c",   "h",   "cc",  "cpp",   "cx
                                                "pxi", "rs",  "go",  "s",     "asm", "zig", "cu",
                                                "f",   "f90", "m",   "swift", "mm",  NULL};
 
+/* A recording's, for when it comes back from another format; then Tachyon's, perf's and Austin's.
+ */
 static const struct {
     const char *name;
     uint16_t flags;
 } known_markers[] = {
+    {SW_COLLECTOR_NAME, SW_FRAME_COLLECTOR},
+    {SW_MARKER_UNSTOPPED, SW_FRAME_FOR_NATIVE},
+    {"[C frames cut]", SW_FRAME_FOR_NATIVE},
+    {"[unwinding gap]", SW_FRAME_FOR_NATIVE},
+    {"[generated code]", SW_FRAME_FOR_NATIVE},
     {"<native>", SW_FRAME_FOR_NATIVE},
     {"[unknown]", SW_FRAME_FOR_NATIVE},
     {"<GC>", SW_FRAME_COLLECTOR},

@@ -27,6 +27,11 @@ static const char *const label_keys[LABEL_COUNT][4] = {
     [LABEL_THREAD_NAME] = {SW_PPROF_THREAD_NAME, "thread name", "thread_name", "thread"},
 };
 
+struct mapping {
+    uint32_t library;
+    uint64_t bias; /* from an address to its offset in the file */
+};
+
 struct location {
     size_t first, count; /* in `frames`, innermost first */
 };
@@ -34,9 +39,10 @@ struct location {
 struct reader {
     struct sw_import import;
     struct sw_pprof_file file;
-    SW_VECTOR(uint32_t) strings, libraries, frames;
-    SW_VECTOR(struct sw_frame) functions;
-    SW_VECTOR(struct sw_pprof_numbers) mappings;
+    SW_VECTOR(uint32_t) strings, frames;
+    /* By what `find` returns; so the first is empty. */
+    struct mapping *mappings;
+    struct sw_frame *functions;
     SW_VECTOR(struct location) locations;
     size_t value_column, count_column;
     double value_scale;
@@ -74,51 +80,56 @@ static int32_t line_of(uint64_t number)
     return number <= INT32_MAX ? (int32_t)number : 0;
 }
 
+static struct mapping read_mapping(struct reader *reader, struct sw_bytes message)
+{
+    struct sw_pprof_numbers numbers = sw_pprof_numbers(message);
+    return (struct mapping){
+        .library = add_text(reader, basename(text_of(reader, numbers.of[SW_PPROF_MAPPING_FILE]))),
+        .bias = numbers.of[SW_PPROF_MAPPING_OFFSET] - numbers.of[SW_PPROF_MAPPING_START],
+    };
+}
+
+static struct sw_frame read_function(struct reader *reader, struct sw_bytes message)
+{
+    struct sw_pprof_numbers numbers = sw_pprof_numbers(message);
+    uint32_t name = string_of(reader, numbers.of[SW_PPROF_FUNCTION_NAME]);
+    return (struct sw_frame){
+        .name = name ? name : string_of(reader, numbers.of[SW_PPROF_FUNCTION_SYMBOL]),
+        .file = string_of(reader, numbers.of[SW_PPROF_FUNCTION_FILE]),
+        .first_line = line_of(numbers.of[SW_PPROF_FUNCTION_FIRST_LINE]),
+    };
+}
+
 static void read_tables(struct reader *reader)
 {
-    SW_VECTOR_EACH (text, &reader->file.parts[SW_PPROF_STRING])
+    const struct sw_pprof_file *file = &reader->file;
+    SW_VECTOR_EACH (text, &file->parts[SW_PPROF_STRING])
         SW_VECTOR_PUSH(&reader->strings, sw_import_text(&reader->import, text->data, text->size));
-    SW_VECTOR_EACH (message, &reader->file.parts[SW_PPROF_MAPPING]) {
-        struct sw_pprof_numbers mapping = sw_pprof_numbers(*message);
-        const char *path = text_of(reader, mapping.of[SW_PPROF_MAPPING_FILE]);
-        SW_VECTOR_PUSH(&reader->mappings, mapping);
-        SW_VECTOR_PUSH(&reader->libraries, add_text(reader, basename(path)));
-    }
-    SW_VECTOR_EACH (message, &reader->file.parts[SW_PPROF_FUNCTION]) {
-        struct sw_pprof_numbers numbers = sw_pprof_numbers(*message);
-        struct sw_frame function = {
-            .name = string_of(reader, numbers.of[SW_PPROF_FUNCTION_NAME]),
-            .file = string_of(reader, numbers.of[SW_PPROF_FUNCTION_FILE]),
-            .first_line = line_of(numbers.of[SW_PPROF_FUNCTION_FIRST_LINE]),
-        };
-        if (!function.name)
-            function.name = string_of(reader, numbers.of[SW_PPROF_FUNCTION_SYMBOL]);
-        SW_VECTOR_PUSH(&reader->functions, function);
-    }
+    size_t count = file->parts[SW_PPROF_MAPPING].count;
+    reader->mappings = sw_alloc(count + 1, sizeof *reader->mappings);
+    for (size_t i = 0; i < count; i++)
+        reader->mappings[i + 1] = read_mapping(reader, file->parts[SW_PPROF_MAPPING].items[i]);
+    count = file->parts[SW_PPROF_FUNCTION].count;
+    reader->functions = sw_alloc(count + 1, sizeof *reader->functions);
+    for (size_t i = 0; i < count; i++)
+        reader->functions[i + 1] = read_function(reader, file->parts[SW_PPROF_FUNCTION].items[i]);
 }
 
-/* By its offset in its library, as a recording names it; or else by its number. */
-static uint32_t name_location(struct reader *reader, const struct sw_pprof_numbers *location,
-                              size_t mapping_number)
-{
-    uint64_t address = location->of[SW_PPROF_LOCATION_ADDRESS];
-    if (address && mapping_number) {
-        const struct sw_pprof_numbers *mapping = &reader->mappings.items[mapping_number - 1];
-        address += mapping->of[SW_PPROF_MAPPING_OFFSET] - mapping->of[SW_PPROF_MAPPING_START];
-    }
-    SW_AUTO_FREE char *name =
-        address ? sw_format_text("0x%" PRIx64, address)
-                : sw_format_text("[location %" PRIu64 "]", location->of[SW_PPROF_ID]);
-    return add_text(reader, name);
-}
-
+/* One without a name goes by its offset in its library, as in a recording, or else by its number.
+ */
 static void add_frame(struct reader *reader, struct sw_frame frame,
                       const struct sw_pprof_numbers *location)
 {
-    size_t mapping = find(reader, SW_PPROF_MAPPING, location->of[SW_PPROF_LOCATION_MAPPING]);
-    frame.library = mapping ? reader->libraries.items[mapping - 1] : 0;
-    if (!frame.name)
-        frame.name = name_location(reader, location, mapping);
+    struct mapping mapping =
+        reader->mappings[find(reader, SW_PPROF_MAPPING, location->of[SW_PPROF_LOCATION_MAPPING])];
+    uint64_t address = location->of[SW_PPROF_LOCATION_ADDRESS];
+    frame.library = mapping.library;
+    if (!frame.name) {
+        SW_AUTO_FREE char *name =
+            address ? sw_format_text("0x%" PRIx64, address + mapping.bias)
+                    : sw_format_text("[location %" PRIu64 "]", location->of[SW_PPROF_ID]);
+        frame.name = add_text(reader, name);
+    }
     SW_VECTOR_PUSH(&reader->frames, sw_import_frame(&reader->import, frame));
 }
 
@@ -136,8 +147,7 @@ static void read_location(struct reader *reader, struct sw_bytes message)
         if (has_line)
             add_frame(reader, frame, &location);
         struct sw_pprof_numbers line = sw_pprof_numbers(field.bytes);
-        size_t function = find(reader, SW_PPROF_FUNCTION, line.of[SW_PPROF_LINE_FUNCTION]);
-        frame = function ? reader->functions.items[function - 1] : (struct sw_frame){0};
+        frame = reader->functions[find(reader, SW_PPROF_FUNCTION, line.of[SW_PPROF_LINE_FUNCTION])];
         frame.line = line_of(line.of[SW_PPROF_LINE_NUMBER]);
         has_line = true;
     }
@@ -285,10 +295,9 @@ static void free_reader(struct reader *reader)
 {
     sw_pprof_file_free(&reader->file);
     SW_VECTOR_FREE(&reader->strings);
-    SW_VECTOR_FREE(&reader->libraries);
     SW_VECTOR_FREE(&reader->frames);
-    SW_VECTOR_FREE(&reader->functions);
-    SW_VECTOR_FREE(&reader->mappings);
+    free(reader->functions);
+    free(reader->mappings);
     SW_VECTOR_FREE(&reader->locations);
     SW_VECTOR_FREE(&reader->ids);
     SW_VECTOR_FREE(&reader->values);

@@ -179,7 +179,7 @@ static void put_locations(struct writer *writer)
 static void put_label(struct writer *writer, sw_message *sample, const char *key, const char *text,
                       uint32_t number)
 {
-    if (!number && !(text && *text))
+    if (!number && !*text)
         return;
     sw_message label = {0};
     sw_protobuf_put_number(&label, SW_PPROF_LABEL_KEY, string_of(writer, key));
@@ -202,10 +202,10 @@ static void put_sample(struct writer *writer, const struct sw_span *span, bool w
     if (export->is_timed)
         sw_protobuf_put_varint(&list, SW_MIN(sw_export_duration_ns(export, span), INT64_MAX));
     sw_protobuf_put_message(&sample, SW_PPROF_SAMPLE_VALUES, &list);
-    put_label(writer, &sample, SW_PPROF_PID, NULL, process->pid);
+    put_label(writer, &sample, SW_PPROF_PID, "", process->pid);
     if (with_command)
         put_label(writer, &sample, SW_PPROF_COMMAND, export->texts[process->command], 0);
-    put_label(writer, &sample, SW_PPROF_TID, NULL, thread->tid);
+    put_label(writer, &sample, SW_PPROF_TID, "", thread->tid);
     put_label(writer, &sample, SW_PPROF_THREAD_NAME, export->texts[thread->name], 0);
     put_label(writer, &sample, SW_PPROF_STATE, sw_export_state_name(span->state), 0);
     put_part(writer, SW_PPROF_SAMPLE, &sample);

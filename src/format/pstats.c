@@ -80,6 +80,7 @@ static void build_nodes(struct writer *writer)
     const struct sw_profile *profile = writer->export.profile;
     struct node *nodes = writer->nodes;
     SW_AUTO_FREE uint32_t *functions = sw_alloc(profile->frames.count, sizeof *functions);
+    SW_VECTOR_RESERVE(&writer->entries, profile->frames.count + 1);
     for (size_t i = 0; i < profile->frames.count; i++)
         functions[i] = function_of(writer, i);
     SW_VECTOR_EACH (span, &profile->spans)

@@ -8,7 +8,7 @@
 
 static inline struct sw_bytes sw_scan_slice(struct sw_bytes text, size_t start, size_t end)
 {
-    return (struct sw_bytes){start < end ? text.data + start : NULL, end - start};
+    return (struct sw_bytes){start ? text.data + start : text.data, end - start};
 }
 
 static inline bool sw_scan_is_digit(uint8_t byte)
