@@ -14,7 +14,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define SURVEY_NS (500 * SW_MILLISECOND)
+#define WATCH_NS (1 * SW_MILLISECOND) /* of the thread's own time */
+#define SURVEY_NS (300 * SW_MILLISECOND)
 
 enum {
     TRIES = 8,
@@ -22,7 +23,8 @@ enum {
     /* Sleepers that wake are sampled again. Among many, some always do. */
     PASSES = 6,
     PASSES_WHILE_HELD = 2,
-    SURVEY_ROUNDS = 3,
+    LOOKS = 16,
+    QUIET_LOOKS = 2,
     REST_US = 50,
 };
 
@@ -87,30 +89,37 @@ static void try_perf(struct moment *moment)
     studio->has_tried_perf = true;
 }
 
-/* Samples every thread without a stop, which fills the caches, and watches those that run until
- * it is known whether they can be stopped. */
+/* Samples a thread, and returns whether it has to be watched for longer. */
+static bool watch(struct moment *moment, struct sw_pose *pose)
+{
+    struct sw_thread *thread = pose->thread;
+    if (!runs(moment, pose))
+        return pose->looks && pose->looks++ < LOOKS && !sw_caution_is_wary(thread);
+    if (!holds_lock(moment, thread))
+        try_perf(moment);
+    if (can_stop(moment, thread))
+        sw_peek(moment->intake, thread);
+    else
+        try_perf(moment);
+    uint64_t run_ns = sw_task_run_ns(&thread->task);
+    pose->first_run_ns = pose->looks++ ? pose->first_run_ns : run_ns;
+    bool is_new = pose->looks < LOOKS || (run_ns && run_ns - pose->first_run_ns < WATCH_NS);
+    return thread->doubtful_site || thread->awaited || (is_new && !sw_caution_is_wary(thread));
+}
+
+/* Samples every thread without a stop, which fills the caches. One that runs is watched for a
+ * while, since only finding it asleep in a large write tells that it makes such writes. */
 static void survey(struct moment *moment)
 {
     uint64_t until_ns = sw_now_ns() + SURVEY_NS;
-    for (int round = 1;; round++) {
-        bool any_runs = false;
-        bool in_doubt = false;
-        SW_VECTOR_EACH (pose, &moment->subject->poses) {
-            if (!runs(moment, pose))
-                continue;
-            any_runs = true;
-            if (!holds_lock(moment, pose->thread))
-                try_perf(moment);
-            if (can_stop(moment, pose->thread))
-                sw_peek(moment->intake, pose->thread);
-            else
-                try_perf(moment);
-            in_doubt |= pose->thread->doubtful_site || pose->thread->awaited;
-        }
-        if (!any_runs || !moment->may_stop || (round >= SURVEY_ROUNDS && !in_doubt) ||
-            sw_now_ns() > until_ns)
-            return;
-        usleep(REST_US);
+    for (bool goes_on = true; goes_on;) {
+        goes_on = false;
+        SW_VECTOR_EACH (pose, &moment->subject->poses)
+            if (pose->looks || pose->thread->quiet_ticks < QUIET_LOOKS)
+                goes_on |= watch(moment, pose);
+        goes_on &= moment->may_stop && sw_now_ns() < until_ns;
+        if (goes_on)
+            usleep(REST_US);
     }
 }
 
@@ -150,18 +159,6 @@ static void stop_runners(struct moment *moment)
     SW_VECTOR_FREE(&runners);
 }
 
-static bool has_moved(struct sw_thread *thread)
-{
-    if (thread->held)
-        return false;
-    if (!thread->asleep)
-        return true;
-    struct sw_sleep sleep;
-    if (!thread->turns) /* the kernel keeps no count */
-        return sw_task_look(&thread->task, &sleep) != SW_TASK_ASLEEP;
-    return sw_task_turns(&thread->task) != thread->turns;
-}
-
 /* The sample of a thread that has slept with the GIL ever since, or NULL. */
 static const struct sw_pose *find_sleeping_holder(struct sw_subject *subject)
 {
@@ -175,7 +172,7 @@ static const struct sw_pose *find_sleeping_holder(struct sw_subject *subject)
 static bool is_settled(struct sw_subject *subject)
 {
     SW_VECTOR_EACH (pose, &subject->poses)
-        pose->has_moved = pose->is_known && has_moved(pose->thread);
+        pose->has_moved = pose->is_known && !pose->thread->held && !sw_pose_sleeps_on(pose);
     /* The GIL's waiters wake all the time, but get nowhere unless its holder does. */
     const struct sw_pose *holder = find_sleeping_holder(subject);
     bool settled = true;

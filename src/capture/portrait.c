@@ -54,9 +54,15 @@ static uint32_t name(struct sw_still *still, struct sw_vm_place vm_place)
     return still->dump->names.stacks.items[stack - 1].frame;
 }
 
+/* A page that no rehearsal read is read after the moment, so the thread has to sleep until now. The
+ * GIL's waiters always wake, and their holder answers for them. */
 static bool has_run(struct sw_still *still, const struct sw_still_thread *thread)
 {
-    return !((struct portrait *)still)->is_rehearsal && thread->shown->has_moved;
+    const struct portrait *portrait = (struct portrait *)still;
+    if (portrait->is_rehearsal || !still->memory->pid)
+        return false;
+    const struct sw_pose *pose = sw_subject_find(portrait->subject, thread->tid);
+    return pose->has_moved || (pose->state != SW_STATE_GIL_WAIT && !sw_pose_sleeps_on(pose));
 }
 
 static void add_frames(struct portrait *portrait, const struct sw_pose *pose,

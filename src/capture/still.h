@@ -28,6 +28,6 @@ struct sw_still {
     struct sw_dump *dump;
     /* The frame in the dump's `names` for a place of this VM, with its source line. */
     uint32_t (*name)(struct sw_still *still, struct sw_vm_place place);
-    /* Whether the thread may have run between the copy of its stack and that of `memory`. */
+    /* Whether the thread may have run since its stack was copied. Ask after reading. */
     bool (*has_run)(struct sw_still *still, const struct sw_still_thread *thread);
 };

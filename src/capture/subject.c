@@ -24,6 +24,19 @@ void sw_pose_keep_frames(struct sw_pose *pose, const struct sw_vm_stack *stack,
     }
 }
 
+bool sw_pose_sleeps_on(const struct sw_pose *pose)
+{
+    struct sw_thread *thread = pose->thread;
+    struct sw_sleep sleep;
+    if (!thread->asleep)
+        return false;
+    if (thread->turns)
+        return sw_task_turns(&thread->task) == thread->turns;
+    /* This kernel keeps no count. */
+    return sw_task_look(&thread->task, &sleep) == SW_TASK_ASLEEP &&
+           memcmp(&sleep.call, &pose->call, sizeof sleep.call) == 0;
+}
+
 /* Whether a sample that lacks C frames only shows the thread to be still in the same call. */
 static bool adds_nothing(const struct sw_pose *pose, const struct sw_raw_sample *sample,
                          enum sw_state state)

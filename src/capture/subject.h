@@ -18,6 +18,8 @@ struct sw_pose {
     bool is_asleep, is_stopped, is_uninterruptible, has_moved, lacks_c_frames;
     struct sw_system_call call; /* if it is asleep */
     struct sw_dump_signal signal;
+    unsigned looks;        /* since it was first seen to run */
+    uint64_t first_run_ns; /* its time on a processor by then */
     uint64_t id;
     struct sw_vm_stack stack;
     struct sw_vm_place *vm_places;
@@ -69,6 +71,9 @@ const struct sw_system_call *sw_subject_wait_of(struct sw_subject *subject,
 void sw_subject_salvage(struct sw_subject *subject, struct sw_pose *pose,
                         const struct sw_registers *registers,
                         const struct sw_system_call *asleep_in);
+
+/* Whether a live thread is still in the very sleep in which it was sampled. */
+bool sw_pose_sleeps_on(const struct sw_pose *pose);
 
 /* Keeps a copy of the VM's frames. */
 void sw_pose_keep_frames(struct sw_pose *pose, const struct sw_vm_stack *stack,

@@ -63,14 +63,24 @@ enum sw_task_state sw_task_look(struct sw_task *task, struct sw_sleep *sleep)
     return sleep->sp ? SW_TASK_ASLEEP : SW_TASK_GONE; /* a zombie has no registers */
 }
 
-uint64_t sw_task_turns(struct sw_task *task)
+static uint64_t read_schedule(struct sw_task *task, int wanted)
 {
     char text[96];
     if (read_file(task, &task->schedstat_fd, "schedstat", text, sizeof text) <= 0)
         return 0;
     char *rest = text;
-    uint64_t turns = 0;
-    for (int column = 0; column < 3; column++)
-        turns = strtoull(rest, &rest, 10);
-    return turns;
+    uint64_t number = 0;
+    for (int column = 0; column <= wanted; column++)
+        number = strtoull(rest, &rest, 10);
+    return number;
+}
+
+uint64_t sw_task_turns(struct sw_task *task)
+{
+    return read_schedule(task, 2);
+}
+
+uint64_t sw_task_run_ns(struct sw_task *task)
+{
+    return read_schedule(task, 0);
 }

@@ -39,3 +39,6 @@ enum sw_task_state sw_task_look(struct sw_task *task, struct sw_sleep *sleep);
 
 /* How often the thread has been given a processor; 0 if that cannot be told. */
 uint64_t sw_task_turns(struct sw_task *task);
+
+/* For how long, as of the last kernel tick; likewise. */
+uint64_t sw_task_run_ns(struct sw_task *task);
