@@ -202,6 +202,7 @@ def healthy_waits(python):
         "native-1": ("thread", None, "unlisted"),
         "import-1": ("lock", "import_guard", "import-2"),
         "event": ("event", "event", None),
+        "odd": ("event", "odd['\\x1b[2J\"']", None),
         "timed-event": ("event", "event", None),
         "condition": ("condition", "condition", None),
         "semaphore": ("semaphore", "semaphore", None),
@@ -245,6 +246,7 @@ def test_threads_that_merely_wait_are_explained_and_get_no_finding(stackweave, p
     for name in "child", "piped":
         assert dump.by_name[name]["wait"]["child"] == process.facts[name]
     assert "Deadlock" not in text
+    assert "\x1b" not in text
     assert f"waits for child process {process.facts['child']}\n" in text
     assert "waits for an item from Queue `empty`\n" in text
     assert "waits for Lock `signal_lock`, whose holder is unknown\n" in text

@@ -287,6 +287,7 @@ def twins():
 
 event, condition, semaphore = threading.Event(), threading.Condition(), threading.Semaphore(0)
 lent = threading.Condition(threading.Lock())
+odd = {'\x1b[2J"': threading.Event()}
 empty, full, unfinished = queue.Queue(), queue.Queue(1), queue.Queue()
 signal_lock, own_signal, unclaimed, timed_a, timed_b = (threading.Lock() for _ in range(5))
 
@@ -344,6 +345,7 @@ def waits():
     child = subprocess.Popen(["sleep", str(LONG)])
     piped = subprocess.Popen(["sleep", str(LONG)], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     start("event", event.wait)
+    start("odd", next(iter(odd.values())).wait)
     start("timed-event", lambda: event.wait(LONG))
     start("condition", wait_on, condition)
     start("semaphore", take, semaphore)
