@@ -1,6 +1,7 @@
 """`report lines`, the source that a recording keeps for it, and the options that choose rows."""
 
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -138,12 +139,27 @@ def test_source_is_read_as_python_reads_it_and_only_from_real_files(reporter, py
 
 
 @one_python
-def test_no_source_leaves_it_out_and_the_disk_stands_in(reporter, python, tmp_path):
+def test_no_source_leaves_it_out(reporter, python, tmp_path):
     (tmp_path / "job.py").write_text("def f():\n  secret()\n")
     path = record_pretender(reporter, python.path, ["job.py=f:2"], "--no-source")
-    assert sources(reporter, path)["job.py"] == "  secret()"
-    (tmp_path / "job.py").unlink()
-    assert sources(reporter, path)["job.py"] is None
+    assert set(sources(reporter, path).values()) == {None}
+    assert "has no source" in reporter.rows(path, "lines", "--idle")[-1]
+
+
+@one_python
+def test_source_comes_from_the_targets_own_mounts_alone(reporter, python, tmp_path):
+    if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode:
+        pytest.skip("mount namespaces are not allowed")
+    app = tmp_path / "app"
+    app.mkdir()
+    for name in ("both.py", "ours.py"):
+        (app / name).write_text("def f():\n  outside()\n")
+    prepare = f"mount -t tmpfs none {app}; printf 'def f():\\n  inside()' > {app}/both.py"
+    command = ["unshare", "-m", "sh", "-ec", f'{prepare}; exec "$@"', "sh", python.path, "-B", "-c"]
+    places = [f"{app}/both.py=f:2", f"{app}/ours.py=f:2"]
+    with running([*command, PRETENDER, *places], cwd=PROGRAMS) as target:
+        found = sources(reporter, reporter.record("-p", target.pid, "-d", 0.05, "-r", 1000))
+    assert (found["both.py"], found["ours.py"]) == ("  inside()", None)
 
 
 @needs_root

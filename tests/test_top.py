@@ -27,6 +27,18 @@ for function, name in (wide, "表示" * 60), (hostile, "a\\x1b[2J\\x1b]0;title\\
 lifecycle.ready()
 time.sleep(300)
 """
+BLOCKED_LOOP = """
+import asyncio, time, lifecycle
+async def idle():
+    await asyncio.sleep(300)
+async def main():
+    tasks = [asyncio.create_task(idle()) for _ in range(5)]
+    lifecycle.ready()
+    while True:
+        await asyncio.sleep(0.05)
+        time.sleep(0.15)
+asyncio.run(main())
+"""
 
 
 @pytest.fixture
@@ -218,6 +230,19 @@ def test_py_spys_flags_work_and_a_command_keeps_its_pipe(stackweave, flags):
     done = run(stackweave, "top", *flags.split(), "--", sys.executable, "-c", program, status=7)
     assert "said\n" in done.stdout
     assert ("(mode gil)" in done.stdout) == ("-g" in flags)
+
+
+@pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
+def test_async_shows_the_waiting_tasks_and_the_blocked_loop(stackweave, python):
+    with running([python.path, "-B", "-c", BLOCKED_LOOP], cwd=PROGRAMS) as target:
+        command = [stackweave, "top", "--async", "--delay", "0", "-p", str(target.pid)]
+        with started(command) as top:
+            wanted = [r"main blocks the event loop", r"<string>:4 idle .* sleep +[\d.]+$"]
+            for _ in attempts(f"{wanted} in the text"):
+                line = top.stdout.readline()
+                wanted = [pattern for pattern in wanted if not re.search(pattern, line)]
+                if not wanted:
+                    break
 
 
 @pytest.mark.parametrize("delay", ["soon", "-1", "nan"])

@@ -86,6 +86,12 @@ static bool read_rows(const struct sw_arguments *arguments, const struct view *v
            (!sort || read_sort(sort, view, report, error));
 }
 
+/* One of our own recordings has all the source that it is meant to have. */
+static bool is_another_tools(const struct sw_profile *profile)
+{
+    return !profile->counters.ticks && !profile->source_lines.count;
+}
+
 static void write_report(const struct view *view, const struct sw_choice *choice,
                          struct sw_report report, struct sw_profile *profile,
                          struct sw_output *output)
@@ -93,7 +99,7 @@ static void write_report(const struct view *view, const struct sw_choice *choice
     bool as_json = choice->arguments->values[SW_OPTION_JSON];
     report.profile = profile;
     report.filter = choice->filter;
-    if (view->shows_source && !profile->source_lines.count && sw_profile_knows_lines(profile))
+    if (view->shows_source && is_another_tools(profile) && sw_profile_knows_lines(profile))
         sw_source_lines_from_disk(profile);
     if (as_json) {
         struct sw_findings findings = sw_findings_of_profile(profile, &report.filter);

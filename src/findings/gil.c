@@ -6,7 +6,7 @@
 enum {
     LEAST_CONTENDED_PERCENT = 25, /* of the time that the GIL was held */
     SOLE_HOLDER_PERCENT = 75,     /* of the contended time */
-    LEAST_PART_PERCENT = 10,      /* of the waiting, or of the holding, to be named */
+    LEAST_PART_PERCENT = 10,      /* of a thread's time, or of the holding, to be named */
     MOST_NAMED = 3,
     MOST_PROCESSES = 2,
 };
@@ -50,16 +50,19 @@ static int compare_waiters(const void *left, const void *right)
     return (a->thread > b->thread) - (a->thread < b->thread);
 }
 
-/* Leaves those that did a fair part of the waiting, the longest first; at least one. */
+static bool waited_much(const struct sw_thread_time *time)
+{
+    return sw_amount_percent(waiting_of(time), time->all) >= LEAST_PART_PERCENT;
+}
+
+/* Leaves those that lost a fair part of their time, the longest first; at least one. */
 static void keep_waiters(struct process *process, const struct sw_thread_time *except)
 {
     qsort(process->threads.items, process->threads.count, sizeof(struct sw_thread_time *),
           compare_waiters);
     size_t kept = 0;
     SW_VECTOR_EACH (time, &process->threads)
-        if (*time != except &&
-            (!kept || sw_amount_percent(waiting_of(*time), waiting_of(process->threads.items[0])) >=
-                          LEAST_PART_PERCENT))
+        if (*time != except && (!kept || waited_much(*time)))
             process->threads.items[kept++] = *time;
     process->threads.count = kept;
 }

@@ -210,7 +210,10 @@ void sw_report_lines(const struct sw_report *report, struct sw_output *output)
     }
     sw_report_left_out(report, left_out, output);
     if (rows && !report->profile->source_lines.count)
-        sw_output_text(output, "The file has no source text, and none was found at its paths.\n");
+        sw_output_text(output,
+                       report->profile->counters.ticks
+                           ? "The recording has no source: it was left out, or could not be read.\n"
+                           : "The file has no source text, and none was found at its paths.\n");
     free_listing(&listing);
 }
 

@@ -2,14 +2,17 @@
 
 #include "base/text.h"
 #include "profile/thread_times.h"
+#include "view/tasks.h"
 #include "view/top_tables.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #define ESCAPE '\033'
 
 enum {
     ROWS_FOR_A_FINDING = 6, /* so that findings never crowd the table out */
+    ROWS_FOR_TASKS = 16,    /* likewise */
 };
 
 static void turn_to(struct sw_top_view *view, enum sw_top_page page)
@@ -116,6 +119,22 @@ static void draw_titles(const struct sw_findings *findings, struct sw_screen *sc
         sw_screen_row(screen, NULL, "%s", "");
 }
 
+/* The summary's few short rows, which stay in the output's buffer. */
+static void draw_tasks(const struct sw_top_tally *tally, struct sw_screen *screen)
+{
+    struct sw_profile window = sw_top_tally_window(tally);
+    struct sw_output rows = {.fd = -1};
+    sw_tasks_write_summary(&window, &tally->filter,
+                           (struct sw_style){.unicode = screen->style.unicode}, &rows);
+    if (!rows.used || rows.failure)
+        return;
+    SW_AUTO_FREE char *text = sw_format_text("%.*s", (int)rows.used, rows.buffer);
+    char *rest;
+    for (char *row = strtok_r(text, "\n", &rest); row; row = strtok_r(NULL, "\n", &rest))
+        sw_screen_row(screen, NULL, "%s", row);
+    sw_screen_row(screen, NULL, "%s", "");
+}
+
 static void draw_help(const struct sw_top_view *view, struct sw_screen *screen)
 {
     static const char *const keys[][2] = {
@@ -149,6 +168,8 @@ static void draw_page(const struct sw_top_view *view, const struct sw_top_tally 
             sw_screen_row(screen, NULL, "Nothing stands out in the last ten seconds.");
     } else {
         (screen->style.terminal ? draw_titles : draw_findings)(&tally->findings, screen);
+        if (view->page == SW_TOP_FUNCTIONS && sw_screen_rows_left(screen) >= ROWS_FOR_TASKS)
+            draw_tasks(tally, screen);
         (view->page == SW_TOP_THREADS ? sw_top_draw_threads : sw_top_draw_functions)(view, tally,
                                                                                      screen);
     }

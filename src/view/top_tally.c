@@ -90,7 +90,10 @@ static void keep_spans_from(struct sw_top_tally *tally, uint64_t time_ns)
     struct sw_profile *profile = &tally->profile;
     tally->kept_from_ns = SW_MAX(tally->kept_from_ns, time_ns);
     SW_VECTOR_KEEP(span, &profile->spans, sw_span_end(span) > time_ns);
-    SW_VECTOR_KEEP(span, &profile->task_spans, sw_span_end(span) > time_ns);
+    /* The duration of waiting tasks is that of all of them together, so it tells no end. */
+    SW_VECTOR_KEEP(span, &profile->task_spans,
+                   (span->state == SW_ASYNC_WAITING ? span->time_ns : sw_span_end(span)) >=
+                       time_ns);
     tally->spans_added = profile->spans.count;
 }
 
@@ -168,10 +171,16 @@ static void note_callees(struct sw_top_tally *tally, bool by_line)
     sw_hot_paths_free(&hot);
 }
 
-static void diagnose(struct sw_top_tally *tally)
+struct sw_profile sw_top_tally_window(const struct sw_top_tally *tally)
 {
     struct sw_profile window = tally->profile;
     window.counters.elapsed_ns -= tally->kept_from_ns;
+    return window;
+}
+
+static void diagnose(struct sw_top_tally *tally)
+{
+    struct sw_profile window = sw_top_tally_window(tally);
     struct sw_gil_ledger ledger = {.contention = &window.contention};
     SW_VECTOR_EACH (span, &window.spans)
         sw_gil_ledger_add(&ledger, span, window.threads.items[span->thread].process);

@@ -51,4 +51,7 @@ bool sw_top_tally_close_interval(struct sw_top_tally *tally);
 /* Forgets the times and the findings. */
 void sw_top_tally_reset(struct sw_top_tally *tally);
 
+/* The profile as if it had begun at `kept_from_ns`. It shares the tally's tables: never free it. */
+struct sw_profile sw_top_tally_window(const struct sw_top_tally *tally);
+
 void sw_top_tally_free(struct sw_top_tally *tally);
