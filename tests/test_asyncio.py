@@ -162,8 +162,10 @@ def test_a_chain_is_never_a_mixture_of_two(stackweave, python):
                 kinds = {k for frame in own for k in re.findall(r"_([ab])\(", source[frame.line - 1])}
                 if stack[0].name == "[awaiting]" and kinds:
                     assert len(kinds) == 1, stack
-                    assert own[0].name == "main", stack
-                    samples[own[1].name, *kinds] += count
+                    if own[0].name == "main":
+                        samples[own[1].name, *kinds] += count
+                    else:  # a child that has not begun may have no awaiter yet
+                        assert source[own[0].line - 1].startswith("async def middle_"), stack
             if len(samples) == 4 and min(samples.values()) >= 15:
                 break
 
@@ -208,7 +210,7 @@ def test_the_line_that_sleeps_in_a_step_is_named(stackweave, python, tmp_path):
 def test_a_long_computation_and_many_short_sleeps_are_named(stackweave, python, tmp_path):
     command = script(python, "async_steps.py", "asyncio", "computes", "sleeps_often")
     evidence = check_blocked(stackweave, command, tmp_path, ["crunch", "computes", "sleeps_often"])
-    assert "reached from" in evidence["computes"]
+    assert "called from" in evidence["computes"]
 
 
 def test_a_blocked_uvloop_is_named(stackweave, tmp_path):

@@ -47,9 +47,9 @@ static void support(struct sw_findings *findings, const struct sw_profile *profi
         SW_AUTO_FREE char *clipped = sw_text_clip_end(printable, WIDEST_SOURCE);
         sw_findings_support(findings, profile, site->line, tid, "    %s", clipped);
     }
-    if (site->entry) {
-        SW_AUTO_FREE char *entry = sw_frame_line_name(profile, filter, site->entry);
-        sw_findings_support(findings, profile, site->entry, tid, "    reached from %s", entry);
+    for (size_t i = 0; i < SW_COUNT(site->callers) && site->callers[i]; i++) {
+        SW_AUTO_FREE char *caller = sw_frame_line_name(profile, filter, site->callers[i]);
+        sw_findings_support(findings, profile, site->callers[i], tid, "    called from %s", caller);
     }
 }
 

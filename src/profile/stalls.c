@@ -30,24 +30,35 @@ void sw_stall_frames(const struct sw_profile *profile, const struct sw_filter *f
     }
 }
 
+static bool is_own(const struct sw_frame *frame)
+{
+    return frame && frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY);
+}
+
+static bool has_symbol(const struct sw_profile *profile, const struct sw_frame *frame)
+{
+    return frame && strncmp(sw_strings_get(&profile->strings, frame->name), "0x", 2) != 0;
+}
+
 /* Its `line` is NULL for a stack without Python. */
 static struct sw_stall_site blame(const struct sw_profile *profile, const sw_frame_numbers *frames)
 {
     struct sw_stall_site site = {0};
     SW_VECTOR_EACH (number, frames) {
         const struct sw_frame *frame = &profile->frames.items[*number];
-        bool is_own = frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY);
-        if (is_own && !site.entry)
-            site.entry = frame;
-        if (is_own || (frame->kind == SW_FRAME_PYTHON && !site.entry)) {
+        if (is_own(frame) && is_own(site.line) &&
+            (site.line->file != frame->file || site.line->line != frame->line)) {
+            memmove(site.callers + 1, site.callers, sizeof site.callers - sizeof(void *));
+            site.callers[0] = site.line;
+        }
+        if (is_own(frame) || (frame->kind == SW_FRAME_PYTHON && !is_own(site.line))) {
             site.line = frame;
             site.call = NULL;
-        } else if (!site.call && !(frame->flags & SW_FRAME_FOR_NATIVE)) {
+        } else if (!(frame->flags & SW_FRAME_FOR_NATIVE) &&
+                   (!site.call || (!has_symbol(profile, site.call) && has_symbol(profile, frame)))) {
             site.call = frame;
         }
     }
-    if (site.entry && site.entry->file == site.line->file && site.entry->line == site.line->line)
-        site.entry = NULL;
     return site;
 }
 

@@ -7,9 +7,9 @@ struct sw_stall_site {
     uint64_t rank;
     uint64_t count, total_ns, longest_ns;
     const struct sw_frame *line; /* the innermost of the user's own, or else of any Python */
-    /* As in the longest step, and either may be NULL: what the line called, and the outermost line
-     * of the user's own that led to it. */
-    const struct sw_frame *call, *entry;
+    /* As in the longest step, and any may be NULL: what the line called, and the lines of the
+     * user's own that led to it, nearest first. */
+    const struct sw_frame *call, *callers[3];
     uint32_t thread;
 };
 
