@@ -76,7 +76,8 @@ struct sw_asyncio {
     uint64_t survey; /* counts them, from 1 */
     struct sw_map types;
     struct sw_strings type_names;
-    uint64_t wakeup_definition; /* the PyMethodDef of task_wakeup, once it has been seen */
+    /* Once they have been seen: the PyMethodDef of task_wakeup, and the string `_parent_task`. */
+    uint64_t wakeup_definition, parent_key;
 };
 
 /* NULL for a version that has no support. */

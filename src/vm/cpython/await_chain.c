@@ -239,9 +239,5 @@ struct sw_chain *sw_chain_of_moving(struct sw_asyncio *asyncio, const struct sw_
     if (begin(&draft, asyncio, loops, task) != SW_CHAIN_READ)
         return NULL;
     draft.chain.task.phase = SW_PHASE_MOVING;
-    struct sw_chain *chain = finish(&draft);
-    if (sw_facts_hold_together(&asyncio->notebook, chain->facts, (struct sw_facts){0}))
-        return chain;
-    free(chain);
-    return NULL;
+    return finish(&draft);
 }

@@ -24,6 +24,6 @@ enum sw_chain_outcome {
 enum sw_chain_outcome sw_chain_read(struct sw_asyncio *asyncio, const struct sw_map *loops,
                                     uint64_t task, struct sw_chain **chain);
 
-/* What little holds for a task that never stands still; NULL if it has ended. */
+/* What little holds for a task that never stands still; NULL if it has ended. Also unchecked. */
 struct sw_chain *sw_chain_of_moving(struct sw_asyncio *asyncio, const struct sw_map *loops,
                                     uint64_t task);

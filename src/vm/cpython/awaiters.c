@@ -103,21 +103,31 @@ static void follow_closure(struct trace *trace, uint64_t function, const char *v
     }
 }
 
+static bool names_parent(struct sw_asyncio *asyncio, uint64_t key)
+{
+    char name[32];
+    if (!asyncio->parent_key && sw_cpython_text(&asyncio->heap, key, name, sizeof name) &&
+        !strcmp(name, "_parent_task"))
+        asyncio->parent_key = key;
+    return key == asyncio->parent_key;
+}
+
 static void follow_task_group(struct trace *trace, uint64_t group, const char *via)
 {
-    struct sw_cpython_heap *heap = &trace->asyncio->cached_heap;
+    struct sw_asyncio *asyncio = trace->asyncio;
     struct sw_cpython_items items = {0};
-    sw_cpython_attributes(heap, group, &items);
-    SW_VECTOR_EACH (item, &items.all) {
-        char name[32];
-        if (sw_cpython_text(heap, item->key, name, sizeof name) && !strcmp(name, "_parent_task")) {
-            add_awaiter(trace, word(trace, item->slot, 0), via, 0);
-            break;
-        }
-    }
-    /* Attributes that were read in vain came from a stale page. */
-    trace->asyncio->notebook.has_failed |= !items.all.count;
+    sw_cpython_attributes(&asyncio->cached_heap, group, &items);
+    uint64_t slot = 0;
+    SW_VECTOR_EACH (item, &items.all)
+        slot = names_parent(asyncio, item->key) ? item->slot : slot;
     SW_VECTOR_FREE(&items.all);
+    if (slot) {
+        add_awaiter(trace, word(trace, slot, 0), via, 0);
+        return;
+    }
+    /* The page was stale, or the name is another interpreter's. */
+    asyncio->parent_key = 0;
+    asyncio->notebook.has_failed = true;
 }
 
 static void follow_callback(struct trace *trace, struct stage stage, uint64_t callback)

@@ -102,14 +102,21 @@ static bool holds(const struct sw_gather *gather, size_t first_piece, struct sw_
 }
 
 bool sw_facts_hold_together(struct sw_notebook *notebook, struct sw_facts first,
-                            struct sw_facts second)
+                            struct sw_facts second, struct sw_fact_clock *clock)
 {
     struct sw_gather *gather = &notebook->gather;
     ask(gather, (struct sw_facts[]){first, second}, 2);
+    sw_gather_add(gather, clock->address, sizeof clock->value);
     for (int reads = 0; reads < 2; reads++) {
         sw_gather_read(gather, notebook->memory);
+        uint64_t before = clock->value;
+        const uint8_t *now = sw_gather_get(gather, first.count + second.count);
+        if (now)
+            memcpy(&clock->value, now, sizeof clock->value);
         if (!holds(gather, 0, first) || !holds(gather, first.count, second))
             return false;
+        if (now && clock->value == before)
+            break;
     }
     return true;
 }

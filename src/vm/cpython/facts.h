@@ -50,10 +50,16 @@ static inline uint64_t sw_note_word(struct sw_notebook *notebook, uint64_t addre
     return sw_note(notebook, address, sizeof(uint64_t));
 }
 
-/* Whether both lists hold in each of two reads. One read is not an instant, but a mixture of two
- * states would have to come out the same in both. */
+/* A counter in the target that rises before any fact can turn false, and turn true again. */
+struct sw_fact_clock {
+    uint64_t address, value; /* as last read */
+};
+
+/* Whether both lists hold at one instant. A read takes time, so either the clock stands still
+ * meanwhile, or they hold in a second read too: a mixture of two states would not come out the same
+ * in both. */
 bool sw_facts_hold_together(struct sw_notebook *notebook, struct sw_facts first,
-                            struct sw_facts second);
+                            struct sw_facts second, struct sw_fact_clock *clock);
 
 /* Sets `hold[i]` to whether `lists[i]` holds, in one read for them all. */
 void sw_facts_check(struct sw_notebook *notebook, const struct sw_facts *lists, size_t count,

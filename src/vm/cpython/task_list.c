@@ -147,7 +147,9 @@ static bool add_loop(struct search *search, const struct sw_cpython_state *state
     pid_t tid = loop.kind == SW_OBJECT_OTHER ? tid_of(search->asyncio, state) : 0;
     if (tid <= 0)
         return false;
-    sw_map_put(&search->list->loops, loop.address, (uint64_t)tid);
+    uint64_t steps = state->address + search->asyncio->runtime.layout.thread.context_version;
+    SW_VECTOR_PUSH(&search->list->loops, (struct sw_running_loop){tid, {steps, UINT64_MAX}});
+    sw_map_put(&search->list->by_loop, loop.address, search->list->loops.count);
     SW_VECTOR_PUSH(&search->survey->loop_threads, tid);
     return true;
 }
@@ -183,8 +185,8 @@ void sw_task_list_fill(struct sw_task_list *list, struct sw_asyncio *asyncio,
 {
     struct search search = {list, asyncio, survey};
     struct sw_reader *reader = &asyncio->notebook.cached.reader;
-    list->tasks.count = 0;
-    sw_map_free(&list->loops);
+    list->tasks.count = list->loops.count = 0;
+    sw_map_free(&list->by_loop);
     uint64_t interpreter = sw_read_word(reader, asyncio->runtime.interpreters);
     for (size_t i = 0; interpreter && i < INTERPRETER_LIMIT; i++) {
         if (asyncio->is_introduced)
@@ -207,6 +209,7 @@ void sw_task_list_free(struct sw_task_list *list)
     SW_MAP_EACH (entry, &list->registries)
         free((void *)(uintptr_t)entry->value);
     sw_map_free(&list->registries);
-    sw_map_free(&list->loops);
+    sw_map_free(&list->by_loop);
+    SW_VECTOR_FREE(&list->loops);
     SW_VECTOR_FREE(&list->tasks);
 }

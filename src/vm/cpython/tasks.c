@@ -17,6 +17,8 @@ struct known {
     struct sw_chain *chain; /* NULL if it has to be read */
     uint64_t read_at, checked_at;
     uint64_t parent, parent_read_at; /* the awaiter that its facts last held together with */
+    uint64_t step; /* of its loop, at which its facts held; or zero */
+    bool is_confirmed;               /* they have held at one instant */
     uint64_t survey;                 /* in which the members below were set */
     uint32_t entry, depth;           /* of `chain`: its index + 1, if it has one */
     bool is_counted, is_being_placed;
@@ -54,7 +56,8 @@ static void discard(struct sw_task_reader *reader, struct known *known)
         free(known->chain);
     known->chain = NULL;
     known->entry = 0;
-    known->parent = 0;
+    known->parent = known->step = 0;
+    known->is_confirmed = false;
 }
 
 /* Discards the chains that no longer hold, of at most TASKS_PER_CHECK tasks. */
@@ -76,45 +79,68 @@ static void check(struct sw_task_reader *reader, const uint64_t *addresses, size
         sw_facts_check(&reader->asyncio.notebook, lists, used, hold);
     for (size_t i = 0; i < used; i++)
         if (!hold[i] || checked[i]->chain->task.phase == SW_PHASE_MOVING ||
-            !sw_map_get(&reader->list.loops, checked[i]->chain->loop))
+            !sw_task_list_loop(&reader->list, checked[i]->chain->loop))
             discard(reader, checked[i]);
 }
 
-/* Leaves `known->chain` true, or NULL. */
 static enum sw_chain_outcome read_task(struct sw_task_reader *reader, uint64_t address,
                                        struct known *known)
 {
-    struct sw_asyncio *asyncio = &reader->asyncio;
     enum sw_chain_outcome outcome =
-        sw_chain_read(asyncio, &reader->list.loops, address, &known->chain);
+        sw_chain_read(&reader->asyncio, &reader->list.by_loop, address, &known->chain);
     known->read_at = known->checked_at = ++reader->clock;
     if (outcome == SW_CHAIN_FOREIGN && !reader->survey.problem.message[0])
         sw_fail(&reader->survey.problem,
                 "some of its tasks are of a class written in Python, as under nest_asyncio, and "
                 "are left out");
-    if (outcome != SW_CHAIN_READ ||
-        sw_facts_hold_together(&asyncio->notebook, known->chain->facts, (struct sw_facts){0}))
-        return outcome;
-    discard(reader, known);
-    return SW_CHAIN_TORN;
+    return outcome;
 }
 
-static bool belong_together(struct sw_task_reader *reader, struct known *child,
-                            const struct known *parent)
+/* Whether a task's facts hold at one instant, with those of another if that is not NULL. */
+static bool confirm(struct sw_task_reader *reader, struct known *known, struct known *other)
 {
-    uint64_t waiter = child->chain->parent_waiter;
-    if (waiter && waiter != parent->chain->waiter)
+    struct sw_fact_clock *steps = &sw_task_list_loop(&reader->list, known->chain->loop)->steps;
+    uint64_t before = steps->value;
+    if (!sw_facts_hold_together(&reader->asyncio.notebook, known->chain->facts,
+                                other ? other->chain->facts : (struct sw_facts){0}, steps))
         return false;
+    known->is_confirmed = true;
+    known->step = steps->value == before ? before : 0;
+    if (other)
+        other->step = known->step;
+    return true;
+}
+
+static bool are_true_together(struct sw_task_reader *reader, struct known *child,
+                              struct known *parent)
+{
     /* A TaskGroup's parent may move often, and have many children that do not. It is enough that
      * a child was the same before the parent was read, and after. */
-    bool brackets = !waiter && child->read_at < reader->began_at &&
+    bool brackets = !child->chain->parent_waiter && child->read_at < reader->began_at &&
                     child->checked_at > parent->checked_at;
-    uint64_t address = parent->chain->task.address;
-    if ((child->parent != address || (child->parent_read_at != parent->read_at && !brackets)) &&
-        !sw_facts_hold_together(&reader->asyncio.notebook, parent->chain->facts,
-                                child->chain->facts))
+    if (child->parent == parent->chain->task.address &&
+        (child->parent_read_at == parent->read_at || brackets))
+        return true;
+    if (parent->step && parent->step == sw_task_list_loop(&reader->list, parent->chain->loop)->steps.value) {
+        if (!confirm(reader, child, NULL))
+            return false;
+        if (child->step == parent->step)
+            return true;
+    }
+    return confirm(reader, child, parent);
+}
+
+/* If not, and the fault is the parent's, it is discarded. */
+static bool belong_together(struct sw_task_reader *reader, struct known *child,
+                            struct known *parent)
+{
+    uint64_t waiter = child->chain->parent_waiter;
+    if ((waiter && waiter != parent->chain->waiter) || !are_true_together(reader, child, parent)) {
+        if (parent->chain->task.phase == SW_PHASE_MOVING || !confirm(reader, parent, NULL))
+            discard(reader, parent);
         return false;
-    child->parent = address;
+    }
+    child->parent = parent->chain->task.address;
     child->parent_read_at = parent->read_at;
     return true;
 }
@@ -122,7 +148,7 @@ static bool belong_together(struct sw_task_reader *reader, struct known *child,
 static void add_entry(struct sw_task_reader *reader, struct known *known,
                       const struct known *parent)
 {
-    pid_t tid = (pid_t)sw_map_get(&reader->list.loops, known->chain->loop);
+    pid_t tid = sw_task_list_loop(&reader->list, known->chain->loop)->tid;
     SW_VECTOR_PUSH(&reader->survey.entries,
                    (struct sw_vm_task_entry){&known->chain->task, tid, parent ? parent->entry : 0,
                                              known->is_counted});
@@ -147,20 +173,15 @@ static bool attach(struct sw_task_reader *reader, struct known *known, unsigned 
     known->is_being_placed = false;
     if (!is_placed)
         return false;
-    if (parent && !parent->entry) {
-        /* Its awaiter has ended. Unless we are mistaken, so has the wait. */
-        if (known->chain->parent_waiter ||
-            !sw_facts_hold_together(&reader->asyncio.notebook, known->chain->facts,
-                                    (struct sw_facts){0}))
-            return false;
-        parent = NULL;
-    }
-    if (parent && parent->depth + 1 >= SW_TASK_NESTING_LIMIT)
-        parent = NULL;
-    if (parent && !belong_together(reader, known, parent)) {
-        discard(reader, parent);
+    /* A task that awaits cannot have ended, so one of the two was read too long ago. */
+    if (parent && !parent->entry && (known->chain->parent_waiter || !confirm(reader, known, NULL)))
         return false;
-    }
+    if (parent && (!parent->entry || parent->depth + 1 >= SW_TASK_NESTING_LIMIT ||
+                   parent->chain->loop != known->chain->loop))
+        parent = NULL;
+    if (parent ? !belong_together(reader, known, parent)
+               : !known->is_confirmed && !confirm(reader, known, NULL))
+        return false;
     add_entry(reader, known, parent);
     return true;
 }
@@ -192,9 +213,11 @@ static void add_task(struct sw_task_reader *reader, uint64_t address)
     struct known *known = known_at(reader, address);
     if (known->is_counted || place(reader, address, 0, TRIES))
         return;
-    known->chain = sw_chain_of_moving(&reader->asyncio, &reader->list.loops, address);
-    if (known->chain)
+    known->chain = sw_chain_of_moving(&reader->asyncio, &reader->list.by_loop, address);
+    if (known->chain && confirm(reader, known, NULL))
         add_entry(reader, known, NULL);
+    else
+        discard(reader, known);
 }
 
 /* Forgets the tasks that the survey with this number did not meet. */
