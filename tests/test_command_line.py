@@ -81,6 +81,7 @@ def test_help_lists_options_but_not_the_hidden_ones(stackweave, tmp_path, words)
     done = call(stackweave, tmp_path, words)
     assert done.returncode == 0
     assert "-r, --rate HZ" in done.stdout
+    assert "Engines: auto, pause, peek" in done.stdout
     assert "--hideprogress" not in done.stdout
 
 

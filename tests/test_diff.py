@@ -133,6 +133,13 @@ def test_another_tools_file_compares_by_shares_and_python_frames(diff):
     assert json.loads(done.stdout)["old"]["seconds"] is None
 
 
+def test_it_warns_if_only_one_side_can_leave_sleep_out(diff):
+    old, new = "main (job.py:1) 5\n", profile(a=5).add(5, MAIN, state=BLOCKED)
+    assert "old: if it has samples of sleeping threads" in diff(old, new).stderr
+    assert not diff(old, new, "--idle").stderr
+    assert not diff(old, profile(a=5)).stderr
+
+
 @pytest.mark.parametrize("name", ["x.pb.gz", "x.json", "x.vmprof", "x.gperftools", "x.folded"])
 def test_a_profile_does_not_differ_from_itself_in_another_format(stackweave, tmp_path, name):
     path = profile(load=300, rest=700).save(tmp_path / "in.weave")

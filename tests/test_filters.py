@@ -223,3 +223,5 @@ def test_async_shows_await_chains_but_never_stalls(stackweave, tmp_path):
     assert "add --async" in call(stackweave, "report", path, "--focus", "fetch", status=1).stderr
     flat = json.loads(call(stackweave, "report", path, "flat", "--json", "--async").stdout)
     assert flat["samples"] == 9000
+    done = call(stackweave, "report", path, "--focus", "fetch", "--async")
+    assert "keep 7,000 of 9,000 samples" in done.stderr

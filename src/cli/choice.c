@@ -129,21 +129,22 @@ static bool fail_for(const char *name, const struct sw_error *cause, struct sw_e
     return sw_fail(error, "%s: %s", name, cause->message);
 }
 
-static bool has_samples(const struct sw_choice *choice, const struct sw_profile *profiles,
-                        size_t count)
+uint64_t sw_choice_samples(const struct sw_choice *choice, const struct sw_profile *profile,
+                           enum sw_mode mode)
 {
-    for (size_t i = 0; i < count; i++)
-        if (sw_profile_samples(&profiles[i], SW_MODE_WALL) ||
-            (choice->filter.await_chains && sw_profile_has_await_chains(&profiles[i])))
-            return true;
-    return false;
+    uint64_t samples = sw_profile_samples(profile, mode);
+    SW_VECTOR_EACH (span, &profile->task_spans)
+        if (choice->filter.await_chains && span->state == SW_ASYNC_WAITING)
+            samples += span->count;
+    return samples;
 }
 
 static bool check_remains(const struct sw_choice *choice, const struct sw_profile *profiles,
                           size_t count, struct sw_error *error)
 {
-    if (has_samples(choice, profiles, count))
-        return true;
+    for (size_t i = 0; i < count; i++)
+        if (sw_choice_samples(choice, &profiles[i], SW_MODE_WALL))
+            return true;
     for (size_t i = 0; i < count; i++)
         if (sw_profile_has_await_chains(&profiles[i]))
             return sw_fail(error, "the filters leave only waiting tasks; add --async to see them");
@@ -175,12 +176,12 @@ bool sw_choice_narrow(struct sw_choice *choice, struct sw_profile *profiles,
         return true;
     SW_AUTO_FREE uint64_t *before = sw_alloc(count, sizeof *before);
     for (size_t i = 0; i < count; i++)
-        before[i] = sw_profile_samples(&profiles[i], choice->filter.mode);
+        before[i] = sw_choice_samples(choice, &profiles[i], choice->filter.mode);
     if (!narrow(choice, profiles, names, count, error))
         return false;
     /* Views give shares of what is left, and cannot tell how little that is. */
     for (size_t i = 0; i < count; i++) {
-        uint64_t left = sw_profile_samples(&profiles[i], choice->filter.mode);
+        uint64_t left = sw_choice_samples(choice, &profiles[i], choice->filter.mode);
         if (left != before[i])
             sw_say("%s: the filters keep %s of %s samples (%.1f%%)", names[i],
                    sw_text_number(left).text, sw_text_number(before[i]).text,

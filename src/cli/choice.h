@@ -28,5 +28,9 @@ bool sw_choice_load(struct sw_choice *choice, char *const *paths, size_t count,
 bool sw_choice_narrow(struct sw_choice *choice, struct sw_profile *profiles,
                       const char *const *names, size_t count, struct sw_error *error);
 
+/* With those of await chains, under --async. */
+uint64_t sw_choice_samples(const struct sw_choice *choice, const struct sw_profile *profile,
+                           enum sw_mode mode);
+
 /* Under --async, as profile/await_chains.h; else it does nothing. */
 void sw_choice_show_await_chains(const struct sw_choice *choice, struct sw_profile *profile);

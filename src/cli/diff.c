@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
-#include "profile/await_chains.h"
+#include "profile/amount.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -89,6 +89,15 @@ static void hide_lone_native_frames(struct comparison *comparison)
     }
 }
 
+/* Sleep that one side counts and the other leaves out would seem a change. */
+static bool may_count_more(const struct sw_profile *one, const struct sw_profile *other,
+                           enum sw_mode mode)
+{
+    return one->mode == SW_MODE_WALL && one->spans.count && !sw_profile_knows_states(one) &&
+           (other->mode != SW_MODE_WALL ||
+            sw_profile_samples(other, mode) < sw_profile_samples(other, SW_MODE_WALL));
+}
+
 static void fit_filter(struct comparison *comparison)
 {
     const struct sw_profile *profiles = comparison->profiles;
@@ -101,6 +110,11 @@ static void fit_filter(struct comparison *comparison)
         struct sw_filter fitted = choice->filter;
         struct sw_error warning;
         sw_options_fit(choice->arguments, &profiles[side], &fitted, &warning);
+        if (!warning.message[0] &&
+            may_count_more(&profiles[side], &profiles[!side], choice->filter.mode))
+            sw_fail(&warning,
+                    "if it has samples of sleeping threads, they count, and those of %s do not",
+                    comparison->names[!side]);
         if (warning.message[0])
             sw_say("warning: %s: %s", comparison->names[side], warning.message);
     }
@@ -114,8 +128,7 @@ static bool check_samples(const struct comparison *comparison, enum sw_side side
     const struct sw_profile *profile = &comparison->profiles[side];
     const struct sw_choice *choice = &comparison->choice;
     const char *name = comparison->names[side];
-    if (sw_profile_samples(profile, choice->filter.mode) ||
-        (choice->filter.await_chains && sw_profile_has_await_chains(profile)))
+    if (sw_choice_samples(choice, profile, choice->filter.mode))
         return true;
     if (sw_profile_samples(profile, SW_MODE_WALL))
         return sw_fail(error, "%s has no sample that --mode %s counts; try --idle", name,

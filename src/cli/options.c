@@ -1,6 +1,8 @@
 #include "cli/options.h"
 
 #include "api/formats.h"
+#include "capture/recorder.h"
+#include "profile/amount.h"
 #include "profile/await_chains.h"
 
 #include <stdio.h>
@@ -48,7 +50,7 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
                                    "do not follow a launched command's children"},
     [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE, "ENGINE",
-                          "how to take samples: auto (default), pause or peek"},
+                          "how to take samples (default: auto)"},
     [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
                                "never stop the target, and take no C frames"},
     [SW_OPTION_JSON] = {"json", 'j', SW_GROUP_REPORT | SW_GROUP_DIFF | SW_GROUP_DUMP, NULL,
@@ -249,14 +251,6 @@ const char *sw_options_any_filter(const struct sw_arguments *arguments)
     return NULL;
 }
 
-static bool has_states(const struct sw_profile *profile)
-{
-    SW_VECTOR_EACH (span, &profile->spans)
-        if (span->state != SW_STATE_UNKNOWN)
-            return true;
-    return !profile->spans.count;
-}
-
 bool sw_options_name_a_mode(const struct sw_arguments *arguments)
 {
     const char *const *values = arguments->values;
@@ -270,7 +264,8 @@ void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profil
     bool is_partial = profile->mode != SW_MODE_WALL, is_named = sw_options_name_a_mode(arguments);
     if (is_partial && !is_named)
         filter->mode = profile->mode;
-    if (is_named && filter->mode != profile->mode && !has_states(profile))
+    if (is_named && filter->mode != profile->mode && profile->spans.count &&
+        !sw_profile_knows_states(profile))
         sw_fail(warning, "this file does not say what its threads were doing, so every mode counts "
                          "the same samples");
     else if (is_partial && filter->mode != profile->mode)
@@ -297,6 +292,14 @@ static void list_formats(struct sw_output *output)
     }
 }
 
+static void list_engines(struct sw_output *output)
+{
+    sw_output_text(output, "\nEngines: auto");
+    for (size_t i = 0; sw_engine_name(i); i++)
+        sw_output_format(output, ", %s", sw_engine_name(i));
+    sw_output_text(output, "\n");
+}
+
 static void list_options(unsigned groups, bool filters, struct sw_output *output)
 {
     for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++) {
@@ -319,6 +322,8 @@ void sw_options_help(unsigned groups, struct sw_output *output)
             output, "\nFilters (a pattern is part of a name or file, or a regular expression):\n");
         list_options(groups, true, output);
     }
+    if (groups & options[SW_OPTION_ENGINE].groups)
+        list_engines(output);
     if (groups & SW_GROUP_OUTPUT)
         list_formats(output);
 }
