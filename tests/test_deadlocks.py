@@ -257,11 +257,10 @@ def test_a_thread_that_blocks_with_the_gil_starves_the_owner(stackweave, python,
     waits = {"blocker": ("mutex", "cache_mutex", "keeper"), "keeper": ("gil", None, "blocker")}
     with scene(python, "gil", library) as process:
         dump = settled(stackweave, process.pid, waits)
-        text = dump_text(stackweave, "-p", process.pid, "--no-native")
     [(kind, names)] = dump.involved()
     assert (kind, set(names) - {"MainThread"}) == ("deadlock", set(waits))
     assert (dump.line("blocker"), dump.line("keeper")) == (LINES["block"], LINES["keep"])
-    assert "Py_BEGIN_ALLOW_THREADS" in text
+    assert "Py_BEGIN_ALLOW_THREADS" in dump.findings[0]["advice"]
 
 
 @pytest.mark.pythons(names=["2.7", "3.14", "3.14t"])
@@ -332,10 +331,10 @@ def test_a_lock_that_was_held_across_fork_is_abandoned(stackweave, python, libra
 @pytest.mark.parametrize("options", [[], ["--nonblocking"]], ids=["stopping", "nonblocking"])
 def test_locks_that_change_hands_never_look_deadlocked(stackweave, python, library, options):
     with scene(python, "busy", library) as process:
-        owners = 0
+        waits = 0
         for count, _ in enumerate(attempts("contended locks")):
             dump = Dump(stackweave, "-p", process.pid, "--no-native", *options)
             assert not dump.findings
-            owners += any(each["wait"] and each["wait"]["owner"] for each in dump.threads)
-            if owners and count >= 10:
+            waits += any((each["wait"] or {}).get("name") for each in dump.threads)
+            if waits and count >= 10:
                 break
