@@ -100,6 +100,13 @@ def test_a_merge_is_as_partial_as_its_most_partial_input(stackweave, tmp_path):
     assert "recorded with --mode cpu" in call(stackweave, "report", out, "--idle").stderr
 
 
+def test_modes_still_count_where_only_some_inputs_have_states(stackweave, tmp_path):
+    whole = Timeline().add(5, own("wait", 1), state=BLOCKED).save(tmp_path / "whole.weave")
+    done = call(stackweave, "convert", whole, "-", "-f", "raw", "-o", "-", "--gil", input="f 7\n")
+    assert done.stdout == "f 7\n"
+    assert "every mode counts the same" not in done.stderr
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
@@ -190,7 +197,7 @@ def is_writing(pid, folder):
         return False
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_in_the_middle_of_writing_leaves_nothing(stackweave, tmp_path, ending):
     folder = tmp_path / "out"
     folder.mkdir()

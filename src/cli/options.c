@@ -251,6 +251,13 @@ const char *sw_options_any_filter(const struct sw_arguments *arguments)
     return NULL;
 }
 
+/* A merged profile may know the states of only some samples. */
+static bool lacks_states(const struct sw_profile *profile)
+{
+    return !sw_profile_knows_states(profile) &&
+           sw_profile_samples(profile, SW_MODE_GIL) == sw_profile_samples(profile, SW_MODE_WALL);
+}
+
 bool sw_options_name_a_mode(const struct sw_arguments *arguments)
 {
     const char *const *values = arguments->values;
@@ -264,8 +271,7 @@ void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profil
     bool is_partial = profile->mode != SW_MODE_WALL, is_named = sw_options_name_a_mode(arguments);
     if (is_partial && !is_named)
         filter->mode = profile->mode;
-    if (is_named && filter->mode != profile->mode && profile->spans.count &&
-        !sw_profile_knows_states(profile))
+    if (is_named && filter->mode != profile->mode && lacks_states(profile))
         sw_fail(warning, "this file does not say what its threads were doing, so every mode counts "
                          "the same samples");
     else if (is_partial && filter->mode != profile->mode)
