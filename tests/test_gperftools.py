@@ -11,15 +11,10 @@ import pytest
 
 from support import slot_files as slots
 from support import targets, weave
-from support.reading import AWKWARD_NAMES, Reader, random_recording
+from support.reading import AWKWARD_NAMES, random_recording
 from support.slot_files import VIRTUAL, gperftools
 
 FUNCTIONS = ["main", "first_stage", "second_stage", "mix", "divide", "stir"]
-
-
-@pytest.fixture
-def reader(build, tmp_path):
-    return Reader(build, tmp_path)
 
 
 def compile_burner(path, *options):

@@ -12,15 +12,9 @@ import zlib
 import pytest
 
 from support import slot_files, targets, weave
-from support.reading import Reader
 
 STACKS = {"main (größe.py:3);測 𠮷 (job.py:9)": 5, "main (größe.py:4)": 2}
 TEXT = "".join(f"{stack} {count}\n" for stack, count in STACKS.items())
-
-
-@pytest.fixture
-def reader(build, tmp_path):
-    return Reader(build, tmp_path)
 
 
 def profile(samples=50):

@@ -8,8 +8,6 @@ from collections import Counter
 
 import pytest
 
-from support.reading import Reader
-
 VMPROF_FILES = [
     *(f"cpython-{mode}.prof" for mode in ("lines", "memory", "native", "plain")),
     "cpython-realtime.prof.gz",
@@ -21,11 +19,6 @@ VMPROF_FILES = [
 ]
 GPERFTOOLS_FILES = ["gperftools.prof", "vmprof-2014.prof"]
 MODE_BITS = {"memory": 1, "lines": 2, "native": 4, "tags": 8, "real time": 16}
-
-
-@pytest.fixture
-def reader(build, tmp_path):
-    return Reader(build, tmp_path)
 
 
 @pytest.fixture(scope="module")

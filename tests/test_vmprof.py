@@ -8,15 +8,10 @@ import pytest
 
 from support import interpreters, targets, weave
 from support import slot_files as slots
-from support.reading import AWKWARD_NAMES, Reader, random_recording
+from support.reading import AWKWARD_NAMES, random_recording
 from support.slot_files import VIRTUAL, Vmprof
 
 MAIN, LOAD, WORK = 0x10, 0x90000020, 0x31
-
-
-@pytest.fixture
-def reader(build, tmp_path):
-    return Reader(build, tmp_path)
 
 
 @pytest.fixture(scope="module", params=["3.10", "3.11"], ids=["vmprof-0.4", "vmprof-0.6"])
@@ -53,8 +48,8 @@ def stacks_of(samples):
 
 
 def test_reads_what_vmprof_reads_from_its_own_files(reader, vmprof):
-    for mode, theirs in vmprof("record", reader.folder).items():
-        path, samples = reader.folder / mode, theirs["samples"]
+    for mode, samples in vmprof("record", reader.folder).items():
+        path = reader.folder / mode
         assert bare_stacks(reader.folded(path)) == stacks_of(samples) != {}, mode
         assert reader.said == ""
         facts = reader.facts(path)

@@ -154,7 +154,8 @@ static uint32_t resolve(void *context, const sw_slots *slots)
 void sw_address_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_legend *legend,
                                const struct sw_memory_map *map, struct sw_reading *reading)
 {
-    struct resolver resolver = {reading->profile, legend, .files = {.map = map, .profile_path = reading->path}};
+    struct resolver resolver = {reading->profile, legend,
+                                .files = {.map = map, .profile_path = reading->path}};
     resolver.has_brackets = strcmp(sw_profile_runtime(reading->profile), SW_PYPY_RUNTIME) == 0;
     survey(&resolver, stacks);
     sw_raw_stacks_resolve(stacks, reading, resolve, &resolver);

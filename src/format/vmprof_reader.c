@@ -234,15 +234,9 @@ static void describe(struct sw_profile *profile, const struct header_record *hea
     profile->mode = header->mode & SW_VMPROF_REAL_TIME ? SW_MODE_WALL : SW_MODE_CPU;
 }
 
-static bool begin(struct reader *reader, struct sw_reading *reading, struct sw_error *error)
+static void begin(struct reader *reader, struct sw_reading *reading, struct sw_slots_header slots,
+                  struct header_record header)
 {
-    struct sw_slots_header slots;
-    struct header_record header;
-    if (!parse_start(sw_input_look(reading->input, SW_SNIFF_SIZE), &slots, &header))
-        return sw_fail(error, "not a vmprof profile");
-    if (header.version > SW_VMPROF_NEWEST)
-        return sw_fail(error, "vmprof's format version %u, but this stackweave reads up to %d",
-                       header.version, SW_VMPROF_NEWEST);
     size_t address_size = slots.last_word == 1 ? 8 : slots.word_size; /* 1 marks 64-bit Windows */
     *reader = (struct reader){
         .input = reading->input,
@@ -261,7 +255,6 @@ static bool begin(struct reader *reader, struct sw_reading *reading, struct sw_e
     if (equals(header.interpreter, "pypy"))
         reader->header.mode |= SW_VMPROF_TAGS;
     sw_input_pass(reader->input, slots.size + header.size);
-    return true;
 }
 
 static void warn_of_fault(struct reader *reader, struct sw_reading *reading)
@@ -277,9 +270,15 @@ static void warn_of_fault(struct reader *reader, struct sw_reading *reading)
 
 bool sw_vmprof_read(struct sw_reading *reading, struct sw_error *error)
 {
-    struct reader reader = {0};
-    if (!begin(&reader, reading, error))
-        return false;
+    struct sw_slots_header slots;
+    struct header_record header;
+    if (!parse_start(sw_input_look(reading->input, SW_SNIFF_SIZE), &slots, &header))
+        return sw_fail(error, "not a vmprof profile");
+    if (header.version > SW_VMPROF_NEWEST)
+        return sw_fail(error, "vmprof's format version %u, but this stackweave reads up to %d",
+                       header.version, SW_VMPROF_NEWEST);
+    struct reader reader;
+    begin(&reader, reading, slots, header);
     read_records(&reader);
     if (!reader.has_exact_period)
         sw_vmprof_samples_doubt_period(&reader.samples);

@@ -8,6 +8,7 @@ import time
 import zlib
 
 import vmprof
+import vmprof.reader
 
 MODES = {
     "plain": {},
@@ -59,25 +60,35 @@ def record(folder):
             vmprof.disable()
 
 
+def samples_of(profile, names):
+    return [
+        {
+            "symbols": [names.get(x, hex(x)) for x in stack[:: 1 + profile.profile_lines]],
+            "lines": [-line for line in stack[1::2]] if profile.profile_lines else None,
+            "weight": weight,
+            "thread": thread,
+            "resident_kb": resident_kb,
+        }
+        for stack, weight, thread, resident_kb in profile.profiles
+    ]
+
+
+def parse(path):
+    """Without `read_profile`, which fails whenever a sample falls on an instruction of no line."""
+    state = vmprof.reader.LogReaderState()
+    with open(path, "rb") as file:
+        vmprof.reader.LogReader(file, state).read_all()
+    return samples_of(state, dict(state.virtual_ips))
+
+
 def read(path):
     stats = vmprof.read_profile(path)
-    samples = []
-    for stack, weight, thread, resident_kb in stats.profiles:
-        ids = stack[::2] if stats.profile_lines else stack
-        samples.append(
-            {
-                "symbols": [stats.adr_dict.get(address, hex(address)) for address in ids],
-                "lines": [-line for line in stack[1::2]] if stats.profile_lines else None,
-                "weight": weight,
-                "thread": thread,
-                "resident_kb": resident_kb,
-            }
-        )
+    samples = samples_of(stats, stats.adr_dict)
     return {"samples": samples, "tree": stats.get_tree().name, "argv": stats.getargv()}
 
 
 if sys.argv[1] == "record":
     record(sys.argv[2])
-    print(json.dumps({name: read(os.path.join(sys.argv[2], name)) for name in MODES}))
+    print(json.dumps({name: parse(os.path.join(sys.argv[2], name)) for name in MODES}))
 else:
     print(json.dumps([read(path) for path in sys.argv[2:]]))
