@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import subprocess
 import time
@@ -15,6 +16,7 @@ from support.targets import LIBC, PROGRAMS, attempts, compile_c, running, script
 pytestmark = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
 
 PTRACE_SEIZE = 0x4206
+BETWEEN_PROGRAMS = re.compile("is ending|has already ended|keeps changing|is not Python")
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +34,7 @@ def harm_done(profiler, python, library, name):
             while target.poll() is None:
                 dump = [profiler, "dump", "-p", str(target.pid)]
                 done = subprocess.run(dump, capture_output=True, text=True, check=False)
-                assert done.returncode == 0 or "end" in done.stderr or "not Python" in done.stderr
+                assert done.returncode == 0 or BETWEEN_PROGRAMS.search(done.stderr), done.stderr
                 seen += f"{name} (hazards.py" in done.stdout
             harm = int(target.stdout.read())
         if harm or seen >= 3:
@@ -141,11 +143,11 @@ def test_a_process_that_comes_and_goes(stackweave, python):
     )
     chance = random.Random(1)
     with started([python.path, "-S", "-c", code]) as target:
-        for _ in range(12):
+        for _ in range(20):
             time.sleep(chance.uniform(0, 0.02))
             dump = [stackweave, "dump", "-l", "-p", str(target.pid)]
             done = subprocess.run(dump, capture_output=True, text=True, timeout=60, check=False)
-            assert done.returncode == 0 or "keeps changing" in done.stderr, done.stderr
+            assert done.returncode == 0 or BETWEEN_PROGRAMS.search(done.stderr), done.stderr
         os.set_blocking(target.stdout.fileno(), False)
         target.stdout.buffer.read()
         os.set_blocking(target.stdout.fileno(), True)

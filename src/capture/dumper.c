@@ -6,6 +6,7 @@
 #include "os/access.h"
 #include "os/proc.h"
 
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -43,6 +44,14 @@ static enum outcome try_process(struct sw_studio *studio, const struct sw_proc_s
     return outcome;
 }
 
+/* For its first millisecond, Python has not loaded its library yet. */
+static bool may_be_starting(pid_t pid)
+{
+    char name[32];
+    sw_proc_thread_name(pid, name, sizeof name);
+    return strstr(name, "python");
+}
+
 /* Leaves the error empty for a process that merely has no VM. */
 static bool add_process(struct sw_studio *studio, pid_t pid, struct sw_error *error)
 {
@@ -55,7 +64,8 @@ static bool add_process(struct sw_studio *studio, pid_t pid, struct sw_error *er
             sw_proc_status(pid, &status) ? try_process(studio, &status) : CHANGED;
         if (outcome == REFUSED)
             *error = studio->session.warning;
-        if (outcome != CHANGED)
+        if (outcome != CHANGED &&
+            (outcome != NO_VM || tries == EXEC_TRIES - 1 || !may_be_starting(pid)))
             return outcome == DUMPED;
         usleep(EXEC_REST_US);
     }

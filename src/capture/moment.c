@@ -290,13 +290,11 @@ static void explain_refusal(struct sw_subject *subject, pid_t tid)
 bool sw_moment_take(struct sw_subject *subject, bool may_stop)
 {
     struct moment moment = {subject, &subject->studio->intake, may_stop, .grip = {0}};
-    struct sw_process *process = subject->process;
-    uint32_t generation = process->generation;
-    for (int tries = TRIES; process->generation == generation; tries--) {
+    for (int tries = TRIES; !sw_subject_has_changed(subject); tries--) {
         list_threads(subject);
         moment.may_stop &= tries > 0;
         survey(&moment);
-        if (process->generation != generation)
+        if (sw_subject_has_changed(subject))
             break;
         sw_portrait_rehearse(subject);
         uint64_t rehearsed = subject->sample_count;
@@ -307,9 +305,9 @@ bool sw_moment_take(struct sw_subject *subject, bool may_stop)
         moment.is_thorough = true;
     }
     SW_VECTOR_EACH (pose, &subject->poses)
-        if (process->generation == generation)
+        if (!sw_subject_has_changed(subject))
             complete(subject, pose);
     if (moment.refused_tid)
         explain_refusal(subject, moment.refused_tid);
-    return process->generation == generation;
+    return !sw_subject_has_changed(subject);
 }

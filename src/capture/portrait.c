@@ -204,7 +204,8 @@ static void portray(struct sw_subject *subject, struct sw_dump *dump, uint64_t s
 static void rehearse(struct sw_subject *subject, uint64_t since)
 {
     struct sw_dump scratch = {0};
-    portray(subject, &scratch, since);
+    if (!sw_subject_has_changed(subject))
+        portray(subject, &scratch, since);
     sw_dump_free(&scratch);
 }
 

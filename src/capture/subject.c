@@ -110,7 +110,8 @@ void sw_studio_close(struct sw_studio *studio)
 void sw_subject_open(struct sw_subject *subject, struct sw_studio *studio,
                      struct sw_process *process)
 {
-    *subject = (struct sw_subject){studio, process, "", .frozen.live = process->space.memory};
+    *subject = (struct sw_subject){studio, process, "", process->generation,
+                                   .frozen.live = process->space.memory};
     studio->subject = subject;
 }
 

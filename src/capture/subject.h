@@ -43,6 +43,7 @@ struct sw_subject {
     struct sw_studio *studio;
     struct sw_process *process;
     const char *command;
+    uint32_t generation; /* of the program that the poses refer to */
     SW_VECTOR(struct sw_pose) poses;
     struct sw_map by_tid; /* index + 1 */
     uint64_t sample_count;
@@ -57,6 +58,12 @@ void sw_studio_close(struct sw_studio *studio);
 void sw_subject_open(struct sw_subject *subject, struct sw_studio *studio,
                      struct sw_process *process);
 void sw_subject_close(struct sw_subject *subject);
+
+/* Once it has ended or run exec, its VM is gone, and the poses must not be used. */
+static inline bool sw_subject_has_changed(const struct sw_subject *subject)
+{
+    return subject->process->generation != subject->generation;
+}
 
 /* Adding moves the other poses. The second returns NULL for a thread that was not added. */
 struct sw_pose *sw_subject_add(struct sw_subject *subject, pid_t tid, pid_t inner_tid);

@@ -91,6 +91,9 @@ bool sw_access_can_read(pid_t pid, struct sw_error *error)
     if (process_vm_readv(sw_proc_living_thread(pid), &local, 1, &remote, 1, 0) >= 0 ||
         errno == EFAULT)
         return true;
+    /* It has no memory, and is not one of the kernel's own, which descend from process 2. */
+    if (errno == ESRCH && pid != 2 && status.parent != 2)
+        return sw_fail(error, "process %d is ending", pid);
     return explain_denial(pid, &status, error);
 }
 
