@@ -163,6 +163,11 @@ def test_a_differential_file_is_refused(reader):
     assert "two counts" in reader.refusal(b"a;b 10 20\na;c 5 0\n")
 
 
-def test_a_very_deep_stack_is_one_long_line(reader):
-    stack = ";".join(f"f (a.py:{line})" for line in range(1, 100_001))
-    assert reader.folded(f"{stack} 2\n".encode()) == {stack: 2}
+@pytest.mark.parametrize(("before", "frame"), [("", "f (a.py:{})"), ("# deep\n", "f{}")])
+def test_a_very_deep_stack_is_one_long_line(reader, before, frame):
+    stack = ";".join(map(frame.format, range(1, 50_001)))
+    assert reader.folded(f"{before}{stack} 2\n".encode()) == {stack: 2}
+
+
+def test_a_long_line_of_something_else_is_refused(reader):
+    assert "no line is a stack and a count" in reader.refusal(b"a=1;" * 50_000 + b"\n")

@@ -27,6 +27,15 @@ def test_stacks_and_threads_survive_any_chain_of_formats(reader, tmp_path, seed)
     assert reader.folded(path, "--no-native", *mode) == python_only
 
 
+@pytest.mark.parametrize("name", READ_BACK)
+def test_a_marker_for_c_frames_is_still_hidden_with_them(reader, tmp_path, name):
+    gap = weave.marker("[unwinding gap]", weave.FOR_NATIVE)
+    source = weave.Recording().add(2, weave.own("f", 3), gap).save(tmp_path / "in")
+    assert reader.folded(reader.convert(source, f"out.{name}"), "--no-native") == {
+        "f (job.py:3)": 2
+    }
+
+
 @pytest.mark.parametrize("name", ["pprof", "speedscope"])
 def test_times_and_rate_survive(reader, tmp_path, name):
     source = scene.scene().save(tmp_path / "in")

@@ -35,16 +35,16 @@ bool sw_folded_sniff(struct sw_bytes start)
     if (sw_scan_starts(start, "# austin: ") || sw_folded_opens_command(start))
         return true;
     const char *ending = sw_scan_has(start, "\n") ? "\n" : "\r";
-    if (is_partial && !sw_scan_has(start, ending))
-        return sw_scan_has(start, ");") && !memchr(start.data, 0, start.size) &&
-               !sw_scan_has(start, "\"");
     while (start.size) {
         bool is_last = !sw_scan_has(start, ending);
         struct sw_bytes text = sw_scan_take_until(&start, ending);
         struct sw_folded_line line;
         if (is_comment(text))
             continue;
-        if (!sw_folded_parse(text, &line))
+        if (is_last && is_partial && text.size > SW_SNIFF_SIZE / 2)
+            nested += sw_scan_has(text, ";") && !memchr(text.data, 0, text.size) &&
+                      !sw_scan_has(text, "\"");
+        else if (!sw_folded_parse(text, &line))
             stray += !is_last || !(is_partial || nested || sw_scan_has(text, ";"));
         else if (sw_scan_has(line.stack, ";") || sw_scan_has(line.stack, ".py:"))
             nested++;
@@ -187,6 +187,18 @@ static void settle_unit(struct reader *reader)
     }
 }
 
+static void note_strays(const struct reader *reader)
+{
+    if (reader->stray_count == 1)
+        sw_import_note(reader->import.reading,
+                       "line %zu is left out, as it is not a stack and a count",
+                       reader->first_stray);
+    else if (reader->stray_count)
+        sw_import_note(reader->import.reading,
+                       "line %zu and %s more are left out, as they are not a stack and a count",
+                       reader->first_stray, sw_text_number(reader->stray_count - 1).text);
+}
+
 bool sw_folded_read(struct sw_reading *reading, struct sw_error *error)
 {
     struct reader reader = {.import.reading = reading};
@@ -195,18 +207,14 @@ bool sw_folded_read(struct sw_reading *reading, struct sw_error *error)
     const char *fault = read_lines(&reader, &count_may_be_cut);
     settle_unit(&reader);
     sw_import_finish(&reader.import, fault);
-    if (reader.stray_count == 1)
-        sw_import_note(reading, "line %zu is left out, as it is not a stack and a count",
-                       reader.first_stray);
-    else if (reader.stray_count)
-        sw_import_note(reading,
-                       "line %zu and %s more are left out, as they are not a stack and a count",
-                       reader.first_stray, sw_text_number(reader.stray_count - 1).text);
+    note_strays(&reader);
     if (count_may_be_cut)
         sw_import_note(reading, "the last line has no ending, so the file may be cut off");
     sw_strings_free(&reader.spellings);
     SW_VECTOR_FREE(&reader.frames);
     SW_VECTOR_FREE(&reader.unfinished);
+    if (!reader.stack_count && reader.stray_count)
+        return sw_fail(error, "it starts like folded stacks, but no line is a stack and a count");
     return reader.stack_count < 2 || reader.two_count_stacks < reader.stack_count ||
            sw_fail(error, "every stack has two counts, as in a difference of two profiles; give "
                           "`stackweave diff` the two themselves");
