@@ -51,7 +51,7 @@ static void load(struct sw_source_lines *lines, struct sw_source_origin *origin)
 void sw_source_lines_add(struct sw_source_lines *lines, struct sw_profile *profile,
                          const struct sw_frame *frame)
 {
-    size_t number = sw_map_get(&lines->by_file, frame->file);
+    size_t number = lines->origins.items ? sw_map_get(&lines->by_file, frame->file) : 0;
     if (!number || frame->line <= 0 || sw_profile_source(profile, frame->file, frame->line))
         return;
     struct sw_source_origin *origin = &lines->origins.items[number - 1];

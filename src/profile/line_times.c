@@ -70,6 +70,10 @@ struct sw_line_times sw_line_times_of(const struct sw_profile *profile,
     struct sw_line_times times = {0};
     SW_AUTO_FREE struct place *places = sw_alloc(profile->stacks.count + 1, sizeof *places);
     place_stacks(&times, profile, filter, places);
+    if (!times.lines.items) {
+        times.all = sw_profile_amount(profile, filter->mode);
+        return times;
+    }
     SW_VECTOR_EACH (span, &profile->spans) {
         if (!sw_mode_counts(filter->mode, span->state))
             continue;
