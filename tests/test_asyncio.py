@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 from support.cores import kernel_core, small
 from support.dumps import by_name, dump_json, dump_until, run_dump
-from support.targets import PROGRAMS, attempts, record, running, script
+from support.targets import PROGRAMS, attempts, compile_c, record, running, script
 
 with_tasks = pytest.mark.pythons(min=(3, 11))
 newest = pytest.mark.pythons(min=(3, 11), newest=1)
@@ -151,12 +151,15 @@ def test_every_output_shows_tasks_and_keeps_their_names_text(stackweave, python,
 
 
 @pytest.mark.pythons(names=["3.11", "3.13", "3.14t", "3.15"])
-def test_a_chain_is_never_a_mixture_of_two(stackweave, python):
+def test_a_chain_is_never_a_mixture_of_two(stackweave, python, tmp_path, monkeypatch):
+    shim = compile_c(tmp_path / "slow.so", "-shared", "-fPIC", PROGRAMS / "slow_reads.c")
     source = (PROGRAMS / "async_churn.py").read_text().splitlines()
     samples = Counter()
     with running(script(python, "async_churn.py")) as process:
+        monkeypatch.setenv("LD_PRELOAD", str(shim))
         for _ in attempts("many chains of both kinds"):
-            profile, _ = record(stackweave, "--async", "-p", process.pid, "-r", 200, "-d", 0.4)
+            options = "--async", "--nonblocking", "-r", 200, "-d", 0.4
+            profile, _ = record(stackweave, *options, "-p", process.pid)
             for stack, count in profile.items():
                 own = [frame for frame in stack if frame.file.endswith("async_churn.py")]
                 kinds = {k for frame in own for k in re.findall(r"_([ab])\(", source[frame.line - 1])}
@@ -166,7 +169,7 @@ def test_a_chain_is_never_a_mixture_of_two(stackweave, python):
                         samples[own[1].name, *kinds] += count
                     else:  # a child that has not begun may have no awaiter yet
                         assert source[own[0].line - 1].startswith("async def middle_"), stack
-            if len(samples) == 4 and min(samples.values()) >= 15:
+            if len({kind for _, kind in samples}) == 2 and samples.total() >= 60:
                 break
 
 
@@ -280,6 +283,30 @@ def test_tasks_of_a_python_class_are_said_to_be_missing(stackweave, python):
         done = run_dump(stackweave, "--async", "-p", process.pid)
     assert "Its event loop has 1 task," in done.stdout
     assert "a class written in Python" in done.stderr
+
+
+@newest
+def test_tasks_nested_beyond_the_limit_are_all_counted(stackweave, python):
+    program = """if 1:
+        import asyncio, lifecycle
+        async def link(depth):
+            if not depth:
+                asyncio.get_running_loop().call_soon(lifecycle.ready)
+            await asyncio.create_task(link(depth - 1) if depth else asyncio.sleep(300))
+        asyncio.run(link(1000))"""
+    with running([python.path, "-B", "-c", program], cwd=PROGRAMS) as process:
+        (thread,) = dump_until(stackweave, "--async", "-p", process.pid, until=is_idle)
+        text = run_dump(stackweave, "--async", "-p", process.pid).stdout
+    assert sum(group["count"] for group in thread["tasks"]) == 1002
+    assert ", 255 deep\n" in text
+    assert ", 256 deep" not in text
+
+
+@newest
+def test_a_dump_says_when_there_is_no_loop(stackweave, python):
+    with running(script(python, "plain_loop.py")) as process:
+        done = run_dump(stackweave, "--async", "-p", process.pid)
+    assert "no thread runs an asyncio event loop" in done.stderr
 
 
 @pytest.mark.pythons(names=["2.7", "3.10"])

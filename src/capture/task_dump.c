@@ -153,9 +153,11 @@ bool sw_task_dump_fill(struct sw_still *still, struct sw_error *error)
         survey = tasks->survey(reader);
     }
     list_tasks(still, survey);
-    bool is_whole = !survey->problem.message[0];
+    bool is_whole = !survey->problem.message[0] && survey->loop_threads.count;
     if (!is_whole)
-        *error = survey->problem;
+        sw_fail(error, "%s",
+                survey->problem.message[0] ? survey->problem.message
+                                           : "no thread runs an asyncio event loop");
     tasks->close(reader);
     return is_whole;
 }

@@ -3,5 +3,6 @@
 
 #include "capture/still.h"
 
-/* Fills in each shown thread's `tasks`. Fails, saying why, if some or all cannot be read. */
+/* Fills in each shown thread's `tasks`. Fails, saying why, if there is no loop, or if some or
+ * all of its tasks cannot be read. */
 bool sw_task_dump_fill(struct sw_still *still, struct sw_error *error);

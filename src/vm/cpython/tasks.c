@@ -7,6 +7,8 @@
 #include "vm/cpython/steps.h"
 #include "vm/cpython/task_list.h"
 
+#include <string.h>
+
 enum {
     TRIES = 12,
     TASKS_PER_CHECK = 256,
@@ -240,6 +242,24 @@ static void forget_all_but(struct sw_task_reader *reader, uint64_t survey)
     SW_VECTOR_FREE(&gone);
 }
 
+/* Tasks that stood still at the last survey can wait. The others may soon be gone. */
+static void put_restless_first(struct sw_task_reader *reader, uint64_t last_began_at)
+{
+    sw_cpython_objects *tasks = &reader->list.tasks;
+    sw_cpython_objects calm = {0};
+    size_t restless = 0;
+    SW_VECTOR_EACH (address, tasks) {
+        const struct known *known = sw_map_get_pointer(&reader->known, *address);
+        if (known && known->chain && known->read_at < last_began_at)
+            SW_VECTOR_PUSH(&calm, *address);
+        else
+            tasks->items[restless++] = *address;
+    }
+    if (calm.count)
+        memcpy(tasks->items + restless, calm.items, calm.count * sizeof *calm.items);
+    SW_VECTOR_FREE(&calm);
+}
+
 static const struct sw_vm_survey *survey(struct sw_task_reader *reader)
 {
     struct sw_asyncio *asyncio = &reader->asyncio;
@@ -249,10 +269,11 @@ static const struct sw_vm_survey *survey(struct sw_task_reader *reader)
     result->entries.count = result->loop_threads.count = 0;
     result->wanted_library = NULL;
     result->problem.message[0] = 0;
-    reader->began_at = ++reader->clock;
     sw_asyncio_begin(asyncio);
     if (!asyncio->refusal.message[0])
         sw_task_list_fill(&reader->list, asyncio, result);
+    put_restless_first(reader, reader->began_at);
+    reader->began_at = ++reader->clock;
     for (size_t i = 0; i < tasks->count && !asyncio->refusal.message[0]; i++) {
         if (i % TASKS_PER_CHECK == 0) {
             check(reader, tasks->items + i, SW_MIN(tasks->count - i, TASKS_PER_CHECK));
