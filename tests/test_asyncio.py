@@ -139,7 +139,9 @@ def test_every_output_shows_tasks_and_keeps_their_names_text(stackweave, python,
     assert f'Task "{name}"\n' in dumped
     assert 'also awaited by: 2 tasks "second", "waits" (wait)\n' in dumped
     assert "    [37 more of the same]\n" in dumped
-    assert re.search(r"Where tasks wait.*\n  async_scenes.py:\d+ forever . Event.wait ", done.stderr)
+    assert re.search(
+        r"Where tasks wait.*\n  async_scenes.py:\d+ forever . Event.wait ", done.stderr
+    )
     stacks = {tuple(frame.name for frame in stack) for stack in profile}
     crowd = ("[awaiting]", "[task gathers]", "gathers", "[task crowd-*]", "forever", "Event.wait")
     assert crowd in stacks
@@ -162,7 +164,9 @@ def test_a_chain_is_never_a_mixture_of_two(stackweave, python, tmp_path, monkeyp
             profile, _ = record(stackweave, *options, "-p", process.pid)
             for stack, count in profile.items():
                 own = [frame for frame in stack if frame.file.endswith("async_churn.py")]
-                kinds = {k for frame in own for k in re.findall(r"_([ab])\(", source[frame.line - 1])}
+                kinds = {
+                    k for frame in own for k in re.findall(r"_([ab])\(", source[frame.line - 1])
+                }
                 if stack[0].name == "[awaiting]" and kinds:
                     assert len(kinds) == 1, stack
                     if own[0].name == "main":

@@ -14,7 +14,7 @@ struct sw_sampler {
     struct sw_intake intake;
     struct sw_schedule schedule;
     struct sw_task_watch *tasks; /* or NULL */
-    size_t running; /* threads, at this tick */
+    size_t running;              /* threads, at this tick */
     uint64_t next_flush_ns;
     bool has_news; /* for the scribe, which was busy */
     atomic_bool must_return;

@@ -25,7 +25,7 @@ struct sw_scribe {
     struct sw_error error;
     struct sw_profile profile;
     struct sw_namer namer;
-    struct sw_map trails; /* of living threads */
+    struct sw_map trails;       /* of living threads */
     SW_VECTOR(uint32_t) labels; /* their frames */
 };
 

@@ -76,7 +76,9 @@ bool sw_stepper_look(struct sw_stepper *stepper, struct sw_thread *thread)
     struct sw_session *session = thread->process->session;
     if (stepper->generation != thread->process->generation) {
         sw_stepper_end(stepper, session);
-        *stepper = (struct sw_stepper){.tid = stepper->tid, .thread = stepper->thread, .is_listed = stepper->is_listed,
+        *stepper = (struct sw_stepper){.tid = stepper->tid,
+                                       .thread = stepper->thread,
+                                       .is_listed = stepper->is_listed,
                                        .generation = thread->process->generation};
     }
     if (!thread->asleep && session->now_ns - stepper->read_ns < LOOK_EVERY_NS)

@@ -18,8 +18,8 @@ struct sw_stretch {
     bool is_of_loop;
     struct sw_moment start, end;
     uint64_t first_seen_ns;
-    uint64_t asleep_ns;                  /* since it was first seen */
-    uint64_t judged_ns;                  /* when the verdict was last checked */
+    uint64_t asleep_ns;                 /* since it was first seen */
+    uint64_t judged_ns;                 /* when the verdict was last checked */
     uint64_t first_cpu_ns, last_cpu_ns; /* the thread's, at the first and last verdict */
     struct sw_heavy_path path;
 };

@@ -41,7 +41,8 @@ static uint64_t key_of(const struct sw_vm_task_entry *entry, uint64_t parent_key
 {
     const struct sw_vm_task *task = entry->task;
     uint64_t key = mix(mix(parent_key, (uint64_t)entry->tid), task->phase);
-    key = mix(mix(key, (uintptr_t)task->awaited), entry->parent ? (uintptr_t)task->awaiters->via : 0);
+    key =
+        mix(mix(key, (uintptr_t)task->awaited), entry->parent ? (uintptr_t)task->awaiters->via : 0);
     for (uint32_t i = 0; i < task->place_count; i++)
         key = mix(mix(key, (uintptr_t)task->places[i].function), (uint64_t)task->places[i].line);
     if (!by_name)

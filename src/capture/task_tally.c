@@ -59,7 +59,7 @@ void sw_task_tally_set(struct sw_task_tally *tally, struct sw_process *process,
         size_t number = sw_map_get(&tally->by_key, kind->key);
         if (!number) {
             const struct sw_thread *thread =
- sw_map_get_pointer(&process->threads, (uint64_t)kind->example->tid);
+                sw_map_get_pointer(&process->threads, (uint64_t)kind->example->tid);
             size_t parent = kind->parent ? sw_map_get(&tally->by_key,
                                                       sorting->kinds.items[kind->parent - 1].key)
                                          : 0;

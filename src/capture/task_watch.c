@@ -100,8 +100,9 @@ static struct sw_stepper *stepper_of(struct sw_task_watch *watch, const struct s
     struct sw_stepper *stepper = sw_map_get_pointer(&watch->steppers, thread->id);
     if (!stepper) {
         stepper = SW_NEW(struct sw_stepper);
-        *stepper = (struct sw_stepper){
-            .tid = thread->task.tid, .thread = thread->id, .generation = thread->process->generation};
+        *stepper = (struct sw_stepper){.tid = thread->task.tid,
+                                       .thread = thread->id,
+                                       .generation = thread->process->generation};
         sw_map_put(&watch->steppers, thread->id, (uintptr_t)stepper);
     }
     return stepper;

@@ -55,7 +55,8 @@ static struct sw_stall_site blame(const struct sw_profile *profile, const sw_fra
             site.line = frame;
             site.call = NULL;
         } else if (!(frame->flags & SW_FRAME_FOR_NATIVE) &&
-                   (!site.call || (!has_symbol(profile, site.call) && has_symbol(profile, frame)))) {
+                   (!site.call ||
+                    (!has_symbol(profile, site.call) && has_symbol(profile, frame)))) {
             site.call = frame;
         }
     }

@@ -114,7 +114,8 @@ static struct sw_task_group take_task(struct collection *collection, uint32_t *s
     struct sw_task_group group = {.phase = phase_at(profile, *stack)};
     uint32_t last = group.phase == SW_PHASE_WAITING ? *stack : stacks[*stack - 1].caller;
     uint32_t first = last;
-    for (; first && !begins_task(profile, stacks[first - 1].frame); first = stacks[first - 1].caller)
+    for (; first && !begins_task(profile, stacks[first - 1].frame);
+         first = stacks[first - 1].caller)
         if (++group.frame_count == FRAME_LIMIT)
             break;
     group.frames = sw_arena_alloc(collection->arena, (group.frame_count + 1) * sizeof(uint32_t));

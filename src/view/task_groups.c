@@ -111,7 +111,8 @@ static void write_group(struct page *page, const struct sw_task_group *group)
     }
     if (group->awaited && !group->frame_count) {
         SW_AUTO_FREE char *type = sw_text_printable(group->awaited);
-        sw_output_format(page->output, "%*s[a %s, whose frames cannot be read]\n", indent, "", type);
+        sw_output_format(page->output, "%*s[a %s, whose frames cannot be read]\n", indent, "",
+                         type);
     }
 }
 

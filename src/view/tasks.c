@@ -32,7 +32,8 @@ void sw_tasks_write(const struct sw_dump *dump, const struct sw_dump_thread *thr
 void sw_tasks_write_json(const struct sw_dump *dump, const struct sw_dump_thread *thread,
                          struct sw_output *output)
 {
-    sw_task_groups_write_json(&(struct sw_task_view){.names = &dump->names}, &thread->tasks, output);
+    sw_task_groups_write_json(&(struct sw_task_view){.names = &dump->names}, &thread->tasks,
+                              output);
 }
 
 /* "job.py:18 query → execute". The caller frees it. */
@@ -150,9 +151,9 @@ void sw_report_tasks(const struct sw_report *report, struct sw_output *output)
     write_stall_sites(report, output);
     SW_VECTOR_EACH (loop, &loops.all) {
         SW_AUTO_FREE char *thread = sw_thread_title(profile, loop->thread);
-        SW_AUTO_FREE char *heading =
-            sw_format_text("The loop of %s has %s tasks on average, outermost coroutine first:",
-                           thread, sw_text_tasks(sw_task_groups_total(&loop->groups)).text);
+        SW_AUTO_FREE char *heading = sw_format_text(
+            "The loop of %s has %s tasks on average, outermost coroutine first:", thread,
+            sw_text_tasks(sw_task_groups_total(&loop->groups)).text);
         sw_report_heading(report, heading, output);
         left_out += sw_task_groups_write(&view, &loop->groups, output);
     }

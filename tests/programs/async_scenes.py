@@ -122,7 +122,9 @@ async def spawn_all():
     spawn("done", asyncio.sleep(0))
     if sys.version_info >= (3, 12):
         loop = asyncio.get_running_loop()
-        spawn("eager", nested(3), make=lambda c, name: asyncio.eager_task_factory(loop, c, name=name))
+        spawn(
+            "eager", nested(3), make=lambda c, name: asyncio.eager_task_factory(loop, c, name=name)
+        )
     spawn_awaiters()
 
 

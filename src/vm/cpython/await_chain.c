@@ -40,7 +40,8 @@ static bool read_name(struct draft *draft, uint64_t address)
         return snprintf(draft->name, sizeof draft->name, "Task-%" PRId64, number) > 0;
     }
     struct sw_cpython_string text = {.address = address, .limit = sizeof draft->name};
-    bool is_read = kind == SW_OBJECT_TEXT && sw_cpython_strings_read(&asyncio->cached_heap, &text, 1);
+    bool is_read =
+        kind == SW_OBJECT_TEXT && sw_cpython_strings_read(&asyncio->cached_heap, &text, 1);
     if (is_read) {
         sw_cpython_string_to_utf8(&text, draft->name, sizeof draft->name);
         sw_note_word(&asyncio->notebook, address + asyncio->runtime.layout.text.length);
@@ -103,8 +104,9 @@ static enum link read_coroutine(struct draft *draft, uint64_t *object)
     if (state > at->executing)
         return LINK_FINISHED;
     uint64_t frame = *object + at->frame;
-    struct sw_code *code = sw_asyncio_code(
-        asyncio, sw_note_word(notebook, frame + layout->frame.code) & ~(uint64_t)REFERENCE_TAG_MASK);
+    struct sw_code *code =
+        sw_asyncio_code(asyncio, sw_note_word(notebook, frame + layout->frame.code) &
+                                     ~(uint64_t)REFERENCE_TAG_MASK);
     if (!code || !code->is_generator || state < at->created)
         return LINK_TORN;
     struct sw_vm_place *place = &draft->places[task->place_count++];
@@ -159,6 +161,7 @@ static void read_waiter(struct draft *draft)
     struct sw_chain *chain = &draft->chain;
     chain->waiter = sw_asyncio_member(asyncio, chain->task.address, asyncio->layout->waiter);
     struct sw_object waiter = sw_asyncio_object(asyncio, chain->waiter);
+    chain->awaits_task = waiter.kind == SW_OBJECT_TASK;
     if (!waiter.address ||
         (sw_object_is_future(waiter) && sw_asyncio_is_done(asyncio, waiter.address)))
         chain->task.phase = SW_PHASE_READY;

@@ -11,6 +11,7 @@ struct sw_chain {
     uint64_t loop;
     uint64_t waiter;        /* the future on which it is suspended, or zero */
     uint64_t parent_waiter; /* if nonzero, what its first awaiter's `waiter` must be */
+    bool awaits_task;       /* `waiter` is one */
 };
 
 enum sw_chain_outcome {

@@ -12,10 +12,8 @@ enum {
 static const struct relay {
     const char *function, *via;
 } relays[] = {
-    {"gather.<locals>._done_callback", "gather"},
-    {"_wait.<locals>._on_completion", "wait"},
-    {"shield.<locals>._inner_done_callback", "shield"},
-    {"_release_waiter", "wait_for"},
+    {"gather.<locals>._done_callback", "gather"},       {"_wait.<locals>._on_completion", "wait"},
+    {"shield.<locals>._inner_done_callback", "shield"}, {"_release_waiter", "wait_for"},
     {"TaskGroup._on_task_done", "TaskGroup"},
 };
 

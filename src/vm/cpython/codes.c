@@ -11,7 +11,7 @@ enum {
     WITNESS_LIMIT = 256,
     GENERATOR_FLAGS = 0x20 | 0x80 | 0x200, /* with coroutines and asynchronous generators */
     COROUTINE_FLAG = 0x80,
-    FIRST_COPY = 8,                        /* in _PyCodeArray, after its length */
+    FIRST_COPY = 8, /* in _PyCodeArray, after its length */
 };
 
 enum part {

@@ -43,7 +43,7 @@ struct sw_code {
     bool is_fresh;   /* read while its thread stood still, for the sample now being taken */
     unsigned doubts; /* stacks that it did not fit, since it was last confirmed */
     bool is_generator, is_coroutine, has_sites; /* a coroutine is a generator too */
-    unsigned steady_streak; /* suspect calls in a row on which it stood still */
+    unsigned steady_streak;                     /* suspect calls in a row on which it stood still */
     struct sw_known_call {
         int64_t offset;
         const struct sw_vm_function *callee;

@@ -12,9 +12,11 @@ uint64_t sw_cpython_step_number(struct sw_vm *vm, struct sw_vm_thread *thread, u
     struct sw_reader *reader = &python->heap.memory->reader;
     uint8_t bytes[SW_CPYTHON_STRUCT_LIMIT + 8];
     size_t size = SW_MAX(SW_MAX(at->context_version, at->tid), at->top) + 8;
-    if (*memo && sw_read(reader, *memo, bytes, size) && sw_load_int(bytes, at->tid) == thread->tid &&
-        sw_cpython_state_is_busy(layout, &(struct sw_cpython_state){
-                                             .address = *memo, .top = sw_load_word(bytes, at->top)}))
+    if (*memo && sw_read(reader, *memo, bytes, size) &&
+        sw_load_int(bytes, at->tid) == thread->tid &&
+        sw_cpython_state_is_busy(
+            layout,
+            &(struct sw_cpython_state){.address = *memo, .top = sw_load_word(bytes, at->top)}))
         return sw_load_word(bytes, at->context_version);
     struct sw_cpython_state states[SW_STATES_PER_THREAD];
     size_t count = sw_cpython_states(python, reader, thread, states);
@@ -39,10 +41,8 @@ static const struct {
     const char *name_end, *in_file;
     enum meaning meaning;
 } landmarks[] = {
-    {"Handle._run", "asyncio", MEANS_STEP},
-    {"._run_once", "", MEANS_LOOP},
-    {".run_forever", "", MEANS_LOOP},
-    {".run_until_complete", "", MEANS_LOOP},
+    {"Handle._run", "asyncio", MEANS_STEP},     {"._run_once", "", MEANS_LOOP},
+    {".run_forever", "", MEANS_LOOP},           {".run_until_complete", "", MEANS_LOOP},
     {"Runner.run", "asyncio", MEANS_LOOP_IN_C},
 };
 

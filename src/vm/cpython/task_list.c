@@ -165,7 +165,8 @@ static void search_interpreter(struct search *search, uint64_t interpreter)
     bool has_loop = false;
     struct sw_cpython_state state = {
         .next = sw_read_word(reader, interpreter + layout->interpreter.threads)};
-    while (states.count < STATE_LIMIT && sw_cpython_read_state(layout, reader, state.next, &state) &&
+    while (states.count < STATE_LIMIT &&
+           sw_cpython_read_state(layout, reader, state.next, &state) &&
            state.interpreter == interpreter) {
         SW_VECTOR_PUSH(&states, state.address);
         has_loop |= add_loop(search, &state);

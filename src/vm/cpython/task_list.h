@@ -15,7 +15,7 @@ struct sw_task_list {
     pid_t pid;
     sw_cpython_objects tasks; /* by address at first; some have ended, or been freed, by now */
     SW_VECTOR(struct sw_running_loop) loops;
-    struct sw_map by_loop; /* index + 1 */
+    struct sw_map by_loop;    /* index + 1 */
     struct sw_map registries; /* by interpreter, once it has imported asyncio */
 };
 

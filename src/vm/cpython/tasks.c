@@ -19,7 +19,7 @@ struct known {
     struct sw_chain *chain; /* NULL if it has to be read */
     uint64_t read_at, checked_at;
     uint64_t parent, parent_read_at; /* the awaiter that its facts last held together with */
-    uint64_t step; /* of its loop, at which its facts held; or zero */
+    uint64_t step;                   /* of its loop, at which its facts held; or zero */
     bool is_confirmed;               /* they have held at one instant */
     uint64_t survey;                 /* in which the members below were set */
     uint32_t entry, depth;           /* of `chain`: its index + 1, if it has one */
@@ -30,7 +30,7 @@ struct sw_task_reader {
     struct sw_asyncio asyncio;
     struct sw_task_list list;
     struct sw_vm_survey survey;
-    struct sw_map known;      /* by address */
+    struct sw_map known;       /* by address */
     SW_VECTOR(void *) retired; /* chains that this survey may still point to */
     uint64_t clock, began_at;
 };
@@ -123,7 +123,8 @@ static bool are_true_together(struct sw_task_reader *reader, struct known *child
     if (child->parent == parent->chain->task.address &&
         (child->parent_read_at == parent->read_at || brackets))
         return true;
-    if (parent->step && parent->step == sw_task_list_loop(&reader->list, parent->chain->loop)->steps.value) {
+    if (parent->step &&
+        parent->step == sw_task_list_loop(&reader->list, parent->chain->loop)->steps.value) {
         if (!confirm(reader, child, NULL))
             return false;
         if (child->step == parent->step)
@@ -222,6 +223,18 @@ static void add_task(struct sw_task_reader *reader, uint64_t address)
         discard(reader, known);
 }
 
+/* A task that was born after the list was made stands in for the one that ended before it was read.
+ */
+static void add_with_awaited(struct sw_task_reader *reader, uint64_t address)
+{
+    do {
+        add_task(reader, address);
+        const struct known *known = known_at(reader, address);
+        address = known->entry && known->chain->awaits_task ? known->chain->waiter : 0;
+    } while (address && !known_at(reader, address)->is_counted &&
+             reader->survey.entries.count < SW_TASK_LIMIT);
+}
+
 /* Forgets the tasks that the survey with this number did not meet. */
 static void forget_all_but(struct sw_task_reader *reader, uint64_t survey)
 {
@@ -279,7 +292,7 @@ static const struct sw_vm_survey *survey(struct sw_task_reader *reader)
             check(reader, tasks->items + i, SW_MIN(tasks->count - i, TASKS_PER_CHECK));
             sw_notebook_refresh(&asyncio->notebook);
         }
-        add_task(reader, tasks->items[i]);
+        add_with_awaited(reader, tasks->items[i]);
     }
     if (asyncio->refusal.message[0]) {
         result->entries.count = 0;
