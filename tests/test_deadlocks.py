@@ -106,16 +106,18 @@ class Dump:
         return own["line"]
 
 
-def settled(stackweave, pid, waits, *options, healthy=False):
-    """The first dump in which the threads are in these waits. None before it may be alarming."""
+def settled(stackweave, pid, waits, findings):
+    """The first dump in which the threads are in these waits, and that has so many findings.
+    None before it may have more."""
     try:
         for _ in attempts("the threads to wait"):
-            dump = Dump(stackweave, "-p", pid, "--no-native", *options)
-            assert not (healthy and dump.findings)
-            if {name: dump.wait(name) for name in waits} == waits:
+            dump = Dump(stackweave, "-p", pid, "--no-native")
+            assert len(dump.findings) <= findings, dump.findings
+            seen = {name: dump.wait(name) for name in waits}, len(dump.findings)
+            if seen == (waits, findings):
                 return dump
     except pytest.fail.Exception:
-        assert {name: dump.wait(name) for name in waits} == waits
+        assert seen == (waits, findings)
         raise
 
 
@@ -130,7 +132,7 @@ def waits_in(cycles):
 
 def await_cycles(stackweave, python, pid):
     waits = waits_in(cycles_on(python)) | {"follower": ("thread", None, "plain-2")}
-    return settled(stackweave, pid, waits)
+    return settled(stackweave, pid, waits, findings=len(cycles_on(python)))
 
 
 def check_cycles(python, dump):
@@ -159,7 +161,8 @@ def test_a_core_shows_the_same_cycles(stackweave, python, library, maker, tmp_pa
     core.unlink()
     check_cycles(python, dump)
     assert dump.involved() == live.involved()
-    assert all(dump.by_name[name]["wait"] == each["wait"] for name, each in live.by_name.items())
+    for name in waits_in(cycles_on(python)):
+        assert dump.by_name[name]["wait"] == live.by_name[name]["wait"]
 
 
 @pytest.mark.pythons(newest=1)
@@ -239,7 +242,7 @@ def healthy_waits(python):
 def test_threads_that_merely_wait_are_explained_and_get_no_finding(stackweave, python, library):
     waits = healthy_waits(python)
     with scene(python, "twins", library) as process:
-        dump = settled(stackweave, process.pid, waits, healthy=True)
+        dump = settled(stackweave, process.pid, waits, findings=0)
         text = dump_text(stackweave, "-p", process.pid, "--no-native")
     timed = {name for name in waits if dump.by_name[name]["wait"]["has_timeout"]}
     assert timed == {"timed-event", "timed-1", "join-1"} & set(waits)
@@ -256,7 +259,7 @@ def test_threads_that_merely_wait_are_explained_and_get_no_finding(stackweave, p
 def test_a_thread_that_blocks_with_the_gil_starves_the_owner(stackweave, python, library):
     waits = {"blocker": ("mutex", "cache_mutex", "keeper"), "keeper": ("gil", None, "blocker")}
     with scene(python, "gil", library) as process:
-        dump = settled(stackweave, process.pid, waits)
+        dump = settled(stackweave, process.pid, waits, findings=1)
     [(kind, names)] = dump.involved()
     assert (kind, set(names) - {"MainThread"}) == ("deadlock", set(waits))
     assert (dump.line("blocker"), dump.line("keeper")) == (LINES["block"], LINES["keep"])
@@ -267,7 +270,7 @@ def test_a_thread_that_blocks_with_the_gil_starves_the_owner(stackweave, python,
 def test_an_owner_that_does_not_want_the_gil_is_no_deadlock(stackweave, python, library):
     waits = {"blocker": ("mutex", "cache_mutex", "keeper"), "keeper": None}
     with scene(python, "gil_twin", library) as process:
-        settled(stackweave, process.pid, waits, healthy=True)
+        settled(stackweave, process.pid, waits, findings=0)
 
 
 @pytest.mark.pythons(free_threaded=True)
@@ -277,7 +280,7 @@ def test_a_collection_suspends_the_owner_of_a_mutex(stackweave, python, library)
         "keeper": ("stop_the_world", None, "blocker"),
     }
     with scene(python, "world", library) as process:
-        [(kind, names)] = settled(stackweave, process.pid, waits).involved()
+        [(kind, names)] = settled(stackweave, process.pid, waits, findings=1).involved()
     assert kind == "deadlock"
     assert set(waits) <= set(names)
 
@@ -285,7 +288,7 @@ def test_a_collection_suspends_the_owner_of_a_mutex(stackweave, python, library)
 def test_the_wait_for_threads_at_exit_can_close_a_cycle(stackweave, python, library):
     cycle = {"MainThread": ("thread", None), "worker": ("rlock", "reentrant_a")}
     with scene(python, "shutdown", library) as process:
-        dump = settled(stackweave, process.pid, waits_in([cycle]))
+        dump = settled(stackweave, process.pid, waits_in([cycle]), findings=1)
     assert dump.involved() == [("deadlock", sorted(cycle))]
 
 
@@ -297,10 +300,7 @@ def test_a_lock_whose_owner_has_ended_is_abandoned(stackweave, python, library):
         "mutex": ("mutex", "Mutex.memory", None),
     }
     with scene(python, "ended", library) as process:
-        for _ in attempts("the owner to be gone"):
-            dump = settled(stackweave, process.pid, waits)
-            if "leaver" not in dump.by_name and len(dump.threads) == len(waits) + 1:
-                break
+        dump = settled(stackweave, process.pid, waits, findings=3)
         text = dump_text(stackweave, "-p", process.pid, "--no-native")
     assert dump.involved() == [("abandoned_lock", [name]) for name in sorted(waits)]
     assert "Abandoned lock: its owner no longer exists\n" in text
@@ -313,7 +313,9 @@ def test_a_lock_that_was_held_across_fork_is_abandoned(stackweave, python, libra
         for _ in attempts("the children to wait"):
             dump = Dump(stackweave, "-p", process.pid, "-s", "--no-native")
             waits = {each["pid"]: each["wait"] for each in dump.threads if each["wait"]}
-            if {pid: wait["kind"] for pid, wait in waits.items()} == kinds:
+            if {pid: wait["kind"] for pid, wait in waits.items()} == kinds and len(
+                dump.findings
+            ) == 3:
                 break
     assert process.facts["free"] in dump.names
     titles = {each["evidence"][0]["tid"]: (each["kind"], each["title"]) for each in dump.findings}

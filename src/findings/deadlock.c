@@ -222,12 +222,16 @@ static void report_abandoned(const struct graph *graph, const struct node *end)
         !(wait->owner_is_gone || (wait->is_exclusive && end->member_count == graph->count)))
         return;
     SW_AUTO_FREE char *where = process_text(graph);
-    sw_findings_add(graph->findings, "abandoned_lock",
-                    "It was never released, or a suspended generator or task has it, or another "
-                    "thread had it when this process was forked.",
-                    "Abandoned lock%s: %s", where,
-                    wait->owner_is_gone ? "its owner no longer exists"
-                                        : "no thread is left to release it");
+    if (wait->owner_is_gone)
+        sw_findings_add(graph->findings, "abandoned_lock",
+                        "A thread ended without releasing it, or had it when another one forked.",
+                        "Abandoned lock%s: its owner no longer exists", where);
+    else
+        sw_findings_add(
+            graph->findings, "abandoned_lock",
+            "It was never released, or a suspended generator or task has it, or another "
+            "thread had it when this process was forked.",
+            "Abandoned lock%s: no thread is left to release it", where);
     add_thread(graph, end->thread, "", false);
     add_followers(graph, end);
 }
