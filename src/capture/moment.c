@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/proc.h"
 #include "os/processor.h"
+#include "os/system_calls.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -226,6 +227,18 @@ static bool try_moment(struct moment *moment)
     return sw_grip_develop(&moment->grip);
 }
 
+/* A deadlock on the GIL shows only if its waiter is not caught between two of its waits. */
+static bool may_hide_deadlock(struct sw_subject *subject)
+{
+    const struct sw_pose *holder = find_sleeping_holder(subject);
+    if (!holder || !sw_system_call_futex(&holder->call))
+        return false;
+    SW_VECTOR_EACH (pose, &subject->poses)
+        if (pose->id && (pose->state == SW_STATE_NO_GIL || pose->has_moved))
+            return true;
+    return false;
+}
+
 /* Whether another try may well be better. */
 static bool is_doubtful(const struct moment *moment)
 {
@@ -239,7 +252,7 @@ static bool is_doubtful(const struct moment *moment)
     }
     /* A recorder has a thread only for moments, and the GIL may have passed between two samples. */
     return moment->refused_tid || (holder_moved && holders > 1) ||
-           (lacks_c_frames && moment->may_stop);
+           (lacks_c_frames && moment->may_stop) || may_hide_deadlock(moment->subject);
 }
 
 /* A thread that ran may have led a sleeper's locks or variables to pages that were not copied. */
