@@ -24,6 +24,7 @@ struct sw_recorder_options {
     bool internals;       /* name the interpreter's own frames in full: lines, inlined functions */
     bool tasks;           /* follow asyncio tasks */
     bool source;          /* keep the text of the lines that were hit */
+    bool memory;          /* read resident memory over time, and charge its growth to stacks */
     /* For an engine that needs one; see tap/board.h. It is closed when the recording ends. */
     struct sw_board *board;
     bool is_own_process; /* the board's handler is in place here, and the engine gives out seats */
