@@ -60,9 +60,7 @@ target_link_options(stackweave-tap PRIVATE -fno-sanitize=all LINKER:-z,now,--gc-
 target_link_libraries(stackweave-tap Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(stackweave stackweave-tap)
 
-add_library(shared SHARED src/api/version.c)
-target_link_libraries(shared PRIVATE core)
-set_target_properties(shared PROPERTIES OUTPUT_NAME stackweave)
+include(cmake/libraries.cmake)
 
 if(SW_TESTS)
   enable_testing()

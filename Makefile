@@ -2,13 +2,18 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackweave
 PYTHON := $(CACHE)/venv/bin/python
 
-.PHONY: all demo test lint format bench fuzz clean
+PREFIX ?= /usr/local
+
+.PHONY: all install demo test lint format bench fuzz clean
 .NOTPARALLEL:
 
 all:
 	@scripts/setup.sh build
 	@test -f build/build.ninja || cmake -S . -B build -GNinja
 	@cmake --build build
+
+install: all
+	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
 
 demo: all
 	@scripts/setup.sh demo

@@ -61,7 +61,7 @@ def test_a_wrong_call_says_why_and_does_nothing(stackweave, tmp_path, words, mes
     ("out", "message"),
     [
         ("missing/x.svg", "missing/x.svg: No such file or directory\n  Create its folder"),
-        ("folder.svg", "folder.svg: Is a directory\n  Give -o the name of a file"),
+        ("folder.svg", "folder.svg: Is a directory\n  Give the name of a file with -o"),
         ("busy.svg", "busy.svg.weave exists"),
         ("/dev/fd/77", "Bad file descriptor"),
     ],

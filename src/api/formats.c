@@ -58,6 +58,12 @@ static const struct sw_format *find(const char *name, const char *path)
 
 const struct sw_format *sw_format_choose(const char *name, const char *path, struct sw_error *error)
 {
+    return sw_format_choose_by(name, path, "-f", error);
+}
+
+const struct sw_format *sw_format_choose_by(const char *name, const char *path, const char *means,
+                                            struct sw_error *error)
+{
     const struct sw_format *format = name || path ? find(name, path) : sw_format_at(0);
     if (format && format->write)
         return format;
@@ -70,8 +76,8 @@ const struct sw_format *sw_format_choose(const char *name, const char *path, str
     else if (name)
         sw_fail(error, "unknown format '%.200s'; the formats are %s", name, known);
     else
-        sw_fail(error, "cannot tell a format from the name '%.400s'; choose with -f from %s", path,
-                known);
+        sw_fail(error, "cannot tell a format from the name '%.400s'; choose with %s from %s", path,
+                means, known);
     return NULL;
 }
 

@@ -10,5 +10,9 @@ const struct sw_format *sw_format_at(size_t index);
 const struct sw_format *sw_format_choose(const char *name, const char *path,
                                          struct sw_error *error);
 
+/* The same, where a format is named by `means` other than -f. */
+const struct sw_format *sw_format_choose_by(const char *name, const char *path, const char *means,
+                                            struct sw_error *error);
+
 /* Reads a file of any format, which its content tells. */
 bool sw_format_read(struct sw_reading *reading, struct sw_error *error);

@@ -5,15 +5,30 @@
 #include <stdio.h>
 #include <string.h>
 
-bool sw_fail(struct sw_error *error, const char *format, ...)
+__attribute__((format(printf, 3, 0))) static void fill(struct sw_error *error, int code,
+                                                       const char *format, va_list arguments)
 {
     if (!error)
-        return false;
+        return;
+    error->code = code;
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+}
+
+bool sw_fail(struct sw_error *error, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    fill(error, 0, format, arguments);
     va_end(arguments);
-    error->code = 0;
+    return false;
+}
+
+bool sw_fail_with(struct sw_error *error, int code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fill(error, code, format, arguments);
+    va_end(arguments);
     return false;
 }
 
@@ -21,10 +36,9 @@ bool sw_fail_errno(struct sw_error *error, const char *format, ...)
 {
     if (!error)
         return false;
-    error->code = errno;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    fill(error, errno, format, arguments);
     va_end(arguments);
     size_t length = strlen(error->message);
     snprintf(error->message + length, sizeof error->message - length, ": %s",

@@ -8,8 +8,12 @@ struct sw_error {
     char message[768]; /* the cause and the way out, with no final full stop or newline */
 };
 
-/* Both return false, so that a caller can `return sw_fail(...)`. `error` may be NULL. */
+/* All return false, so that a caller can `return sw_fail(...)`. `error` may be NULL. */
 bool sw_fail(struct sw_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* With a code. */
+bool sw_fail_with(struct sw_error *error, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Appends ": " and the text of errno. */
 bool sw_fail_errno(struct sw_error *error, const char *format, ...)

@@ -46,7 +46,7 @@ int sw_open_file_within(int root_fd, const char *path)
     struct stat status;
     if (place < 0 || fstat(place, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
-    SW_AUTO_FREE char *link = sw_format_text("/proc/self/fd/%d", place);
+    SW_AUTO_FREE char *link = sw_format_text("/proc/thread-self/fd/%d", place);
     return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 

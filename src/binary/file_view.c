@@ -23,7 +23,8 @@ static struct {
     struct sw_file_view_guard *_Atomic all;
     struct sw_file_view_guard *unused;
     struct sigaction previous;
-    size_t page_size;
+    bool is_installed;
+    size_t page_size, count; /* the second: of those in use */
 } guards = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool replace_with_zeros(uintptr_t address)
@@ -54,14 +55,28 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
     }
 }
 
+static void take_signal(void)
+{
+    struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    guards.page_size = (size_t)getpagesize();
+    if (!guards.is_installed)
+        guards.is_installed = sigaction(SIGBUS, &action, &guards.previous) == 0;
+}
+
+/* A handler that has come in over ours may call it, so then ours stays where it is in the chain. */
+static void return_signal(void)
+{
+    struct sigaction now;
+    if (guards.is_installed && sigaction(SIGBUS, NULL, &now) == 0 &&
+        now.sa_sigaction == on_bus_error)
+        guards.is_installed = sigaction(SIGBUS, &guards.previous, NULL) != 0;
+}
+
 static struct sw_file_view_guard *add_guard(const void *start, size_t size)
 {
     pthread_mutex_lock(&guards.lock);
-    if (!guards.all) {
-        struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
-        guards.page_size = (size_t)getpagesize();
-        sigaction(SIGBUS, &action, &guards.previous);
-    }
+    if (!guards.count++)
+        take_signal();
     struct sw_file_view_guard *guard = guards.unused;
     if (guard) {
         guards.unused = guard->next_unused;
@@ -82,7 +97,16 @@ static void remove_guard(struct sw_file_view_guard *guard)
     guard->size = 0;
     guard->next_unused = guards.unused;
     guards.unused = guard;
+    if (!--guards.count)
+        return_signal();
     pthread_mutex_unlock(&guards.lock);
+}
+
+void sw_file_view_forked(void)
+{
+    guards.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    guards.count = 0;
+    return_signal();
 }
 
 /* The extra page ends any string that has lost its NUL since it was checked. */

@@ -28,3 +28,6 @@ bool sw_file_view_of_zeros(struct sw_file_view *view, size_t size, struct sw_err
 void sw_file_view_release(const struct sw_file_view *view, uint64_t offset, uint64_t size);
 
 void sw_file_view_close(struct sw_file_view *view);
+
+/* In the child of a fork that will touch none of its parent's views. */
+void sw_file_view_forked(void);

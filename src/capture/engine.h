@@ -22,6 +22,11 @@ struct sw_engine {
     /* Both optional. The first is called at the start of each tick. */
     void (*collect)(void *state);
     void (*note_sleeper)(void *state, struct sw_thread *thread);
+    /* For an engine that can record our own process. The first returns whether the sample that a
+     * waiting thread took of itself was recorded; the second stops all that costs the threads time,
+     * until they are sampled again. */
+    bool (*receive)(void *state, struct sw_thread *caller);
+    void (*rest)(void *state);
     /* Optional. Waits for samples that are on their way, at most until the time given, and returns
      * false at once if there are none. */
     bool (*wait)(void *state, uint64_t until_ns);

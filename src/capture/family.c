@@ -1,7 +1,9 @@
 #include "capture/family.h"
 
+#include "capture/remote.h"
 #include "os/clock.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #define UPDATE_SPACING_NS (100 * SW_MICROSECOND)
@@ -36,6 +38,14 @@ static void add_process(struct sw_family *family, const struct sw_proc_status *s
     add_thread(family, process, process->pid, status->inner_id);
 }
 
+static bool is_our_own(const struct sw_session *session, pid_t tid)
+{
+    char name[32] = "";
+    if (session->options.remote)
+        sw_proc_thread_name(tid, name, sizeof name);
+    return strcmp(name, SW_OWN_THREAD_NAME) == 0;
+}
+
 /* Returns false if it is too early to tell, as when there is no such id yet. */
 static bool consider(struct sw_family *family, pid_t id)
 {
@@ -52,7 +62,7 @@ static bool consider(struct sw_family *family, pid_t id)
         return true;
     }
     struct sw_process *process = sw_family_process(family, status.process);
-    if (process)
+    if (process && !is_our_own(session, id))
         add_thread(family, process, id, status.inner_id);
     if (process || !session->options.children || status.process != id || id == getpid())
         return true;
@@ -100,6 +110,28 @@ void sw_family_open(struct sw_family *family, struct sw_session *session)
         add_process(family, &status, session->options.launched);
         list_everything(family);
     }
+}
+
+struct sw_thread *sw_family_meet(struct sw_family *family, pid_t tid)
+{
+    consider(family, tid);
+    return sw_family_thread(family, tid);
+}
+
+bool sw_family_is_deserted(struct sw_family *family)
+{
+    struct sw_proc_status first;
+    if (family->threads.count > 1 || !sw_proc_status(family->session->options.pid, &first) ||
+        first.state != 'Z')
+        return false;
+    /* A thread may start another and end, between two looks. */
+    sw_pids threads = {0};
+    sw_proc_threads(first.process, &threads);
+    int accounted = 0;
+    SW_VECTOR_EACH (tid, &threads)
+        accounted += *tid == first.process || is_our_own(family->session, *tid);
+    SW_VECTOR_FREE(&threads);
+    return sw_proc_status(first.process, &first) && first.threads == accounted;
 }
 
 void sw_family_listen(struct sw_family *family)

@@ -21,6 +21,12 @@ struct sw_family {
 void sw_family_open(struct sw_family *family, struct sw_session *session);
 void sw_family_close(struct sw_family *family);
 
+/* A thread that may be too new to be known; NULL if it is not of the family. */
+struct sw_thread *sw_family_meet(struct sw_family *family, pid_t tid);
+
+/* For our own process: whether only threads of ours keep it alive. */
+bool sw_family_is_deserted(struct sw_family *family);
+
 /* The quick half of an update, which may be done earlier in the same tick. Adds to the roster's
  * active threads, and removes none. */
 void sw_family_listen(struct sw_family *family);

@@ -27,6 +27,11 @@ static void *run(void *argument)
     return NULL;
 }
 
+void sw_recorder_run(struct sw_recorder *recorder)
+{
+    run(recorder);
+}
+
 void sw_recorder_resume(struct sw_recorder *recorder)
 {
     if (recorder->has_thread)
@@ -50,7 +55,7 @@ void sw_recorder_suspend(struct sw_recorder *recorder)
 
 /* Each thread of the target is watched through up to four descriptors. Growing the table of them
  * stalls every thread of ours for milliseconds, unless it is done before they exist. */
-static void make_room_for_descriptors(int some_fd)
+static void make_room_for_descriptors(int some_fd, bool may_raise_limit)
 {
     enum {
         EXPECTED_DESCRIPTORS = 8192
@@ -58,8 +63,10 @@ static void make_room_for_descriptors(int some_fd)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
         return;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
+    if (may_raise_limit) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
     int high =
         fcntl(some_fd, F_DUPFD_CLOEXEC, SW_MIN(limit.rlim_cur - 1, EXPECTED_DESCRIPTORS - 1));
     sw_auto_close(&high);
@@ -90,7 +97,7 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
         sw_fail_errno(error, "cannot start recording");
         return NULL;
     }
-    make_room_for_descriptors(done_fd);
+    make_room_for_descriptors(done_fd, !options->remote);
     if (!engine->check(options->pid, error)) {
         close(done_fd);
         return NULL;
@@ -106,7 +113,8 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
         free_recorder(recorder);
         return NULL;
     }
-    sw_recorder_resume(recorder);
+    if (!options->remote)
+        sw_recorder_resume(recorder);
     return recorder;
 }
 
@@ -131,7 +139,7 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
     sw_sampler_close(&recorder->sampler);
     bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
     *warning = session->warning;
-    if (!session->saw_vm && !warning->message[0])
+    if (!session->saw_vm && !session->options.remote && !warning->message[0])
         sw_fail(warning, "the program is not Python%s; record the command that runs Python",
                 session->options.children ? ", and no child of it was seen to be"
                                           : ", and its children were not followed");

@@ -10,6 +10,10 @@
 
 #include <sys/types.h>
 
+enum {
+    SW_HIGHEST_RATE_HZ = 1000000
+};
+
 struct sw_recorder_options {
     pid_t pid;
     /* The process is the caller's child, held between fork and exec until the recorder has started.
@@ -27,7 +31,9 @@ struct sw_recorder_options {
     bool memory;          /* read resident memory over time, and charge its growth to stacks */
     /* For an engine that needs one; see tap/board.h. It is closed when the recording ends. */
     struct sw_board *board;
-    bool is_own_process; /* the board's handler is in place here, and the engine gives out seats */
+    /* Set if the process is our own: the board's handler is in place, the engine gives out seats,
+     * the caller goes on to sw_recorder_run, and SIGCHLD is not needed. */
+    struct sw_remote *remote;
 };
 
 struct sw_recorder_progress {
@@ -44,6 +50,9 @@ bool sw_engine_needs_board(const char *name);
 /* Fails, saying what to do, if the process cannot be recorded. Borrows `writer` until the end. */
 struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
                                       struct sw_weave_writer *writer, struct sw_error *error);
+
+/* With a remote: samples on the calling thread, until that stops it or the recording has ended. */
+void sw_recorder_run(struct sw_recorder *recorder);
 
 /* Becomes readable when recording has ended by itself: the time is up, the process has ended, or
  * the file cannot be written. */

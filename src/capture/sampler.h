@@ -16,6 +16,8 @@ struct sw_sampler {
     struct sw_task_watch *tasks; /* or NULL */
     size_t running;              /* threads, at this tick */
     uint64_t next_flush_ns;
+    /* For our own process: when to look if its threads have ended, and to let a pause be a rest. */
+    uint64_t next_census_ns, rest_due_ns;
     bool has_news; /* for the scribe, which was busy */
     atomic_bool must_return;
 };

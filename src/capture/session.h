@@ -31,6 +31,7 @@ struct sw_session {
     struct sw_sentinel sentinel;
     bool privileged; /* a program that we trace keeps its setuid user */
     bool saw_vm;
+    uint32_t pauses; /* the board's count, when the threads were last looked at afresh */
     struct sw_error warning;
     /* Other threads use these two. */
     _Atomic enum sw_perf_rights perf;

@@ -21,6 +21,10 @@
 #define SWEEP_EVERY_NS (200 * SW_MILLISECOND)
 #define SHORTEST_PERIOD_NS (25 * SW_MICROSECOND) /* a signal takes much of that */
 
+enum {
+    CALL_TRIES = 3
+};
+
 /* A thread that has a seat. */
 struct guest {
     uint32_t id, generation;
@@ -30,6 +34,8 @@ struct guest {
     struct sw_moment silent_since; /* of its run of ticks without a signal; tick 0 for none */
     uint64_t next_inquiry_ns;
     bool is_deaf; /* it blocks the signal */
+    uint32_t call_tries;
+    bool has_called; /* its own sample was recorded, and it has not been told yet */
 };
 
 struct engine {
@@ -39,6 +45,7 @@ struct engine {
     struct sw_map guests; /* by thread id */
     struct sw_replay replay;
     uint64_t next_sweep_ns, lost;
+    bool is_displaced; /* the program handles the signal itself, so none may be sent */
 };
 
 static uint64_t owner_of(const struct sw_thread *thread)
@@ -49,10 +56,19 @@ static uint64_t owner_of(const struct sw_thread *thread)
 static void dismiss(struct engine *engine, pid_t tid, struct guest *guest)
 {
     sw_perf_close_clock(guest->clock_fd);
-    if (engine->intake->session->options.is_own_process)
+    if (engine->intake->session->options.remote)
         sw_tap_unseat(tid);
     sw_map_remove(&engine->guests, tid);
     free(guest);
+}
+
+static void dismiss_all(struct engine *engine)
+{
+    for (struct sw_map_entry *entry; (entry = sw_map_next(&engine->guests, NULL));) {
+        struct guest *guest = (struct guest *)(uintptr_t)entry->value;
+        guest->seat->is_wanted = false;
+        dismiss(engine, (pid_t)entry->key, guest);
+    }
 }
 
 static void publish(struct guest *guest, struct sw_thread *thread)
@@ -83,7 +99,7 @@ static void note_lack_of_clock(struct sw_session *session)
 static struct guest *admit(struct engine *engine, struct sw_thread *thread)
 {
     struct sw_session *session = engine->intake->session;
-    struct sw_seat *seat = session->options.is_own_process
+    struct sw_seat *seat = session->options.remote
                                ? sw_tap_seat(thread->task.tid)
                                : sw_board_find_seat(engine->board, owner_of(thread));
     if (!seat || memcmp(seat->program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
@@ -98,8 +114,10 @@ static struct guest *admit(struct engine *engine, struct sw_thread *thread)
     memset(seat->recipe.words, 0, sizeof seat->recipe.words);
     seat->recipe.wants_collector = !engine->intake->native;
     publish(guest, thread);
-    guest->clock_fd = sw_perf_open_clock(thread->task.tid, period_ns, SW_TAP_SIGNAL);
-    if (guest->clock_fd < 0)
+    guest->is_deaf = engine->is_displaced;
+    guest->clock_fd =
+        guest->is_deaf ? -1 : sw_perf_open_clock(thread->task.tid, period_ns, SW_TAP_SIGNAL);
+    if (guest->clock_fd < 0 && !guest->is_deaf)
         note_lack_of_clock(session);
     guest->ledger = (struct sw_ledger){asked_ns, sw_board_timer_period_ns(session->options.rate_hz),
                                        .clock_period_ns = guest->clock_fd < 0 ? 0 : period_ns};
@@ -121,6 +139,19 @@ static struct guest *guest_of(struct engine *engine, const struct sw_thread *thr
     return guest;
 }
 
+/* A thread's first cells teach us its stack and its libraries, and a caller can be asked again. */
+static bool take_call(struct sw_intake *intake, struct sw_thread *thread, struct guest *guest,
+                      uint64_t time_ns)
+{
+    bool is_whole =
+        !intake->native || (!intake->sample.c_frames_withheld && intake->weaver.unwinding.complete);
+    if (!is_whole && ++guest->call_tries < CALL_TRIES)
+        return false;
+    guest->call_tries = 0;
+    sw_intake_deliver_past(intake, thread, time_ns, guest->ledger.asked_period_ns, 1);
+    return true;
+}
+
 static void take_cell(struct engine *engine, size_t index)
 {
     struct sw_intake *intake = engine->intake;
@@ -131,16 +162,21 @@ static void take_cell(struct engine *engine, size_t index)
     struct guest *guest = thread ? guest_of(engine, thread) : NULL;
     if (!guest || memcmp(head.program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
         return;
-    if (guest->is_deaf) /* its time so far has been counted from outside */
-        guest->ledger.cpu_ns = 0;
-    guest->is_deaf = false;
-    guest->silent_since.tick = 0;
+    bool is_call = head.cause == SW_CAUSE_CALL;
+    if (!is_call) {
+        if (guest->is_deaf) /* its time so far has been counted from outside */
+            guest->ledger.cpu_ns = 0;
+        guest->is_deaf = false;
+        guest->silent_since.tick = 0;
+    }
     bool woven = sw_replay(&engine->replay, intake, thread, guest->seat, &head, cell);
-    if (woven) {
+    if (woven && is_call) {
+        guest->has_called = take_call(intake, thread, guest, head.time_ns);
+    } else if (woven) {
         struct sw_share share = sw_ledger_share(&guest->ledger, &head);
         sw_intake_deliver_past(intake, thread, head.time_ns, share.duration_ns, share.count);
     }
-    intake->session->batch.counters.torn += !woven && thread->process->has_program;
+    intake->session->batch.counters.torn += !woven && !is_call && thread->process->has_program;
     if (guest_of(engine, thread))
         publish(guest, thread);
 }
@@ -204,10 +240,24 @@ static void sweep(struct engine *engine)
     }
 }
 
+static void mind_handler(struct engine *engine)
+{
+    struct sw_error *warning = &engine->intake->session->warning;
+    if (engine->is_displaced == !sw_tap_keep_place())
+        return;
+    engine->is_displaced = !engine->is_displaced;
+    dismiss_all(engine);
+    if (!warning->message[0])
+        sw_fail(warning, "the program set a handler for SIGURG while it was recorded, so from then "
+                         "on it was sampled from outside, with fewer C frames; set it earlier");
+}
+
 static void collect(void *state)
 {
     struct engine *engine = state;
     take_cells(engine);
+    if (engine->intake->session->options.remote)
+        mind_handler(engine);
     uint64_t now_ns = engine->intake->session->now_ns;
     if (now_ns >= engine->next_sweep_ns) {
         engine->next_sweep_ns = now_ns + SWEEP_EVERY_NS;
@@ -271,6 +321,26 @@ static void note_sleeper(void *state, struct sw_thread *thread)
         guest->silent_since.tick = 0;
 }
 
+static bool receive(void *state, struct sw_thread *caller)
+{
+    struct engine *engine = state;
+    collect(engine);
+    struct guest *guest = guest_of(engine, caller);
+    if (!guest) {
+        sw_intake_copy(engine->intake, caller, false); /* finds its frames, for the recipe */
+        admit(engine, caller);
+        return false;
+    }
+    bool has_called = guest->has_called;
+    guest->has_called = false;
+    return has_called;
+}
+
+static void rest(void *state)
+{
+    dismiss_all(state);
+}
+
 static void *start(struct sw_intake *intake, struct sw_family *family)
 {
     struct engine *engine = SW_NEW(struct engine);
@@ -283,11 +353,7 @@ static void stop(void *state)
 {
     struct engine *engine = state;
     take_cells(engine);
-    for (struct sw_map_entry *entry; (entry = sw_map_next(&engine->guests, NULL));) {
-        struct guest *guest = (struct guest *)(uintptr_t)entry->value;
-        guest->seat->is_wanted = false;
-        dismiss(engine, (pid_t)entry->key, guest);
-    }
+    dismiss_all(engine);
     sw_map_free(&engine->guests);
     sw_replay_free(&engine->replay);
     free(engine);
@@ -303,5 +369,7 @@ const struct sw_engine sw_signal_engine = {
     .collect = collect,
     .sample = sample,
     .note_sleeper = note_sleeper,
+    .receive = receive,
+    .rest = rest,
     .stop = stop,
 };

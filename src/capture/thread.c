@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/proc.h"
+#include "tap/board.h"
 
 #include <string.h>
 
@@ -140,12 +141,18 @@ void sw_thread_await(struct sw_thread *thread)
     thread->awaited = true;
 }
 
+/* What was copied just now may then be of the pause. */
+static bool was_paused_meanwhile(const struct sw_session *session)
+{
+    return session->options.remote && session->options.board->pauses != session->pauses;
+}
+
 void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_places *places)
 {
     struct sw_session *session = thread->process->session;
     if (session->now_ns >= thread->name_due_ns)
         look_for_name(thread);
-    if (!sw_mode_counts(session->options.mode, state)) {
+    if (!sw_mode_counts(session->options.mode, state) || was_paused_meanwhile(session)) {
         sw_thread_hide(thread);
         return;
     }

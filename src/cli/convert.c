@@ -49,6 +49,8 @@ static bool convert(struct sw_choice *choice, const struct sw_destination *desti
         drop_unused(&profile);
     sw_choice_show_await_chains(choice, &profile);
     bool written = sw_destination_write(destination, &profile, &choice->filter, error);
+    if (written)
+        sw_say_omission(destination);
     if (written && !format->is_recording && !sw_profile_samples(&profile, choice->filter.mode))
         sw_say("warning: %s", sw_summary_why_empty(&profile, choice->filter.mode));
     sw_profile_free(&profile);

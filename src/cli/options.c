@@ -206,10 +206,9 @@ static bool choose_mode(const char *const *values, enum sw_mode *mode, struct sw
     const char *name = values[SW_OPTION_MODE];
     if (!name)
         return true;
-    enum sw_mode named = SW_MODE_CPU;
-    while (strcasecmp(name, sw_mode_name(named)) != 0)
-        if (named++ == SW_MODE_GIL)
-            return sw_fail(error, "unknown mode '%s'; the modes are cpu, wall and gil", name);
+    enum sw_mode named;
+    if (!sw_mode_find(name, &named, error))
+        return false;
     if (*mode != SW_MODE_CPU && *mode != named)
         return sw_fail(error, "--mode %s cannot be used with --%s", name,
                        *mode == SW_MODE_GIL ? "gil" : "idle");

@@ -83,19 +83,6 @@ static void wait_for_end(struct session *session)
         fputs(CLEAR_LINE, stderr);
 }
 
-static bool write_output(const struct session *session, const struct sw_profile *profile,
-                         struct sw_error *error)
-{
-    const struct sw_destination *destination = &session->destination;
-    if (destination->format->is_recording && destination->path)
-        return rename(session->stream_path, destination->path) == 0 ||
-               sw_destination_fail(destination, error);
-    if (!sw_destination_write(destination, profile, &session->options.filter, error))
-        return false;
-    unlink(session->stream_path);
-    return true;
-}
-
 static void print_summary(const struct session *session, const struct sw_profile *profile,
                           bool written)
 {
@@ -125,8 +112,8 @@ static bool deliver(const struct session *session, bool whole, const struct sw_e
                     struct sw_error *error)
 {
     const struct sw_destination *destination = &session->destination;
-    bool renames = destination->format->is_recording && destination->path;
-    enum sw_detail detail = renames ? SW_DETAIL_TOTALS : destination->format->detail;
+    enum sw_detail detail =
+        sw_destination_is_stream(destination) ? SW_DETAIL_TOTALS : destination->format->detail;
     struct sw_profile profile = {0};
     struct sw_error damage;
     lseek(session->stream_fd, 0, SEEK_SET);
@@ -139,7 +126,11 @@ static bool deliver(const struct session *session, bool whole, const struct sw_e
     if (!read || profile.counters.ticks)
         sw_say_warning(warning);
     bool spared = read && whole && would_replace_with_nothing(session, &profile);
-    bool written = read && whole && !spared && write_output(session, &profile, error);
+    bool written = read && whole && !spared &&
+                   sw_destination_deliver(destination, session->stream_path, &profile,
+                                          &session->options.filter, error);
+    if (written)
+        sw_say_omission(destination);
     print_summary(session, &profile, written);
     sw_profile_free(&profile);
     if (spared) {

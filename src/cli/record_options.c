@@ -8,7 +8,6 @@
 enum {
     LAUNCHED_RATE_HZ = 1000,
     ATTACHED_RATE_HZ = 100,
-    HIGHEST_RATE_HZ = 1000000,
     LONGEST_DURATION_S = 1000000000,
 };
 
@@ -42,9 +41,9 @@ static bool read_rate(const char *text, struct sw_recorder_options *recorder,
 {
     recorder->rate_hz = recorder->launched ? LAUNCHED_RATE_HZ : ATTACHED_RATE_HZ;
     if (text)
-        recorder->rate_hz = read_number(text, HIGHEST_RATE_HZ);
+        recorder->rate_hz = read_number(text, SW_HIGHEST_RATE_HZ);
     return recorder->rate_hz || sw_fail(error, "--rate needs a whole number from 1 to %d, not '%s'",
-                                        HIGHEST_RATE_HZ, text);
+                                        SW_HIGHEST_RATE_HZ, text);
 }
 
 static bool read_duration(const char *text, struct sw_recorder_options *recorder,

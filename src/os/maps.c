@@ -68,7 +68,7 @@ static int open_regular(const char *path, uint64_t wanted_inode)
         (wanted_inode && status.st_ino != wanted_inode))
         return -1;
     char own[32];
-    snprintf(own, sizeof own, "/proc/self/fd/%d", handle);
+    snprintf(own, sizeof own, "/proc/thread-self/fd/%d", handle);
     return open(own, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 

@@ -1,10 +1,20 @@
 #include "profile/filter.h"
 
+#include <string.h>
+
 const char *sw_mode_name(enum sw_mode mode)
 {
     static const char *const names[] = {
         [SW_MODE_CPU] = "cpu", [SW_MODE_WALL] = "wall", [SW_MODE_GIL] = "gil"};
     return names[mode];
+}
+
+bool sw_mode_find(const char *name, enum sw_mode *mode, struct sw_error *error)
+{
+    for (*mode = SW_MODE_CPU; strcasecmp(name, sw_mode_name(*mode)) != 0; ++*mode)
+        if (*mode == SW_MODE_GIL)
+            return sw_fail(error, "unknown mode '%s'; the modes are cpu, wall and gil", name);
+    return true;
 }
 
 bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *frame)

@@ -1,6 +1,7 @@
 /* Which samples a view counts, and which of their frames it shows. */
 #pragma once
 
+#include "base/error.h"
 #include "profile/profile.h"
 
 #include <stdbool.h>
@@ -41,6 +42,7 @@ struct sw_filter {
 
 /* "cpu", "wall" or "gil". */
 const char *sw_mode_name(enum sw_mode mode);
+bool sw_mode_find(const char *name, enum sw_mode *mode, struct sw_error *error);
 
 bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *frame);
 

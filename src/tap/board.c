@@ -26,6 +26,17 @@ static struct sw_board *map(int fd)
     return start;
 }
 
+static struct sw_board *set_up(struct sw_board *board, uint32_t rate_hz, bool native)
+{
+    board->magic = SW_BOARD_MAGIC;
+    board->size = sizeof *board;
+    board->recorder = getpid();
+    board->timer_period_ns = sw_board_timer_period_ns(rate_hz);
+    board->native = native;
+    board->pid_namespace = own_pid_namespace();
+    return board;
+}
+
 struct sw_board *sw_board_create(int *fd, uint32_t rate_hz, bool native)
 {
     *fd = memfd_create("stackweave", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -41,13 +52,18 @@ struct sw_board *sw_board_create(int *fd, uint32_t rate_hz, bool native)
         errno = failure;
         return NULL;
     }
-    board->magic = SW_BOARD_MAGIC;
-    board->size = sizeof *board;
-    board->recorder = getpid();
-    board->timer_period_ns = sw_board_timer_period_ns(rate_hz);
-    board->native = native;
-    board->pid_namespace = own_pid_namespace();
-    return board;
+    return set_up(board, rate_hz, native);
+}
+
+struct sw_board *sw_board_create_private(uint32_t rate_hz, bool native)
+{
+    void *start = mmap(NULL, sizeof(struct sw_board), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    madvise(start, sizeof(struct sw_board), MADV_DONTFORK);
+    madvise(start, sizeof(struct sw_board), MADV_NOHUGEPAGE); /* little of it is ever touched */
+    return set_up(start, rate_hz, native);
 }
 
 /* The path names a descriptor of a process that may have ended, and whose id another now has. */

@@ -38,7 +38,8 @@ struct sw_seat {
     uint8_t program_mark[SW_PROGRAM_MARK_SIZE]; /* the random bytes that came with its exec */
     _Atomic int timer;                          /* the kernel's number for it, or -1 */
     uint64_t rest_until_ns;
-    uint32_t large_turns; /* samples for which it will still ask for a large cell */
+    uint64_t last_cpu_ns, paused_cpu_ns; /* at its last signal; used during pauses */
+    uint32_t large_turns;                /* samples for which it will still ask for a large cell */
     uint32_t plan_count;
     uint64_t plan[SW_PLAN_LIMIT]; /* grains that recent samples read, each plus its age */
 
@@ -54,6 +55,7 @@ struct sw_seat {
 enum sw_cell_cause {
     SW_CAUSE_CLOCK,
     SW_CAUSE_TIMER,
+    SW_CAUSE_CALL, /* the program asked for it */
 };
 
 /* The start of a cell. The two parts of the C stack follow, and then the grains. The grains'
@@ -78,7 +80,8 @@ struct sw_board {
     uint64_t timer_period_ns;
     bool native;
     _Atomic bool is_closed;
-    _Atomic uint64_t lost; /* samples that found no cell, or came too soon after a slow one */
+    _Atomic uint32_t pauses; /* how often sampling was paused or resumed */
+    _Atomic uint64_t lost;   /* samples that found no cell, or came too soon after a slow one */
     _Alignas(64) _Atomic uint32_t cell_states[SW_CELL_COUNT];
     _Alignas(64) _Atomic uint64_t owners[SW_SEAT_COUNT]; /* of the seats; see sw_seat_owner */
     struct sw_seat seats[SW_SEAT_COUNT];
@@ -90,6 +93,11 @@ struct sw_board {
 static inline uint64_t sw_board_timer_period_ns(uint32_t rate_hz)
 {
     return UINT64_C(1000000000) / (rate_hz < 1000 ? rate_hz : 1000);
+}
+
+static inline bool sw_board_is_paused(const struct sw_board *board)
+{
+    return board->pauses % 2;
 }
 
 static inline uint64_t sw_seat_owner(pid_t pid, pid_t tid)
@@ -113,6 +121,9 @@ void sw_board_leave_seat(struct sw_board *board, struct sw_seat *seat);
 
 /* A new board, with `*fd` for others to open it by. Returns NULL and sets errno on failure. */
 struct sw_board *sw_board_create(int *fd, uint32_t rate_hz, bool native);
+
+/* The same for this process alone. A forked child does not have it. */
+struct sw_board *sw_board_create_private(uint32_t rate_hz, bool native);
 
 /* NULL unless the path leads to a board that is still in use. */
 struct sw_board *sw_board_open(const char *path);

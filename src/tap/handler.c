@@ -137,9 +137,12 @@ static void sample(struct sw_tap *tap, struct sw_board *board, struct sw_seat *s
                    struct sw_cell *head)
 {
     head->time_ns = now_ns();
-    head->cpu_ns = own_cpu_ns();
+    uint64_t cpu_ns = own_cpu_ns();
+    head->cpu_ns = cpu_ns - seat->paused_cpu_ns;
+    if (head->cause != SW_CAUSE_CALL)
+        seat->last_cpu_ns = cpu_ns;
     memcpy(head->program_mark, tap->program_mark, sizeof head->program_mark);
-    if (head->time_ns < seat->rest_until_ns) {
+    if (head->time_ns < seat->rest_until_ns && head->cause != SW_CAUSE_CALL) {
         board->lost++;
         return;
     }
@@ -151,7 +154,16 @@ static void sample(struct sw_tap *tap, struct sw_board *board, struct sw_seat *s
     }
     uint64_t end_ns = now_ns();
     if (end_ns - head->time_ns > SLOW_NS) /* the clock on the wall also runs while it waits */
-        seat->rest_until_ns = end_ns + REST_FACTOR * (own_cpu_ns() - head->cpu_ns);
+        seat->rest_until_ns = end_ns + REST_FACTOR * (own_cpu_ns() - cpu_ns);
+}
+
+/* The time since its last signal is owed to no sample. */
+static void excuse(struct sw_seat *seat)
+{
+    uint64_t cpu_ns = own_cpu_ns();
+    if (seat->last_cpu_ns)
+        seat->paused_cpu_ns += cpu_ns - seat->last_cpu_ns;
+    seat->last_cpu_ns = cpu_ns;
 }
 
 static void answer(struct sw_tap *tap, struct sw_board *board, const siginfo_t *signal,
@@ -167,6 +179,10 @@ static void answer(struct sw_tap *tap, struct sw_board *board, const siginfo_t *
     if (!seat || !seat->is_wanted || board->is_closed ||
         (is_timer && seat->has_clock && !sw_is_leaving_system_call(context)))
         return;
+    if (sw_board_is_paused(board)) {
+        excuse(seat);
+        return;
+    }
     struct sw_cell head = {
         .owner = owner,
         .cause = is_timer ? SW_CAUSE_TIMER : SW_CAUSE_CLOCK,
@@ -174,6 +190,16 @@ static void answer(struct sw_tap *tap, struct sw_board *board, const siginfo_t *
         .registers = sw_registers_of(context),
     };
     sample(tap, board, seat, &head);
+}
+
+void sw_tap_answer_call(struct sw_tap *tap, const struct sw_registers *registers)
+{
+    struct sw_board *board = tap->board;
+    uint64_t owner = sw_seat_owner(tap->pid, (pid_t)SW_SYSTEM_CALL(gettid, 0));
+    struct sw_seat *seat = board ? sw_board_find_seat(board, owner) : NULL;
+    struct sw_cell head = {.owner = owner, .cause = SW_CAUSE_CALL, .registers = *registers};
+    if (seat && seat->is_wanted)
+        sample(tap, board, seat, &head);
 }
 
 bool sw_tap_handle(struct sw_tap *tap, const siginfo_t *signal, const ucontext_t *context)

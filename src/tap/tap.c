@@ -16,6 +16,22 @@ static sw_sigaction_function *set_action;
 /* The program's own. There are two, so that a handler never finds one half written. */
 static struct sigaction actions[2];
 static _Atomic unsigned current_action;
+static bool is_displaced;
+
+static bool has_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+/* The program's handler may have found ours in place during an earlier recording, and call it in
+ * turn. So a signal that was passed on is marked, in a last byte that the kernel leaves zero. */
+static bool mark_passed_on(siginfo_t *signal)
+{
+    char *mark = (char *)(signal + 1) - 1;
+    bool is_first = !*mark;
+    *mark = 1;
+    return is_first;
+}
 
 static void on_signal(int number, siginfo_t *signal, void *context)
 {
@@ -23,7 +39,7 @@ static void on_signal(int number, siginfo_t *signal, void *context)
         return;
     struct sigaction *action = &actions[current_action];
     struct sigaction called = *action;
-    if (called.sa_handler == SIG_DFL || called.sa_handler == SIG_IGN)
+    if (!has_handler(&called) || !mark_passed_on(signal))
         return;
     if (called.sa_flags & SA_RESETHAND)
         action->sa_handler = SIG_DFL;
@@ -35,27 +51,31 @@ static void on_signal(int number, siginfo_t *signal, void *context)
 
 /* Our signals come only between system calls, so restarting is the program's choice. So is the
  * mask: a signal that we blocked, even an ignored one, would go to another thread and wake it. */
-static int install(const struct sigaction *own)
+static int install(const struct sigaction *own, struct sigaction *replaced)
 {
     struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART};
-    if (own->sa_handler != SIG_DFL && own->sa_handler != SIG_IGN) {
+    if (has_handler(own)) {
         ours.sa_mask = own->sa_mask;
         ours.sa_flags = own->sa_flags & SA_RESTART;
     }
     ours.sa_flags |= SA_SIGINFO | SA_ONSTACK;
-    return set_action(SW_TAP_SIGNAL, &ours, NULL);
+    return set_action(SW_TAP_SIGNAL, &ours, replaced);
+}
+
+static void remember(const struct sigaction *own)
+{
+    actions[!current_action] = *own;
+    current_action = !current_action;
 }
 
 int sw_tap_exchange_action(const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction before = actions[current_action];
-    if (action) {
-        actions[!current_action] = *action;
-        current_action = !current_action;
-    }
+    if (action)
+        remember(action);
     if (old)
         *old = before;
-    return action ? install(&actions[current_action]) : 0;
+    return action ? install(&actions[current_action], NULL) : 0;
 }
 
 bool sw_tap_open(struct sw_board *board, sw_sigaction_function *library_sigaction)
@@ -64,11 +84,36 @@ bool sw_tap_open(struct sw_board *board, sw_sigaction_function *library_sigactio
     memcpy(tap.program_mark, (const void *)getauxval(AT_RANDOM), sizeof tap.program_mark);
     memset(&tap.seen, 0, sizeof tap.seen);
     tap.pid = getpid();
-    if (set_action(SW_TAP_SIGNAL, NULL, &actions[current_action]) < 0 ||
-        install(&actions[current_action]) < 0)
+    is_displaced = false;
+    struct sigaction now;
+    if (set_action(SW_TAP_SIGNAL, NULL, &now) < 0 ||
+        (now.sa_sigaction != on_signal && sw_tap_exchange_action(&now, NULL) < 0))
         return false;
     tap.board = board;
     return true;
+}
+
+bool sw_tap_keep_place(void)
+{
+    struct sigaction now, replaced;
+    if (set_action(SW_TAP_SIGNAL, NULL, &now) < 0)
+        return !is_displaced;
+    if (!has_handler(&now) && install(&now, &replaced) == 0) {
+        if (has_handler(&replaced)) /* it came in this very moment */
+            set_action(SW_TAP_SIGNAL, &replaced, NULL);
+        else
+            remember(&replaced);
+        now = replaced;
+    }
+    is_displaced = has_handler(&now) && now.sa_sigaction != on_signal;
+    return !is_displaced;
+}
+
+static void leave_place(void)
+{
+    struct sigaction now;
+    if (set_action(SW_TAP_SIGNAL, NULL, &now) == 0 && now.sa_sigaction == on_signal)
+        set_action(SW_TAP_SIGNAL, &actions[current_action], NULL);
 }
 
 bool sw_tap_close(void)
@@ -81,9 +126,7 @@ bool sw_tap_close(void)
             sw_tap_stop_timer(&board->seats[i]);
     for (int waited_ms = 0; tap.handlers_running && waited_ms < PATIENCE_MS; waited_ms++)
         usleep(1000);
-    struct sigaction now;
-    if (set_action(SW_TAP_SIGNAL, NULL, &now) == 0 && now.sa_sigaction == on_signal)
-        set_action(SW_TAP_SIGNAL, &actions[current_action], NULL);
+    leave_place();
     return !tap.handlers_running;
 }
 
@@ -92,8 +135,18 @@ void sw_tap_forked(bool goes_on)
     tap.pid = getpid();
     tap.handlers_running = 0;
     memset(&tap.seen, 0, sizeof tap.seen);
-    if (!goes_on)
-        tap.board = NULL;
+    if (!goes_on && atomic_exchange(&tap.board, NULL))
+        leave_place();
+}
+
+void sw_tap_sample_caller(const struct sw_registers *registers)
+{
+    sigset_t ours, before;
+    sigemptyset(&ours);
+    sigaddset(&ours, SW_TAP_SIGNAL);
+    pthread_sigmask(SIG_BLOCK, &ours, &before);
+    sw_tap_answer_call(&tap, registers);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 struct sw_seat *sw_tap_seat(pid_t tid)
@@ -105,7 +158,10 @@ struct sw_seat *sw_tap_seat(pid_t tid)
         return NULL;
     seat->is_wanted = false;
     seat->rest_until_ns = seat->large_turns = seat->plan_count = 0;
-    sw_tap_start_timer(&tap, seat, tid);
+    seat->last_cpu_ns = seat->paused_cpu_ns = 0;
+    seat->timer = -1;
+    if (!is_displaced)
+        sw_tap_start_timer(&tap, seat, tid);
     memcpy(seat->program_mark, tap.program_mark, sizeof seat->program_mark);
     return seat;
 }

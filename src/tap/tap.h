@@ -13,8 +13,16 @@ bool sw_tap_open(struct sw_board *board, sw_sigaction_function *set_action);
  */
 bool sw_tap_close(void);
 
-/* In the child of a fork, which has no seats and no timers. Unless `goes_on`, it takes no part. */
+/* In the child of a fork, which has no seats and no timers. Unless `goes_on`, it takes no part and
+ * gets the program's own action back. */
 void sw_tap_forked(bool goes_on);
+
+/* Where sigaction does not pass through us: puts the handler back if the program has reset the
+ * signal. Returns false while it has set a handler of its own, and new seats then get no timer. */
+bool sw_tap_keep_place(void);
+
+/* Fills a cell for the calling thread, if it has a seat. The registers are of one of its frames. */
+void sw_tap_sample_caller(const struct sw_registers *registers);
 
 /* For any thread of this process, from any other. NULL if there is no room or no board. */
 struct sw_seat *sw_tap_seat(pid_t tid);

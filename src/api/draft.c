@@ -1,4 +1,4 @@
-#include "cli/draft.h"
+#include "api/draft.h"
 
 #include "base/alloc.h"
 
@@ -18,7 +18,7 @@ char *sw_path_beside(const char *path, const char *name)
 
 static char *path_of_descriptor(int fd)
 {
-    return sw_format_text("/proc/self/fd/%d", fd);
+    return sw_format_text("/proc/thread-self/fd/%d", fd);
 }
 
 int sw_unnamed_create(const char *path)

@@ -1,0 +1,33 @@
+# libstackweave, shared and static, and what `make install` puts where.
+
+set(whole_core -Wl,--whole-archive $<TARGET_FILE:core> -Wl,--no-whole-archive)
+
+# It stays loaded after dlclose: a program may have kept the address of its signal handler.
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+file(GENERATE OUTPUT empty.c CONTENT "")
+add_library(shared SHARED ${PROJECT_BINARY_DIR}/empty.c)
+target_link_libraries(shared PRIVATE ${whole_core} core)
+target_link_options(shared PRIVATE
+  LINKER:--version-script=${exports},--gc-sections,-z,now,-z,nodelete)
+set_target_properties(shared PROPERTIES
+  OUTPUT_NAME stackweave SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
+
+# One object, so that every name but the public ones can be made local.
+add_custom_command(OUTPUT libstackweave.a
+  COMMAND ${CMAKE_LINKER} -r -o stackweave.o
+          --whole-archive $<TARGET_FILE:core> --no-whole-archive ${IBERTY}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard -G stackweave_* -G vmprof_* stackweave.o
+  COMMAND ${CMAKE_AR} crsD libstackweave.a stackweave.o
+  DEPENDS core VERBATIM)
+add_custom_target(static ALL DEPENDS libstackweave.a)
+
+list(JOIN LIBRARIES_LDFLAGS " " private_libraries)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/stackweave.pc.in stackweave.pc @ONLY)
+
+# The folders are fixed, since the program finds the tap, and pkg-config the rest, by relative paths.
+install(TARGETS stackweave DESTINATION bin)
+install(TARGETS stackweave-tap DESTINATION lib/stackweave)
+install(TARGETS shared DESTINATION lib)
+install(FILES ${PROJECT_BINARY_DIR}/libstackweave.a DESTINATION lib)
+install(FILES ${PROJECT_BINARY_DIR}/stackweave.pc DESTINATION lib/pkgconfig)
+install(DIRECTORY include/ DESTINATION include)
