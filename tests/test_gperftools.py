@@ -138,10 +138,11 @@ NAMED = {"top (x.py:3);a::b: c;leaf;0x10": 1}
     [
         ("x.prof", "x.prof.sym", SIDE_FILE.encode()),
         ("x.prof", "x.prof.sym", SIDE_FILE.replace("\n", "\r\n").encode("utf-16")),
+        ("x.prof", "x.prof.sym", SIDE_FILE.replace("\n", " \t\r").encode()),
         ("x.prof.gz", "x.prof.sym", SIDE_FILE.encode("utf-8-sig")),
         ("x.prof.gz", "x.prof.sym.gz", gzip.compress(SIDE_FILE.encode())),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_the_side_file_names_ids_exactly(reader, name, side_name, side):
     reader.save(side, side_name)

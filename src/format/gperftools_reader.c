@@ -40,18 +40,30 @@ static const char *read_records(struct sw_reading *reading, const struct sw_slot
 }
 
 /* `0x7000000000000004: py:leaf`. Blank lines and comments pass too. */
-static bool parse_symbol(struct sw_legend *legend, struct sw_bytes line)
+static bool parse_symbol(struct sw_legend *legend, char *text)
 {
-    SW_AUTO_FREE char *text = sw_format_text("%.*s", (int)line.size, (const char *)line.data);
     char *start = text + strspn(text, " \t"), *name;
     if (!*start || *start == '#')
         return true;
     uint64_t id = strtoull(start, &name, 16);
     if (name == start || *name != ':')
         return false;
-    name += 1 + (name[1] == ' ');
-    sw_legend_name(legend, id, (struct sw_bytes){(const uint8_t *)name, strlen(name)});
+    name += 1 + strspn(name + 1, " \t");
+    size_t length = strlen(name);
+    while (length && strchr(" \t", name[length - 1]))
+        length--;
+    sw_legend_name(legend, id, (struct sw_bytes){(const uint8_t *)name, length});
     return true;
+}
+
+/* A lone carriage return ends a line too. */
+static bool parse_line(struct sw_legend *legend, struct sw_bytes line)
+{
+    SW_AUTO_FREE char *text = sw_format_text("%.*s", (int)line.size, (const char *)line.data);
+    bool understood = true;
+    for (char *rest = text; rest;)
+        understood &= parse_symbol(legend, strsep(&rest, "\r"));
+    return understood;
 }
 
 static void read_symbols(int fd, const char *path, struct sw_legend *legend,
@@ -62,7 +74,7 @@ static void read_symbols(int fd, const char *path, struct sw_legend *legend,
     enum sw_line_result result = SW_LINE_WHOLE;
     for (size_t number = 1; result == SW_LINE_WHOLE; number++) {
         result = sw_input_line(&input, SW_SYMBOL_SIZE_LIMIT, &line);
-        if (result != SW_LINE_NONE && (result == SW_LINE_TOO_LONG || !parse_symbol(legend, line)) &&
+        if (result != SW_LINE_NONE && (result == SW_LINE_TOO_LONG || !parse_line(legend, line)) &&
             !warning->message[0])
             sw_fail(warning, "line %zu of %.400s is not `0xID: NAME`", number, path);
     }
