@@ -78,6 +78,7 @@ static bool translate(const struct stackweave_options *options, struct sw_settin
         .native = !filter.no_native,
         .internals = filter.internals,
         .tasks = filter.await_chains,
+        .memory = options->flags & STACKWEAVE_MEMORY,
         .source = !(options->flags & STACKWEAVE_NO_SOURCE),
     };
     *settings = (struct sw_settings){
