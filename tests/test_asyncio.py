@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 
 import pytest
+
 from support.cores import kernel_core, small
 from support.dumps import by_name, dump_json, dump_until, run_dump
 from support.targets import PROGRAMS, attempts, compile_c, record, running, script
@@ -170,10 +171,10 @@ def test_a_chain_is_never_a_mixture_of_two(stackweave, python, tmp_path, monkeyp
                 if stack[0].name == "[awaiting]" and kinds:
                     assert len(kinds) == 1, stack
                     if own[0].name == "main":
-                        samples[own[1].name, *kinds] += count
+                        samples[kinds.pop()] += count
                     else:  # a child that has not begun may have no awaiter yet
                         assert source[own[0].line - 1].startswith("async def middle_"), stack
-            if len({kind for _, kind in samples}) == 2 and samples.total() >= 60:
+            if len(samples) == 2 and samples.total() >= 60:
                 break
 
 

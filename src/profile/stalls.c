@@ -63,6 +63,21 @@ static struct sw_stall_site blame(const struct sw_profile *profile, const sw_fra
     return site;
 }
 
+static void add_stall(struct sw_stall_site *site, struct sw_stall_site found,
+                      const struct sw_span *span)
+{
+    if (span->duration_ns >= site->longest_ns) {
+        found.count = site->count;
+        found.total_ns = site->total_ns;
+        found.longest_ns = span->duration_ns;
+        found.thread = span->thread;
+        *site = found;
+    }
+    site->count++;
+    site->total_ns += span->duration_ns;
+    site->rank = ~site->total_ns;
+}
+
 struct sw_stall_sites sw_stall_sites_of(const struct sw_profile *profile,
                                         const struct sw_filter *filter)
 {
@@ -77,20 +92,13 @@ struct sw_stall_sites sw_stall_sites_of(const struct sw_profile *profile,
         if (!found.line)
             continue;
         uint64_t key = (uint64_t)found.line->file << 32 | (uint32_t)found.line->line;
-        if (!sw_map_get(&by_line, key)) {
+        size_t number = sw_map_get(&by_line, key);
+        if (!number || number > sites.count) {
             SW_VECTOR_PUSH(&sites, found);
-            sw_map_put(&by_line, key, sites.count);
+            number = sites.count;
+            sw_map_put(&by_line, key, number);
         }
-        struct sw_stall_site *site = &sites.items[sw_map_get(&by_line, key) - 1];
-        found.count = site->count + 1;
-        found.total_ns = site->total_ns + span->duration_ns;
-        found.longest_ns = span->duration_ns;
-        found.thread = span->thread;
-        if (found.longest_ns >= site->longest_ns)
-            *site = found;
-        site->count = found.count;
-        site->total_ns = found.total_ns;
-        site->rank = ~site->total_ns;
+        add_stall(&sites.items[number - 1], found, span);
     }
     SW_VECTOR_FREE(&frames);
     sw_map_free(&by_line);

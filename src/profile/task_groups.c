@@ -107,7 +107,7 @@ static void name_group(struct sw_task_group *group, const char *marker, struct s
 static struct sw_task_group take_task(struct collection *collection, uint32_t *stack)
 {
     enum {
-        FRAME_LIMIT = 4096
+        FRAME_LIMIT = SW_TASK_FRAME_LIMIT + 1
     };
     const struct sw_profile *profile = collection->profile;
     const struct sw_stack *stacks = profile->stacks.items;

@@ -1,10 +1,11 @@
-"""Tasks that move as fast as they can, between chains whose objects take each other's addresses.
+"""Tasks that keep moving, between chains whose objects take each other's addresses.
 
 A function whose name ends in `_a` only ever awaits others that do, and likewise for `_b`. The
 lines of `turns` and `parent` say which kind they await.
 """
 
 import asyncio
+import time
 
 import lifecycle
 
@@ -39,9 +40,16 @@ async def parent():
         await asyncio.gather(asyncio.create_task(middle_b(), name="child"))
 
 
+async def rests():
+    """About as long as a few slow reads, so that some chains are torn and some are whole."""
+    while True:
+        time.sleep(0.0002)
+        await asyncio.sleep(0)
+
+
 async def main():
     lifecycle.ready()
-    await asyncio.gather(turns(), parent())
+    await asyncio.gather(turns(), parent(), rests())
 
 
 asyncio.run(main())
