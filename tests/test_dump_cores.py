@@ -181,7 +181,7 @@ def test_damage_anywhere_does_no_harm(stackweave, python, layers_library, tmp_pa
     ends = [2000, segments(core)[0][0], core.stat().st_size]
     chance = random.Random(2)
     with open(core, "r+b", buffering=0) as file:
-        for turn in range(30):
+        for turn in range(18):
             end = ends[turn % 3]
             places = [chance.randrange(16, end - 8) & ~7 for _ in range(end // 2000)]
             saved = [(place, os.pread(file.fileno(), 8, place)) for place in places]

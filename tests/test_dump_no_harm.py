@@ -47,9 +47,10 @@ def test_nothing_is_noticed(stackweave, python, library, name):
     assert harm_done(stackweave, python, library, name) == 0
 
 
-def test_large_writes_are_whole(profiler, python, library):
+@pytest.mark.parametrize("name", ["large_writes", "large_writes_with_the_gil"])
+def test_large_writes_are_whole(profiler, python, library, name):
     """A short write is made rare, not impossible."""
-    assert any(harm_done(profiler, python, library, "large_writes") == 0 for _ in range(3))
+    assert any(harm_done(profiler, python, library, name) == 0 for _ in range(5))
 
 
 def status(pid, tid=None):

@@ -15,7 +15,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define WATCH_NS (1 * SW_MILLISECOND) /* of the thread's own time */
+#define WATCH_NS (2 * SW_MILLISECOND) /* of the thread's own time */
 #define SURVEY_NS (300 * SW_MILLISECOND)
 
 enum {
@@ -24,7 +24,8 @@ enum {
     /* Sleepers that wake are sampled again. Among many, some always do. */
     PASSES = 6,
     PASSES_WHILE_HELD = 2,
-    LOOKS = 16,
+    PIPE_SIZE = 65536, /* a smaller write is cut short only in a sleep */
+    LOOKS = 24,
     QUIET_LOOKS = 2,
     REST_US = 50,
 };
@@ -90,6 +91,23 @@ static void try_perf(struct moment *moment)
     studio->has_tried_perf = true;
 }
 
+/* Whether it is too early to say that a running thread makes no large writes. They show in its
+ * counts, or else in finding it asleep in one. */
+static bool is_unfamiliar(struct sw_pose *pose)
+{
+    struct sw_thread *thread = pose->thread;
+    struct sw_task_work work = sw_task_work(&thread->task);
+    if (!pose->looks++)
+        pose->first_work = work;
+    const struct sw_task_work *first = &pose->first_work;
+    if (work.writes > first->writes &&
+        (work.written - first->written) / (work.writes - first->writes) > PIPE_SIZE)
+        thread->wary_until_ns = UINT64_MAX;
+    if (work.run_ns && work.sleeps == first->sleeps)
+        return work.run_ns - first->run_ns < WATCH_NS;
+    return pose->looks < LOOKS;
+}
+
 /* Samples a thread, and returns whether it has to be watched for longer. */
 static bool watch(struct moment *moment, struct sw_pose *pose)
 {
@@ -102,14 +120,12 @@ static bool watch(struct moment *moment, struct sw_pose *pose)
         sw_peek(moment->intake, thread);
     else
         try_perf(moment);
-    uint64_t run_ns = sw_task_run_ns(&thread->task);
-    pose->first_run_ns = pose->looks++ ? pose->first_run_ns : run_ns;
-    bool is_new = pose->looks < LOOKS || (run_ns && run_ns - pose->first_run_ns < WATCH_NS);
-    return thread->doubtful_site || thread->awaited || (is_new && !sw_caution_is_wary(thread));
+    return (is_unfamiliar(pose) && !sw_caution_is_wary(thread)) || thread->doubtful_site ||
+           thread->awaited;
 }
 
-/* Samples every thread without a stop, which fills the caches. One that runs is watched for a
- * while, since only finding it asleep in a large write tells that it makes such writes. */
+/* Samples every thread without a stop, which fills the caches. One that runs is watched until it
+ * is known whether it can be stopped. */
 static void survey(struct moment *moment)
 {
     uint64_t until_ns = sw_now_ns() + SURVEY_NS;

@@ -18,8 +18,8 @@ struct sw_pose {
     bool is_asleep, is_stopped, is_uninterruptible, has_moved, lacks_c_frames;
     struct sw_system_call call; /* if it is asleep */
     struct sw_dump_signal signal;
-    unsigned looks;        /* since it was first seen to run */
-    uint64_t first_run_ns; /* its time on a processor by then */
+    unsigned looks; /* since it was first seen to run */
+    struct sw_task_work first_work;
     uint64_t id;
     struct sw_vm_stack stack;
     struct sw_vm_place *vm_places;

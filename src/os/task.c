@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -80,7 +81,19 @@ uint64_t sw_task_turns(struct sw_task *task)
     return read_schedule(task, 2);
 }
 
-uint64_t sw_task_run_ns(struct sw_task *task)
+static uint64_t count_after(const char *text, const char *key)
 {
-    return read_schedule(task, 0);
+    const char *found = text ? strstr(text, key) : NULL;
+    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+}
+
+struct sw_task_work sw_task_work(struct sw_task *task)
+{
+    char name[32];
+    snprintf(name, sizeof name, "task/%d/io", task->tid);
+    SW_AUTO_FREE char *traffic = sw_proc_read_all(task->pid, name);
+    SW_AUTO_FREE char *status = sw_proc_read_all(task->tid, "status");
+    return (struct sw_task_work){read_schedule(task, 0),
+                                 count_after(status, "\nvoluntary_ctxt_switches:"),
+                                 count_after(traffic, "syscw:"), count_after(traffic, "wchar:")};
 }

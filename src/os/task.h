@@ -40,5 +40,10 @@ enum sw_task_state sw_task_look(struct sw_task *task, struct sw_sleep *sleep);
 /* How often the thread has been given a processor; 0 if that cannot be told. */
 uint64_t sw_task_turns(struct sw_task *task);
 
-/* For how long, as of the last kernel tick; likewise. */
-uint64_t sw_task_run_ns(struct sw_task *task);
+/* What it has done so far. A count that the kernel does not keep is 0. */
+struct sw_task_work {
+    uint64_t run_ns; /* as of the last kernel tick */
+    uint64_t sleeps, writes, written;
+};
+
+struct sw_task_work sw_task_work(struct sw_task *task);
