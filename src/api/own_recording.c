@@ -93,9 +93,12 @@ static bool deliver(struct sw_own_recording *recording, struct sw_error *error)
 static void finish(struct sw_own_recording *recording, struct sw_recorder *recorder)
 {
     struct sw_error error = {0};
-    recording->succeeded = sw_recorder_finish(recorder, &recording->report, &error) &&
-                           sw_weave_writer_finish(recording->writer, &error) &&
-                           deliver(recording, &error);
+    bool whole = sw_recorder_finish(recorder, &recording->report, &error) &&
+                 sw_weave_writer_finish(recording->writer, &error);
+    errno = error.code;
+    if (!whole && errno && recording->destination.path)
+        sw_destination_fail(&recording->destination, &error);
+    recording->succeeded = whole && deliver(recording, &error);
     if (recording->succeeded)
         sw_destination_note_omission(&recording->destination, &recording->report);
     else

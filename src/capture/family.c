@@ -121,8 +121,7 @@ struct sw_thread *sw_family_meet(struct sw_family *family, pid_t tid)
 bool sw_family_is_deserted(struct sw_family *family)
 {
     struct sw_proc_status first;
-    if (family->threads.count > 1 || !sw_proc_status(family->session->options.pid, &first) ||
-        first.state != 'Z')
+    if (!sw_proc_status(family->session->options.pid, &first) || first.state != 'Z')
         return false;
     /* A thread may start another and end, between two looks. */
     sw_pids threads = {0};

@@ -21,3 +21,9 @@ struct sw_remote {
     sem_t answered;
     bool was_taken; /* otherwise it may try again, now that more is known of it */
 };
+
+struct sw_sampler;
+struct sw_scribe;
+
+/* The sampler's loop for our own process. Returns when the recording is over. */
+void sw_remote_obey(struct sw_sampler *sampler, void *engine_state, struct sw_scribe *scribe);

@@ -6,12 +6,9 @@
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/processor.h"
-#include "tap/board.h"
 
 #define FLUSH_EVERY_NS (250 * SW_MILLISECOND)
 #define LONGEST_SLEEP_NS (20 * SW_MILLISECOND) /* how soon we notice that it is over */
-#define REST_AFTER_NS (20 * SW_MILLISECOND)
-#define CENSUS_EVERY_NS (100 * SW_MILLISECOND)
 #define SHORTEST_SLEEP_NS (15 * SW_MICROSECOND)
 
 enum {
@@ -123,7 +120,7 @@ static void visit_active(struct sw_sampler *sampler, void *engine_state)
     }
 }
 
-static void tick(struct sw_sampler *sampler, void *engine_state)
+void sw_sampler_tick(struct sw_sampler *sampler, void *engine_state)
 {
     struct sw_session *session = &sampler->session;
     session->to.tick++;
@@ -143,7 +140,7 @@ static void tick(struct sw_sampler *sampler, void *engine_state)
     session->batch.counters.elapsed_ns = session->to.ns;
 }
 
-static void flush(struct sw_sampler *sampler, struct sw_scribe *scribe)
+void sw_sampler_flush(struct sw_sampler *sampler, struct sw_scribe *scribe)
 {
     struct sw_session *session = &sampler->session;
     bool is_due = session->now_ns >= sampler->next_flush_ns;
@@ -185,7 +182,7 @@ static bool is_over(struct sw_sampler *sampler, bool between_ticks)
     return !first || (duration_ns && time_is_up) || (between_ticks && is_gone_for_good(first));
 }
 
-static void forget_places(struct sw_sampler *sampler)
+void sw_sampler_forget_places(struct sw_sampler *sampler)
 {
     SW_MAP_EACH (entry, &sampler->family.threads) {
         struct sw_thread *thread = (struct sw_thread *)(uintptr_t)entry->value;
@@ -202,85 +199,12 @@ static void forget_places(struct sw_sampler *sampler)
 static void start_afresh(struct sw_sampler *sampler)
 {
     struct sw_session *session = &sampler->session;
-    forget_places(sampler);
+    sw_sampler_forget_places(sampler);
     session->now_ns = sw_now_ns();
     session->from.ns = sw_schedule_skip(&sampler->schedule, session->now_ns);
 }
 
-/* Returns at once if the bell is rung. */
-static void wait_for_bell(struct sw_session *session, uint64_t until_ns)
-{
-    struct timespec until = sw_timespec(until_ns);
-    sem_clockwait(&session->options.remote->bell, CLOCK_MONOTONIC, &until);
-    session->now_ns = sw_now_ns();
-}
-
-static void answer_caller(struct sw_sampler *sampler, void *engine_state)
-{
-    struct sw_remote *remote = sampler->session.options.remote;
-    pid_t tid = atomic_exchange(&remote->caller, 0);
-    if (!tid)
-        return;
-    struct sw_thread *thread = sw_family_meet(&sampler->family, tid);
-    remote->was_taken = thread && sw_process_prepare(thread->process) &&
-                        sampler->engine->receive(engine_state, thread);
-    sampler->rest_due_ns = sampler->session.now_ns + REST_AFTER_NS;
-    sem_post(&remote->answered);
-}
-
-/* A short pause leaves the clocks running and the ticks where they were, so that the stretches
- * between pauses get their fair share of samples however short they are. */
-static void sit_out(struct sw_sampler *sampler, void *engine_state)
-{
-    struct sw_session *session = &sampler->session;
-    struct sw_remote *remote = session->options.remote;
-    struct sw_counters uncounted = {0};
-    if (session->now_ns >= sampler->schedule.due_ns)
-        session->to.ns = session->from.ns =
-            sw_schedule_take(&sampler->schedule, session->now_ns, &uncounted);
-    session->batch.counters.elapsed_ns = session->to.ns;
-    sampler->engine->collect(engine_state);
-    if (session->now_ns < sampler->rest_due_ns)
-        return;
-    sampler->engine->rest(engine_state);
-    sw_family_update(&sampler->family, 0);
-    remote->is_resting = true;
-    if (session->options.board->pauses == session->pauses && !remote->must_stop)
-        wait_for_bell(session, session->now_ns + CENSUS_EVERY_NS);
-    remote->is_resting = false;
-    session->to.ns = session->from.ns = sw_schedule_skip(&sampler->schedule, session->now_ns);
-}
-
-static bool run_own_process(struct sw_sampler *sampler, void *state, struct sw_scribe *scribe)
-{
-    struct sw_session *session = &sampler->session;
-    struct sw_remote *remote = session->options.remote;
-    while (!remote->must_stop && !remote->is_deserted && !sw_scribe_has_failed(scribe)) {
-        answer_caller(sampler, state);
-        uint32_t pauses = session->options.board->pauses;
-        bool is_due = session->now_ns >= sampler->schedule.due_ns;
-        if (pauses != session->pauses)
-            forget_places(sampler);
-        session->pauses = pauses;
-        if (pauses % 2 && (is_due || session->now_ns >= sampler->rest_due_ns)) {
-            sit_out(sampler, state);
-        } else if (is_due) {
-            tick(sampler, state);
-            sampler->rest_due_ns = session->now_ns + REST_AFTER_NS;
-        }
-        flush(sampler, scribe);
-        if (session->now_ns >= sampler->next_census_ns) {
-            sampler->next_census_ns = session->now_ns + CENSUS_EVERY_NS;
-            remote->is_deserted = sw_family_is_deserted(&sampler->family);
-        }
-        if (!remote->must_stop && !remote->caller)
-            wait_for_bell(session,
-                          SW_MIN(sampler->schedule.due_ns, session->now_ns + LONGEST_SLEEP_NS));
-    }
-    return true;
-}
-
-static bool run_other_process(struct sw_sampler *sampler, void *state, struct sw_scribe *scribe)
+static bool keep_schedule(struct sw_sampler *sampler, void *state, struct sw_scribe *scribe)
 {
     const struct sw_engine *engine = sampler->engine;
     struct sw_session *session = &sampler->session;
@@ -290,10 +214,10 @@ static bool run_other_process(struct sw_sampler *sampler, void *state, struct sw
         sleep_until(sampler, state, SW_MIN(due_ns, session->now_ns + LONGEST_SLEEP_NS));
         bool is_due = session->now_ns >= due_ns;
         if (is_due) {
-            tick(sampler, state);
+            sw_sampler_tick(sampler, state);
             rested_ns = engine->rest_ns ? sw_now_ns() + engine->rest_ns : 0;
         }
-        flush(sampler, scribe);
+        sw_sampler_flush(sampler, scribe);
         over = is_over(sampler, !is_due) || sw_scribe_has_failed(scribe);
     }
     return over;
@@ -306,8 +230,9 @@ bool sw_sampler_run(struct sw_sampler *sampler, struct sw_scribe *scribe)
     sw_processor_be_prompt(options->rate_hz <= PRIORITY_RATE_LIMIT_HZ);
     start_afresh(sampler);
     void *state = engine->start(&sampler->intake, &sampler->family);
-    bool over = options->remote ? run_own_process(sampler, state, scribe)
-                                : run_other_process(sampler, state, scribe);
+    bool over = options->remote || keep_schedule(sampler, state, scribe);
+    if (options->remote)
+        sw_remote_obey(sampler, state, scribe);
     if (engine->stop)
         engine->stop(state);
     return over;

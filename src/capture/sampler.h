@@ -16,8 +16,6 @@ struct sw_sampler {
     struct sw_task_watch *tasks; /* or NULL */
     size_t running;              /* threads, at this tick */
     uint64_t next_flush_ns;
-    /* For our own process: when to look if its threads have ended, and to let a pause be a rest. */
-    uint64_t next_census_ns, rest_due_ns;
     bool has_news; /* for the scribe, which was busy */
     atomic_bool must_return;
 };
@@ -30,6 +28,11 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
  * calling thread should end afterwards, which frees any thread of the target that it still holds.
  */
 bool sw_sampler_run(struct sw_sampler *sampler, struct sw_scribe *scribe);
+
+/* The steps of that loop, for capture/remote. The last ends every open span. */
+void sw_sampler_tick(struct sw_sampler *sampler, void *engine_state);
+void sw_sampler_flush(struct sw_sampler *sampler, struct sw_scribe *scribe);
+void sw_sampler_forget_places(struct sw_sampler *sampler);
 
 /* Leaves the last events in the session's batch, which the caller frees. */
 void sw_sampler_close(struct sw_sampler *sampler);

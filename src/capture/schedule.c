@@ -61,3 +61,12 @@ uint64_t sw_schedule_skip(struct sw_schedule *schedule, uint64_t now_ns)
     move_to(schedule, SW_MAX(slot_at(schedule, now_ns), schedule->slot));
     return slot_start_ns(schedule, schedule->slot);
 }
+
+uint64_t sw_schedule_pass(struct sw_schedule *schedule, uint64_t now_ns)
+{
+    if (slot_at(schedule, now_ns) > schedule->slot)
+        move_to(schedule, slot_at(schedule, now_ns));
+    if (schedule->due_ns <= now_ns)
+        move_to(schedule, schedule->slot + 1);
+    return slot_start_ns(schedule, schedule->slot);
+}

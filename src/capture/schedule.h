@@ -25,3 +25,7 @@ uint64_t sw_schedule_take(struct sw_schedule *schedule, uint64_t now_ns,
 /* Goes on from the present, as if the time since the last tick had not been asked for. Returns the
  * time since the start from which the next tick stands. */
 uint64_t sw_schedule_skip(struct sw_schedule *schedule, uint64_t now_ns);
+
+/* Drops every tick that is due by now, the present slot's too. Returns where the next one's slot
+ * starts. */
+uint64_t sw_schedule_pass(struct sw_schedule *schedule, uint64_t now_ns);

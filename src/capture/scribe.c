@@ -23,6 +23,7 @@ struct sw_scribe {
     struct sw_session *session;
     struct sw_weave_writer *writer;
     struct sw_error error;
+    struct sw_perf_event keeper;
     struct sw_profile profile;
     struct sw_namer namer;
     struct sw_map trails;       /* of living threads */
@@ -147,8 +148,8 @@ static void *run(void *argument)
 {
     struct sw_scribe *scribe = argument;
     sw_processor_be_patient();
-    struct sw_perf_event keeper = {0};
-    scribe->session->perf = sw_probe_rights(&keeper);
+    if (!scribe->session->options.remote)
+        scribe->session->perf = sw_probe_rights(&scribe->keeper);
     for (;;) {
         while (sem_wait(&scribe->work) < 0)
             ;
@@ -157,7 +158,6 @@ static void *run(void *argument)
         write_batch(scribe, &scribe->batch);
         scribe->busy = false;
     }
-    sw_perf_close(&keeper);
     return NULL;
 }
 
@@ -170,6 +170,7 @@ static void free_scribe(struct sw_scribe *scribe)
     sw_namer_free(&scribe->namer);
     sw_profile_free(&scribe->profile);
     sw_batch_free(&scribe->batch);
+    sw_perf_close(&scribe->keeper);
     sem_destroy(&scribe->work);
     free(scribe);
 }
@@ -187,6 +188,9 @@ struct sw_scribe *sw_scribe_start(struct sw_session *session, const char *engine
     scribe->namer.profile = &scribe->profile;
     scribe->namer.internals = session->options.internals;
     scribe->namer.source = session->options.source;
+    /* The first perf event can take milliseconds, which may be all that a program records. */
+    if (session->options.remote)
+        session->perf = sw_probe_rights(&scribe->keeper);
     sem_init(&scribe->work, 0, 0);
     errno = pthread_create(&scribe->thread, NULL, run, scribe);
     if (!errno)

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #define SILENCE_NS (12 * SW_MILLISECOND) /* after which we ask why a running thread is silent */
+#define SIGNAL_BIT (UINT64_C(1) << (SW_TAP_SIGNAL - 1))
 #define SWEEP_EVERY_NS (200 * SW_MILLISECOND)
 #define SHORTEST_PERIOD_NS (25 * SW_MICROSECOND) /* a signal takes much of that */
 
@@ -32,8 +33,9 @@ struct guest {
     int clock_fd;
     struct sw_ledger ledger;
     struct sw_moment silent_since; /* of its run of ticks without a signal; tick 0 for none */
-    uint64_t next_inquiry_ns;
-    bool is_deaf; /* it blocks the signal */
+    uint64_t admitted_ns, next_inquiry_ns;
+    bool is_deaf;   /* it blocks the signal */
+    bool is_spared; /* it is sent none */
     uint32_t call_tries;
     bool has_called; /* its own sample was recorded, and it has not been told yet */
 };
@@ -96,31 +98,65 @@ static void note_lack_of_clock(struct sw_session *session)
                 strerror(errno), (unsigned)(SW_SECOND / sw_kernel_tick_ns()));
 }
 
+static bool blocks_signal(pid_t tid)
+{
+    struct sw_proc_status status;
+    return sw_proc_status(tid, &status) && status.blocked_signals & SIGNAL_BIT;
+}
+
+/* In our own process, a signal that we could not handle would reach the program: its own handler,
+ * or its sigwait. */
+static bool must_spare(const struct engine *engine, const struct sw_thread *thread)
+{
+    return engine->intake->session->options.remote &&
+           (engine->is_displaced || blocks_signal(thread->task.tid));
+}
+
+static void start_clock(struct sw_session *session, struct guest *guest, pid_t tid)
+{
+    uint64_t period_ns =
+        choose_clock_period(guest->ledger.asked_period_ns, session->now_ns + guest->id);
+    /* Under `record`, the preloaded handler would take the clock's signals for its own. */
+    if (session->options.remote && getenv(SW_BOARD_VARIABLE))
+        return;
+    guest->clock_fd = sw_perf_open_clock(tid, period_ns, SW_TAP_SIGNAL);
+    if (guest->clock_fd >= 0 && !sw_task_may_keep(guest->clock_fd)) {
+        sw_perf_close_clock(guest->clock_fd);
+        guest->clock_fd = -1;
+        errno = EMFILE;
+    }
+    if (guest->clock_fd < 0)
+        note_lack_of_clock(session);
+    else
+        guest->ledger.clock_period_ns = period_ns;
+}
+
 static struct guest *admit(struct engine *engine, struct sw_thread *thread)
 {
     struct sw_session *session = engine->intake->session;
+    bool is_spared = must_spare(engine, thread);
     struct sw_seat *seat = session->options.remote
-                               ? sw_tap_seat(thread->task.tid)
+                               ? sw_tap_seat(thread->task.tid, !is_spared)
                                : sw_board_find_seat(engine->board, owner_of(thread));
     if (!seat || memcmp(seat->program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
         return NULL;
     struct guest *guest = SW_NEW(struct guest);
-    uint64_t asked_ns = SW_SECOND / session->options.rate_hz;
-    uint64_t period_ns = choose_clock_period(asked_ns, session->now_ns + thread->id);
-    *guest = (struct guest){thread->id, thread->process->generation, .seat = seat};
+    *guest = (struct guest){thread->id, thread->process->generation, .seat = seat, .clock_fd = -1};
     for (size_t i = 0; i < SW_LIBRARY_LIMIT; i++)
         seat->libraries[i] = 0;
     seat->recipe.kind = SW_RECIPE_NONE;
     memset(seat->recipe.words, 0, sizeof seat->recipe.words);
     seat->recipe.wants_collector = !engine->intake->native;
+    sw_intake_copy(engine->intake, thread, false); /* finds its frames, for the recipe */
     publish(guest, thread);
-    guest->is_deaf = engine->is_displaced;
-    guest->clock_fd =
-        guest->is_deaf ? -1 : sw_perf_open_clock(thread->task.tid, period_ns, SW_TAP_SIGNAL);
-    if (guest->clock_fd < 0 && !guest->is_deaf)
-        note_lack_of_clock(session);
-    guest->ledger = (struct sw_ledger){asked_ns, sw_board_timer_period_ns(session->options.rate_hz),
-                                       .clock_period_ns = guest->clock_fd < 0 ? 0 : period_ns};
+    guest->ledger = (struct sw_ledger){
+        .asked_period_ns = SW_SECOND / session->options.rate_hz,
+        .timer_period_ns = sw_board_timer_period_ns(session->options.rate_hz),
+    };
+    guest->admitted_ns = session->now_ns;
+    guest->is_deaf = guest->is_spared = is_spared;
+    if (!is_spared)
+        start_clock(session, guest, thread->task.tid);
     seat->has_clock = guest->clock_fd >= 0;
     seat->is_wanted = true;
     sw_map_put(&engine->guests, thread->task.tid, (uintptr_t)guest);
@@ -277,11 +313,10 @@ static void inquire(struct guest *guest, struct sw_thread *thread)
         return;
     guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
     struct sw_proc_status status;
-    uint64_t bit = UINT64_C(1) << (SW_TAP_SIGNAL - 1);
     if (!sw_process_confirm(thread->process) || !sw_proc_status(thread->task.tid, &status))
         return;
-    guest->is_deaf = status.blocked_signals & status.pending_signals & bit ||
-                     !(status.caught_signals & bit) ||
+    guest->is_deaf = status.blocked_signals & status.pending_signals & SIGNAL_BIT ||
+                     !(status.caught_signals & SIGNAL_BIT) ||
                      (guest->clock_fd < 0 && guest->seat->timer < 0);
     if (guest->is_deaf) {
         thread->asked_at = guest->silent_since;
@@ -297,15 +332,33 @@ static void sample_outside(struct sw_intake *intake, struct sw_thread *thread)
         sw_caution_sample_unstopped(intake, thread);
 }
 
+static bool has_changed_mind(const struct engine *engine, struct guest *guest,
+                             const struct sw_thread *thread)
+{
+    uint64_t now_ns = engine->intake->session->now_ns;
+    if (!guest->is_deaf || now_ns < guest->next_inquiry_ns)
+        return false;
+    /* Threads block every signal for moments, as when they start or start another. */
+    guest->next_inquiry_ns = now_ns + SW_MIN((now_ns - guest->admitted_ns) / 2, SILENCE_NS);
+    return guest->is_spared != must_spare(engine, thread);
+}
+
 static void sample(void *state, struct sw_thread *thread)
 {
     struct engine *engine = state;
     struct guest *guest = guest_of(engine, thread);
-    /* The first tick makes up for the part of a period that a thread's life ends with. */
+    if (guest && has_changed_mind(engine, guest, thread)) {
+        dismiss(engine, thread->task.tid, guest);
+        guest = NULL;
+    }
+    /* The first tick makes up for the part of a period that a thread's life ends with. It may have
+     * unwind tables to load, so the clock is started before it. */
     if (!guest || guest->is_deaf) {
-        sample_outside(engine->intake, thread);
         if (!guest && sw_process_confirm(thread->process))
             admit(engine, thread);
+        sample_outside(engine->intake, thread);
+        if ((guest = guest_of(engine, thread)))
+            publish(guest, thread);
         return;
     }
     thread->awaited = false;
@@ -327,7 +380,6 @@ static bool receive(void *state, struct sw_thread *caller)
     collect(engine);
     struct guest *guest = guest_of(engine, caller);
     if (!guest) {
-        sw_intake_copy(engine->intake, caller, false); /* finds its frames, for the recipe */
         admit(engine, caller);
         return false;
     }

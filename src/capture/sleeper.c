@@ -41,7 +41,9 @@ enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread 
         registers.value[SW_REGISTER_PC] = sleep.pc;
         turns = turns ? turns : sw_task_turns(&thread->task);
         bool whole = sw_intake_copy_still(intake, thread);
-        sw_intake_use_registers(intake, thread, &registers);
+        if (sleep.sp)
+            sw_intake_use_registers(intake, thread, &registers);
+        intake->sample.c_frames_withheld = intake->native && !sleep.sp;
         struct sw_sleep before = sleep;
         state = sw_task_look(&thread->task, &sleep);
         uint64_t turns_before = turns;

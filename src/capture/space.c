@@ -18,7 +18,8 @@ bool sw_space_open(struct sw_space *space, pid_t pid, struct sw_files *files,
                    struct sw_batch *batch)
 {
     *space = (struct sw_space){sw_memory_of_process(pid), files, batch,
-                               .cookie_address = sw_proc_auxiliary(pid, AT_RANDOM)};
+                               .cookie_address = sw_proc_auxiliary(pid, AT_RANDOM),
+                               .entry_address = sw_proc_auxiliary(pid, AT_ENTRY)};
     if (!space->cookie_address ||
         !sw_read(&space->memory.reader, space->cookie_address, space->cookie, SW_COOKIE_SIZE))
         return false;
@@ -70,6 +71,7 @@ void sw_space_set_maps(struct sw_space *space, struct sw_maps maps)
         region.start = mapping->start;
         region.end = mapping->end;
         region.mapping = mapping;
+        region.is_program = space->entry_address - region.start < region.end - region.start;
         SW_VECTOR_PUSH(&regions, region);
     }
     sw_space_close(space);

@@ -15,12 +15,14 @@ struct sw_region {
     const struct sw_mapping *mapping;
     bool tried;
     uint64_t checked_ns;
+    bool is_program;
 };
 
 /* Whether a region that has a file could be unloaded while the program runs. */
 static inline bool sw_region_may_go(const struct sw_region *region)
 {
-    return !region->file->starts_threads && !region->file->is_launcher && region->mapping->inode;
+    return !region->file->starts_threads && !region->file->is_launcher && !region->is_program &&
+           region->mapping->inode;
 }
 
 enum {
@@ -39,6 +41,7 @@ struct sw_space {
     /* The kernel gives each new program random bytes. If they change, there has been an exec. */
     uint64_t cookie_address, cookie_checked_ns;
     uint8_t cookie[SW_COOKIE_SIZE];
+    uint64_t entry_address; /* of the program, or 0 */
 };
 
 /* Fails while an exec is under way, and once the process has ended. Close it either way. */

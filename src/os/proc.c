@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 int sw_proc_open(pid_t pid, const char *name)
@@ -120,6 +122,8 @@ uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type)
 {
     uint64_t pairs[128];
     ssize_t size = sw_proc_read(pid, "auxv", (char *)pairs, sizeof pairs);
+    if (size < 0 && errno == EACCES && pid == getpid()) /* we are not dumpable */
+        return getauxval(type);
     for (ssize_t i = 0; i + 1 < size / 8; i += 2)
         if (pairs[i] == type)
             return pairs[i + 1];

@@ -48,11 +48,25 @@ static ssize_t read_file(const struct sw_task *task, int *kept_fd, const char *n
     return length;
 }
 
+/* A process that is not dumpable, as after changing its user, may not read even its own threads'
+ * registers. */
+static enum sw_task_state look_without_registers(const struct sw_task *task, struct sw_sleep *sleep)
+{
+    struct sw_proc_status status;
+    if (!sw_proc_status(task->tid, &status) || status.state == 'Z' || status.state == 'X')
+        return SW_TASK_GONE;
+    *sleep = (struct sw_sleep){.call.number = -1};
+    return status.state == 'R' ? SW_TASK_RUNNING : SW_TASK_ASLEEP;
+}
+
 enum sw_task_state sw_task_look(struct sw_task *task, struct sw_sleep *sleep)
 {
     char text[256];
-    if (read_file(task, &task->syscall_fd, "syscall", text, sizeof text) <= 0)
+    if (read_file(task, &task->syscall_fd, "syscall", text, sizeof text) <= 0) {
+        if (errno == EACCES && task->pid == getpid())
+            return look_without_registers(task, sleep);
         return errno == ESRCH || errno == ENOENT ? SW_TASK_GONE : SW_TASK_DENIED;
+    }
     if (text[0] == 'r')
         return SW_TASK_RUNNING;
     char *rest;

@@ -37,7 +37,7 @@ static sighandler_t (*next_signal(void))(int, sighandler_t)
 
 static void sit_down(void)
 {
-    if (sw_tap_seat(gettid()))
+    if (sw_tap_seat(gettid(), true))
         pthread_setspecific(seated, &seated);
 }
 

@@ -16,15 +16,15 @@ static sw_sigaction_function *set_action;
 /* The program's own. There are two, so that a handler never finds one half written. */
 static struct sigaction actions[2];
 static _Atomic unsigned current_action;
-static bool is_displaced;
+static bool may_be_called_back; /* a handler of the program's was once set over ours */
 
 static bool has_handler(const struct sigaction *action)
 {
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
-/* The program's handler may have found ours in place during an earlier recording, and call it in
- * turn. So a signal that was passed on is marked, in a last byte that the kernel leaves zero. */
+/* If the program's handler calls the one that it replaced, ours, the two must not go round. So a
+ * signal that was passed on is marked, in a last byte that the kernel leaves zero. */
 static bool mark_passed_on(siginfo_t *signal)
 {
     char *mark = (char *)(signal + 1) - 1;
@@ -39,7 +39,7 @@ static void on_signal(int number, siginfo_t *signal, void *context)
         return;
     struct sigaction *action = &actions[current_action];
     struct sigaction called = *action;
-    if (!has_handler(&called) || !mark_passed_on(signal))
+    if (!has_handler(&called) || (may_be_called_back && !mark_passed_on(signal)))
         return;
     if (called.sa_flags & SA_RESETHAND)
         action->sa_handler = SIG_DFL;
@@ -84,7 +84,6 @@ bool sw_tap_open(struct sw_board *board, sw_sigaction_function *library_sigactio
     memcpy(tap.program_mark, (const void *)getauxval(AT_RANDOM), sizeof tap.program_mark);
     memset(&tap.seen, 0, sizeof tap.seen);
     tap.pid = getpid();
-    is_displaced = false;
     struct sigaction now;
     if (set_action(SW_TAP_SIGNAL, NULL, &now) < 0 ||
         (now.sa_sigaction != on_signal && sw_tap_exchange_action(&now, NULL) < 0))
@@ -97,7 +96,7 @@ bool sw_tap_keep_place(void)
 {
     struct sigaction now, replaced;
     if (set_action(SW_TAP_SIGNAL, NULL, &now) < 0)
-        return !is_displaced;
+        return false;
     if (!has_handler(&now) && install(&now, &replaced) == 0) {
         if (has_handler(&replaced)) /* it came in this very moment */
             set_action(SW_TAP_SIGNAL, &replaced, NULL);
@@ -105,8 +104,7 @@ bool sw_tap_keep_place(void)
             remember(&replaced);
         now = replaced;
     }
-    is_displaced = has_handler(&now) && now.sa_sigaction != on_signal;
-    return !is_displaced;
+    return !has_handler(&now) || now.sa_sigaction == on_signal;
 }
 
 static void leave_place(void)
@@ -114,6 +112,8 @@ static void leave_place(void)
     struct sigaction now;
     if (set_action(SW_TAP_SIGNAL, NULL, &now) == 0 && now.sa_sigaction == on_signal)
         set_action(SW_TAP_SIGNAL, &actions[current_action], NULL);
+    else
+        may_be_called_back = true;
 }
 
 bool sw_tap_close(void)
@@ -149,7 +149,7 @@ void sw_tap_sample_caller(const struct sw_registers *registers)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-struct sw_seat *sw_tap_seat(pid_t tid)
+struct sw_seat *sw_tap_seat(pid_t tid, bool with_timer)
 {
     struct sw_board *board = tap.board;
     struct sw_seat *seat =
@@ -160,7 +160,7 @@ struct sw_seat *sw_tap_seat(pid_t tid)
     seat->rest_until_ns = seat->large_turns = seat->plan_count = 0;
     seat->last_cpu_ns = seat->paused_cpu_ns = 0;
     seat->timer = -1;
-    if (!is_displaced)
+    if (with_timer)
         sw_tap_start_timer(&tap, seat, tid);
     memcpy(seat->program_mark, tap.program_mark, sizeof seat->program_mark);
     return seat;

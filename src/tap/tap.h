@@ -18,14 +18,14 @@ bool sw_tap_close(void);
 void sw_tap_forked(bool goes_on);
 
 /* Where sigaction does not pass through us: puts the handler back if the program has reset the
- * signal. Returns false while it has set a handler of its own, and new seats then get no timer. */
+ * signal. Returns false while it has set a handler of its own. */
 bool sw_tap_keep_place(void);
 
 /* Fills a cell for the calling thread, if it has a seat. The registers are of one of its frames. */
 void sw_tap_sample_caller(const struct sw_registers *registers);
 
 /* For any thread of this process, from any other. NULL if there is no room or no board. */
-struct sw_seat *sw_tap_seat(pid_t tid);
+struct sw_seat *sw_tap_seat(pid_t tid, bool with_timer);
 void sw_tap_unseat(pid_t tid);
 
 /* What sigaction does for SW_TAP_SIGNAL while our handler stays in place: the program's own then
