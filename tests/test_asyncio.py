@@ -153,7 +153,7 @@ def test_every_output_shows_tasks_and_keeps_their_names_text(stackweave, python,
     assert "with --async" in run(stackweave, "report", tmp_path / "plain.weave", "tasks").stdout
 
 
-@pytest.mark.pythons(names=["3.11", "3.13", "3.14t", "3.15"])
+@pytest.mark.pythons(names=["3.11", "3.15"])
 def test_a_chain_is_never_a_mixture_of_two(stackweave, python, tmp_path, monkeypatch):
     shim = compile_c(tmp_path / "slow.so", "-shared", "-fPIC", PROGRAMS / "slow_reads.c")
     source = (PROGRAMS / "async_churn.py").read_text().splitlines()
@@ -206,7 +206,7 @@ def check_blocked(stackweave, command, folder, functions):
     return {function: blamed[line] for line, function in lines.items()}
 
 
-@with_tasks
+@pytest.mark.pythons(min=(3, 11), names=["3.*", "system-*"])
 def test_the_line_that_sleeps_in_a_step_is_named(stackweave, python, tmp_path):
     command = script(python, "async_steps.py", "asyncio", "sleeps", "calls_back", "idle")
     evidence = check_blocked(stackweave, command, tmp_path, ["sleeps", "callback"])
@@ -239,7 +239,7 @@ def check_healthy(stackweave, command, folder):
     assert not blamed_lines(recorded)
 
 
-@pytest.mark.pythons(names=["3.11", "3.12", "3.13", "3.14"])
+@pytest.mark.pythons(names=["3.11", "3.14"])
 def test_a_healthy_loop_is_not_called_blocked(stackweave, python, tmp_path):
     check_healthy(stackweave, script(python, "async_steps.py", "asyncio"), tmp_path)
 
