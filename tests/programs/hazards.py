@@ -62,8 +62,14 @@ def child_ends_beside_epoll():
     thread.start()
     compute(0.05)
     for _ in rounds():
-        child = os.posix_spawnp("sleep", ["sleep", "0.003"], os.environ)
-        compute(0.008)
+        # posix_spawn blocks signals, and a child that ended meanwhile would wake the waiter.
+        read_end, write_end = os.pipe()
+        as_input = [(os.POSIX_SPAWN_DUP2, read_end, 0)]
+        child = os.posix_spawnp("cat", ["cat"], os.environ, file_actions=as_input)
+        os.close(read_end)
+        compute(0.003)
+        os.close(write_end)
+        compute(0.005)
         os.waitpid(child, 0)
     done.append(True)
     thread.join()
