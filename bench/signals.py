@@ -1,6 +1,5 @@
 """What only the signal engine is asked: its samples are weighted, so counts alone prove little."""
 
-import re
 import struct
 import subprocess
 import zlib
@@ -45,13 +44,13 @@ def record_kinds(recording: bytes) -> Iterator[int]:
 
 def signals_percent(trial: Trial, rate_hz: int) -> float:
     """Each signal that gave a stack is one span, whatever time it stands for."""
-    script = "import time\nwhile time.process_time() < %f: sum(range(100000))\nprint(time.process_time())"
+    script = "from time import process_time as t\nwhile t() < %f: sum(range(100000))\nprint(t())"
     with TemporaryDirectory() as folder:
         output = Path(folder) / "out.weave"
         job = Job(trial.python, ["-c", script % (2 * trial.seconds)], output, rate_hz)
         done = subprocess.run(SIGNAL.command(job), capture_output=True, text=True, check=True)
         spans = sum(kind == SPAN_RECORD for kind in record_kinds(output.read_bytes()))
-    return 100 * spans / (float(re.sub(r"\s", "", done.stdout)) * rate_hz)
+    return 100 * spans / (float(done.stdout) * rate_hz)
 
 
 def delivery(trial: Trial) -> Figures:

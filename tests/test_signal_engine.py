@@ -35,7 +35,8 @@ def inside(profiler, *command, rate=2000, options=()):
 def for_a_while(python, name, *arguments, seconds=0.15):
     """Runs a program that never ends until it has had so much processor time."""
     prelude = (
-        "import os, runpy, signal, sys; del sys.argv[0]; sys.path[0] = os.path.dirname(sys.argv[0]);"
+        "import os, runpy, signal, sys; del sys.argv[0];"
+        "sys.path[0] = os.path.dirname(sys.argv[0]);"
         "signal.signal(signal.SIGVTALRM, lambda *_: os._exit(0));"
         f"signal.setitimer(signal.ITIMER_VIRTUAL, {seconds});"
         "runpy.run_path(sys.argv[0], run_name='__main__')"
@@ -63,7 +64,8 @@ def test_no_stack_is_impossible(stackweave, python):
     for stack, count in within(profile, "alternate").items():
         ours = [frame for frame in stack if frame.file == "two_chains.py"]
         own[tuple(ours)] += count
-    assert within(own, "left_4") and within(own, "right_4"), show(profile)
+    assert within(own, "left_4"), show(profile)
+    assert within(own, "right_4"), show(profile)
     wrong = impossible(own, PROGRAMS / "two_chains.py")
     assert not wrong, show(wrong)
 
@@ -140,7 +142,8 @@ def test_it_survives_malloc_dlopen_fork_and_small_threads(profiler, tmp_path):
     program = compile_c(tmp_path / "turmoil", "-pthread", PROGRAMS / "turmoil.c", "-ldl")
     profile, done = inside(profiler, program, seconds, plugins(tmp_path)[0], rate=10000)
     assert done.stdout == "ok\n"
-    assert within(profile, "allocates") and within(profile, "loads"), show(profile)
+    assert within(profile, "allocates"), show(profile)
+    assert within(profile, "loads"), show(profile)
 
 
 @newest

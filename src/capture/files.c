@@ -112,7 +112,7 @@ struct sw_file *sw_files_open(struct sw_files *files, struct sw_memory *memory,
 
     int fd = mapping->inode ? sw_mapping_open(memory->pid, mapping) : -1;
     file = add_if_loaded(files, fd < 0 ? NULL : sw_binary_open(fd, NULL), memory, mapping, bias);
-    struct sw_event event = {SW_EVENT_FILE, .file = {memory->pid, file ? fd : -1}};
+    struct sw_event event = {SW_EVENT_FILE, .file = {.pid = memory->pid, .fd = file ? fd : -1}};
     if (!file) {
         sw_auto_close(&fd);
         size_t size;
