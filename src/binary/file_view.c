@@ -59,7 +59,8 @@ static void take_signal(void)
 {
     struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     guards.page_size = (size_t)getpagesize();
-    if (!guards.is_installed)
+    struct sigaction now;
+    if (!guards.is_installed || (sigaction(SIGBUS, NULL, &now) == 0 && now.sa_handler == SIG_DFL))
         guards.is_installed = sigaction(SIGBUS, &action, &guards.previous) == 0;
 }
 

@@ -147,7 +147,9 @@ static bool learn_stack_size(struct sw_intake *intake, struct sw_thread *thread)
         const struct sw_native_frame *last = &native->frames[native->count - 1];
         thread->stack_top = last->registers.value[SW_REGISTER_SP] + OUTERMOST_FRAME_SIZE;
     }
-    if (!native->copy_too_short || native->complete || copies[1].size || !thread->process->vm)
+    /* From outside, a program without a VM is sampled through a probe, whose copy cannot grow. */
+    bool can_grow = thread->process->vm || intake->session->options.board;
+    if (!native->copy_too_short || native->complete || copies[1].size || !can_grow)
         return false;
     struct sw_space *space = &thread->process->space;
     uint64_t sp = intake->sample.registers.value[SW_REGISTER_SP];
