@@ -219,7 +219,7 @@ static void records_that_lie_still_give_a_sound_profile(void **state)
         struct sw_tree tree = sw_tree_build(&read, &filter, SW_ORDER_HOTTEST_FIRST);
         assert_int_equal(tree.nodes.items[0].total, sw_profile_samples(&read, SW_MODE_WALL));
         struct sw_hot_paths hot = sw_hot_paths_find(&read, &filter, (struct sw_hot_query){0});
-        assert_int_equal(hot.tree.nodes.items[0].total, tree.nodes.items[0].total);
+        assert_int_equal(hot.causes.tree.nodes.items[0].total, tree.nodes.items[0].total);
         sw_hot_paths_free(&hot);
         sw_tree_free(&tree);
         sw_profile_free(&read);
