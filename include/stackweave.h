@@ -83,6 +83,35 @@ STACKWEAVE_API int stackweave_resume(struct stackweave_error *error);
 /* Adds one sample of the calling thread, at the place of this call, even during a pause. */
 STACKWEAVE_API int stackweave_sample(struct stackweave_error *error);
 
+/* A function. Its texts are valid during the callback, and need not be printable or UTF-8. */
+struct stackweave_symbol {
+    uint64_t address;
+    uint64_t size; /* 0 if the file does not say */
+    const char *name;
+    const char *object; /* the path of its file, or "[vdso]" */
+};
+
+/* Returns 0 to go on, or anything else to end the list. */
+typedef int stackweave_symbol_callback(const struct stackweave_symbol *symbol, void *context);
+
+enum stackweave_symbol_flag {
+    STACKWEAVE_DEMANGLE = 1 << 0 /* give names as a profile shows them */
+};
+
+/* Each calls back for every function, in order of address, each address once. Neither needs a
+ * recording. A warning tells of anything that was left out.
+ *
+ * The first lists every object that a process has loaded; 0 is this one. */
+STACKWEAVE_API int stackweave_symbols_of_process(int pid, uint64_t flags,
+                                                 stackweave_symbol_callback *callback,
+                                                 void *context, struct stackweave_error *error);
+
+/* Of an ELF or Mach-O file. `architecture`, such as "arm64", chooses a slice of a universal file;
+ * NULL takes this machine's, or else the first. ENOEXEC: it is no such file, or is damaged. */
+STACKWEAVE_API int stackweave_symbols_of_file(const char *path, const char *architecture,
+                                              uint64_t flags, stackweave_symbol_callback *callback,
+                                              void *context, struct stackweave_error *error);
+
 #ifdef __cplusplus
 }
 #endif

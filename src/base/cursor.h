@@ -44,6 +44,12 @@ static inline uint64_t sw_cursor_number(struct sw_cursor *cursor, size_t size)
     return value;
 }
 
+static inline uint64_t sw_cursor_ordered(struct sw_cursor *cursor, size_t size, bool big_endian)
+{
+    uint64_t value = sw_cursor_number(cursor, size);
+    return big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
+}
+
 /* Unsigned LEB128. */
 static inline uint64_t sw_cursor_varint(struct sw_cursor *cursor)
 {

@@ -1,7 +1,5 @@
 #include "binary/binary_private.h"
 
-#include <unistd.h>
-
 enum {
     FINGERPRINT_LIMIT = 256,
     HIDDEN_VERSION = 0x8000,
@@ -52,16 +50,7 @@ void sw_binary_close(struct sw_binary *binary)
 bool sw_binary_bias(const struct sw_binary *binary, uint64_t start, uint64_t file_offset,
                     uint64_t *bias)
 {
-    uint64_t page_mask = (uint64_t)getpagesize() - 1;
-    SW_VECTOR_EACH (segment, &binary->file.segments) {
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-            file_offset >= (segment->p_offset & ~page_mask) &&
-            file_offset < segment->p_offset + segment->p_filesz) {
-            *bias = start - file_offset + segment->p_offset - segment->p_vaddr;
-            return true;
-        }
-    }
-    return false;
+    return sw_elf_bias(&binary->file, start, file_offset, bias);
 }
 
 static bool defines(struct sw_elf_symbols symbols, uint64_t index, const char *name,

@@ -21,6 +21,7 @@ enum {
 };
 
 struct wanted {
+    const struct sw_elf_file *original;
     struct sw_bytes build_id;
     bool has_checksum;
     uint32_t checksum;
@@ -85,7 +86,8 @@ static bool try_descriptor(struct sw_elf_file *file, const struct wanted *wanted
 {
     if (fd < 0)
         return false;
-    bool is_right = sw_elf_open(file, fd, NULL) && matches(file, wanted);
+    bool is_right = sw_elf_open_any(file, fd, NULL) && sw_elf_is_like(file, wanted->original) &&
+                    matches(file, wanted);
     close(fd);
     if (!is_right)
         sw_elf_close(file);
@@ -164,7 +166,7 @@ static bool try_link(struct sw_elf_file *debug, struct wanted *wanted, struct sw
     struct sw_cursor cursor = {.bytes = section};
     SW_AUTO_FREE char *name = take_link(&cursor);
     sw_cursor_take(&cursor, -cursor.position % 4);
-    wanted->checksum = (uint32_t)sw_cursor_number(&cursor, 4);
+    wanted->checksum = (uint32_t)sw_elf_number(wanted->original, &cursor, 4);
     wanted->has_checksum = !cursor.failed;
     for (size_t i = 0; name && i < SW_COUNT(places); i++)
         if (try_path(debug, wanted,
@@ -177,7 +179,7 @@ static bool try_link(struct sw_elf_file *debug, struct wanted *wanted, struct sw
 bool sw_debug_file_open(struct sw_elf_file *debug, const struct sw_elf_file *file, const char *path,
                         int root_fd, char **debug_path)
 {
-    struct wanted wanted = {.build_id = sw_elf_build_id(file, NULL), .root_fd = root_fd};
+    struct wanted wanted = {file, .build_id = sw_elf_build_id(file, NULL), .root_fd = root_fd};
     bool found = try_build_id(debug, &wanted) ||
                  try_link(debug, &wanted, sw_elf_section_bytes(file, ".gnu_debuglink"), path) ||
                  try_debuginfod(debug, &wanted);
@@ -192,7 +194,7 @@ bool sw_debug_file_open_shared(struct sw_elf_file *shared, const struct sw_elf_f
     SW_AUTO_FREE char *name = take_link(&cursor);
     if (!name)
         return false;
-    struct wanted wanted = {.build_id = sw_cursor_take(&cursor, sw_cursor_left(&cursor)),
+    struct wanted wanted = {file, .build_id = sw_cursor_take(&cursor, sw_cursor_left(&cursor)),
                             .root_fd = root_fd};
     int folder_length = name[0] == '/' ? 0 : sw_folder_length(path);
     bool found = try_path(shared, &wanted, sw_format_text("%.*s%s", folder_length, path, name)) ||
@@ -219,8 +221,11 @@ bool sw_debug_file_open_embedded(struct sw_elf_file *embedded, const struct sw_e
         image.count = stream.total_out;
     }
     lzma_end(&stream);
-    bool opened =
-        status == LZMA_STREAM_END && sw_elf_open_image(embedded, image.items, image.count, NULL);
+    bool opened = status == LZMA_STREAM_END &&
+                  sw_elf_open_any_image(embedded, image.items, image.count, NULL) &&
+                  sw_elf_is_like(embedded, file);
+    if (!opened)
+        sw_elf_close(embedded);
     SW_VECTOR_FREE(&image);
     return opened;
 }

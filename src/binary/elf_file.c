@@ -3,29 +3,45 @@
 #include "binary/architecture.h"
 
 #include <libdeflate.h>
+#include <unistd.h>
 
 enum {
     SEGMENT_LIMIT = 1024,
     INFLATION_LIMIT = 200, /* times a section's compressed size; real DWARF stays under 20 */
 };
 
+static GElf_Phdr take_segment(const struct sw_elf_file *file, struct sw_cursor *cursor)
+{
+    size_t word = sw_elf_word_size(file);
+    GElf_Phdr segment = {.p_type = sw_elf_number(file, cursor, 4)};
+    if (word == 8)
+        segment.p_flags = sw_elf_number(file, cursor, 4);
+    segment.p_offset = sw_elf_number(file, cursor, word);
+    segment.p_vaddr = sw_elf_number(file, cursor, word);
+    segment.p_paddr = sw_elf_number(file, cursor, word);
+    segment.p_filesz = sw_elf_number(file, cursor, word);
+    segment.p_memsz = sw_elf_number(file, cursor, word);
+    if (word == 4)
+        segment.p_flags = sw_elf_number(file, cursor, 4);
+    segment.p_align = sw_elf_number(file, cursor, word);
+    return segment;
+}
+
 static bool parse(struct sw_elf_file *file, struct sw_error *error)
 {
-    const uint8_t *identity = file->view.data;
-    if (file->view.size < sizeof(Elf64_Ehdr) || memcmp(identity, ELFMAG, SELFMAG) != 0)
+    if (file->view.size < SELFMAG || memcmp(file->view.data, ELFMAG, SELFMAG) != 0)
         return sw_fail(error, "not an ELF file");
-    if (identity[EI_CLASS] != ELFCLASS64 || identity[EI_DATA] != ELFDATA2LSB)
-        return sw_fail(error, "not a 64-bit little-endian ELF file");
     elf_version(EV_CURRENT);
     file->elf = elf_memory((char *)file->view.data, file->view.size);
     if (!file->elf || !gelf_getehdr(file->elf, &file->header))
-        return sw_fail(error, "damaged ELF file: %s", elf_errmsg(-1));
+        return sw_fail(error, "an ELF file that is cut off or damaged in its header");
     struct sw_cursor cursor = {.bytes = {file->view.data, file->view.size}};
     sw_cursor_take(&cursor, file->header.e_phoff);
-    struct sw_bytes table = sw_cursor_take(&cursor, file->header.e_phnum * sizeof(GElf_Phdr));
-    GElf_Phdr segment;
-    for (size_t i = 0; i < SEGMENT_LIMIT && sw_elf_item(table, i, &segment, sizeof segment); i++)
-        SW_VECTOR_PUSH(&file->segments, segment);
+    for (size_t i = 0; i < SW_MIN(file->header.e_phnum, SEGMENT_LIMIT) && !cursor.failed; i++) {
+        GElf_Phdr segment = take_segment(file, &cursor);
+        if (!cursor.failed)
+            SW_VECTOR_PUSH(&file->segments, segment);
+    }
     return true;
 }
 
@@ -37,17 +53,36 @@ static bool parse_or_close(struct sw_elf_file *file, struct sw_error *error)
     return false;
 }
 
-bool sw_elf_open(struct sw_elf_file *file, int fd, struct sw_error *error)
+static bool keep_if_native(struct sw_elf_file *file, struct sw_error *error)
+{
+    if (sw_elf_word_size(file) == 8 && file->header.e_ident[EI_DATA] == ELFDATA2LSB)
+        return true;
+    sw_elf_close(file);
+    return sw_fail(error, "not a 64-bit little-endian ELF file");
+}
+
+bool sw_elf_open_any(struct sw_elf_file *file, int fd, struct sw_error *error)
 {
     *file = (struct sw_elf_file){0};
     return sw_file_view_of_file(&file->view, fd, error) && parse_or_close(file, error);
 }
 
-bool sw_elf_open_image(struct sw_elf_file *file, const void *bytes, size_t size,
-                       struct sw_error *error)
+bool sw_elf_open_any_image(struct sw_elf_file *file, const void *bytes, size_t size,
+                           struct sw_error *error)
 {
     *file = (struct sw_elf_file){0};
     return sw_file_view_of_bytes(&file->view, bytes, size, error) && parse_or_close(file, error);
+}
+
+bool sw_elf_open(struct sw_elf_file *file, int fd, struct sw_error *error)
+{
+    return sw_elf_open_any(file, fd, error) && keep_if_native(file, error);
+}
+
+bool sw_elf_open_image(struct sw_elf_file *file, const void *bytes, size_t size,
+                       struct sw_error *error)
+{
+    return sw_elf_open_any_image(file, bytes, size, error) && keep_if_native(file, error);
 }
 
 void sw_elf_close(struct sw_elf_file *file)
@@ -85,6 +120,21 @@ const GElf_Phdr *sw_elf_segment(const struct sw_elf_file *file, uint32_t type)
         if (segment->p_type == type)
             return segment;
     return NULL;
+}
+
+bool sw_elf_bias(const struct sw_elf_file *file, uint64_t start, uint64_t file_offset,
+                 uint64_t *bias)
+{
+    uint64_t page_mask = (uint64_t)getpagesize() - 1;
+    SW_VECTOR_EACH (segment, &file->segments) {
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            file_offset >= (segment->p_offset & ~page_mask) &&
+            file_offset < segment->p_offset + segment->p_filesz) {
+            *bias = start - file_offset + segment->p_offset - segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
 }
 
 static struct sw_bytes contents(const struct sw_elf_file *file, const GElf_Shdr *header)
@@ -158,7 +208,7 @@ struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file)
     if (!segment)
         return dynamic;
     const struct {
-        int64_t tag, size_tag;
+        uint64_t tag, size_tag;
         struct sw_bytes *bytes;
     } tables[] = {
         {DT_SYMTAB, DT_NULL, &dynamic.symbols.entries},
@@ -173,25 +223,27 @@ struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file)
     for (size_t table = 0; table < SW_COUNT(tables); table++) {
         struct sw_bytes *bytes = tables[table].bytes;
         uint64_t size = UINT64_MAX;
-        GElf_Dyn entry;
-        for (size_t i = 0; sw_elf_item(entries, i, &entry, sizeof entry) && entry.d_tag; i++) {
-            if (entry.d_tag == tables[table].tag)
-                *bytes = sw_elf_bytes_from(file, entry.d_un.d_ptr);
-            else if (entry.d_tag == tables[table].size_tag)
-                size = entry.d_un.d_val;
+        struct sw_cursor cursor = {.bytes = entries};
+        for (uint64_t tag; (tag = sw_elf_number(file, &cursor, sw_elf_word_size(file)));) {
+            uint64_t value = sw_elf_number(file, &cursor, sw_elf_word_size(file));
+            if (tag == tables[table].tag)
+                *bytes = sw_elf_bytes_from(file, value);
+            else if (tag == tables[table].size_tag)
+                size = value;
         }
         bytes->size = SW_MIN(bytes->size, size);
     }
     return dynamic;
 }
 
-static struct sw_bytes find_build_id(struct sw_bytes notes, uint64_t alignment)
+static struct sw_bytes find_build_id(const struct sw_elf_file *file, struct sw_bytes notes,
+                                     uint64_t alignment)
 {
     struct sw_cursor cursor = {.bytes = notes};
     size_t mask = alignment == 8 ? 7 : 3;
     while (sw_cursor_left(&cursor)) {
-        uint64_t owner_size = sw_cursor_number(&cursor, 4), size = sw_cursor_number(&cursor, 4);
-        uint64_t type = sw_cursor_number(&cursor, 4);
+        uint64_t owner_size = sw_elf_number(file, &cursor, 4);
+        uint64_t size = sw_elf_number(file, &cursor, 4), type = sw_elf_number(file, &cursor, 4);
         struct sw_bytes owner = sw_cursor_take(&cursor, owner_size);
         sw_cursor_take(&cursor, -cursor.position & mask);
         struct sw_bytes value = sw_cursor_take(&cursor, size);
@@ -208,7 +260,7 @@ struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *addres
         if (segment->p_type != PT_NOTE)
             continue;
         struct sw_bytes notes = slice(file, segment->p_offset, segment->p_filesz);
-        struct sw_bytes id = find_build_id(notes, segment->p_align);
+        struct sw_bytes id = find_build_id(file, notes, segment->p_align);
         if (id.size && address)
             *address = segment->p_vaddr + (uint64_t)(id.data - notes.data);
         if (id.size)
@@ -217,7 +269,7 @@ struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *addres
     /* A debug file may have no segments, or ones that describe the original. */
     if (address)
         return (struct sw_bytes){0};
-    return find_build_id(sw_elf_section_bytes(file, ".note.gnu.build-id"), 4);
+    return find_build_id(file, sw_elf_section_bytes(file, ".note.gnu.build-id"), 4);
 }
 
 static uint64_t relocated_symbol(struct sw_bytes relocations, uint64_t slot)

@@ -1,4 +1,4 @@
-/* The structure of an untrusted 64-bit ELF file: segments, sections, notes and symbol tables. */
+/* The structure of an untrusted ELF file: segments, sections, notes and symbol tables. */
 #pragma once
 
 #include "base/cursor.h"
@@ -29,10 +29,37 @@ struct sw_elf_dynamic {
     struct sw_bytes gnu_hash, hash, versions, plt_relocations, relocations;
 };
 
+/* Both take only 64-bit little-endian files, whose tables sw_elf_item can read. */
 bool sw_elf_open(struct sw_elf_file *file, int fd, struct sw_error *error);
 bool sw_elf_open_image(struct sw_elf_file *file, const void *bytes, size_t size,
                        struct sw_error *error);
+
+/* These take any word size and byte order, so tables must be read with sw_elf_number. */
+bool sw_elf_open_any(struct sw_elf_file *file, int fd, struct sw_error *error);
+bool sw_elf_open_any_image(struct sw_elf_file *file, const void *bytes, size_t size,
+                           struct sw_error *error);
 void sw_elf_close(struct sw_elf_file *file);
+
+static inline size_t sw_elf_word_size(const struct sw_elf_file *file)
+{
+    return file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}
+
+static inline uint64_t sw_elf_number(const struct sw_elf_file *file, struct sw_cursor *cursor,
+                                     size_t size)
+{
+    return sw_cursor_ordered(cursor, size, file->header.e_ident[EI_DATA] == ELFDATA2MSB);
+}
+
+/* Whether both have the same word size and byte order. */
+static inline bool sw_elf_is_like(const struct sw_elf_file *file, const struct sw_elf_file *other)
+{
+    return memcmp(file->header.e_ident, other->header.e_ident, EI_DATA + 1) == 0;
+}
+
+/* The load bias, given that an executable mapping at `start` begins at `file_offset`. */
+bool sw_elf_bias(const struct sw_elf_file *file, uint64_t start, uint64_t file_offset,
+                 uint64_t *bias);
 
 /* Each of these is empty where the file lacks what is asked for. */
 struct sw_bytes sw_elf_bytes_from(const struct sw_elf_file *file, uint64_t address);

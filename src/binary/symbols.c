@@ -66,7 +66,7 @@ static uint64_t obscurity(const struct sw_symbol *symbol)
            underscores << 32 | (uint32_t)strcspn(symbol->name, "@");
 }
 
-static bool is_better(const struct sw_symbol *symbol, const struct sw_symbol *best)
+bool sw_symbol_is_better(const struct sw_symbol *symbol, const struct sw_symbol *best)
 {
     if (!best)
         return true;
@@ -90,7 +90,8 @@ const char *sw_symbols_at(const struct sw_symbols *symbols, uint64_t address)
         if (best && symbol->start != best->start)
             break;
         bool is_cut_short = symbol->is_open_ended && symbol->start != items[low - 1].start;
-        if (address - symbol->start < symbol->size && !is_cut_short && is_better(symbol, best))
+        if (address - symbol->start < symbol->size && !is_cut_short &&
+            sw_symbol_is_better(symbol, best))
             best = symbol;
     }
     return best && *best->name ? best->name : NULL;

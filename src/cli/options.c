@@ -5,6 +5,8 @@
 #include "profile/amount.h"
 #include "profile/await_chains.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,6 +21,12 @@ struct option {
 static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_PID] = {"pid", 'p', SW_GROUP_CAPTURE | SW_GROUP_DUMP, "PID",
                        "attach to this running process"},
+    [SW_OPTION_SYMBOLS_PID] = {"pid", 'p', SW_GROUP_SYMBOLS, "PID",
+                               "list all that this process has loaded"},
+    [SW_OPTION_ARCHITECTURE] = {"arch", 0, SW_GROUP_SYMBOLS, "NAME",
+                                "the slice of a universal Mach-O file, such as arm64"},
+    [SW_OPTION_DEMANGLE] = {"demangle", 'C', SW_GROUP_SYMBOLS, NULL,
+                            "give names as a profile shows them"},
     [SW_OPTION_CORE] = {"core", 'c', SW_GROUP_DUMP, "FILE", "read this core file"},
     [SW_OPTION_EXECUTABLE] = {"executable", 0, SW_GROUP_DUMP, "FILE",
                               "the core's program, if it has moved"},
@@ -196,6 +204,16 @@ bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option fir
         return true;
     return sw_fail(error, "--%s cannot be used with --%s", options[first].name,
                    options[second].name);
+}
+
+bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error)
+{
+    char *end;
+    unsigned long number = strtoul(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    if (!isdigit((unsigned char)text[0]) || *end || !number || number > INT_MAX)
+        return sw_fail(error, "--pid needs a process id, not '%s'", text);
+    *pid = (pid_t)number;
+    return true;
 }
 
 static bool choose_mode(const char *const *values, enum sw_mode *mode, struct sw_error *error)

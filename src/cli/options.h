@@ -5,8 +5,13 @@
 #include "base/output.h"
 #include "profile/filter.h"
 
+#include <sys/types.h>
+
 enum sw_option {
     SW_OPTION_PID,
+    SW_OPTION_SYMBOLS_PID,
+    SW_OPTION_ARCHITECTURE,
+    SW_OPTION_DEMANGLE,
     SW_OPTION_CORE,
     SW_OPTION_EXECUTABLE,
     SW_OPTION_LIBRARIES,
@@ -69,6 +74,7 @@ enum sw_option_group {
     SW_GROUP_TOP = 64,
     SW_GROUP_SELECT = 128,
     SW_GROUP_DIFF = 256,
+    SW_GROUP_SYMBOLS = 512,
 };
 
 enum {
@@ -99,6 +105,8 @@ const char *sw_option_name(enum sw_option option);
 /* Fails if both were given. */
 bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option first,
                         enum sw_option second, struct sw_error *error);
+
+bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error);
 
 bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *filter,
                        struct sw_error *error);
