@@ -65,6 +65,29 @@ def test_a_daemon_is_followed(stackweave, python):
 
 
 @newest
+def test_a_daemon_is_followed_when_the_program_that_it_came_from_has_ended(stackweave, python):
+    profile = family(stackweave, python, "starts_a_daemon", options=["-r", 50])
+    assert within(profile, "leaves_a_daemon", "offspring"), show(profile)
+
+
+@newest
+def test_it_is_said_when_a_fork_outlives_the_recording(stackweave, python):
+    _, done = record(stackweave, "--", *script(python, "family.py", "leaves_a_fork"))
+    assert "a fork of it runs on" in done.stderr
+    _, done = record(stackweave, "--", *script(python, "family.py", "forks"))
+    assert "runs on" not in done.stderr
+
+
+@newest
+@pytest.mark.parametrize("engine", ["pause", "signal"])
+def test_a_child_forked_by_c_code_has_python_frames_at_once(stackweave, python, engine):
+    profile = family(stackweave, python, "forks_from_c", options=["--engine", engine, "-t"])
+    children = {stack: n for stack, n in profile.items() if names(stack)[1].startswith("process")}
+    children = type(profile)(children)
+    assert within(children, "compute").total() > 0.8 * children.total(), show(children)
+
+
+@newest
 def test_a_job_that_a_shell_leaves_behind_is_followed(stackweave, python):
     profile = family(stackweave, python, "backgrounds", options=["-r", 200])
     assert within(profile, "offspring", "compute"), show(profile)

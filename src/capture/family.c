@@ -67,7 +67,10 @@ static bool consider(struct sw_family *family, pid_t id)
     if (process || !session->options.children || status.process != id || id == getpid())
         return true;
     enum sw_kinship kinship = SW_KINSHIP_DESCENDANT;
-    if (!is_child)
+    pid_t origin = is_child ? 0 : sw_process_find_origin(session, id);
+    if (origin)
+        status.parent = origin;
+    else if (!is_child)
         kinship = sw_orphans_judge(&family->orphans, &family->processes, &status, session->now_ns);
     if (kinship == SW_KINSHIP_DESCENDANT)
         add_process(family, &status, true);
@@ -184,6 +187,26 @@ void sw_family_update(struct sw_family *family, size_t running)
         list_everything(family);
         family->next_listing_ns = now_ns + (sw_now_ns() - now_ns) * LISTING_SPACING;
     }
+}
+
+static bool is_alive(pid_t pid)
+{
+    struct sw_proc_status status;
+    return sw_proc_status(pid, &status) && !sw_proc_has_ended(&status);
+}
+
+void sw_family_note_daemon(struct sw_family *family)
+{
+    struct sw_session *session = family->session;
+    if (!session->options.launched || session->warning.message[0] || is_alive(session->options.pid))
+        return;
+    family->next_update_ns = 0;
+    sw_family_update(family, 0);
+    SW_MAP_EACH (entry, &family->processes)
+        if (sw_process_find_origin(session, (pid_t)entry->key) == session->options.pid)
+            sw_fail(&session->warning,
+                    "the recording ended with the command, but a fork of it runs on; keep a "
+                    "daemon in the foreground, or attach to it with -s -p");
 }
 
 void sw_family_bury(struct sw_family *family, struct sw_thread *thread)

@@ -35,6 +35,9 @@ void sw_family_listen(struct sw_family *family);
  * many threads are known to run. */
 void sw_family_update(struct sw_family *family, size_t running);
 
+/* Warns if the launched command has ended, and a fork of it goes on. */
+void sw_family_note_daemon(struct sw_family *family);
+
 /* Removes a thread that has ended, and its process with its last one. */
 void sw_family_bury(struct sw_family *family, struct sw_thread *thread);
 

@@ -4,7 +4,6 @@
 #include "os/clock.h"
 
 #include <elf.h>
-#include <string.h>
 #include <unistd.h>
 
 #define MOURNING_NS (100 * SW_MILLISECOND)
@@ -12,15 +11,7 @@
 /* Grows with each child that the process reaps. */
 static uint64_t read_reaped(pid_t pid)
 {
-    enum {
-        SPACES_AFTER_NAME = 9 /* up to the field that proc(5) calls cminflt */
-    };
-    char text[512];
-    sw_proc_read(pid, "stat", text, sizeof text);
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < SPACES_AFTER_NAME; i++)
-        field = strchr(field + 1, ' ');
-    return 1 + (field ? strtoull(field, NULL, 10) : 0);
+    return 1 + sw_proc_count(pid, SW_PROC_REAPED_FAULTS);
 }
 
 void sw_orphans_note_arrival(struct sw_orphans *orphans, pid_t pid)
@@ -69,13 +60,9 @@ static const struct sw_process *find_original(const struct sw_map *processes,
 enum sw_kinship sw_orphans_judge(struct sw_orphans *orphans, const struct sw_map *processes,
                                  struct sw_proc_status *newcomer, uint64_t now_ns)
 {
-    const struct sw_process *original = find_original(processes, newcomer);
-    if (original && original->session->options.launched) {
-        newcomer->parent = original->pid;
-        return SW_KINSHIP_DESCENDANT;
-    }
     if (!is_adopted(newcomer))
         return SW_KINSHIP_NONE;
+    const struct sw_process *original = find_original(processes, newcomer);
     /* Strangers may share a process group, so some parent must have gone missing too. */
     enum sw_kinship kinship = SW_KINSHIP_NONE;
     pid_t group = getpgid(newcomer->process);

@@ -4,6 +4,7 @@
 #include "os/proc.h"
 
 #include <stdio.h>
+#include <sys/auxv.h>
 
 static void announce(struct sw_process *process)
 {
@@ -30,12 +31,39 @@ static void forget_program(struct sw_process *process)
     process->generation++;
 }
 
+static uint64_t program_key(const void *cookie)
+{
+    return sw_hash_bytes(cookie, SW_COOKIE_SIZE);
+}
+
+/* Before its exec, the launched process is a fork of ours, as our helpers are. */
+static void remember_program(struct sw_process *process)
+{
+    struct sw_session *session = process->session;
+    uint64_t key = program_key(process->space.cookie);
+    if (session->options.launched && key != program_key((const void *)getauxval(AT_RANDOM)) &&
+        !sw_map_get(&session->programs, key))
+        sw_map_put(&session->programs, key, (uint64_t)process->pid);
+}
+
+pid_t sw_process_find_origin(const struct sw_session *session, pid_t pid)
+{
+    struct sw_memory memory = sw_memory_of_process(pid);
+    uint8_t cookie[SW_COOKIE_SIZE];
+    if (!session->programs.count ||
+        !sw_read(&memory.reader, sw_proc_auxiliary(pid, AT_RANDOM), cookie, sizeof cookie))
+        return 0;
+    return (pid_t)sw_map_get(&session->programs, program_key(cookie));
+}
+
 static bool open_program(struct sw_process *process)
 {
     struct sw_session *session = process->session;
     process->has_program = sw_space_open(&process->space, sw_proc_living_thread(process->pid),
                                          &session->files, &session->batch);
-    if (!process->has_program)
+    if (process->has_program)
+        remember_program(process);
+    else
         sw_space_close(&process->space);
     process->program_seen_ns = process->next_search_ns = session->now_ns;
     return process->has_program;

@@ -46,3 +46,7 @@ bool sw_process_confirm(struct sw_process *process);
 /* The same for the binaries of a stack too. False means that the sample must be taken again. */
 bool sw_process_confirm_stack(struct sw_process *process, const struct sw_native_frame *frames,
                               size_t count, bool vm_confirmed);
+
+/* If any process is a fork of a program that the launched command has run, the first process that
+ * ran that, which may have ended; otherwise 0. */
+pid_t sw_process_find_origin(const struct sw_session *session, pid_t pid);

@@ -56,6 +56,7 @@ void sw_sampler_close(struct sw_sampler *sampler)
     sw_intake_close(&sampler->intake);
     sw_files_free(&sampler->session.files);
     sw_map_free(&sampler->session.function_tags);
+    sw_map_free(&sampler->session.programs);
     sw_strings_free(&sampler->session.labels);
 }
 
@@ -220,6 +221,8 @@ static bool keep_schedule(struct sw_sampler *sampler, void *state, struct sw_scr
         sw_sampler_flush(sampler, scribe);
         over = is_over(sampler, !is_due) || sw_scribe_has_failed(scribe);
     }
+    if (over)
+        sw_family_note_daemon(&sampler->family);
     return over;
 }
 

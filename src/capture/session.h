@@ -27,6 +27,7 @@ struct sw_session {
     struct sw_files files;
     uint32_t process_count, thread_count; /* numbers given out */
     struct sw_map function_tags;
+    struct sw_map programs; /* all that a launched command has run, by cookie: the first process */
     struct sw_strings labels;
     struct sw_sentinel sentinel;
     bool privileged; /* a program that we trace keeps its setuid user */

@@ -118,6 +118,17 @@ void sw_proc_thread_name(pid_t tid, char *text, size_t size)
     text[strcspn(text, "\n")] = '\0';
 }
 
+uint64_t sw_proc_count(pid_t tid, enum sw_proc_count field)
+{
+    char name[32], text[512];
+    snprintf(name, sizeof name, "task/%d/stat", tid);
+    sw_proc_read(tid, name, text, sizeof text);
+    const char *at = strrchr(text, ')'); /* ends the second field, which may hold anything */
+    for (unsigned passed = 2; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
 uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type)
 {
     uint64_t pairs[128];

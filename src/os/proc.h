@@ -45,6 +45,15 @@ static inline bool sw_proc_has_ended(const struct sw_proc_status *status)
 void sw_proc_command(pid_t pid, char *text, size_t size);
 void sw_proc_thread_name(pid_t tid, char *text, size_t size);
 
+/* As proc(5) numbers them. */
+enum sw_proc_count {
+    SW_PROC_REAPED_FAULTS = 11, /* of the whole process's ended children */
+    SW_PROC_USER_CENTISECONDS = 14,
+};
+
+/* A number from the thread's `stat`, or 0. */
+uint64_t sw_proc_count(pid_t tid, enum sw_proc_count field);
+
 /* The value of an AT_ entry that the kernel gave the program, or 0. */
 uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type);
 

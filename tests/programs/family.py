@@ -102,6 +102,55 @@ def daemonizes():
     os.read(read_end, 1)
 
 
+def leaves_a_daemon():
+    """Ends before its daemon, as a server that puts itself in the background does."""
+    compute(0.1)
+    if not os.fork():
+        os.setsid()
+        if not os.fork():
+            offspring()
+        os._exit(0)
+    os._exit(0)
+
+
+def starts_a_daemon():
+    subprocess.Popen(AGAIN + ["leaves_a_daemon"], stdout=-1).communicate()
+
+
+def leaves_a_fork():
+    """The fork lives for as long as the profiler does."""
+    profiler = "/proc/%d" % os.getppid()
+    compute(0.02)
+    if not os.fork():
+        os.closerange(0, 3)
+        while os.path.exists(profiler):
+            time.sleep(0.05)
+
+
+def shares_a_processor():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    for _ in range(9):
+        if not os.fork():
+            while time.process_time() < 0.03:
+                pass
+            os._exit(0)
+    for _ in range(9):
+        os.wait()
+
+
+def forks_from_c():
+    """Python is not told, and each child has to wait for the processor."""
+    import ctypes
+
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    for _ in range(5):
+        child = ctypes.PyDLL(None).fork()
+        compute(0.03)
+        if not child:
+            os._exit(0)
+        os.waitpid(child, 0)
+
+
 def backgrounds():
     """The shell has ended before the job has begun."""
     subprocess.Popen(

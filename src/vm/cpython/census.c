@@ -4,6 +4,7 @@ enum {
     INTERPRETER_LIMIT = 1024,
     STATE_LIMIT = 1 << 16,
     UNSETTLED_PER_LOOKUP = 8,
+    FEW_STATES = 8,
     /* Reading everything afresh drops freed states, and mends what a changing list hid from us. */
     BASE_CREDIT = 256,
     CREDIT_PER_STATE = 8,
@@ -147,7 +148,8 @@ static void ask_pthreads(struct sw_census *census, const struct sw_vm_thread *th
     bool may_have_forked = thread->is_main && !census->has_tried_pthreads;
     if (!may_have_forked && (layout_of(census)->thread.tid || census->tid_offset))
         return;
-    census->has_tried_pthreads |= thread->is_main;
+    /* The kernel writes a child's id only when it first runs, so while it is cheap we ask again. */
+    census->has_tried_pthreads |= thread->is_main && census->entries.count > FEW_STATES;
     if (!census->tid_offset)
         learn_tid_offset(census, thread->tid);
     SW_VECTOR_EACH (entry, &census->entries) {
