@@ -127,6 +127,8 @@ def test_time_in_system_calls_goes_to_their_callers(profiler, python, size):
         "own_urgent_signals",
         "large_writes_with_the_gil",
         "blocks_every_signal",
+        "waits_for_any_signal",
+        "has_a_small_signal_stack",
     ],
 )
 def test_nothing_is_noticed(profiler, python, name, tmp_path, monkeypatch):
@@ -135,6 +137,20 @@ def test_nothing_is_noticed(profiler, python, name, tmp_path, monkeypatch):
     profile, done = inside(profiler, *script(python, "hazards.py", name, library), rate=10000)
     assert done.stdout == "0\n"
     assert within(profile, name), show(profile)
+
+
+@newest
+def test_a_thread_whose_signals_go_astray_is_sampled_from_outside(stackweave, python, monkeypatch):
+    monkeypatch.setenv("HAZARD_SECONDS", "0.3")
+    command = script(python, "hazards.py", "takes_sigurg_unseen", "libc.so.6")
+    profile, _ = inside(stackweave, *command, rate=1000)
+    assert within(profile, "takes_sigurg_unseen", "compute").total() > 150, show(profile)
+
+
+@newest
+def test_it_is_said_when_threads_mostly_wait_for_a_processor(stackweave, python):
+    _, done = inside(stackweave, *script(python, "family.py", "shares_a_processor"), rate=200)
+    assert "s for a processor and ran for" in done.stderr
 
 
 def test_it_survives_malloc_dlopen_fork_and_small_threads(profiler, tmp_path):

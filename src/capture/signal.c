@@ -19,6 +19,8 @@
 
 #define SILENCE_NS (12 * SW_MILLISECOND) /* after which we ask why a running thread is silent */
 #define SIGNAL_BIT (UINT64_C(1) << (SW_TAP_SIGNAL - 1))
+#define SWALLOWED_NS (40 * SW_MILLISECOND)
+#define NOTABLE_QUEUEING_NS (500 * SW_MILLISECOND)
 #define SWEEP_EVERY_NS (200 * SW_MILLISECOND)
 #define SHORTEST_PERIOD_NS (25 * SW_MICROSECOND) /* a signal takes much of that */
 
@@ -34,8 +36,10 @@ struct guest {
     struct sw_ledger ledger;
     struct sw_moment silent_since; /* of its run of ticks without a signal; tick 0 for none */
     uint64_t admitted_ns, next_inquiry_ns;
-    bool is_deaf;   /* it blocks the signal */
-    bool is_spared; /* it is sent none */
+    uint64_t
+        silent_user_ns; /* its time outside the kernel at this silence's first inquiry, plus 1 */
+    bool is_deaf;       /* it blocks the signal */
+    bool is_spared;     /* it is sent none */
     uint32_t call_tries;
     bool has_called; /* its own sample was recorded, and it has not been told yet */
 };
@@ -47,7 +51,8 @@ struct engine {
     struct sw_map guests; /* by thread id */
     struct sw_replay replay;
     uint64_t next_sweep_ns, lost;
-    bool is_displaced; /* the program handles the signal itself, so none may be sent */
+    int64_t ready_ns, sampled_ns; /* of the threads that answer: by our ticks, and by their cells */
+    bool is_displaced;            /* the program handles the signal itself, so none may be sent */
 };
 
 static uint64_t owner_of(const struct sw_thread *thread)
@@ -210,6 +215,7 @@ static void take_cell(struct engine *engine, size_t index)
         guest->has_called = take_call(intake, thread, guest, head.time_ns);
     } else if (woven) {
         struct sw_share share = sw_ledger_share(&guest->ledger, &head);
+        engine->sampled_ns += (int64_t)share.duration_ns;
         sw_intake_deliver_past(intake, thread, head.time_ns, share.duration_ns, share.count);
     }
     intake->session->batch.counters.torn += !woven && !is_call && thread->process->has_program;
@@ -301,12 +307,23 @@ static void collect(void *state)
     }
 }
 
+/* A handler that was set behind the C library's back shows only in that the thread goes on
+ * computing, and no cell comes. */
+static bool swallows_signals(struct guest *guest, pid_t tid)
+{
+    uint64_t user_ns = 1 + sw_proc_count(tid, SW_PROC_USER_CENTISECONDS) * 10 * SW_MILLISECOND;
+    if (!guest->silent_user_ns)
+        guest->silent_user_ns = user_ns;
+    return user_ns > guest->silent_user_ns + SWALLOWED_NS + 4 * guest->ledger.asked_period_ns;
+}
+
 /* Silence is mostly a long system call or a wait for a processor, and a signal will follow. */
 static void inquire(struct guest *guest, struct sw_thread *thread)
 {
     struct sw_session *session = thread->process->session;
     if (!guest->silent_since.tick) {
         guest->silent_since = session->to;
+        guest->silent_user_ns = 0;
         guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
     }
     if (session->now_ns < guest->next_inquiry_ns)
@@ -317,7 +334,8 @@ static void inquire(struct guest *guest, struct sw_thread *thread)
         return;
     guest->is_deaf = status.blocked_signals & status.pending_signals & SIGNAL_BIT ||
                      !(status.caught_signals & SIGNAL_BIT) ||
-                     (guest->clock_fd < 0 && guest->seat->timer < 0);
+                     (guest->clock_fd < 0 && guest->seat->timer < 0) ||
+                     swallows_signals(guest, thread->task.tid);
     if (guest->is_deaf) {
         thread->asked_at = guest->silent_since;
         thread->awaited = true;
@@ -361,6 +379,8 @@ static void sample(void *state, struct sw_thread *thread)
             publish(guest, thread);
         return;
     }
+    const struct sw_session *session = engine->intake->session;
+    engine->ready_ns += (int64_t)(session->to.ns - session->from.ns);
     thread->awaited = false;
     sw_thread_hide(thread);
     inquire(guest, thread);
@@ -401,10 +421,25 @@ static void *start(struct sw_intake *intake, struct sw_family *family)
     return engine;
 }
 
+/* Sleep is counted by the clock on the wall, so its share is then too large. */
+static void note_queueing(const struct engine *engine)
+{
+    struct sw_session *session = engine->intake->session;
+    int64_t queued_ns = engine->ready_ns - engine->sampled_ns;
+    if (!session->options.remote && session->saw_vm && session->options.mode == SW_MODE_WALL &&
+        !session->warning.message[0] && queued_ns > (int64_t)NOTABLE_QUEUEING_NS &&
+        queued_ns > engine->sampled_ns / 2)
+        sw_fail(&session->warning,
+                "threads waited about %.1f s for a processor and ran for %.1f s; the signal "
+                "engine leaves that wait out, so sleep looks larger beside the rest than it was",
+                (double)queued_ns / 1e9, (double)engine->sampled_ns / 1e9);
+}
+
 static void stop(void *state)
 {
     struct engine *engine = state;
     take_cells(engine);
+    note_queueing(engine);
     dismiss_all(engine);
     sw_map_free(&engine->guests);
     sw_replay_free(&engine->replay);

@@ -11,6 +11,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 typedef int create_function(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+typedef int wait_function(const sigset_t *, siginfo_t *, const struct timespec *);
 
 static struct sw_board *board; /* NULL unless the handler is in place */
 static pthread_key_t seated;
@@ -33,6 +34,26 @@ static sighandler_t (*next_signal(void))(int, sighandler_t)
 {
     static void *_Atomic known;
     return (sighandler_t(*)(int, sighandler_t))next("signal", &known);
+}
+
+static wait_function *next_sigtimedwait(void)
+{
+    static void *_Atomic known;
+    return (wait_function *)next("sigtimedwait", &known);
+}
+
+/* Ours can only have been pending before the call, since a thread that waits uses no processor. So
+ * the timeout is still whole. */
+static int await_signal(const sigset_t *set, siginfo_t *found, const struct timespec *timeout)
+{
+    siginfo_t signal;
+    int number;
+    do
+        number = next_sigtimedwait()(set, &signal, timeout);
+    while (number > 0 && board && sw_tap_owns_signal(&signal));
+    if (number > 0 && found)
+        *found = signal;
+    return number;
 }
 
 static void sit_down(void)
@@ -59,6 +80,7 @@ __attribute__((constructor)) static void begin(void)
 {
     int saved = errno;
     next_signal(); /* which may be called in a handler, where dlsym may not */
+    next_sigtimedwait();
     sw_sigaction_function *set_action = next_sigaction();
     const char *path = secure_getenv(SW_BOARD_VARIABLE);
     struct sw_board *found = path ? sw_board_open(path) : NULL;
@@ -115,5 +137,28 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler)
     struct sigaction old;
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     return sigaction(number, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+}
+
+/* A program that waits for every signal commonly shuts down at the first. */
+EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *found, const struct timespec *timeout)
+{
+    return await_signal(set, found, timeout);
+}
+
+EXPORTED int sigwaitinfo(const sigset_t *set, siginfo_t *found)
+{
+    return await_signal(set, found, NULL);
+}
+
+EXPORTED int sigwait(const sigset_t *set, int *found)
+{
+    int number;
+    do
+        number = await_signal(set, NULL, NULL);
+    while (number < 0 && errno == EINTR);
+    if (number < 0)
+        return errno;
+    *found = number;
+    return 0;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -204,9 +204,7 @@ void sw_tap_answer_call(struct sw_tap *tap, const struct sw_registers *registers
 
 bool sw_tap_handle(struct sw_tap *tap, const siginfo_t *signal, const ucontext_t *context)
 {
-    /* Urgent data on a socket comes as SI_KERNEL. */
-    if (signal->si_code != POLL_IN &&
-        (signal->si_code != SI_TIMER || signal->si_value.sival_ptr != tap))
+    if (!sw_tap_sent(tap, signal))
         return false;
     tap->handlers_running++;
     struct sw_board *board = tap->board;

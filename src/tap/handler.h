@@ -17,6 +17,13 @@ struct sw_tap {
     struct sw_seen_code seen;
 };
 
+/* Urgent data on a socket comes as SI_KERNEL. */
+static inline bool sw_tap_sent(const struct sw_tap *tap, const siginfo_t *signal)
+{
+    return signal->si_code == POLL_IN ||
+           (signal->si_code == SI_TIMER && signal->si_value.sival_ptr == tap);
+}
+
 /* Returns false for a signal that is not ours. */
 bool sw_tap_handle(struct sw_tap *tap, const siginfo_t *signal, const ucontext_t *context);
 

@@ -50,15 +50,16 @@ static void on_signal(int number, siginfo_t *signal, void *context)
 }
 
 /* Our signals come only between system calls, so restarting is the program's choice. So is the
- * mask: a signal that we blocked, even an ignored one, would go to another thread and wake it. */
+ * mask: a signal that we blocked, even an ignored one, would go to another thread and wake it. And
+ * so is the stack: an alternate one may have room for no more than the program's own handlers. */
 static int install(const struct sigaction *own, struct sigaction *replaced)
 {
     struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART};
     if (has_handler(own)) {
         ours.sa_mask = own->sa_mask;
-        ours.sa_flags = own->sa_flags & SA_RESTART;
+        ours.sa_flags = own->sa_flags & (SA_RESTART | SA_ONSTACK);
     }
-    ours.sa_flags |= SA_SIGINFO | SA_ONSTACK;
+    ours.sa_flags |= SA_SIGINFO;
     return set_action(SW_TAP_SIGNAL, &ours, replaced);
 }
 
@@ -174,6 +175,11 @@ void sw_tap_unseat(pid_t tid)
         return;
     sw_tap_stop_timer(seat);
     sw_board_leave_seat(board, seat);
+}
+
+bool sw_tap_owns_signal(const siginfo_t *signal)
+{
+    return signal->si_signo == SW_TAP_SIGNAL && sw_tap_sent(&tap, signal);
 }
 
 bool sw_tap_is_ours(void)

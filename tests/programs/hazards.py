@@ -150,6 +150,41 @@ def blocks_every_signal():
     return 0
 
 
+def waits_for_any_signal():
+    """Each way of waiting gets the signal that was sent, though others may be ahead of it."""
+    every = signal.valid_signals()
+    signal.pthread_sigmask(signal.SIG_BLOCK, every)
+    compute(SECONDS / 4)
+    harmed = signal.sigtimedwait(every, 0) is not None
+    for wait in (signal.sigwait, lambda signals: signal.sigwaitinfo(signals).si_signo):
+        compute(SECONDS / 4)
+        signal.raise_signal(signal.SIGWINCH)
+        harmed += wait(every) != signal.SIGWINCH
+    return harmed
+
+
+def has_a_small_signal_stack():
+    """Nothing is written in or below a stack that it keeps for a handler of its own."""
+    margin, size = 32768, 4096
+    room = ctypes.create_string_buffer(margin + size)
+    stack = (ctypes.c_size_t * 3)(ctypes.addressof(room) + margin, 0, size)
+    library.sigaltstack(stack, None)
+    compute(SECONDS)
+    stack[1] = 2  # SS_DISABLE
+    library.sigaltstack(stack, None)
+    return len(room.raw.strip(b"\0"))
+
+
+def takes_sigurg_unseen():
+    """A name that is looked up in one library passes by those that are preloaded."""
+    libc = ctypes.CDLL("libc.so.6")
+    libc.signal(signal.SIGURG, libc.getpid)
+    end = time.thread_time() + SECONDS
+    while time.thread_time() < end:
+        compute(0.01)
+    return 0
+
+
 def children(*command):
     harmed = 0
     for _ in rounds():
