@@ -93,6 +93,21 @@ def test_a_gzip_bomb_is_stopped(reader):
     assert "grows over 200 times and past 256 MiB" in reader.said
 
 
+TINY_RECORDS = {
+    "folded": (b"", b"a 1\n"),
+    "speedscope": (b'{"profiles":[{"type":"sampled","samples":[', b"[],"),
+    "pprof": (b"\x32\0\x0a\0\x12\2\x10\1", b"\x32\0"),
+}
+
+
+@pytest.mark.parametrize("name", TINY_RECORDS)
+def test_a_gzip_bomb_of_tiny_records_is_stopped(reader, name):
+    start, record = TINY_RECORDS[name]
+    bomb = gzip.compress(start) + gzip.compress(record * 100_000) * 40
+    assert 0 < reader.flat(bomb)["samples"] < 2_000_010
+    assert "holds over 2 million records" in reader.said
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("mark", ["\ufeff", ""], ids=["marked", "unmarked"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])

@@ -17,7 +17,7 @@ struct reader {
     SW_VECTOR(uint32_t) frames;    /* by spelling - 1 */
     SW_VECTOR(uint8_t) unfinished; /* a stack whose command goes on in the next line */
     size_t line_number, stack_count, two_count_stacks, stray_count, first_stray;
-    bool is_austin, measures_memory;
+    bool is_austin, measures_memory, is_full;
 };
 
 static bool is_comment(struct sw_bytes text)
@@ -94,10 +94,14 @@ static void add_stack(struct reader *reader, struct sw_folded_line *line)
     reader->is_austin |= line->is_austin;
     struct sw_weight weight = {.value = line->value, .is_idle = line->is_idle};
     weight.thread = take_thread(reader, line);
-    for (struct sw_bytes text; sw_folded_take_frame(line, &text);)
+    for (struct sw_bytes text; !reader->is_full && sw_folded_take_frame(line, &text);) {
         weight.stack = sw_profile_stack(reader->import.reading->profile, weight.stack,
                                         frame_of(reader, line, text));
-    sw_weights_add(&reader->import.weights, weight);
+        reader->is_full = !sw_import_has_room(&reader->import, 0);
+    }
+    if (!reader->is_full)
+        sw_weights_add(&reader->import.weights, weight);
+    reader->is_full |= !sw_import_has_room(&reader->import, 0);
 }
 
 /* Austin says in comments how it sampled, with times in microseconds. */
@@ -170,7 +174,9 @@ static const char *read_lines(struct reader *reader, bool *count_may_be_cut)
         }
         do
             read_line(reader, sw_scan_take_until(&text, "\r"));
-        while (text.size);
+        while (text.size && !reader->is_full);
+        if (reader->is_full)
+            return SW_IMPORT_TOO_LARGE;
     }
     return reader->unfinished.count ? "cut off" : NULL;
 }

@@ -10,6 +10,8 @@
 enum {
     FREE_SIZE = 256 << 20,
     RATIO_LIMIT = 200,
+    FREE_RECORDS = 2000000,
+    RECORDS_PER_BYTE = 3,
 };
 
 struct gunzip {
@@ -55,6 +57,16 @@ static uint64_t bytes_of_file(const struct sw_input *input)
     while (input->source)
         input = input->source;
     return input->position;
+}
+
+bool sw_input_affords(struct sw_input *input, uint64_t records)
+{
+    if (records <= FREE_RECORDS || !input->was_gzip ||
+        records / RECORDS_PER_BYTE <= bytes_of_file(input))
+        return true;
+    stop(input, "the gzip data holds over 2 million records, and 3 for each of its bytes (gunzip "
+                "it first, if you trust it)");
+    return false;
 }
 
 static size_t decode(struct sw_input *input, uint8_t *room, size_t size)

@@ -144,6 +144,13 @@ uint32_t sw_import_thread(struct sw_import *import, uint32_t process, uint64_t i
     return profile->threads.count - 1;
 }
 
+bool sw_import_has_room(const struct sw_import *import, uint64_t more)
+{
+    const struct sw_reading *reading = import->reading;
+    return sw_input_affords(reading->input,
+                            import->weights.count + reading->profile->stacks.count + more);
+}
+
 void sw_import_note(struct sw_reading *reading, const char *format, ...)
 {
     va_list arguments;

@@ -9,6 +9,9 @@ enum {
     SW_IMPORT_TEXT_LIMIT = 8192 /* bytes of a name or a path that are kept */
 };
 
+/* The fault of a reader that has no room; the input's own then says more. */
+#define SW_IMPORT_TOO_LARGE "too large"
+
 /* Set `reading`, and zero the rest. */
 struct sw_import {
     struct sw_reading *reading;
@@ -26,6 +29,9 @@ uint32_t sw_import_frame(struct sw_import *import, struct sw_frame known);
 uint32_t sw_import_process(struct sw_import *import, uint64_t pid, uint64_t parent_pid,
                            uint32_t command);
 uint32_t sw_import_thread(struct sw_import *import, uint32_t process, uint64_t id, uint32_t name);
+
+/* sw_input_affords, for all that has been imported and `more` records of the reader's own. */
+bool sw_import_has_room(const struct sw_import *import, uint64_t more);
 
 /* Turns the weights into spans, and frees the import. Unless `fault` is NULL, it is as for
  * sw_reading_stop. */

@@ -49,6 +49,11 @@ static inline void sw_input_pass(struct sw_input *input, size_t size)
 /* Passes `size` bytes or all that are left, without holding them, and returns how many. */
 uint64_t sw_input_skip(struct sw_input *input, uint64_t size);
 
+/* Whether a reader may hold so many records, such as samples and the frames of stacks. Two bytes of
+ * content can cost a hundred in memory, so gzip's ratio alone is no bound. If not, the input ends
+ * with a fault, and the reader should stop. */
+bool sw_input_affords(struct sw_input *input, uint64_t records);
+
 enum sw_line_result {
     SW_LINE_NONE, /* the input has ended */
     SW_LINE_WHOLE,

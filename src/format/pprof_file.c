@@ -81,7 +81,9 @@ struct sw_pprof_file sw_pprof_file_load(struct sw_input *input)
     struct sw_pprof_file file = {0};
     struct sw_cursor cursor = {.bytes = sw_input_look(input, SIZE_LIMIT)};
     struct sw_field field;
-    while (sw_protobuf_next(&cursor, &field) && is_sound(&field, false)) {
+    for (uint64_t count = 0; sw_input_affords(input, count) && sw_protobuf_next(&cursor, &field) &&
+                             is_sound(&field, false);
+         count++) {
         index_field(&file, &field);
         file.size = cursor.position;
     }

@@ -233,6 +233,8 @@ static bool build_stack(struct reader *reader, uint32_t *stack)
     struct sw_profile *profile = reader->import.reading->profile;
     for (size_t i = reader->ids.count; i--;) {
         size_t number = find(reader, SW_PPROF_LOCATION, reader->ids.items[i]);
+        if (!sw_import_has_room(&reader->import, 0))
+            return false;
         if (!number) {
             *stack = sw_profile_stack(profile, *stack, sw_profile_marker(profile, "[unknown]"));
             continue;

@@ -52,6 +52,14 @@ static uint32_t read_text(struct reader *reader)
     return sw_import_text(&reader->import, text, strlen(text));
 }
 
+/* `listed` is the length of the list that is being read. */
+static bool can_go_on(struct reader *reader, size_t listed)
+{
+    if (!sw_import_has_room(&reader->import, reader->numbered.stacks.count + listed))
+        sw_json_reject(&reader->json, SW_IMPORT_TOO_LARGE);
+    return !reader->json.fault;
+}
+
 static void read_frame(struct reader *reader)
 {
     struct sw_json *json = &reader->json;
@@ -66,7 +74,7 @@ static void read_frame(struct reader *reader)
         else
             sw_json_skip(json);
     }
-    if (!json->fault)
+    if (can_go_on(reader, reader->frames.count))
         SW_VECTOR_PUSH(&reader->frames, sw_import_frame(&reader->import, frame));
 }
 
@@ -97,17 +105,18 @@ static void read_samples(struct reader *reader, struct track *track)
     SW_JSON_EACH_ITEM (json) {
         uint32_t stack = 0;
         SW_JSON_EACH_ITEM (json)
-            stack = sw_profile_stack(&reader->numbered, stack, read_frame_number(json));
-        if (!json->fault)
+            if (can_go_on(reader, 0))
+                stack = sw_profile_stack(&reader->numbered, stack, read_frame_number(json));
+        if (can_go_on(reader, track->steps.count))
             SW_VECTOR_PUSH(&track->steps, (struct step){.stack = stack});
     }
 }
 
-static void read_numbers(struct sw_json *json, numbers *list)
+static void read_numbers(struct reader *reader, numbers *list)
 {
-    SW_JSON_EACH_ITEM (json) {
-        double number = sw_json_number(json);
-        if (!json->fault)
+    SW_JSON_EACH_ITEM (&reader->json) {
+        double number = sw_json_number(&reader->json);
+        if (can_go_on(reader, list->count))
             SW_VECTOR_PUSH(list, number);
     }
 }
@@ -137,7 +146,7 @@ static void read_event(struct reader *reader, struct track *track)
     }
     if (last && step.at < last->at)
         sw_json_reject(json, "damaged (an event is earlier than the one before it)");
-    if (json->fault)
+    if (!can_go_on(reader, track->steps.count))
         return;
     step.stack = opens ? sw_profile_stack(&reader->numbered, step.stack, frame) : top->caller;
     SW_VECTOR_PUSH(&track->steps, step);
@@ -158,9 +167,9 @@ static void read_member(struct reader *reader, struct track *track)
     } else if (sw_json_is(json, "samples")) {
         read_samples(reader, track);
     } else if (sw_json_is(json, "weights")) {
-        read_numbers(json, &track->weights);
+        read_numbers(reader, &track->weights);
     } else if (sw_json_is(json, SW_SPEEDSCOPE_COUNTS)) {
-        read_numbers(json, &track->counts);
+        read_numbers(reader, &track->counts);
     } else if (sw_json_is(json, "events")) {
         track->is_evented = true;
         SW_JSON_EACH_ITEM (json)
