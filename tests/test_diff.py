@@ -210,9 +210,21 @@ def test_fail_above_stops_only_a_real_growth(diff):
     assert "load (job.py) grew by 10.00 points" in done.stderr
     assert "load (job.py)" in done.stdout
     assert not diff(old, new, "--fail-above", 10).stderr
-    assert not diff(old, profile(load=2000, rest=1000), "--fail-above", 0).stderr
     unsure = diff(profile(load=4, rest=16), profile(load=8, rest=12), "--fail-above", 5)
     assert "but noise explains up to" in unsure.stderr
+
+
+@pytest.mark.parametrize("load", [2000, 1400])
+def test_fail_above_passes_a_speed_up_and_says_what_that_rests_on(diff, load):
+    old, new = profile(load=2000, rest=8000), profile(load=load, rest=1000)
+    done = diff(old, new, "--fail-above", 5, "--json")
+    assert verdicts(done) == {"load": "displaced", "rest": "shrank"}
+    assert "load (job.py) gained" in done.stderr
+    assert "the same amount of work" in done.stderr
+
+
+def test_fail_above_sees_growth_in_a_much_shorter_recording(diff):
+    diff(profile(load=2000, rest=8000), profile(load=400, rest=600), "--fail-above", 5, status=1)
 
 
 def test_fail_above_sees_growth_that_is_spread_over_callees(diff):

@@ -191,6 +191,7 @@ static bool keeps_limit(const struct sw_diff *diff, double most_points)
     double limit = most_points + 1e-9;
     struct growth real = find_growth(diff, SW_VERDICT_GREW, limit);
     struct growth unsure = find_growth(diff, SW_VERDICT_NOISE, limit);
+    struct growth displaced = find_growth(diff, SW_VERDICT_DISPLACED, limit);
     if (real.label)
         sw_say("%s grew by %.2f points %s, which is above the limit of %g", real.label->text,
                real.change->points, real.measure, most_points);
@@ -199,6 +200,10 @@ static bool keeps_limit(const struct sw_diff *diff, double most_points)
                "Record for longer, or at a higher rate, to hold a limit of %g.",
                unsure.label->text, unsure.change->points, unsure.measure,
                unsure.change->noise_points, most_points);
+    if (!real.label && displaced.label)
+        sw_say("warning: %s gained %.2f points %s, but passes, as it took no longer\n"
+               "That holds only if both recordings are of the same amount of work.",
+               displaced.label->text, displaced.change->points, displaced.measure);
     return !real.label;
 }
 

@@ -124,8 +124,11 @@ static bool is_displaced(const struct sw_tally *parts, const struct sw_tally *wh
         return false;
     double noise = limit * sqrt(variance_of_seconds(old) + variance_of_seconds(new));
     double whole_growth = log(wholes[SW_SIDE_NEW].seconds / wholes[SW_SIDE_OLD].seconds);
-    return fabs(new.seconds - old.seconds) <= fmax(noise, STEADY_SECONDS * old.seconds) &&
-           fabs(log(new.seconds / old.seconds)) < fabs(whole_growth) / 2;
+    double growth = log(new.seconds / old.seconds);
+    /* Seconds that went the total's way, but less far, went against the share. */
+    bool went_along = growth * whole_growth > 0;
+    bool is_steady = fabs(new.seconds - old.seconds) <= fmax(noise, STEADY_SECONDS * old.seconds);
+    return (went_along || is_steady) && fabs(growth) < fabs(whole_growth) / 2;
 }
 
 void sw_change_judge(struct sw_change *change, const struct sw_tally *wholes, double limit)

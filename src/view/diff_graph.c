@@ -15,7 +15,7 @@ enum shade {
 static const struct sw_graph_key legend[] = {
     [APPEARED] = {"appeared", "appeared", 0},
     [GREW] = {"grew", "grew", 92},
-    [SAME] = {"same", "within noise, or as long as before", 160},
+    [SAME] = {"same", "within noise, or moved by the total", 160},
     [SHRANK] = {"shrank", "shrank", 402},
     [VANISHED] = {"vanished", "vanished", 482},
 };

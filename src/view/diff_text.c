@@ -71,7 +71,7 @@ static const struct section {
     {"Changed in your code, with callees:", is_real_and_own, 15, true},
     {"Changed, without callees:", is_real_in_itself, 15, false},
     {"Changed in libraries, with callees:", is_real_in_library, 8, true},
-    {"As long as before; the share moved because the total did:", is_displaced, 5, true},
+    {"Moved only in share, because the total did:", is_displaced, 5, true},
     {"Within noise, without callees:", is_noise, 3, false},
     {"In only one of the two, but within noise:", is_rare, 3, true},
 };
