@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from support import scene, targets, weave
+from support import scene, slot_files, targets, weave
 from support.reading import AWKWARD_NAMES, random_recording
 
 READ_BACK = ["raw", "pprof", "speedscope"]
@@ -48,6 +48,41 @@ def test_times_and_rate_survive(reader, tmp_path, name):
         return sorted((span["tid"], span["count"], span["duration_ns"]) for span in facts["spans"])
 
     assert (spans(after), after["rate_hz"]) == (spans(before), 1000)
+
+
+def slower_than_asked():
+    """vmprof's CPU timer, asked for 990 microseconds, of which nothing says that it kept them."""
+    return slot_files.Vmprof(period_us=990).name(0x10, "py:f:1:a.py").sample(0x10, count=9).end()
+
+
+@pytest.mark.parametrize("name", ["pprof", "speedscope", "vmprof", "weave"])
+def test_a_rate_that_was_only_asked_for_gives_no_seconds(reader, name):
+    path = reader.convert(slower_than_asked(), f"out.{name}")
+    assert reader.said == ""
+    spans = reader.facts(path)["spans"]
+    assert sum(span["count"] for span in spans) == 9
+    assert not any(span["duration_ns"] for span in spans)
+
+
+@pytest.mark.parametrize("name", ["chrometrace", "gecko", "pstats", "gperftools"])
+def test_times_that_are_made_up_are_owned_up_to(reader, tmp_path, name):
+    reader.convert(slower_than_asked(), f"out.{name}")
+    assert "made up, at 1 ms a sample" in reader.said
+    reader.convert(weave.job().save(tmp_path / "in"), f"out.{name}")
+    assert reader.said == ""
+
+
+def test_a_merge_without_a_rate_claims_none(reader, tmp_path):
+    recording = scene.scene().save(tmp_path / "in")
+    text = reader.run("report", reader.convert(slower_than_asked(), "out.weave", recording))
+    assert b"from several sources" in text
+    assert b"Hz" not in text
+
+
+def test_c_functions_that_are_all_small_get_no_row_for_the_whole(reader):
+    text = reader.run("report", b"".join(b"main;f%d 30\n" % number for number in range(200)))
+    assert b"No function has samples enough" in text
+    assert b"the program" not in text
 
 
 @pytest.mark.parametrize("name", READ_BACK)

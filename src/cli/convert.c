@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
+#include "profile/amount.h"
 #include "profile/merge.h"
 #include "view/summary.h"
 
@@ -53,6 +54,10 @@ static bool convert(struct sw_choice *choice, const struct sw_destination *desti
         sw_say_omission(destination);
     if (written && !format->is_recording && !sw_profile_samples(&profile, choice->filter.mode))
         sw_say("warning: %s", sw_summary_why_empty(&profile, choice->filter.mode));
+    if (written && format->needs_seconds && profile.spans.count && !sw_profile_period_ns(&profile))
+        sw_say("warning: the input does not say how long a sample is, and %s must; its times are "
+               "made up, at %d ms a sample",
+               format->name, SW_MADE_UP_PERIOD_NS / 1000000);
     sw_profile_free(&profile);
     return written;
 }

@@ -1,34 +1,27 @@
 #include "format/export.h"
 
 #include "base/text.h"
+#include "format/format.h"
+#include "profile/amount.h"
 
+#include <math.h>
 #include <string.h>
 
-enum {
-    MADE_UP_PERIOD_NS = 1000000
-};
-
-/* 0 if the profile says nothing of time. */
+/* 0 if the profile says nothing of time. One without samples keeps the columns of its like. */
 static uint64_t find_period_ns(const struct sw_profile *profile)
 {
-    if (profile->rate_hz)
-        return SW_MAX(1000000000 / profile->rate_hz, 1);
-    uint64_t total_ns = 0, count = 0;
-    SW_VECTOR_EACH (span, &profile->spans) {
-        total_ns = sw_add_saturating(total_ns, span->duration_ns);
-        count += span->duration_ns ? span->count : 0;
-    }
-    return count ? total_ns / count : 0;
+    if (!profile->spans.count && profile->rate_hz)
+        return 1000000000 / profile->rate_hz;
+    return (uint64_t)fmin(sw_profile_period_ns(profile), 1e18);
 }
 
 struct sw_export sw_export_start(const struct sw_profile *profile, struct sw_output *output)
 {
     size_t count = profile->strings.texts.count + 1;
+    uint64_t period_ns = find_period_ns(profile);
     struct sw_export export = {profile, output, sw_alloc(count, sizeof *export.texts),
-                               .period_ns = find_period_ns(profile)};
-    export.is_timed = export.period_ns;
-    if (!export.is_timed)
-        export.period_ns = MADE_UP_PERIOD_NS;
+                               .period_ns = period_ns ? period_ns : SW_MADE_UP_PERIOD_NS,
+                               .is_timed = period_ns};
     for (size_t i = 0; i < count; i++) {
         SW_AUTO_FREE char *text = sw_text_printable(sw_strings_get(&profile->strings, i));
         export.texts[i] = sw_arena_copy_text(&export.arena, text, strlen(text));

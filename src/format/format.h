@@ -7,7 +7,8 @@
 #include "profile/filter.h"
 
 enum {
-    SW_SNIFF_SIZE = 64 << 10
+    SW_SNIFF_SIZE = 64 << 10,
+    SW_MADE_UP_PERIOD_NS = 1000000,
 };
 
 /* A failure is left in `output`. */
@@ -33,6 +34,7 @@ struct sw_format {
     /* The writer is given a profile that profile/reduce.h has applied the filter to. */
     bool wants_reduced;
     bool keeps_threads; /* it can tell threads and processes apart without frames for them */
+    bool needs_seconds; /* a sample of unknown length is written as SW_MADE_UP_PERIOD_NS */
     /* It is the recording itself: it needs every span, ignores the filter, and is private. */
     bool is_recording;
 };

@@ -135,5 +135,6 @@ const struct sw_format sw_gecko_format = {
     .write = write_gecko,
     .detail = SW_DETAIL_TIMES,
     .wants_reduced = true,
+    .needs_seconds = true,
     .keeps_threads = true,
 };

@@ -7,8 +7,7 @@
 #include <inttypes.h>
 
 enum {
-    DEFAULT_PERIOD_US = 10000, /* libprofiler's; other readers refuse a file that has none */
-    ID_SPACING = 16,
+    ID_SPACING = 16
 };
 
 static bool sniff(struct sw_bytes start)
@@ -29,9 +28,8 @@ static void write_profile(const struct sw_profile *profile, const struct sw_filt
 {
     (void)filter;
     uint64_t period_us = sw_slots_mean_period_us(profile);
-    if (!period_us)
-        period_us = profile->rate_hz ? SW_MAX(1000000 / profile->rate_hz, 1) : DEFAULT_PERIOD_US;
-    sw_slots_write_header(output, period_us);
+    /* Other readers refuse a file that has none. */
+    sw_slots_write_header(output, period_us ? period_us : SW_MADE_UP_PERIOD_NS / 1000);
     struct sw_frame_symbols symbols = sw_frame_symbols_make(profile);
     sw_slots slots = {0};
     SW_VECTOR_EACH (span, &profile->spans) {
@@ -77,4 +75,5 @@ const struct sw_format sw_gperftools_format = {
     .side_ending = SW_SYM_ENDING,
     .write_side = write_symbols,
     .wants_reduced = true,
+    .needs_seconds = true,
 };

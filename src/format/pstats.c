@@ -216,4 +216,5 @@ const struct sw_format sw_pstats_format = {
     .description = "for Python's pstats, in the shape of cProfile's files",
     .write = write_pstats,
     .wants_reduced = true,
+    .needs_seconds = true,
 };

@@ -1,6 +1,9 @@
 #include "format/slots.h"
 
+#include "profile/amount.h"
 #include "profile/paths.h"
+
+#include <math.h>
 
 enum {
     LONGEST_HEADER_WORDS = 255,
@@ -95,8 +98,11 @@ void sw_raw_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_reading *read
                            uint32_t (*resolve)(void *context, const sw_slots *slots), void *context)
 {
     SW_AUTO_FREE uint32_t *resolved = sw_alloc(stacks->ends.count, sizeof *resolved);
-    for (size_t i = 0; i < stacks->ends.count; i++)
-        resolved[i] = resolve(context, sw_raw_stacks_get(stacks, i));
+    size_t known = 0;
+    for (; known < stacks->ends.count &&
+           sw_input_affords(reading->input, reading->profile->stacks.count);
+         known++)
+        resolved[known] = resolve(context, sw_raw_stacks_get(stacks, known));
     sw_profile_shorten_files(reading->profile);
 
     /* Different slots may mean the same, so the spans are added anew, over themselves. */
@@ -104,7 +110,7 @@ void sw_raw_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_reading *read
     size_t count = spans->count;
     spans->count = 0;
     sw_map_free(&reading->merged);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && spans->items[i].stack < known; i++) {
         struct sw_span span = spans->items[i];
         span.stack = resolved[span.stack];
         sw_reading_add_span(reading, &span);
@@ -121,15 +127,8 @@ void sw_raw_stacks_free(struct sw_raw_stacks *stacks)
 
 uint64_t sw_slots_mean_period_us(const struct sw_profile *profile)
 {
-    __uint128_t total_ns = 0, samples = 0;
-    SW_VECTOR_EACH (span, &profile->spans) {
-        total_ns += span->duration_ns;
-        samples += span->count;
-    }
-    if (!total_ns || !samples)
-        return 0;
-    uint64_t period_us = (total_ns / samples + 500) / 1000;
-    return SW_MAX(SW_MIN(period_us, LONGEST_PERIOD_US), 1);
+    double period_us = sw_profile_mean_period_ns(profile) / 1000;
+    return period_us ? (uint64_t)fmax(fmin(round(period_us), LONGEST_PERIOD_US), 1) : 0;
 }
 
 void sw_output_slot(struct sw_output *output, uint64_t value)

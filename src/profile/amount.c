@@ -1,6 +1,10 @@
 #include "profile/amount.h"
 
+#include <math.h>
 #include <stdio.h>
+
+/* A rate that was met to within this counts as met. */
+#define RATE_TOLERANCE 0.05
 
 double sw_amount_percent(struct sw_amount part, struct sw_amount whole)
 {
@@ -22,6 +26,23 @@ struct sw_amount sw_profile_amount(const struct sw_profile *profile, enum sw_mod
         if (sw_mode_counts(mode, span->state))
             sw_amount_add(&sum, sw_span_amount(span));
     return sum;
+}
+
+double sw_profile_mean_period_ns(const struct sw_profile *profile)
+{
+    double samples = 0, duration_ns = 0;
+    SW_VECTOR_EACH (span, &profile->spans) {
+        samples += span->count;
+        duration_ns += (double)span->duration_ns;
+    }
+    return samples ? duration_ns / samples : 0;
+}
+
+double sw_profile_period_ns(const struct sw_profile *profile)
+{
+    double asked_ns = profile->rate_hz ? 1e9 / profile->rate_hz : 0;
+    double mean_ns = sw_profile_mean_period_ns(profile);
+    return fabs(mean_ns - asked_ns) < RATE_TOLERANCE * asked_ns ? asked_ns : mean_ns;
 }
 
 bool sw_profile_knows_states(const struct sw_profile *profile)

@@ -27,6 +27,12 @@ struct sw_amount sw_amount_part(struct sw_amount whole, uint64_t samples);
 
 struct sw_amount sw_profile_amount(const struct sw_profile *profile, enum sw_mode mode);
 
+/* What a sample stands for on average; 0 if the spans do not say, whatever rate was asked for. */
+double sw_profile_mean_period_ns(const struct sw_profile *profile);
+
+/* The same, but exactly that of the rate asked for if that was about met. */
+double sw_profile_period_ns(const struct sw_profile *profile);
+
 /* False if any of its samples is from a file that does not say what threads were doing. */
 bool sw_profile_knows_states(const struct sw_profile *profile);
 

@@ -214,7 +214,7 @@ static uint32_t process_node(struct builder *builder, uint32_t index)
     program[strcspn(program, " ")] = 0;
     SW_AUTO_FREE char *name = *program       ? sw_format_text("process %s", basename(program))
                               : process->pid ? sw_format_text("process %d", process->pid)
-                                             : sw_copy_text("the program");
+                                             : sw_copy_text(SW_CAUSE_PROGRAM);
     builder->process_nodes[index] =
         child(builder, 0, sw_labels_marker(&builder->tree.labels, name));
     return builder->process_nodes[index];

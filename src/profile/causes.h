@@ -7,6 +7,9 @@
 
 #include "profile/tree.h"
 
+/* Stands for a process of which a file tells nothing. */
+#define SW_CAUSE_PROGRAM "the program"
+
 struct sw_cause_query {
     const sw_spans *spans; /* in place of the profile's own, or NULL */
     bool waiting;          /* the samples that the filter's mode leaves out */

@@ -1,6 +1,7 @@
 #include "profile/merge.h"
 
 #include "base/sort.h"
+#include "profile/amount.h"
 #include "profile/filter.h"
 
 #include <math.h>
@@ -9,9 +10,6 @@ enum {
     /* Above any id that Linux gives, and round, so that the old one can still be read. */
     ID_STEP = 10000000,
 };
-
-/* A rate that was met to within this counts as met. */
-#define RATE_TOLERANCE 0.05
 
 /* Where and how a part goes into the result. */
 struct placement {
@@ -254,25 +252,12 @@ static void choose_offsets(struct placement *placements, size_t count)
     }
 }
 
-/* What a sample stands for: a period, unless the rate was not met. 0 if its spans do not say. */
-static double period_ns(const struct sw_profile *part)
-{
-    double samples = 0, duration_ns = 0;
-    SW_VECTOR_EACH (span, &part->spans) {
-        samples += span->count;
-        duration_ns += (double)span->duration_ns;
-    }
-    double asked_ns = part->rate_hz ? 1e9 / part->rate_hz : 0;
-    double mean_ns = samples ? duration_ns / samples : 0;
-    return fabs(mean_ns - asked_ns) < RATE_TOLERANCE * asked_ns ? asked_ns : mean_ns;
-}
-
 static void choose_scales(struct merger *merger, struct placement *placements, size_t count)
 {
     const struct placement *finest = placements, *last = NULL;
     bool differ = false, all_weighed = true;
     for (struct placement *next = placements; next < placements + count; next++) {
-        next->scale = period_ns(next->part);
+        next->scale = sw_profile_period_ns(next->part);
         if (!next->part->spans.count)
             continue;
         differ |=

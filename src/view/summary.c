@@ -18,13 +18,18 @@ enum {
     LEAST_WAKING_SAMPLES = 50, /* of a sleeper's running row, which start-up should not reach */
 };
 
-/* As against another tool's file, whose `engine` names that tool. */
-static bool was_recorded_here(const struct sw_profile *profile)
+/* As against another tool, or the several sources of a merge. */
+static bool names_an_engine(const struct sw_profile *profile)
 {
     for (size_t i = 0; sw_engine_name(i); i++)
         if (strcmp(sw_engine_name(i), sw_strings_get(&profile->strings, profile->engine)) == 0)
             return true;
-    return profile->counters.ticks;
+    return false;
+}
+
+static bool was_recorded_here(const struct sw_profile *profile)
+{
+    return profile->counters.ticks || names_an_engine(profile);
 }
 
 /* Not by the elapsed time, which includes any that job control kept us stopped for. */
@@ -45,20 +50,31 @@ static const char *describe_counted(enum sw_mode recorded, enum sw_mode asked)
                                                          : "the GIL's holder while it ran";
 }
 
+/* Of a file without ticks, whose samples may be further apart than was asked. */
+static char *describe_rate(const struct sw_profile *profile)
+{
+    if (!profile->rate_hz)
+        return sw_copy_text("");
+    double period_ns = sw_profile_period_ns(profile);
+    if (!period_ns)
+        return sw_format_text(" (%u Hz asked)", profile->rate_hz);
+    if (period_ns == 1e9 / profile->rate_hz)
+        return sw_format_text(" at %u Hz", profile->rate_hz);
+    return sw_format_text(" at %.0f Hz (asked %u)", 1e9 / period_ns, profile->rate_hz);
+}
+
 static char *describe_timing(const struct sw_profile *profile, enum sw_mode mode)
 {
     uint64_t elapsed_ns = profile->counters.elapsed_ns;
     double seconds = (double)elapsed_ns / 1e9;
-    if (profile->counters.ticks)
+    /* A merge may have ticks and no rate. */
+    if (profile->counters.ticks && profile->rate_hz)
         return sw_format_text(" in %.*f s at %.0f Hz (asked %u)", seconds < 10 ? 2 : 1, seconds,
                               achieved_rate_hz(profile), profile->rate_hz);
-    if (was_recorded_here(profile))
+    if (was_recorded_here(profile) && !profile->counters.ticks)
         return sw_copy_text("; the recording ended before its first tick");
     uint64_t sampled_ns = sw_profile_amount(profile, mode).ns;
-    SW_AUTO_FREE char *rate =
-        profile->rate_hz
-            ? sw_format_text(sampled_ns ? " at %u Hz" : " (%u Hz asked)", profile->rate_hz)
-            : sw_copy_text("");
+    SW_AUTO_FREE char *rate = describe_rate(profile);
     if (!elapsed_ns && !sampled_ns)
         return sw_copy_text(rate);
     return sw_format_text("%s%s%s", sampled_ns ? ", standing for " : " in ",
@@ -75,9 +91,9 @@ char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
         "%s sample%s%s%s%s%s%s%s%s", sw_text_number(samples).text, samples == 1 ? "" : "s",
         knows_states ? " of " : "", knows_states ? describe_counted(profile->mode, mode) : "",
         timing,
-        !profile->engine             ? ""
-        : was_recorded_here(profile) ? "; engine "
-                                     : "; from ",
+        !profile->engine           ? ""
+        : names_an_engine(profile) ? "; engine "
+                                   : "; from ",
         sw_strings_get(&profile->strings, profile->engine), *runtime ? "; " : "", runtime);
     return sw_text_printable(text);
 }
@@ -174,7 +190,8 @@ static void write_remarks(const struct sw_profile *profile, const struct sw_filt
     struct blind_spots spots = find_blind_spots(&tree);
     write_faults(counters, spots.unstopped, output);
     uint64_t due = counters->ticks + counters->lost;
-    if (due >= TICKS_TO_JUDGE_RATE && sw_percent(counters->ticks, due) < RATE_MET_PERCENT)
+    if (profile->rate_hz && due >= TICKS_TO_JUDGE_RATE &&
+        sw_percent(counters->ticks, due) < RATE_MET_PERCENT)
         sw_output_format(output, "The rate of %u Hz could not be met; sampling ran at %.0f Hz.\n",
                          profile->rate_hz, achieved_rate_hz(profile));
     if (spots.nameless >= LEAST_SAMPLES &&
@@ -195,13 +212,21 @@ static bool mostly_slept(const struct sw_profile *profile, enum sw_mode mode)
            sw_percent(running, SW_MIN(profile->counters.ticks, all)) < MOSTLY_ASLEEP_PERCENT;
 }
 
+/* A file of C alone, whose samples are spread thin, would get the one row "the program 100%". */
+static bool is_bare_program(const struct sw_hot_paths *hot)
+{
+    const struct sw_hot_path *path = hot->paths.items;
+    return hot->paths.count == 1 && !path->callees[0] &&
+           strcmp(path->line->name, SW_CAUSE_PROGRAM) == 0;
+}
+
 /* Writes nothing, and returns false, if no row has samples enough. */
 static bool write_rows(const struct sw_profile *profile, const struct sw_filter *filter,
                        struct sw_hot_query query, const char *heading, struct sw_style style,
                        struct sw_output *output)
 {
     struct sw_hot_paths hot = sw_hot_paths_find(profile, filter, query);
-    bool any = hot.paths.count;
+    bool any = hot.paths.count && !is_bare_program(&hot);
     if (any) {
         sw_output_text(output, heading);
         sw_hot_rows_write(&hot, style, output);
@@ -227,9 +252,11 @@ void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *
                    slept ? "Running, as a share of the running samples:\n" : "", style, output);
     if (!shown)
         sw_output_format(output, "%s\n",
-                         sw_profile_samples(profile, filter->mode)
+                         !sw_profile_samples(profile, filter->mode)
+                             ? sw_summary_why_empty(profile, filter->mode)
+                         : sw_profile_has_frames(profile, SW_FRAME_PYTHON)
                              ? "No line has samples enough to stand out."
-                             : sw_summary_why_empty(profile, filter->mode));
+                             : "No function has samples enough to stand out.");
     sw_tasks_write_summary(profile, filter, style, output);
     SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
     sw_output_format(output, "\n%s\n", counts);
