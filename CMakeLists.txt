@@ -79,6 +79,9 @@ if(SW_TESTS)
     add_executable(${name} ${source})
     target_link_libraries(${name} core)
   endforeach()
+  # The tests build it against an installation; this tells the linter how to read it.
+  add_library(api_user OBJECT EXCLUDE_FROM_ALL tests/programs/api_user.c)
+  target_include_directories(api_user PRIVATE include)
 endif()
 
 # What `make bench` runs besides stackweave.

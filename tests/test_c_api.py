@@ -68,6 +68,20 @@ def test_the_name_chooses_the_format(stage, reader, name):
     assert (stage.folder / name).stat().st_mode & 0o777 == (0o600 if "weave" in name else 0o640)
 
 
+def test_flags_shape_the_stacks(stage):
+    threads, full_filenames, no_line_numbers = 1 << 6, 1 << 7, 1 << 9
+    stage.play("plain", threads | full_filenames | no_line_numbers)
+    text = (stage.folder / "out.folded").read_text()
+    assert all(line.startswith("thread ") for line in text.splitlines())
+    assert "/tests/drivers/api_scenes.c);spin (" in text
+
+
+def test_a_recording_with_no_frames_to_take_says_so(stage):
+    no_native = 1
+    assert not stage.play("plain", no_native)
+    assert "no interpreter was found" in stage.said
+
+
 def test_a_descriptor_can_be_the_output(stage):
     stage.play("descriptor", env={**os.environ, "TMPDIR": str(stage.folder)})
     assert within(stage.printed_profile(), "recorded")
@@ -206,8 +220,6 @@ def is_sanitized(build):
 
 
 def test_it_works_under_record(stackweave, build, tmp_path):
-    if is_sanitized(build):
-        pytest.skip("ASan's own sigaction comes before the preloaded one")
     own = tmp_path / "own.folded"
     outer, _ = record(stackweave, "--engine", "signal", "--", build / "api_scenes", "plain", own)
     assert within(outer, "recorded", "spin")

@@ -77,7 +77,8 @@ def test_only_public_names_are_exported(prefix, library, table):
 
 @pytest.mark.pythons(newest=1)
 def test_the_installed_program_finds_its_tap(prefix, python):
-    code = "print('/stackweave/libstackweave-tap.so' in open('/proc/self/maps').read())\nsum(range(9999999))"
+    code = "print('/stackweave/libstackweave-tap' in open('/proc/self/maps').read());"
+    code += "sum(range(9999999))"
     profile, done = record(
         prefix / "bin/stackweave", "--engine", "signal", "--", python.path, "-c", code
     )

@@ -139,6 +139,9 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
     sw_sampler_close(&recorder->sampler);
     bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
     *warning = session->warning;
+    if (!session->saw_vm && session->options.remote && !session->options.native &&
+        !warning->message[0])
+        sw_fail(warning, "no interpreter was found in this process, and C frames were left out");
     if (!session->saw_vm && !session->options.remote && !warning->message[0])
         sw_fail(warning, "the program is not Python%s; record the command that runs Python",
                 session->options.children ? ", and no child of it was seen to be"

@@ -90,6 +90,7 @@ static void reap(pid_t child)
 
 static void plain(void)
 {
+    options.flags = number;
     unrecorded(WORK_US / 10);
     start();
     recorded(WORK_US);
@@ -309,7 +310,7 @@ static bool has_habits(const struct habits *before)
 {
     struct habits now;
     note_habits(&now);
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zeroed
+    // NOLINTNEXTLINE(*-suspicious-memory-comparison,cert-*): the padding is zeroed
     return memcmp(before, &now, sizeof now) == 0;
 }
 
