@@ -54,7 +54,7 @@ target_link_libraries(stackweave core)
 # not bound yet would enter the dynamic linker from a signal handler.
 file(GLOB tap_sources CONFIGURE_DEPENDS src/preload/*.c src/tap/*.c src/walk/*.c)
 add_library(stackweave-tap MODULE ${tap_sources})
-target_include_directories(stackweave-tap PRIVATE src)
+target_include_directories(stackweave-tap PRIVATE src include)
 target_compile_options(stackweave-tap PRIVATE -fno-sanitize=all -ffunction-sections)
 target_link_options(stackweave-tap PRIVATE -fno-sanitize=all LINKER:-z,now,--gc-sections)
 target_link_libraries(stackweave-tap Threads::Threads ${CMAKE_DL_LIBS})

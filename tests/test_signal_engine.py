@@ -49,13 +49,18 @@ def test_the_handler_calls_nothing_unsafe(tmp_path):
     sources = [*ROOT.glob("src/tap/*.c"), *ROOT.glob("src/walk/*.c")]
     reachable = tmp_path / "handler.o"
     options = ["-r", "-nostdlib", "-ffunction-sections", "-Wl,--gc-sections,-e,sw_tap_handle"]
-    compile_c(reachable, "-D_GNU_SOURCE", "-I", ROOT / "src", *options, *sources)
+    # A virtual machine's callbacks may call these.
+    for name in ["add_frame", "read", "name_function", "is_named", "name_code", "hide_code"]:
+        options.append(f"-Wl,-u,stackweave_vm_{name}")
+    options += ["-I", ROOT / "src", "-I", ROOT / "include", "-fvisibility=hidden"]
+    compile_c(reachable, "-D_GNU_SOURCE", *options, *sources, ROOT / "src/api/vm_names.c")
     relocations = subprocess.check_output(["objdump", "-r", reachable], text=True).split()
     undefined = subprocess.check_output(["nm", "-uj", reachable], text=True).split()
     called = set(undefined) & {word.partition("-")[0] for word in relocations}
-    assert "clock_gettime" in called
-    # signal-safety(7) lists the first four; the last only ends a program that is already broken.
-    assert called <= {"clock_gettime", "memcpy", "memset", "memmove", "__stack_chk_fail"}
+    assert {"clock_gettime", "strnlen"} <= called
+    # signal-safety(7) lists all but the last, which only ends a program that is already broken.
+    safe = {"clock_gettime", "memcpy", "memset", "memmove", "strnlen", "strncmp"}
+    assert called <= {*safe, "__stack_chk_fail"}
 
 
 def test_no_stack_is_impossible(stackweave, python):

@@ -1,7 +1,10 @@
 /* The public functions that steer this process's one recording, and what fork and exit do to it. */
+#include "api/profiler.h"
+
 #include "api/outcome.h"
 #include "api/own_recording.h"
 #include "binary/file_view.h"
+#include "capture/charting.h"
 #include "tap/tap.h"
 
 #include <errno.h>
@@ -55,15 +58,19 @@ __attribute__((constructor)) static void load(void)
     pthread_atfork(NULL, NULL, after_fork);
 }
 
-static bool start(const void *options, struct sw_error *error)
+static bool begin(const void *settings, struct sw_error *error)
 {
     if (is_running(NULL))
         return sw_fail_with(error, EALREADY, "a recording is already running; stop it first");
-    struct sw_settings settings;
-    recording = sw_settings_read(options, &settings, error)
-                    ? sw_own_recording_open(&settings, error)
-                    : NULL;
+    sw_charting_prepare();
+    recording = sw_own_recording_open(settings, error);
     return recording != NULL;
+}
+
+static bool start(const void *options, struct sw_error *error)
+{
+    struct sw_settings settings;
+    return sw_settings_read(options, &settings, error) && begin(&settings, error);
 }
 
 static bool stop(const void *unused, struct sw_error *report)
@@ -92,6 +99,11 @@ static bool sample(const void *registers, struct sw_error *error)
 int stackweave_start(const struct stackweave_options *options, struct stackweave_error *error)
 {
     return perform(start, options, error);
+}
+
+int sw_profiler_start(const struct sw_settings *settings, struct stackweave_error *outcome)
+{
+    return perform(begin, settings, outcome);
 }
 
 int stackweave_stop(struct stackweave_error *error)

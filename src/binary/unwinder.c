@@ -72,14 +72,22 @@ enum sw_unwind_end sw_unwind(struct sw_unwinder *unwinder, const struct sw_regis
         frame->address = frame->registers.value[SW_REGISTER_PC] - after_call;
         frame->module = module = module_at(unwinder, module, frame->address);
         frame->cfa = frame->function_start = 0;
-        if (!module && !after_call && unwinder->count < unwinder->capacity && leave_wild_call(unwinder, frame)) {
+        if (!module && !after_call && unwinder->count < unwinder->capacity &&
+            leave_wild_call(unwinder, frame)) {
             after_call = true;
             continue;
         }
-        if (!module)
-            return SW_UNWIND_LOST;
         const struct sw_unwind_entry *entry =
-            sw_unwind_table_at(&module->binary->table, frame->address - module->bias);
+            module ? sw_unwind_table_at(&module->binary->table, frame->address - module->bias)
+                   : NULL;
+        if ((!entry || !entry->is_described) && unwinder->leave_generated &&
+            unwinder->count < unwinder->capacity &&
+            unwinder->leave_generated(unwinder, frame, &frame[1].registers)) {
+            after_call = true;
+            continue;
+        }
+        if (!entry)
+            return SW_UNWIND_LOST;
         if (entry->is_described)
             frame->function_start = entry->function.start + module->bias;
         if (entry->row.is_signal_frame) /* entered by a return to its start, not by a call */

@@ -27,6 +27,10 @@ struct sw_unwinder {
     size_t copy_count;
     struct sw_native_frame *frames; /* the caller's storage; filled innermost first */
     size_t count, capacity;
+    /* Optional: is asked first about a frame that no unwind information covers. If it can leave
+     * that, it sets the frame's CFA and the caller's registers. */
+    bool (*leave_generated)(struct sw_unwinder *unwinder, struct sw_native_frame *frame,
+                            struct sw_registers *caller);
 };
 
 /* Appends frames, starting with the one that `registers` describe. Its pc is a return address if

@@ -22,6 +22,7 @@ enum sw_marker {
     SW_MARK_GENERATED,
     SW_MARK_UNSTOPPED,
     SW_MARK_COLLECTOR,
+    SW_MARK_ADDRESS, /* which is in `where` */
 };
 
 /* Where a C frame stands, which with its name decides whether it is shown. */

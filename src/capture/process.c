@@ -2,6 +2,8 @@
 
 #include "os/clock.h"
 #include "os/proc.h"
+#include "vm/custom/custom.h"
+#include "vm/custom/registration.h"
 
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -24,6 +26,7 @@ static void forget_program(struct sw_process *process)
     if (process->vm)
         process->vm->kind->close(process->vm);
     process->vm = NULL;
+    sw_code_map_free(&process->code);
     sw_space_close(&process->space);
     sw_map_free(&process->call_sites);
     process->has_program = process->before_exec = false;
@@ -74,6 +77,7 @@ static struct sw_process *create(struct sw_session *session, pid_t pid, pid_t pa
     struct sw_process *process = SW_NEW(struct sw_process);
     *process =
         (struct sw_process){session, pid, parent_pid, session->process_count++, .generation = 1};
+    process->code.memory = &process->space.memory;
     return process;
 }
 
@@ -104,26 +108,41 @@ void sw_process_close(struct sw_process *process)
     free(process);
 }
 
+void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm)
+{
+    struct sw_session *session = process->session;
+    /* Threads remember nothing of a VM that has no binary. */
+    process->generation += vm->binary || (process->vm && process->vm->binary);
+    if (process->vm)
+        process->vm->kind->close(process->vm);
+    process->vm = vm;
+    session->saw_vm = true;
+    announce(process);
+    SW_VECTOR_EACH (region, &process->space.regions)
+        if (region->file && region->file->binary == vm->binary)
+            SW_VECTOR_PUSH(&session->batch.events, (struct sw_event){SW_EVENT_VM, region->file->id,
+                                                                     .role = vm->kind->role});
+    if (vm->needs_handler && !session->options.board && !session->warning.message[0])
+        sw_fail(&session->warning,
+                "process %d runs a VM of its own, whose frames only `record --engine signal` gets",
+                process->pid);
+}
+
 void sw_process_find_vm(struct sw_process *process)
 {
     struct sw_session *session = process->session;
     struct sw_space *space = &process->space;
     sw_modules modules = sw_space_modules(space);
     struct sw_error refusal = {0};
-    process->vm = sw_vm_find(&space->memory, modules.items, modules.count, &refusal);
+    struct sw_vm *vm = sw_vm_find(&space->memory, modules.items, modules.count, &refusal);
+    process->code.sign = sw_registration_find(modules.items, modules.count);
     SW_VECTOR_FREE(&modules);
-    if (process->vm) {
-        session->saw_vm = true;
-        process->generation++;
-        announce(process);
-        SW_VECTOR_EACH (region, &space->regions)
-            if (region->file && region->file->binary == process->vm->binary)
-                SW_VECTOR_PUSH(&session->batch.events,
-                               (struct sw_event){SW_EVENT_VM, region->file->id,
-                                                 .role = process->vm->kind->role});
-    } else if (refusal.message[0]) {
+    if (refusal.message[0])
         sw_fail(&session->warning, "process %d: %s", process->pid, refusal.message);
-    }
+    else if (!vm && !process->vm && sw_code_map_refresh(&process->code, session->now_ns))
+        vm = sw_custom_vm_stand_in(&space->memory);
+    if (vm)
+        sw_process_adopt_vm(process, vm);
 }
 
 /* A VM mostly appears in a program's first milliseconds, so the searches thin out with its age. */
@@ -149,7 +168,7 @@ bool sw_process_prepare(struct sw_process *process)
             return false;
         announce(process);
     }
-    if (!process->vm)
+    if (!process->vm || process->vm->is_stand_in)
         search_for_vm(process);
     return process->has_program;
 }

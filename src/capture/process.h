@@ -3,6 +3,7 @@
 
 #include "capture/session.h"
 #include "capture/space.h"
+#include "vm/custom/code_map.h"
 
 struct sw_process {
     struct sw_session *session;
@@ -15,6 +16,7 @@ struct sw_process {
     bool before_exec; /* it is a copy of us or of its parent, which is about to be replaced */
     struct sw_space space;
     struct sw_vm *vm;
+    struct sw_code_map code;
     uint64_t program_seen_ns, next_search_ns;
 
     /* For caution.h. */
@@ -36,6 +38,9 @@ void sw_process_close(struct sw_process *process);
 
 /* Looks among its modules now. One that is refused leaves a warning in the session. */
 void sw_process_find_vm(struct sw_process *process);
+
+/* Takes `vm` over, in place of any that it had. */
+void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm);
 
 /* Follows an exec, and looks for a VM while there is none. Returns whether it can be sampled. */
 bool sw_process_prepare(struct sw_process *process);

@@ -1,7 +1,8 @@
 #include "capture/replay.h"
 
 #include "os/clock.h"
-#include "tap/gather.h"
+#include "tap/listing.h"
+#include "vm/custom/custom.h"
 
 #include <string.h>
 
@@ -99,7 +100,8 @@ static bool try_once(struct sw_replay *replay, struct sw_intake *intake, struct 
         sample->stack[i] =
             (struct sw_stack_copy){head->stack_addresses[i], bytes, head->stack_sizes[i]};
     sample->registers = head->registers;
-    sample->registers.known = intake->native ? SW_ALL_REGISTERS : 0;
+    /* A main loop's stack is unwound in any case, so that the handler learns where it ends. */
+    sample->registers.known = intake->native || head->stack_sizes[0] ? SW_ALL_REGISTERS : 0;
     return sw_intake_weave(intake, thread);
 }
 
@@ -140,16 +142,23 @@ bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thr
     index_grains(replay, head, cell);
     replay->live = process->space.memory;
     process->space.memory = sw_memory_of(read_ranges, replay->live.pid, replay);
+    struct sw_vm *listed = find(replay, SW_LISTING_ADDRESS)
+                               ? sw_custom_vm_of_listing(&process->space.memory, process->vm)
+                               : NULL;
+    if (listed)
+        sw_process_adopt_vm(process, listed);
+    thread->vm.is_in_handler = true;
     bool woven = false;
     for (int tries = 0; tries < TRIES && !woven && process->has_program; tries++) {
         process->session->now_ns = sw_now_ns(); /* what was checked at one moment is not again */
         woven = try_once(replay, intake, thread, head, cell);
     }
-    if (woven && !knew_libraries(replay, intake, process->vm, seat)) {
+    if (woven && intake->native && !knew_libraries(replay, intake, process->vm, seat)) {
         intake->sample.registers.known = 0;
         intake->sample.c_frames_withheld = true;
         woven = sw_intake_weave(intake, thread);
     }
+    thread->vm.is_in_handler = false;
     process->space.memory = replay->live;
     return woven;
 }

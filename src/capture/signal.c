@@ -5,6 +5,7 @@
 #include "capture/engine.h"
 
 #include "capture/caution.h"
+#include "capture/charting.h"
 #include "capture/family.h"
 #include "capture/ledger.h"
 #include "capture/probe.h"
@@ -298,9 +299,11 @@ static void collect(void *state)
 {
     struct engine *engine = state;
     take_cells(engine);
-    if (engine->intake->session->options.remote)
-        mind_handler(engine);
     uint64_t now_ns = engine->intake->session->now_ns;
+    if (engine->intake->session->options.remote) {
+        mind_handler(engine);
+        sw_charting_catch_up(now_ns);
+    }
     if (now_ns >= engine->next_sweep_ns) {
         engine->next_sweep_ns = now_ns + SWEEP_EVERY_NS;
         sweep(engine);

@@ -1,5 +1,7 @@
 #include "capture/unwinding.h"
 
+#include "walk/generated_code.h"
+
 #include <string.h>
 
 enum {
@@ -12,12 +14,48 @@ struct walk {
     struct sw_unwinder unwinder;
     struct sw_unwinding *result;
     const struct sw_raw_sample *sample;
+    struct sw_code_map *code;
+    uint64_t now_ns;
 };
 
 static const struct sw_module *find_module(void *space, uint64_t address)
 {
     struct sw_region *region = sw_space_region(space, address);
     return region ? sw_space_module(space, region) : NULL;
+}
+
+static bool is_return_address(struct walk *walk, uint64_t address)
+{
+    struct sw_space *space = walk->unwinder.context;
+    struct sw_region *region = sw_space_region(space, address - 1);
+    return sw_code_map_find(walk->code, address - 1, walk->now_ns) ||
+           (region && !sw_space_module(space, region)) ||
+           sw_unwind_is_return_address(&walk->unwinder, address);
+}
+
+/* Only code that has a name is known to be a function's, and where that starts. */
+static bool leave_generated(struct sw_unwinder *unwinder, struct sw_native_frame *frame,
+                            struct sw_registers *caller)
+{
+    struct walk *walk = (struct walk *)unwinder;
+    struct sw_named_code *named = sw_code_map_find(walk->code, frame->address, walk->now_ns);
+    if (!named)
+        return false;
+    struct sw_space *space = unwinder->context;
+    if (!sw_space_region(space, frame->address)) /* a library may have taken its place */
+        space->unknown_address = frame->address;
+    uint64_t pc = frame->registers.value[SW_REGISTER_PC];
+    struct sw_unwind_row rows[SW_GUESS_LIMIT];
+    size_t count = sw_generated_code_guess(sw_code_map_reader(walk->code, named), named->start, pc,
+                                           pc != frame->address, rows);
+    struct sw_stack_copies copies = {unwinder->copies, unwinder->copy_count};
+    for (size_t i = 0; i < count; i++)
+        if (sw_unwind_step(&rows[i], copies, &frame->registers, caller, &frame->cfa) ==
+                SW_STEP_DONE &&
+            is_return_address(walk, caller->value[SW_REGISTER_PC]))
+            return true;
+    frame->cfa = 0;
+    return false;
 }
 
 static const struct sw_stack_copy *copy_holding(const struct sw_raw_sample *sample,
@@ -69,7 +107,7 @@ static uint64_t resume_at_anchor(struct walk *walk, uint64_t sp, const struct sw
     uint64_t distance = walk->result->anchor_distance;
     for (size_t i = 0, tries = 0; i < vm->count && tries < RESUME_LIMIT; i++) {
         uint64_t anchor = vm->frames[i].anchor;
-        if (vm->frames[i].anchor_kind != SW_ANCHOR_STACK || anchor < sp ||
+        if (!sw_anchor_is_address(vm->frames[i].anchor_kind) || anchor < sp ||
             copy_holding(walk->sample, anchor) != copy)
             continue;
         if ((distance && resume_at(walk, anchor + distance - 8, true, end)) ||
@@ -129,13 +167,16 @@ static void leave_clone(struct walk *walk, enum sw_unwind_end *end)
 }
 
 static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
-                        const struct sw_raw_sample *sample)
+                        struct sw_code_map *code, const struct sw_raw_sample *sample,
+                        uint64_t now_ns)
 {
     struct walk walk = {
         {find_module, space, sample->stack, sample->stack[1].size ? 2 : 1, result->frames, 0,
-         SW_NATIVE_DEPTH_LIMIT - 1},
+         SW_NATIVE_DEPTH_LIMIT - 1, leave_generated},
         result,
         sample,
+        code,
+        now_ns,
     };
     struct sw_unwinder *unwinder = &walk.unwinder;
     enum sw_unwind_end end = sw_unwind(unwinder, &sample->registers, false);
@@ -158,13 +199,13 @@ static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
 }
 
 void sw_unwinding_run(struct sw_unwinding *unwinding, struct sw_space *space,
-                      const struct sw_raw_sample *sample, uint64_t now_ns)
+                      struct sw_code_map *code, const struct sw_raw_sample *sample, uint64_t now_ns)
 {
     if (!unwinding->frames)
         unwinding->frames = sw_alloc(SW_NATIVE_DEPTH_LIMIT, sizeof *unwinding->frames);
-    unwind_once(unwinding, space, sample);
+    unwind_once(unwinding, space, code, sample, now_ns);
     if (sw_space_learn(space, now_ns))
-        unwind_once(unwinding, space, sample);
+        unwind_once(unwinding, space, code, sample, now_ns);
 }
 
 void sw_unwinding_free(struct sw_unwinding *unwinding)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/space.h"
+#include "vm/custom/code_map.h"
 
 enum {
     SW_NATIVE_DEPTH_LIMIT = 16384
@@ -30,5 +31,6 @@ static inline bool sw_frame_is_cut(const struct sw_native_frame *frame)
 }
 
 void sw_unwinding_run(struct sw_unwinding *unwinding, struct sw_space *space,
-                      const struct sw_raw_sample *sample, uint64_t now_ns);
+                      struct sw_code_map *code, const struct sw_raw_sample *sample,
+                      uint64_t now_ns);
 void sw_unwinding_free(struct sw_unwinding *unwinding);

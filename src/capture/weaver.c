@@ -74,12 +74,14 @@ static void find_hosts(struct sw_weaver *weaver, struct sw_vm *vm, const struct 
     size_t host = native->count;
     for (size_t i = stack->count; i-- > 0;) {
         const struct sw_vm_frame *frame = &stack->frames[i];
-        if (frame->anchor_kind == SW_ANCHOR_STACK)
+        if (sw_anchor_is_address(frame->anchor_kind))
             host = host_by_address(native, host, frame->anchor);
         else if (frame->anchor_kind == SW_ANCHOR_REGISTER)
             host = host_by_register(vm, native, host, frame->anchor);
         weaver->hosts.items[i] = host;
     }
+    if (vm && !vm->binary) /* its anchors may lie in any function */
+        native->anchor_distance = 0;
 }
 
 static void add_marker(struct sw_weaver *weaver, enum sw_marker marker)
@@ -139,6 +141,56 @@ static size_t count_start_up_frames(const struct sw_unwinding *native)
     return count;
 }
 
+/* NULL for any code that is not generated, or has no name. */
+static struct sw_named_code *name_of(struct sw_process *process,
+                                     const struct sw_native_frame *frame)
+{
+    if (frame->function_start || sw_frame_is_missing(frame))
+        return NULL;
+    return sw_code_map_find(&process->code, frame->address, process->session->now_ns);
+}
+
+/* Without any of a VM's functions, its own code is all that tells where the time goes. */
+static bool has_registered_function(const struct sw_unwinding *native, struct sw_process *process,
+                                    const struct sw_vm_stack *stack)
+{
+    if (!process->code.sign)
+        return false;
+    bool found = stack->count && !process->vm->binary;
+    for (size_t i = 0; i < native->count && !found; i++)
+        found = name_of(process, &native->frames[i]);
+    return found;
+}
+
+/* A main loop's frame that has not been replaced stands for some function, and must stay. */
+static bool is_marked_hidden(struct sw_process *process, const struct sw_native_frame *frame)
+{
+    struct sw_vm *vm = process->vm;
+    return !sw_frame_is_missing(frame) &&
+           sw_code_map_hides(&process->code, frame->address, frame->function_start,
+                             process->session->now_ns) &&
+           !(vm && !vm->binary && vm->kind->is_evaluator(vm, frame->function_start));
+}
+
+static void add_c_frame(struct sw_weaver *weaver, struct sw_process *process,
+                        const struct sw_native_frame *frame, enum sw_zone zone)
+{
+    struct sw_session *session = process->session;
+    struct sw_named_code *named = name_of(process, frame);
+    if (in_vm_binary(process->vm, frame) &&
+        process->vm->kind->is_collector(process->vm, frame->address))
+        add_marker(weaver, SW_MARK_COLLECTOR);
+    if (!named) {
+        add_native_frame(weaver, process, frame, zone);
+        return;
+    }
+    if ((zone == SW_ZONE_HIDDEN && !session->options.internals) ||
+        (named->is_trampoline && process->vm && process->vm->binary))
+        return;
+    struct sw_vm_place place = {&named->function, named->function.first_line};
+    SW_VECTOR_PUSH(&weaver->places, sw_session_place(session, process->space.memory.pid, place));
+}
+
 static void interleave(struct sw_weaver *weaver, struct sw_process *process,
                        const struct sw_vm_stack *stack)
 {
@@ -147,25 +199,51 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
     size_t start_up = count_start_up_frames(native);
     if (start_up == native->count && !stack->count)
         start_up = 0; /* they are all that there is to show */
+    bool may_hide = has_registered_function(native, process, stack);
     size_t left = stack->count;
-    for (size_t i = native->count;; i--) {
+    for (size_t i = process->session->options.native ? native->count : 0;; i--) {
         while (left && hosts[left - 1] >= i)
             add_vm_frame(weaver, process, stack, --left);
         if (!i)
             break;
         const struct sw_native_frame *frame = &native->frames[i - 1];
+        bool is_host = left && hosts[left - 1] == i - 1;
         enum sw_zone zone = SW_ZONE_OUTSIDE;
-        if (left == stack->count && native->count - i < start_up)
+        if ((left == stack->count && native->count - i < start_up) ||
+            (is_host && stack->frames[left - 1].anchor_kind == SW_ANCHOR_LOOP) ||
+            (may_hide && is_marked_hidden(process, frame)))
             zone = SW_ZONE_HIDDEN;
         else if (in_vm_binary(process->vm, frame) && !left)
             zone = SW_ZONE_LEAF;
         else if (in_vm_binary(process->vm, frame))
-            zone =
-                left == stack->count || hosts[left - 1] == i - 1 ? SW_ZONE_HIDDEN : SW_ZONE_BETWEEN;
-        if (in_vm_binary(process->vm, frame) &&
-            process->vm->kind->is_collector(process->vm, frame->address))
-            add_marker(weaver, SW_MARK_COLLECTOR);
-        add_native_frame(weaver, process, frame, zone);
+            zone = left == stack->count || is_host ? SW_ZONE_HIDDEN : SW_ZONE_BETWEEN;
+        add_c_frame(weaver, process, frame, zone);
+    }
+}
+
+static void add_address(struct sw_weaver *weaver, uint64_t address)
+{
+    SW_VECTOR_PUSH(&weaver->places,
+                   (struct sw_place){address, SW_MARK_ADDRESS, .kind = SW_PLACE_MARKER});
+}
+
+/* Only a registered VM's functions have addresses that mean anything to a reader. */
+static void list_addresses(struct sw_weaver *weaver, const struct sw_vm *vm,
+                           const struct sw_vm_stack *stack)
+{
+    const struct sw_unwinding *native = &weaver->unwinding;
+    const size_t *hosts = weaver->hosts.items;
+    size_t left = vm && !vm->binary ? stack->count : 0;
+    for (size_t i = native->count;; i--) {
+        while (left && hosts[left - 1] >= i)
+            add_address(weaver, stack->frames[--left].code);
+        if (!i)
+            break;
+        const struct sw_native_frame *frame = &native->frames[i - 1];
+        if (!sw_frame_is_missing(frame) &&
+            !(left && stack->frames[left - 1].anchor_kind == SW_ANCHOR_LOOP &&
+              hosts[left - 1] == i - 1))
+            add_address(weaver, frame->registers.value[SW_REGISTER_PC]);
     }
 }
 
@@ -181,14 +259,17 @@ bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
     native->count = 0;
     native->complete = native->has_gap = native->copy_too_short = false;
     if (resolved && sample->registers.known)
-        sw_unwinding_run(native, &process->space, sample, now_ns);
+        sw_unwinding_run(native, &process->space, &process->code, sample, now_ns);
     if (!sw_process_confirm_stack(process, native->frames, native->count,
                                   resolved && sample->vm.count) ||
         !resolved)
         return false;
     find_hosts(weaver, vm, &sample->vm);
     weaver->places.count = 0;
-    interleave(weaver, process, &sample->vm);
+    if (process->session->options.addresses)
+        list_addresses(weaver, vm, &sample->vm);
+    else
+        interleave(weaver, process, &sample->vm);
     if (sample->c_frames_withheld)
         add_marker(weaver, SW_MARK_UNSTOPPED);
     return true;

@@ -46,9 +46,7 @@ static void write_profile(const struct sw_profile *profile, const struct sw_filt
         SW_VECTOR_EACH (slot, &slots)
             sw_output_slot(output, *slot);
     }
-    static const uint64_t trailer[] = {0, 1, 0};
-    for (size_t i = 0; i < SW_COUNT(trailer); i++)
-        sw_output_slot(output, trailer[i]);
+    sw_slots_write_trailer(output);
     SW_VECTOR_FREE(&slots);
     sw_frame_symbols_free(&symbols);
 }

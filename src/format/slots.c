@@ -143,3 +143,10 @@ void sw_slots_write_header(struct sw_output *output, uint64_t period_us)
     for (size_t i = 0; i < SW_COUNT(words); i++)
         sw_output_slot(output, words[i]);
 }
+
+void sw_slots_write_trailer(struct sw_output *output)
+{
+    static const uint64_t words[] = {0, 1, 0};
+    for (size_t i = 0; i < SW_COUNT(words); i++)
+        sw_output_slot(output, words[i]);
+}

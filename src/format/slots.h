@@ -69,6 +69,7 @@ void sw_raw_stacks_free(struct sw_raw_stacks *stacks);
  * have no durations. */
 uint64_t sw_slots_mean_period_us(const struct sw_profile *profile);
 
-/* Both write 64-bit little-endian words. */
+/* These write 64-bit little-endian words. */
 void sw_output_slot(struct sw_output *output, uint64_t value);
 void sw_slots_write_header(struct sw_output *output, uint64_t period_us);
+void sw_slots_write_trailer(struct sw_output *output); /* gperftools' */

@@ -1,5 +1,6 @@
 /* libstackweave-tap.so, which `record --engine signal` preloads: it seats every thread of every
  * program that inherits it, and does nothing where there is no board. */
+#include "tap/registry.h"
 #include "tap/tap.h"
 
 #include <dlfcn.h>
@@ -90,6 +91,15 @@ __attribute__((constructor)) static void begin(void)
         sit_down();
     }
     errno = saved;
+}
+
+EXPORTED sw_registry_adopter stackweave_tap_adopt;
+
+bool stackweave_tap_adopt(uint64_t version, struct sw_registry *registry)
+{
+    if (version == SW_REGISTRY_VERSION)
+        sw_registry_in_use = registry;
+    return board && version == SW_REGISTRY_VERSION;
 }
 
 struct errand {

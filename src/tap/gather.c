@@ -162,6 +162,15 @@ struct sw_gather_work *sw_gather_begin(struct sw_cell *cell, size_t size, pid_t 
     return work;
 }
 
+void *sw_gather_make(struct sw_gather_work *work, uint64_t address)
+{
+    work->is_full |= !has_room(work, 1);
+    if (work->is_full)
+        return NULL;
+    add_grain(work, address, UNREAD);
+    return bytes_of(work, work->cell->grain_count - 1);
+}
+
 void sw_gather_end(const struct sw_gather_work *work, struct sw_seat *seat)
 {
     size_t tracked = SW_MIN(work->cell->grain_count, SW_GATHER_TRACKED);

@@ -33,5 +33,8 @@ struct sw_gather_work {
 struct sw_gather_work *sw_gather_begin(struct sw_cell *cell, size_t size, pid_t tid,
                                        const struct sw_seat *seat);
 
+/* Adds a grain for the caller to fill, at an address that no memory has. NULL if it is full. */
+void *sw_gather_make(struct sw_gather_work *work, uint64_t address);
+
 /* Updates the seat's plan. */
 void sw_gather_end(const struct sw_gather_work *work, struct sw_seat *seat);

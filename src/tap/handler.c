@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "tap/gather.h"
+#include "tap/listing.h"
 #include "tap/machine.h"
 
 #include <errno.h>
@@ -109,7 +110,7 @@ static bool fill_cell(struct sw_tap *tap, struct sw_board *board, struct sw_seat
                       struct sw_cell *head)
 {
     pid_t tid = (pid_t)head->owner;
-    bool large = board->native && plan_stack(head, seat->stack_top);
+    bool large = (board->native || sw_listing_needs_stack()) && plan_stack(head, seat->stack_top);
     size_t index = claim_cell(board, large || seat->large_turns, tid);
     if (index == SW_CELL_COUNT)
         return false;
@@ -120,6 +121,7 @@ static bool fill_cell(struct sw_tap *tap, struct sw_board *board, struct sw_seat
     for (size_t i = 0; i < SW_LIBRARY_LIMIT && seat->libraries[i]; i++)
         sw_read(&work->reader, seat->libraries[i], NULL, SW_LIBRARY_MARK_SIZE);
     sw_recipe_follow(&seat->recipe, &work->reader, &tap->seen);
+    sw_listing_take(work);
     sw_gather_end(work, seat);
     size_t used = cell->grains_offset + cell->grain_count * (SW_GRAIN_SIZE + sizeof(uint64_t));
     if (work->is_full || used > SW_SMALL_CELL_SIZE)

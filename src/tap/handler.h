@@ -1,6 +1,7 @@
 /* The code that runs inside a signal: it copies the thread into a cell, and nothing more.
  *
- * It takes no lock, allocates nothing, leaves errno alone, and uses about 2 KiB of stack.
+ * It takes no lock, allocates nothing, leaves errno alone, and uses about 2 KiB of stack. The
+ * callbacks of a registered VM are the exception to all that it can vouch for; see listing.h.
  * tests/test_signal_engine.py checks what it calls. */
 #pragma once
 

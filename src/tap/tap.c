@@ -2,6 +2,7 @@
 
 #include "tap/handler.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -35,7 +36,10 @@ static bool mark_passed_on(siginfo_t *signal)
 
 static void on_signal(int number, siginfo_t *signal, void *context)
 {
-    if (sw_tap_handle(&tap, signal, context))
+    int saved_errno = errno; /* from a VM's callbacks */
+    bool is_ours = sw_tap_handle(&tap, signal, context);
+    errno = saved_errno;
+    if (is_ours)
         return;
     struct sigaction *action = &actions[current_action];
     struct sigaction called = *action;
@@ -180,6 +184,11 @@ void sw_tap_unseat(pid_t tid)
 bool sw_tap_owns_signal(const siginfo_t *signal)
 {
     return signal->si_signo == SW_TAP_SIGNAL && sw_tap_sent(&tap, signal);
+}
+
+bool sw_tap_is_open(void)
+{
+    return tap.board && sw_tap_is_ours();
 }
 
 bool sw_tap_is_ours(void)

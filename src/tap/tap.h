@@ -35,5 +35,7 @@ int sw_tap_exchange_action(const struct sigaction *action, struct sigaction *old
 /* Whether a signal came from one of our clocks or timers. */
 bool sw_tap_owns_signal(const siginfo_t *signal);
 
+bool sw_tap_is_open(void);
+
 /* False in a child that has not been through sw_tap_forked. */
 bool sw_tap_is_ours(void);

@@ -2,8 +2,9 @@
 
 #include "base/alloc.h"
 #include "vm/cpython/cpython.h"
+#include "vm/custom/custom.h"
 
-static const struct sw_vm_kind *const kinds[] = {&sw_cpython_kind};
+static const struct sw_vm_kind *const kinds[] = {&sw_cpython_kind, &sw_custom_kind};
 
 struct sw_vm *sw_vm_find(struct sw_memory *memory, const struct sw_module *modules, size_t count,
                          struct sw_error *refusal)

@@ -12,9 +12,10 @@
 
 /* What a VM needs to know of an operating system thread, and may remember about it. */
 struct sw_vm_thread {
-    pid_t tid;        /* in the target's own PID namespace */
-    bool is_main;     /* its id is the process's */
-    uint64_t memo[8]; /* the VM's; zero at first */
+    pid_t tid;          /* in the target's own PID namespace */
+    bool is_main;       /* its id is the process's */
+    bool is_in_handler; /* its memory reads as a signal handler of its own saw it */
+    uint64_t memo[8];   /* the VM's; zero at first */
 };
 
 /* Stays where it is, unchanged, until the VM is closed. Equal functions share one. */
@@ -93,8 +94,10 @@ struct sw_vm_kind {
 
 struct sw_vm {
     const struct sw_vm_kind *kind;
-    const struct sw_binary *binary; /* the one that holds the interpreter */
+    const struct sw_binary *binary; /* the one that holds the interpreter, if that is known */
     char description[48];           /* "CPython 3.12.1" */
+    bool needs_handler;             /* only the signal engine gets its frames */
+    bool is_stand_in; /* for a program that only names its code; a true VM may yet appear */
 };
 
 /* Looks for a VM among a process's modules; it need not have started yet. `memory` and the binaries

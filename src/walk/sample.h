@@ -18,7 +18,13 @@ enum sw_anchor_kind {
     SW_ANCHOR_NONE,     /* the C frame that runs the next older VM frame runs this one too */
     SW_ANCHOR_STACK,    /* an address inside the C frame */
     SW_ANCHOR_REGISTER, /* a pointer that the C frame keeps in a callee-saved register */
+    SW_ANCHOR_LOOP,     /* the stack pointer of a C frame, whose place the VM frame takes */
 };
+
+static inline bool sw_anchor_is_address(enum sw_anchor_kind kind)
+{
+    return kind == SW_ANCHOR_STACK || kind == SW_ANCHOR_LOOP;
+}
 
 struct sw_vm_frame {
     uint64_t code;  /* the code object's address */
