@@ -76,6 +76,11 @@ def test_flags_shape_the_stacks(stage):
     assert "/tests/drivers/api_scenes.c);spin (" in text
 
 
+def test_tasks_and_memory_may_be_asked_of_any_program(stage):
+    memory, tasks = 1 << 1, 1 << 3
+    assert within(stage.play("plain", memory | tasks), "recorded")
+
+
 def test_a_recording_with_no_frames_to_take_says_so(stage):
     no_native = 1
     assert not stage.play("plain", no_native)

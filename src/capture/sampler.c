@@ -33,7 +33,7 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
             sw_process_prepare((struct sw_process *)(uintptr_t)entry->value);
     session->start_ns = sw_now_ns();
     sampler->schedule = sw_schedule_start(session->start_ns, options->rate_hz, session->start_ns);
-    if (options->remote && !options->tasks)
+    if (options->remote)
         return true;
     /* With children, the process may be a shell that has yet to start Python. */
     if (options->launched || session->saw_vm || (options->children && !session->warning.message[0]))

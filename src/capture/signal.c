@@ -41,8 +41,6 @@ struct guest {
         silent_user_ns; /* its time outside the kernel at this silence's first inquiry, plus 1 */
     bool is_deaf;       /* it blocks the signal */
     bool is_spared;     /* it is sent none */
-    uint32_t call_tries;
-    bool has_called; /* its own sample was recorded, and it has not been told yet */
 };
 
 struct engine {
@@ -53,7 +51,10 @@ struct engine {
     struct sw_replay replay;
     uint64_t next_sweep_ns, lost;
     int64_t ready_ns, sampled_ns; /* of the threads that answer: by our ticks, and by their cells */
-    bool is_displaced;            /* the program handles the signal itself, so none may be sent */
+    /* Of the one thread that is sampling itself, which may lose its seat meanwhile. */
+    uint32_t call_tries;
+    bool has_call;     /* its sample was recorded, and it has not been told yet */
+    bool is_displaced; /* the program handles the signal itself, so none may be sent */
 };
 
 static uint64_t owner_of(const struct sw_thread *thread)
@@ -182,14 +183,15 @@ static struct guest *guest_of(struct engine *engine, const struct sw_thread *thr
 }
 
 /* A thread's first cells teach us its stack and its libraries, and a caller can be asked again. */
-static bool take_call(struct sw_intake *intake, struct sw_thread *thread, struct guest *guest,
+static bool take_call(struct engine *engine, struct sw_thread *thread, struct guest *guest,
                       uint64_t time_ns)
 {
+    struct sw_intake *intake = engine->intake;
     bool is_whole =
         !intake->native || (!intake->sample.c_frames_withheld && intake->weaver.unwinding.complete);
-    if (!is_whole && ++guest->call_tries < CALL_TRIES)
+    if (!is_whole && ++engine->call_tries < CALL_TRIES)
         return false;
-    guest->call_tries = 0;
+    engine->call_tries = 0;
     sw_intake_deliver_past(intake, thread, time_ns, guest->ledger.asked_period_ns, 1);
     return true;
 }
@@ -213,7 +215,7 @@ static void take_cell(struct engine *engine, size_t index)
     }
     bool woven = sw_replay(&engine->replay, intake, thread, guest->seat, &head, cell);
     if (woven && is_call) {
-        guest->has_called = take_call(intake, thread, guest, head.time_ns);
+        engine->has_call = take_call(engine, thread, guest, head.time_ns);
     } else if (woven) {
         struct sw_share share = sw_ledger_share(&guest->ledger, &head);
         engine->sampled_ns += (int64_t)share.duration_ns;
@@ -401,14 +403,11 @@ static bool receive(void *state, struct sw_thread *caller)
 {
     struct engine *engine = state;
     collect(engine);
-    struct guest *guest = guest_of(engine, caller);
-    if (!guest) {
+    if (!guest_of(engine, caller))
         admit(engine, caller);
-        return false;
-    }
-    bool has_called = guest->has_called;
-    guest->has_called = false;
-    return has_called;
+    bool has_call = engine->has_call;
+    engine->has_call = false;
+    return has_call;
 }
 
 static void rest(void *state)
