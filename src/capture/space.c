@@ -111,10 +111,27 @@ struct sw_region *sw_space_region(struct sw_space *space, uint64_t address)
     return NULL;
 }
 
+/* V8 maps its built-ins once more, beside the code that it generates. */
+static uint64_t find_original(const struct sw_space *space, const struct sw_mapping *copy)
+{
+    uint64_t size = copy->end - copy->start;
+    SW_VECTOR_EACH (region, &space->regions) {
+        const struct sw_mapping *whole = region->mapping;
+        uint64_t whole_size = whole->end - whole->start;
+        if (copy->inode && whole->inode == copy->inode && whole->device == copy->device &&
+            whole_size > size && copy->file_offset - whole->file_offset <= whole_size - size)
+            return whole->start + (copy->file_offset - whole->file_offset);
+    }
+    return 0;
+}
+
 const struct sw_module *sw_space_module(struct sw_space *space, struct sw_region *region)
 {
     if (!region->tried) {
         region->tried = true;
+        region->original = find_original(space, region->mapping);
+        if (region->original)
+            return NULL;
         region->file = sw_files_open(space->files, &space->memory, &space->maps, region->mapping,
                                      &region->module.bias, space->batch);
         if (region->file) {
@@ -123,6 +140,14 @@ const struct sw_module *sw_space_module(struct sw_space *space, struct sw_region
         }
     }
     return region->file ? &region->module : NULL;
+}
+
+uint64_t sw_space_original(struct sw_space *space, uint64_t address)
+{
+    struct sw_region *region = sw_space_region(space, address);
+    if (!region || sw_space_module(space, region) || !region->original)
+        return address;
+    return region->original + (address - region->start);
 }
 
 sw_modules sw_space_modules(struct sw_space *space)

@@ -14,6 +14,7 @@ struct sw_region {
     uint64_t start, end;
     const struct sw_mapping *mapping;
     bool tried;
+    uint64_t original; /* if it repeats a part of another region: the address of that part */
     uint64_t checked_ns;
     bool is_program;
 };
@@ -64,6 +65,9 @@ struct sw_region *sw_space_region(struct sw_space *space, uint64_t address);
 
 /* Opens the region's file on first use. Returns NULL if it has none. */
 const struct sw_module *sw_space_module(struct sw_space *space, struct sw_region *region);
+
+/* The same address, or for code that is mapped twice, the one at which it was loaded. */
+uint64_t sw_space_original(struct sw_space *space, uint64_t address);
 
 typedef SW_VECTOR(struct sw_module) sw_modules;
 

@@ -38,16 +38,17 @@ static bool leave_generated(struct sw_unwinder *unwinder, struct sw_native_frame
                             struct sw_registers *caller)
 {
     struct walk *walk = (struct walk *)unwinder;
-    struct sw_named_code *named = sw_code_map_find(walk->code, frame->address, walk->now_ns);
+    struct sw_space *space = unwinder->context;
+    uint64_t address = sw_space_original(space, frame->address);
+    struct sw_named_code *named = sw_code_map_find(walk->code, address, walk->now_ns);
     if (!named)
         return false;
-    struct sw_space *space = unwinder->context;
-    if (!sw_space_region(space, frame->address)) /* a library may have taken its place */
-        space->unknown_address = frame->address;
-    uint64_t pc = frame->registers.value[SW_REGISTER_PC];
+    if (!sw_space_region(space, address)) /* a library may have taken its place */
+        space->unknown_address = address;
+    bool after_call = frame->registers.value[SW_REGISTER_PC] != frame->address;
     struct sw_unwind_row rows[SW_GUESS_LIMIT];
-    size_t count = sw_generated_code_guess(sw_code_map_reader(walk->code, named), named->start, pc,
-                                           pc != frame->address, rows);
+    size_t count = sw_generated_code_guess(sw_code_map_reader(walk->code, named), named->start,
+                                           address + after_call, after_call, rows);
     struct sw_stack_copies copies = {unwinder->copies, unwinder->copy_count};
     for (size_t i = 0; i < count; i++)
         if (sw_unwind_step(&rows[i], copies, &frame->registers, caller, &frame->cfa) ==
