@@ -123,6 +123,20 @@ def test_time_in_system_calls_goes_to_their_callers(profiler, python, size):
 
 
 @newest
+def test_time_in_page_faults_goes_to_what_caused_them(stackweave, python):
+    profile, done = inside(stackweave, *script(python, "phases.py", "faults_pages_in"), rate=1000)
+    assert share_error(profile, json.loads(done.stdout)) < 15
+
+
+@newest
+def test_time_that_was_lost_in_bulk_goes_to_no_later_sample(stackweave, python):
+    command = script(python, "phases.py", "stops_its_profiler")
+    profile, _ = inside(stackweave, *command, rate=5000)
+    assert within(profile, "stops_its_profiler")
+    assert within(profile, "stops_its_profiler").total() < 5000 * 0.55, show(profile)
+
+
+@newest
 @pytest.mark.parametrize(
     "name",
     [

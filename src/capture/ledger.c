@@ -7,6 +7,8 @@
  * is allowed to swing this far either way before it is settled. */
 #define SWING_NS (40 * SW_MILLISECOND)
 #define CALM_AFTER_NS (100 * SW_MILLISECOND)
+#define GAP_NS (100 * SW_MILLISECOND)
+#define GAP_PERIODS 100
 #define LONGEST_SHARE_NS (3600 * SW_SECOND)
 
 static int64_t share_of_timer(const struct sw_ledger *ledger, const struct sw_cell *cell)
@@ -32,8 +34,18 @@ static int64_t share_of_clock(const struct sw_ledger *ledger, const struct sw_ce
     return period_ns + (spare_ns > period_ns / 2 ? spare_ns : 0);
 }
 
+/* After a long run of lost samples, the thread may be anywhere, so their time is owed to none. */
+static bool follows_gap(const struct sw_ledger *ledger, const struct sw_cell *cell)
+{
+    uint64_t explained_ns = cell->timer_periods * ledger->timer_period_ns;
+    return cell->cpu_ns >
+           ledger->cpu_ns + explained_ns + GAP_NS + GAP_PERIODS * ledger->asked_period_ns;
+}
+
 struct sw_share sw_ledger_share(struct sw_ledger *ledger, const struct sw_cell *cell)
 {
+    if (follows_gap(ledger, cell))
+        ledger->cpu_ns = 0;
     if (ledger->cpu_ns && cell->cpu_ns > ledger->cpu_ns)
         ledger->owed_ns += (int64_t)SW_MIN(cell->cpu_ns - ledger->cpu_ns, LONGEST_SHARE_NS);
     bool is_timer = cell->cause == SW_CAUSE_TIMER;

@@ -1,7 +1,7 @@
 /* Shares out a thread's processor time among the signals that it got.
  *
  * The clock's signals see only the time outside the kernel. The timer's come at the kernel's own
- * ticks, and stand for the system calls. What neither accounts for, such as page faults and lost
+ * ticks, and stand for system calls and page faults. What neither accounts for, such as a few lost
  * samples, goes to the next of the clock's, so that the total is the thread's true time. */
 #pragma once
 

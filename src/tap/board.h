@@ -40,6 +40,7 @@ struct sw_seat {
     uint64_t rest_until_ns;
     uint64_t last_cpu_ns, paused_cpu_ns; /* at its last signal; used during pauses */
     uint32_t large_turns;                /* samples for which it will still ask for a large cell */
+    uint32_t page_faults;                /* its count, when that was last asked for */
     uint32_t plan_count;
     uint64_t plan[SW_PLAN_LIMIT]; /* grains that recent samples read, each plus its age */
 

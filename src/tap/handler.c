@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -168,6 +169,19 @@ static void excuse(struct sw_seat *seat)
     seat->last_cpu_ns = cpu_ns;
 }
 
+static bool is_leaving_kernel(struct sw_seat *seat, const ucontext_t *context)
+{
+    if (sw_is_leaving_system_call(context))
+        return true;
+    struct rusage usage = {0};
+    if (!sw_may_be_leaving_fault(context) ||
+        SW_SYSTEM_CALL(getrusage, RUSAGE_THREAD, (long)&usage) < 0)
+        return false;
+    uint32_t before = seat->page_faults;
+    seat->page_faults = (uint32_t)(usage.ru_minflt + usage.ru_majflt);
+    return seat->page_faults != before;
+}
+
 static void answer(struct sw_tap *tap, struct sw_board *board, const siginfo_t *signal,
                    const ucontext_t *context)
 {
@@ -176,10 +190,10 @@ static void answer(struct sw_tap *tap, struct sw_board *board, const siginfo_t *
     bool is_timer = signal->si_code == SI_TIMER;
     if (seat && board->is_closed)
         sw_tap_stop_timer(seat);
-    /* The clock does not see into the kernel; the timer, whose signal waits for a system call to
-     * end, makes up for that. */
+    /* The clock does not see into the kernel; the timer, whose signal waits for a system call or
+     * a page fault to end, makes up for that. */
     if (!seat || !seat->is_wanted || board->is_closed ||
-        (is_timer && seat->has_clock && !sw_is_leaving_system_call(context)))
+        (is_timer && seat->has_clock && !is_leaving_kernel(seat, context)))
         return;
     if (sw_board_is_paused(board)) {
         excuse(seat);

@@ -32,6 +32,12 @@ static inline struct sw_registers sw_registers_of(const ucontext_t *context)
                                  SW_ALL_REGISTERS};
 }
 
+/* The processor sets its resume flag at a fault, and also in the middle of a string instruction. */
+static inline bool sw_may_be_leaving_fault(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_EFL] & 1 << 16;
+}
+
 /* The syscall instruction leaves the return address in rcx. */
 static inline bool sw_is_leaving_system_call(const ucontext_t *context)
 {
