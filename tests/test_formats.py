@@ -154,3 +154,16 @@ def test_cprofile_s_file_is_named(reader, tmp_path):
 )
 def test_a_foreign_file_gets_one_line_that_says_what_it_is(reader, start, said):
     assert said in reader.refusal(start)
+
+
+def test_a_fault_in_gzip_does_not_drown_other_remarks(reader):
+    text = b"# austin: 3.7.0\n# mode: memory\nP1;T0:1;a.py:f:1 4096\n"
+    assert reader.folded(gzip.compress(text)[:-3]).total() == 4096
+    assert "cut off; using the 4,096 samples before that; it measures memory" in reader.said
+
+
+def test_a_cut_does_not_hide_that_names_are_lacking(reader):
+    whole = reader.convert(scene.COUNTS_ONLY, "out.gperftools").read_bytes()
+    reader.folded(whole[:-9])
+    assert "cut off" in reader.said
+    assert "no names without the .sym file" in reader.said

@@ -152,7 +152,7 @@ def test_a_cut_anywhere_gives_the_whole_records_before_it(reader):
 
 def test_a_killed_process_leaves_samples_without_names(reader):
     assert reader.folded(Vmprof().sample(WORK, MAIN).data) == {"0x10;0x31": 1}
-    assert "without names, which vmprof writes only when it is disabled" in reader.said
+    assert "they lack names, which vmprof writes only when it is disabled" in reader.said
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ void sw_address_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_legend *l
     survey(&resolver, stacks);
     sw_raw_stacks_resolve(stacks, reading, resolve, &resolver);
     /* Where the functions have names, the lack of the interpreter's binary is no loss. */
-    sw_mapped_files_warn(&resolver.files, !legend->by_id.count, &reading->warning);
+    sw_mapped_files_warn(&resolver.files, !legend->by_id.count, &reading->remarks);
     sw_mapped_files_free(&resolver.files);
     for (size_t i = 0; i < SW_COUNT(resolver.places_by_address); i++)
         sw_map_free(&resolver.places_by_address[i]);

@@ -196,13 +196,13 @@ static void settle_unit(struct reader *reader)
 static void note_strays(const struct reader *reader)
 {
     if (reader->stray_count == 1)
-        sw_import_note(reader->import.reading,
-                       "line %zu is left out, as it is not a stack and a count",
-                       reader->first_stray);
+        sw_reading_note(reader->import.reading,
+                        "line %zu is left out, as it is not a stack and a count",
+                        reader->first_stray);
     else if (reader->stray_count)
-        sw_import_note(reader->import.reading,
-                       "line %zu and %s more are left out, as they are not a stack and a count",
-                       reader->first_stray, sw_text_number(reader->stray_count - 1).text);
+        sw_reading_note(reader->import.reading,
+                        "line %zu and %s more are left out, as they are not a stack and a count",
+                        reader->first_stray, sw_text_number(reader->stray_count - 1).text);
 }
 
 bool sw_folded_read(struct sw_reading *reading, struct sw_error *error)
@@ -215,7 +215,7 @@ bool sw_folded_read(struct sw_reading *reading, struct sw_error *error)
     sw_import_finish(&reader.import, fault);
     note_strays(&reader);
     if (count_may_be_cut)
-        sw_import_note(reading, "the last line has no ending, so the file may be cut off");
+        sw_reading_note(reading, "the last line has no ending, so the file may be cut off");
     sw_strings_free(&reader.spellings);
     SW_VECTOR_FREE(&reader.frames);
     SW_VECTOR_FREE(&reader.unfinished);

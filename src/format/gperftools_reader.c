@@ -135,11 +135,11 @@ bool sw_gperftools_read(struct sw_reading *reading, struct sw_error *error)
 
     if (fault)
         sw_reading_stop(reading, fault);
-    else if (side_warning.message[0])
-        sw_fail(&reading->warning, "%s", side_warning.message);
+    if (side_warning.message[0])
+        sw_reading_note(reading, "%s", side_warning.message);
     else if (!legend.by_id.count && has_ids(profile))
-        sw_fail(&reading->warning, "its functions have no names without the " SW_SYM_ENDING
-                                   " file that belongs beside it");
+        sw_reading_note(reading, "its functions have no names without the " SW_SYM_ENDING
+                                 " file that belongs beside it");
     sw_raw_stacks_free(&stacks);
     sw_memory_map_free(&map);
     sw_legend_free(&legend);

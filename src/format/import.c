@@ -6,7 +6,6 @@
 #include "profile/tree.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 enum file_kind {
@@ -151,19 +150,6 @@ bool sw_import_has_room(const struct sw_import *import, uint64_t more)
                             import->weights.count + reading->profile->stacks.count + more);
 }
 
-void sw_import_note(struct sw_reading *reading, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    SW_AUTO_FREE char *remark = sw_format_list(format, arguments);
-    va_end(arguments);
-    SW_AUTO_FREE char *printable = sw_text_printable(remark);
-    char *message = reading->warning.message;
-    size_t used = strlen(message);
-    snprintf(message + used, sizeof reading->warning.message - used, "%s%s", used ? "; " : "",
-             printable);
-}
-
 void sw_import_finish(struct sw_import *import, const char *fault)
 {
     struct sw_reading *reading = import->reading;
@@ -173,17 +159,17 @@ void sw_import_finish(struct sw_import *import, const char *fault)
     if (fault)
         sw_reading_stop(reading, fault);
     if (weights->unit && !weights->is_time)
-        sw_import_note(reading,
-                       "it measures %.200s, not time; each sample stands for %.15g of those",
-                       weights->unit, per_sample);
+        sw_reading_note(reading,
+                        "it measures %.200s, not time; each sample stands for %.15g of those",
+                        weights->unit, per_sample);
     else if (!weights->is_time && per_sample != 1)
-        sw_import_note(reading,
-                       "its counts are too fine or too large to keep; each sample stands for %.15g",
-                       per_sample);
+        sw_reading_note(
+            reading, "its counts are too fine or too large to keep; each sample stands for %.15g",
+            per_sample);
     if (weights->negative_count)
-        sw_import_note(reading, "%s negative value%s left out",
-                       sw_text_number(weights->negative_count).text,
-                       weights->negative_count == 1 ? " is" : "s are");
+        sw_reading_note(reading, "%s negative value%s left out",
+                        sw_text_number(weights->negative_count).text,
+                        weights->negative_count == 1 ? " is" : "s are");
     SW_VECTOR_FREE(&import->weights);
     sw_map_free(&import->files);
     sw_map_free(&import->processes);

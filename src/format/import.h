@@ -36,7 +36,3 @@ bool sw_import_has_room(const struct sw_import *import, uint64_t more);
 /* Turns the weights into spans, and frees the import. Unless `fault` is NULL, it is as for
  * sw_reading_stop. */
 void sw_import_finish(struct sw_import *import, const char *fault);
-
-/* Adds a remark to the reading's warning. For after sw_import_finish. */
-void sw_import_note(struct sw_reading *reading, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));

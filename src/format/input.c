@@ -1,6 +1,7 @@
 #include "format/input.h"
 
 #include "format/decoder.h"
+#include "format/scan.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -68,11 +69,6 @@ static struct sw_bytes first_bytes(struct sw_input *input, size_t size)
                              SW_MIN(input->buffer.count - input->start, size)};
 }
 
-static bool starts_with(struct sw_bytes bytes, const char *prefix)
-{
-    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
-}
-
 static void add_decoder(struct sw_input *input, const struct sw_decoder *decoder)
 {
     struct sw_input *source = SW_NEW(struct sw_input);
@@ -91,7 +87,7 @@ static void begin(struct sw_input *input)
     for (size_t i = 0; i < SW_COUNT(decoders); i++)
         if (decoders[i]->sniff(first_bytes(input, SW_DECODER_SNIFF_SIZE)))
             add_decoder(input, decoders[i]);
-    if (starts_with(first_bytes(input, strlen(UTF8_MARK)), UTF8_MARK)) {
+    if (sw_scan_starts(first_bytes(input, strlen(UTF8_MARK)), UTF8_MARK)) {
         input->start += strlen(UTF8_MARK);
         input->is_text = true;
     }
@@ -149,12 +145,12 @@ static bool has_recoded_magic(struct sw_bytes start)
     for (size_t size = 1; size <= 3 && size + 2 < start.size; size++) {
         struct sw_bytes rest = {start.data + size, start.size - size};
         bool was_changed = start.data[0] == '?' || start.data[0] >= 0xc0;
-        if (was_changed && (starts_with(rest, "WEAVE\r") || starts_with(rest, "WEAVE\n")))
+        if (was_changed && (sw_scan_starts(rest, "WEAVE\r") || sw_scan_starts(rest, "WEAVE\n")))
             return true;
         if (start.data[0] == 0x1f && start.data[size + 1] == 8)
             return true;
     }
-    return starts_with(start, "\x89WEAVE\n") || starts_with(start, "\x89WEAVE\r\r");
+    return sw_scan_starts(start, "\x89WEAVE\n") || sw_scan_starts(start, "\x89WEAVE\r\r");
 }
 
 /* Real binary data soon has a byte that UTF-8 could not have there. */
@@ -177,7 +173,7 @@ static const char *other_packing(struct sw_bytes start)
         {"\x04\x22\x4d\x18", "lz4"},  {"PK\3\4", "zip"},
     };
     for (size_t i = 0; i < SW_COUNT(packings); i++)
-        if (starts_with(start, packings[i][0]))
+        if (sw_scan_starts(start, packings[i][0]))
             return packings[i][1];
     return NULL;
 }

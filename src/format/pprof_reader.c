@@ -324,7 +324,7 @@ bool sw_pprof_read(struct sw_reading *reading, struct sw_error *error)
     const char *fault = reader.file.fault;
     sw_import_finish(&reader.import, !fault && reader.lacks_parts ? "cut off" : fault);
     if (reader.lacks_parts && profile->spans.count)
-        sw_import_note(reading, "some names were in the part that is missing");
+        sw_reading_note(reading, "some names were in the part that is missing");
     free_reader(&reader);
     return true;
 }

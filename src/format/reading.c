@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -48,7 +49,24 @@ void sw_reading_stop(struct sw_reading *reading, const char *fault)
     warn(reading, cause);
 }
 
-bool sw_reading_conclude(struct sw_reading *reading, bool read, struct sw_error *error)
+static void append(struct sw_error *to, const char *clause)
+{
+    size_t used = strlen(to->message), room = sizeof to->message - used;
+    if (*clause && room > 3)
+        snprintf(to->message + used, room, "%s%.*s", used ? "; " : "", (int)room - 3, clause);
+}
+
+void sw_reading_note(struct sw_reading *reading, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    SW_AUTO_FREE char *remark = sw_format_list(format, arguments);
+    va_end(arguments);
+    SW_AUTO_FREE char *printable = sw_text_printable(remark);
+    append(&reading->remarks, printable);
+}
+
+static bool blame_input(struct sw_reading *reading, bool read, struct sw_error *error)
 {
     struct sw_input *input = reading->input;
     if (input->seems_recoded && (!read || reading->warning.code))
@@ -65,6 +83,14 @@ bool sw_reading_conclude(struct sw_reading *reading, bool read, struct sw_error 
     if (!read)
         return sw_fail(error, "%s", cause);
     warn(reading, cause);
+    return true;
+}
+
+bool sw_reading_conclude(struct sw_reading *reading, bool read, struct sw_error *error)
+{
+    if (!blame_input(reading, read, error))
+        return false;
+    append(&reading->warning, reading->remarks.message);
     return true;
 }
 

@@ -20,6 +20,7 @@ struct sw_reading {
     /* If the file is not whole, the profile has all that precedes the damage, and this says where
      * that is, with a code if any bytes were left unread. */
     struct sw_error warning;
+    struct sw_error remarks;            /* they join the warning when the reading is concluded */
     struct sw_map merged, merged_tasks; /* (thread, state, stack) to span + 1 */
 };
 
@@ -30,6 +31,10 @@ void sw_reading_add_task_span(struct sw_reading *reading, const struct sw_span *
 /* For a reader that can go no further than the input's position. Sets the warning to "the file is
  * `fault` at byte N", where that is "cut off", "damaged" or the like. */
 void sw_reading_stop(struct sw_reading *reading, const char *fault);
+
+/* Something else that the user should know, whether or not the file is whole. */
+void sw_reading_note(struct sw_reading *reading, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Takes a reader's result, or false if no format knew the file, and returns the final one. What
  * went wrong beneath the reader (gzip, encoding, the disk) is the cause of whatever it saw, so that

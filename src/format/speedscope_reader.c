@@ -319,11 +319,11 @@ bool sw_speedscope_read(struct sw_reading *reading, struct sw_error *error)
     name_stacks(&reader);
     sw_import_finish(&reader.import, json->fault);
     if (reader.lacks_names && reading->profile->spans.count)
-        sw_import_note(reading, "some frames have only numbers, as the list of their names %s",
-                       json->fault ? "was in the part that is missing" : "is too short");
+        sw_reading_note(reading, "some frames have only numbers, as the list of their names %s",
+                        json->fault ? "was in the part that is missing" : "is too short");
     if (reader.other_unit_count)
-        sw_import_note(reading, "profiles in another unit than the first are left out: %zu",
-                       reader.other_unit_count);
+        sw_reading_note(reading, "profiles in another unit than the first are left out: %zu",
+                        reader.other_unit_count);
     sw_profile_free(&reader.numbered);
     SW_VECTOR_FREE(&reader.frames);
     return true;

@@ -257,17 +257,6 @@ static void begin(struct reader *reader, struct sw_reading *reading, struct sw_s
     sw_input_pass(reader->input, slots.size + header.size);
 }
 
-static void warn_of_fault(struct reader *reader, struct sw_reading *reading)
-{
-    sw_reading_stop(reading, reader->fault);
-    if (reader->legend.by_id.count || !reader->profile->spans.count)
-        return;
-    struct sw_error cause = reading->warning;
-    sw_fail(&reading->warning, "%s, without names, which vmprof writes only when it is disabled",
-            cause.message);
-    reading->warning.code = cause.code;
-}
-
 bool sw_vmprof_read(struct sw_reading *reading, struct sw_error *error)
 {
     struct sw_slots_header slots;
@@ -287,7 +276,9 @@ bool sw_vmprof_read(struct sw_reading *reading, struct sw_error *error)
     else
         sw_vmprof_resolve(&reader.stacks, &reader.legend, reader.header.mode, reading);
     if (reader.fault)
-        warn_of_fault(&reader, reading);
+        sw_reading_stop(reading, reader.fault);
+    if (reader.fault && !reader.legend.by_id.count && reading->profile->spans.count)
+        sw_reading_note(reading, "they lack names, which vmprof writes only when it is disabled");
     sw_raw_stacks_free(&reader.stacks);
     sw_legend_free(&reader.legend);
     sw_vmprof_samples_free(&reader.samples);
