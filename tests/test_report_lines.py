@@ -208,6 +208,13 @@ def test_options_choose_the_rows(reporter):
     assert functions("tree", "--depth", 2) == ["<module>", "query", "load", "add_up"]
 
 
+@pytest.mark.parametrize("spaces", [0, 4])
+def test_the_tree_is_indented_as_asked(reader, spaces):
+    text = reader.run("report", b"a;b;c 9\n", "tree", "--indent", str(spaces)).decode()
+    columns = [len(row) for row in text.splitlines()[-3:]]
+    assert columns == [18, 18 + spaces, 18 + 2 * spaces]
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -217,6 +224,8 @@ def test_options_choose_the_rows(reporter):
         "--min-percent 1 --json",
         "tree --depth 0",
         "flat --depth 2",
+        "tree --indent 1.5",
+        "flat --indent 1",
         "--sort name",
         "lines --sort total",
     ],

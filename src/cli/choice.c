@@ -32,9 +32,8 @@ static bool read_time(const struct sw_arguments *arguments, enum sw_option optio
     const char *text = arguments->values[option];
     if (!text)
         return true;
-    char *end;
-    double seconds = strtod(text, &end);
-    if (end == text || *end || !(seconds >= 0 && seconds <= LONGEST_TIME_S))
+    double seconds;
+    if (!sw_options_number(text, LONGEST_TIME_S, &seconds))
         return sw_fail(error, "--%s needs the seconds since the recording began, not '%s'",
                        sw_option_name(option), text);
     *time_ns = (uint64_t)(seconds * 1e9 + 0.5);

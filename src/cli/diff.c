@@ -49,11 +49,7 @@ static bool read_output(const char *name, struct comparison *comparison, struct 
 static bool read_limit(const char *text, double *points, struct sw_error *error)
 {
     *points = -1;
-    if (!text)
-        return true;
-    char *end;
-    *points = strtod(text, &end);
-    return (end != text && !*end && *points >= 0 && *points <= 100) ||
+    return !text || sw_options_number(text, 100, points) ||
            sw_fail(error, "--fail-above needs percentage points from 0 to 100, not '%s'", text);
 }
 

@@ -66,6 +66,7 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_MIN_PERCENT] = {"min-percent", 0, SW_GROUP_ROWS, "P",
                                "fold away rows under this share; 0 shows all"},
     [SW_OPTION_DEPTH] = {"depth", 0, SW_GROUP_ROWS, "N", "show only so many levels of the tree"},
+    [SW_OPTION_INDENT] = {"indent", 0, SW_GROUP_ROWS, "N", "spaces for each level of the tree (2)"},
     [SW_OPTION_SORT] = {"sort", 0, SW_GROUP_ROWS, "KEY", "order flat by self (default) or total"},
     [SW_OPTION_MODE] = {"mode", 0, SW_GROUP_VIEW, "MODE",
                         "which samples count: cpu (default), wall or gil"},
@@ -204,6 +205,13 @@ bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option fir
         return true;
     return sw_fail(error, "--%s cannot be used with --%s", options[first].name,
                    options[second].name);
+}
+
+bool sw_options_number(const char *text, double most, double *number)
+{
+    char *end;
+    *number = strtod(text, &end);
+    return end != text && !*end && *number >= 0 && *number <= most;
 }
 
 bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error)

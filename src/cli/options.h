@@ -34,6 +34,7 @@ enum sw_option {
     SW_OPTION_JSON,
     SW_OPTION_MIN_PERCENT,
     SW_OPTION_DEPTH,
+    SW_OPTION_INDENT,
     SW_OPTION_SORT,
     SW_OPTION_MODE,
     SW_OPTION_IDLE,
@@ -105,6 +106,9 @@ const char *sw_option_name(enum sw_option option);
 /* Fails if both were given. */
 bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option first,
                         enum sw_option second, struct sw_error *error);
+
+/* Whether all of the text is a number from 0 to `most`. */
+bool sw_options_number(const char *text, double most, double *number);
 
 bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error);
 

@@ -51,9 +51,8 @@ static bool read_duration(const char *text, struct sw_recorder_options *recorder
 {
     if (!text || strcasecmp(text, "unlimited") == 0)
         return true;
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || !(seconds > 0 && seconds <= LONGEST_DURATION_S))
+    double seconds;
+    if (!sw_options_number(text, LONGEST_DURATION_S, &seconds) || !seconds)
         return sw_fail(
             error, "--duration needs a positive number of seconds or 'unlimited', not '%s'", text);
     recorder->duration_ns = SW_MAX((uint64_t)(seconds * 1e9), 1);

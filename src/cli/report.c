@@ -13,6 +13,11 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    USUAL_INDENT = 2,
+    WIDEST_INDENT = 16,
+};
+
 struct view {
     const char *name;
     sw_report_writer *text, *json;
@@ -63,6 +68,17 @@ static bool read_depth(const char *text, const struct view *view, struct sw_repo
     return view->text == sw_report_tree || sw_fail(error, "--depth is for the tree view");
 }
 
+static bool read_indent(const char *text, const struct view *view, struct sw_report *report,
+                        struct sw_error *error)
+{
+    double spaces;
+    if (!sw_options_number(text, WIDEST_INDENT, &spaces) || spaces != (int)spaces)
+        return sw_fail(error, "--indent needs a whole number from 0 to %d, not '%s'", WIDEST_INDENT,
+                       text);
+    report->indent = (int)spaces;
+    return view->text == sw_report_tree || sw_fail(error, "--indent is for the tree view");
+}
+
 static bool read_sort(const char *text, const struct view *view, struct sw_report *report,
                       struct sw_error *error)
 {
@@ -78,9 +94,13 @@ static bool read_rows(const struct sw_arguments *arguments, const struct view *v
     const char *percent = arguments->values[SW_OPTION_MIN_PERCENT];
     const char *depth = arguments->values[SW_OPTION_DEPTH];
     const char *sort = arguments->values[SW_OPTION_SORT];
+    const char *indent = arguments->values[SW_OPTION_INDENT];
     report->least_percent = view->least_percent;
+    report->indent = USUAL_INDENT;
     return sw_options_exclude(arguments, SW_OPTION_MIN_PERCENT, SW_OPTION_JSON, error) &&
            sw_options_exclude(arguments, SW_OPTION_DEPTH, SW_OPTION_JSON, error) &&
+           sw_options_exclude(arguments, SW_OPTION_INDENT, SW_OPTION_JSON, error) &&
+           (!indent || read_indent(indent, view, report, error)) &&
            (!percent || read_least_percent(percent, report, error)) &&
            (!depth || read_depth(depth, view, report, error)) &&
            (!sort || read_sort(sort, view, report, error));

@@ -63,9 +63,8 @@ static bool read_options(const struct sw_arguments *arguments, struct session *s
     if (arguments->values[SW_OPTION_THREADS])
         session->view.page = session->view.page_beneath = SW_TOP_THREADS;
     const char *delay = arguments->values[SW_OPTION_DELAY];
-    char *end;
-    double seconds = strtod(delay ? delay : "1", &end);
-    if (*end || !(seconds >= 0 && seconds <= LONGEST_DELAY_S))
+    double seconds = 1;
+    if (delay && !sw_options_number(delay, LONGEST_DELAY_S, &seconds))
         return sw_fail(error, "--delay needs a number of seconds, not '%s'", delay);
     session->delay_ns = (uint64_t)(seconds * 1e9);
     return true;

@@ -28,12 +28,6 @@ static uint32_t add_marker(void *context, uint32_t parent, const char *name)
     return sw_tree_child(builder->tree, &builder->children, parent, label);
 }
 
-static bool is_asleep(enum sw_state state)
-{
-    return state == SW_STATE_GIL_WAIT || state == SW_STATE_BLOCKED ||
-           state == SW_STATE_BLOCKED_WITH_GIL;
-}
-
 /* Spans from `first_chain` on are await chains. */
 static void place_spans(struct builder *builder, struct sw_tallier *tallier,
                         const struct sw_filter *filter, size_t first_chain)
@@ -45,7 +39,7 @@ static void place_spans(struct builder *builder, struct sw_tallier *tallier,
         const struct sw_span *span = &profile->spans.items[i];
         if (span->count && sw_mode_counts(filter->mode, span->state))
             sw_tallier_add(tallier, span, sw_placer_place(&placer, span),
-                           is_asleep(span->state) || i >= first_chain);
+                           !sw_mode_counts(SW_MODE_CPU, span->state) || i >= first_chain);
     }
     sw_placer_end(&placer);
 }

@@ -102,7 +102,7 @@ void sw_report_tree(const struct sw_report *report, struct sw_output *output)
         }
         sw_output_format(output, "%6.1f%% %6.1f%%%*s", sw_percent(node->total, samples),
                          sw_percent(node->self, samples),
-                         2 * (int)SW_MIN(node->depth, DEEPEST_INDENT), "");
+                         2 + report->indent * ((int)SW_MIN(node->depth, DEEPEST_INDENT) - 1), "");
         if (node->depth > DEEPEST_INDENT)
             sw_output_format(output, "[%u] ", node->depth);
         write_label(sw_tree_label(&tree, i), report->style, output);

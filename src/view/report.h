@@ -12,6 +12,7 @@ struct sw_report {
     struct sw_style style;
     double least_percent;
     uint32_t deepest; /* level of the tree; 0 for no limit */
+    int indent;       /* spaces for each level */
 };
 
 typedef void sw_report_writer(const struct sw_report *report, struct sw_output *output);
