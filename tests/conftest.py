@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import consumers, interpreters, reports, targets  # noqa: E402
+from support.package import Package  # noqa: E402
 from support.reading import Reader  # noqa: E402
 
 SANITIZER_EXIT_STATUS = 99
@@ -117,3 +118,8 @@ def profiler(request, build, stackweave, tmp_path_factory):
 @pytest.fixture
 def reporter(stackweave, tmp_path):
     return reports.Reporter(stackweave, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def package(build, tmp_path_factory):
+    return Package(build, tmp_path_factory.mktemp("package"))

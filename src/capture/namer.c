@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Our own Python package, and its module that calls the library. */
+#define OWN_PACKAGE "stackweave/"
+#define OWN_BINDING OWN_PACKAGE "_library.py"
+
 static const struct {
     const char *name;
     uint16_t flags;
@@ -43,6 +47,9 @@ void sw_namer_add_function(struct sw_namer *namer, const struct sw_event *event)
 {
     const char *file = event->function.file;
     struct sw_source source = sw_sources_describe(&namer->sources, event->function.pid, file);
+    uint16_t flags = source.is_library ? SW_FRAME_LIBRARY : 0;
+    if (strncmp(source.short_path, OWN_PACKAGE, strlen(OWN_PACKAGE)) == 0)
+        flags |= SW_FRAME_INTERNAL;
     if (namer->source)
         sw_sources_locate(&namer->sources, event->function.pid, namer->profile,
                           intern(namer, file));
@@ -52,7 +59,7 @@ void sw_namer_add_function(struct sw_namer *namer, const struct sw_event *event)
                                           .short_file = intern(namer, source.short_path),
                                           .first_line = event->function.first_line,
                                           .kind = SW_FRAME_PYTHON,
-                                          .flags = source.is_library ? SW_FRAME_LIBRARY : 0,
+                                          .flags = flags,
                                       });
 }
 
@@ -150,8 +157,20 @@ static uint32_t push(struct sw_profile *profile, uint32_t caller, uint32_t frame
     return sw_profile_stack(profile, caller, frame);
 }
 
+static bool ends_in_own_binding(const struct sw_profile *profile, uint32_t stack)
+{
+    if (!stack)
+        return false;
+    const struct sw_frame *frame = &profile->frames.items[profile->stacks.items[stack - 1].frame];
+    return frame->kind == SW_FRAME_PYTHON && frame->flags & SW_FRAME_INTERNAL &&
+           strcmp(sw_strings_get(&profile->strings, frame->short_file), OWN_BINDING) == 0;
+}
+
 uint32_t sw_namer_extend(struct sw_namer *namer, uint32_t caller, const struct sw_place *place)
 {
+    if (place->kind != SW_PLACE_VM && !namer->internals &&
+        ends_in_own_binding(namer->profile, caller))
+        return caller;
     const struct sw_named_place *named = name_place(namer, place);
     for (uint32_t i = 0; i < named->count; i++)
         caller = push(namer->profile, caller, namer->frames.items[named->first + i]);

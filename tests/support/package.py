@@ -1,0 +1,65 @@
+"""Runs interpreters that can import the Python package, over the build that is being tested."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support.interpreters import ROOT
+
+
+def build_option(build, name):
+    """A value from the build's CMake cache, or ""."""
+    for line in (build / "CMakeCache.txt").read_text().splitlines():
+        if line.startswith(name + ":"):
+            return line.partition("=")[2]
+    return ""
+
+
+def is_sanitized(build):
+    return build_option(build, "SW_SANITIZE") == "ON"
+
+
+def sanitizer_runtimes():
+    paths = [
+        subprocess.check_output(["cc", f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libubsan.so")
+    ]
+    if not all(map(os.path.isabs, paths)):
+        pytest.skip("the sanitized library needs shared runtimes, and cc has none")
+    return " ".join(paths)
+
+
+class Package:
+    """The package laid out as in the wheel, with links to the build's files."""
+
+    def __init__(self, build, folder):
+        self.folder = folder
+        home = folder / "stackweave"
+        shutil.copytree(
+            ROOT / "python/stackweave", home, ignore=shutil.ignore_patterns("__pycache__", "*.pyc")
+        )
+        for place in ("bin/stackweave", "lib/libstackweave.so"):
+            (home / place).parent.mkdir()
+            (home / place).symlink_to(build / os.path.basename(place))
+        self.preload = sanitizer_runtimes() if is_sanitized(build) else None
+
+    def run(self, python, *arguments, cwd, status=0, loads_library=True, **variables):
+        """`python` is a path. Returns the finished process, whose status must be `status`."""
+        environment = {**os.environ, "PYTHONPATH": str(self.folder), "TMPDIR": str(cwd)}
+        if self.preload and loads_library:
+            environment["LD_PRELOAD"] = self.preload
+            # An interpreter leaves much unfreed.
+            environment["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+        done = subprocess.run(
+            [python, *arguments],
+            cwd=cwd,
+            env=environment | variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
