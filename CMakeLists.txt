@@ -61,6 +61,9 @@ target_link_libraries(stackweave-tap Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(stackweave stackweave-tap)
 
 include(cmake/libraries.cmake)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+endif()
 
 if(SW_TESTS)
   enable_testing()

@@ -4,7 +4,7 @@ PYTHON := $(CACHE)/venv/bin/python
 
 PREFIX ?= /usr/local
 
-.PHONY: all install demo test lint format bench fuzz clean
+.PHONY: all install wheel demo test lint format bench fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -14,6 +14,10 @@ all:
 
 install: all
 	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+
+wheel:
+	@scripts/setup.sh wheel
+	@scripts/wheel.sh
 
 demo: all
 	@scripts/setup.sh demo

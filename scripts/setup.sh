@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what one job lacks: setup.sh build|demo|test|lint|bench|fuzz.
+# Installs what one job lacks: setup.sh build|wheel|demo|test|lint|bench|fuzz.
 #
 # The lists are in scripts/packages. All but the system's packages go into the cache, where a stamp,
 # written last, records what was asked for: so an interrupted install is done again, and a finished
@@ -126,6 +126,12 @@ setup_build() {
     apt_list build
 }
 
+setup_wheel() {
+    apt_list build
+    make_venv
+    pip_list wheel
+}
+
 setup_demo() {
     make_venv
     pip_list demo
@@ -140,6 +146,7 @@ setup_tools() {
 
 setup_test() {
     setup_tools
+    pip_list wheel
     pip_list targets
     pip_list peers
     npm_list npm-viewers viewers
@@ -168,8 +175,8 @@ setup_bench() {
     pip_list_in vmprof 3.13 || say "vmprof did not install; going on without it"
 }
 
-if [[ $# != 1 || ! $1 =~ ^(build|demo|test|lint|bench|fuzz)$ ]]; then
-    echo "usage: $0 build|demo|test|lint|bench|fuzz" >&2
+if [[ $# != 1 || ! $1 =~ ^(build|wheel|demo|test|lint|bench|fuzz)$ ]]; then
+    echo "usage: $0 build|wheel|demo|test|lint|bench|fuzz" >&2
     exit 2
 fi
 if [[ $1 != build ]]; then

@@ -1,0 +1,12 @@
+# What the wheel holds besides python/stackweave. pyproject.toml installs only this component.
+
+add_executable(launcher python/launcher.c)
+install(PROGRAMS $<TARGET_FILE:launcher> DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME stackweave
+        COMPONENT wheel)
+
+install(TARGETS stackweave DESTINATION stackweave/bin COMPONENT wheel)
+install(TARGETS stackweave-tap DESTINATION stackweave/lib/stackweave COMPONENT wheel)
+
+# A wheel cannot hold a link, so the library goes without a version in its name.
+set_property(TARGET shared PROPERTY SOVERSION)
+install(TARGETS shared DESTINATION stackweave/lib COMPONENT wheel)
