@@ -148,6 +148,9 @@ def test_a_profile_does_not_differ_from_itself_in_another_format(stackweave, tmp
     assert [(row["presence"], row["total"]["points"]) for row in rows] == [("both", 0)] * 3
 
 
+FUNCTIONS = [own(f"f{rank}", 1) for rank in range(300)]
+
+
 def simulate(chance, slowdown=1.0):
     """A run of one program: 300 functions, a thread that loses its processor, and a few waits."""
     weights = [1 / rank for rank in range(1, 301)]
@@ -155,7 +158,7 @@ def simulate(chance, slowdown=1.0):
     recording = Timeline()
     for rank in chance.choices(range(300), weights, k=2500):
         frozen = chance.randint(3, 20) if chance.random() < 0.02 else 1
-        recording.add(frozen, MAIN, own(f"f{rank}", 1))
+        recording.add(frozen, MAIN, FUNCTIONS[rank])
         if chance.random() < 0.006:
             wait = 1 + int(chance.expovariate(1 / 150))
             recording.add(wait, MAIN, own("fetch", 1), state=BLOCKED)

@@ -1,5 +1,6 @@
 """Writes .weave files from docs/weave-format.md alone, for profiles whose numbers are known."""
 
+import functools
 import struct
 import zlib
 
@@ -10,6 +11,7 @@ WALL_MODE, CPU_MODE, GIL_MODE = range(3)
 HEADER = b"\x89WEAVE\r\n" + struct.pack("<I", 1)
 
 
+@functools.cache
 def varint(number):
     encoded = bytearray()
     while number >= 0x80:
