@@ -240,3 +240,15 @@ def test_a_full_disk_leaves_the_old_output_and_nothing_else(stackweave, tmp_path
     done = call(*private, script, stackweave, cwd=tmp_path)
     assert "No space left on device" in done.stderr
     assert done.stdout == "x.folded\nsmall (job.py:1) 1000\n"
+
+
+@pytest.mark.parametrize(("name", "status"), [("pprof", 1), ("weave", 1), ("raw", 0)])
+def test_only_text_goes_to_a_terminal(stackweave, name, status):
+    screen, terminal = os.openpty()
+    command = [stackweave, "convert", "-", "-f", name, "-o", "-"]
+    done = subprocess.run(
+        command, input=b"a;b 1\n", stdout=terminal, stderr=subprocess.PIPE, check=False
+    )
+    os.close(terminal)
+    os.close(screen)
+    assert (done.returncode, b"garble the terminal" in done.stderr) == (status, bool(status))

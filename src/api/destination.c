@@ -177,7 +177,11 @@ bool sw_destination_open(struct sw_destination *destination, const char *name,
                          const struct sw_format *format, struct sw_error *error)
 {
     *destination = (struct sw_destination){format, .fd = -1};
-    return open_both(destination, name, error);
+    if (!open_both(destination, name, error))
+        return false;
+    return !format->is_binary || !isatty(destination->fd) ||
+           sw_fail(error, "%s is binary, and would garble the terminal; use a file or a pipe",
+                   format->name);
 }
 
 bool sw_destination_open_for_library(struct sw_destination *destination, const char *name,

@@ -34,6 +34,7 @@ struct sw_format {
     /* The writer is given a profile that profile/reduce.h has applied the filter to. */
     bool wants_reduced;
     bool keeps_threads; /* it can tell threads and processes apart without frames for them */
+    bool is_binary;     /* so it is kept off a terminal */
     bool needs_seconds; /* a sample of unknown length is written as SW_MADE_UP_PERIOD_NS */
     /* It is the recording itself: it needs every span, ignores the filter, and is private. */
     bool is_recording;

@@ -73,5 +73,6 @@ const struct sw_format sw_gperftools_format = {
     .side_ending = SW_SYM_ENDING,
     .write_side = write_symbols,
     .wants_reduced = true,
+    .is_binary = true,
     .needs_seconds = true,
 };

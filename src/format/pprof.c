@@ -8,5 +8,6 @@ const struct sw_format sw_pprof_format = {
     .read = sw_pprof_read,
     .write = sw_pprof_write,
     .wants_reduced = true,
+    .is_binary = true,
     .keeps_threads = true,
 };

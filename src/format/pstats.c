@@ -216,5 +216,6 @@ const struct sw_format sw_pstats_format = {
     .description = "for Python's pstats, in the shape of cProfile's files",
     .write = write_pstats,
     .wants_reduced = true,
+    .is_binary = true,
     .needs_seconds = true,
 };

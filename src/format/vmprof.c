@@ -9,5 +9,6 @@ const struct sw_format sw_vmprof_format = {
     .write = sw_vmprof_write,
     .detail = SW_DETAIL_TIMES,
     .wants_reduced = true,
+    .is_binary = true,
     .keeps_threads = true,
 };

@@ -28,5 +28,6 @@ const struct sw_format sw_weave_format = {
     .read = sw_weave_read_input,
     .write = write_weave,
     .detail = SW_DETAIL_TIMES,
+    .is_binary = true,
     .is_recording = true,
 };
