@@ -5,6 +5,7 @@
 /**
  * @typedef {object} Tree
  * @property {number} rowHeight
+ * @property {boolean} [bytes] The weights are bytes, and not samples.
  * @property {[text: string, name: string, origin: string][]} labels
  * @property {[parent: number, label: number, self: number][]} nodes In depth-first order.
  * @property {[style: string, note: string, was: number, is: number, real: number][]} [changes]
@@ -122,9 +123,16 @@
     return width || 7;
   }
 
+  /** @param {number} bytes */
+  function describeBytes(bytes) {
+    const unit = Number(bytes >= 1000 * 1024) + Number(bytes >= 1000 * 1024 ** 2);
+    return `${(bytes / 1024 ** (unit + 1)).toFixed(unit)} ${["KiB", "MiB", "GiB"][unit]}`;
+  }
+
   /** @param {number} samples */
   function describeShare(samples) {
     const percent = ((100 * samples) / frames[0].total).toFixed(2);
+    if (tree.bytes) return `${describeBytes(samples)}, ${percent}%`;
     return `${samples.toLocaleString("en-US")} sample${samples === 1 ? "" : "s"}, ${percent}%`;
   }
 

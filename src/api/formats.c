@@ -6,8 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct sw_format flamegraph = {
-    "flamegraph", {"svg"}, "a flame graph for a browser", .write = sw_flamegraph_write};
+static const struct sw_format flamegraph = {"flamegraph",
+                                            {"svg"},
+                                            "a flame graph for a browser",
+                                            .write = sw_flamegraph_write,
+                                            .takes_weight = true};
 static const struct sw_format html = {.name = "html"};
 
 /* A longer extension comes before one that it ends with, and a format with a mark of its own before

@@ -23,6 +23,10 @@ enum sw_marker {
     SW_MARK_UNSTOPPED,
     SW_MARK_COLLECTOR,
     SW_MARK_ADDRESS, /* which is in `where` */
+    SW_MARK_UNSAMPLED,
+    SW_MARK_UNTAKEN,
+    SW_MARK_UNSEEN,
+    SW_MARK_OURS,
 };
 
 /* Where a C frame stands, which with its name decides whether it is shown. */
@@ -53,6 +57,8 @@ enum sw_event_kind {
     SW_EVENT_LABEL,
     SW_EVENT_SPAN,
     SW_EVENT_TASK_SPAN, /* keeps no places, and leaves the thread's previous span as it is */
+    SW_EVENT_RISE,      /* likewise */
+    SW_EVENT_MEMORY,
 };
 
 /* Things of each kind are numbered from 0 in the order of their first event. A process or thread
@@ -90,6 +96,11 @@ struct sw_event {
             struct sw_span span;
             uint32_t kept, added;
         } span;
+        struct {
+            struct sw_rise rise;
+            uint32_t added;
+        } rise;
+        struct sw_memory_reading reading;
         const char *label;
         enum sw_vm_role (*role)(const char *function); /* of the VM that is in file `id` */
     };

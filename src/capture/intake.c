@@ -1,5 +1,6 @@
 #include "capture/intake.h"
 
+#include "capture/memory_watch.h"
 #include "os/system_calls.h"
 
 #include <string.h>
@@ -156,7 +157,8 @@ static bool learn_stack_size(struct sw_intake *intake, struct sw_thread *thread)
     if (!sw_maps_find(&space->maps, sp))
         sw_space_reload(space);
     const struct sw_mapping *stack = sw_maps_find(&space->maps, sp);
-    if (!stack || stack->end <= copies[0].address + copies[0].size || stack->end == thread->stack_top)
+    if (!stack || stack->end <= copies[0].address + copies[0].size ||
+        stack->end == thread->stack_top)
         return false;
     thread->stack_top = stack->end;
     return true;
@@ -200,6 +202,8 @@ void sw_intake_deliver_past(struct sw_intake *intake, struct sw_thread *thread, 
     end_ns = SW_MIN(end_ns - session->start_ns, session->to.ns);
     struct sw_span span = {end_ns - SW_MIN(duration_ns, end_ns), duration_ns, count,
                            .state = state};
+    if (session->memory)
+        sw_memory_watch_note(session->memory, thread, &intake->weaver.places);
     if (count && (intake->native || intake->copied == SW_VM_COPIED) &&
         sw_mode_counts(session->options.mode, state))
         sw_thread_add_span(thread, span, &intake->weaver.places);
@@ -213,13 +217,18 @@ bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
     if (state != SW_STATE_NO_GIL || thread->doubtful_site != sw_intake_site(intake, thread))
         thread->doubtful_site = 0;
     bool has_frames = intake->native || intake->copied == SW_VM_COPIED || intake->observe;
+    struct sw_memory_watch *memory = asleep_in ? NULL : intake->session->memory;
     if (!has_frames || !sw_mode_counts(intake->session->options.mode, state)) {
+        if (memory)
+            sw_memory_watch_note(memory, thread, NULL);
         sw_thread_hide(thread);
         return sw_process_confirm(process);
     }
     if (!sw_intake_weave(intake, thread))
         return false;
     sw_thread_show(thread, state, &intake->weaver.places);
+    if (memory)
+        sw_memory_watch_note(memory, thread, &intake->weaver.places);
     if (intake->observe)
         intake->observe(intake, thread, state, asleep_in);
     return true;

@@ -20,6 +20,10 @@ static const struct {
     [SW_MARK_GENERATED] = {"[generated code]", SW_FRAME_FOR_NATIVE},
     [SW_MARK_UNSTOPPED] = {SW_MARKER_UNSTOPPED, SW_FRAME_FOR_NATIVE},
     [SW_MARK_COLLECTOR] = {"[garbage collector]", SW_FRAME_COLLECTOR},
+    [SW_MARK_UNSAMPLED] = {"[between samples]", 0},
+    [SW_MARK_UNTAKEN] = {"[stack not taken]", 0},
+    [SW_MARK_UNSEEN] = {"[a thread that was not seen]", 0},
+    [SW_MARK_OURS] = {"[the profiler, or a thread that was not seen]", 0},
 };
 
 static uint32_t intern(struct sw_namer *namer, const char *text)

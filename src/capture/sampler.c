@@ -1,5 +1,6 @@
 #include "capture/sampler.h"
 
+#include "capture/memory_watch.h"
 #include "capture/probe.h"
 #include "capture/remote.h"
 #include "capture/sleeper.h"
@@ -26,6 +27,8 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
     sampler->engine = engine;
     sw_intake_open(&sampler->intake, session, options->native && engine->native);
     sw_family_open(&sampler->family, session);
+    if (options->memory)
+        session->memory = sw_memory_watch_open(&sampler->family);
     if (options->tasks && !(sampler->tasks = sw_task_watch_open(&sampler->family, error)))
         return false;
     if (!options->launched)
@@ -52,6 +55,8 @@ void sw_sampler_close(struct sw_sampler *sampler)
 {
     if (sampler->tasks)
         sw_task_watch_close(sampler->tasks);
+    if (sampler->session.memory)
+        sw_memory_watch_close(sampler->session.memory);
     sw_family_close(&sampler->family);
     sw_intake_close(&sampler->intake);
     sw_files_free(&sampler->session.files);
@@ -137,6 +142,8 @@ void sw_sampler_tick(struct sw_sampler *sampler, void *engine_state)
     visit_active(sampler, engine_state);
     if (sampler->tasks)
         sw_task_watch_tick(sampler->tasks);
+    if (session->memory)
+        sw_memory_watch_tick(session->memory);
     session->from = session->to;
     session->batch.counters.elapsed_ns = session->to.ns;
 }
@@ -194,6 +201,8 @@ void sw_sampler_forget_places(struct sw_sampler *sampler)
     }
     if (sampler->tasks)
         sw_task_watch_interrupt(sampler->tasks);
+    if (sampler->session.memory)
+        sw_memory_watch_interrupt(sampler->session.memory);
 }
 
 /* What the threads did while we were stopped is not known. */

@@ -74,6 +74,15 @@ static void add_task_span(struct sw_scribe *scribe, const struct sw_event *event
     SW_VECTOR_PUSH(&scribe->profile.task_spans, span);
 }
 
+static void add_rise(struct sw_scribe *scribe, const struct sw_event *event,
+                     const struct sw_place *places)
+{
+    struct sw_rise rise = event->rise.rise;
+    for (size_t i = 0; i < event->rise.added; i++)
+        rise.stack = sw_namer_extend(&scribe->namer, rise.stack, &places[i]);
+    SW_VECTOR_PUSH(&scribe->profile.rises, rise);
+}
+
 static void describe_process(struct sw_profile *profile, const struct sw_event *event)
 {
     struct sw_profile_process process = {event->process.pid, event->process.parent_pid,
@@ -125,6 +134,13 @@ static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch)
         case SW_EVENT_TASK_SPAN:
             add_task_span(scribe, event, &batch->places.items[next_place]);
             next_place += event->span.added;
+            break;
+        case SW_EVENT_RISE:
+            add_rise(scribe, event, &batch->places.items[next_place]);
+            next_place += event->rise.added;
+            break;
+        case SW_EVENT_MEMORY:
+            SW_VECTOR_PUSH(&profile->memory, event->reading);
             break;
         case SW_EVENT_SPAN:
             add_span(scribe, event, event->span.added ? &batch->places.items[next_place] : NULL);

@@ -30,7 +30,8 @@ struct sw_session {
     struct sw_map programs; /* all that a launched command has run, by cookie: the first process */
     struct sw_strings labels;
     struct sw_sentinel sentinel;
-    bool privileged; /* a program that we trace keeps its setuid user */
+    struct sw_memory_watch *memory; /* or NULL */
+    bool privileged;                /* a program that we trace keeps its setuid user */
     bool saw_vm;
     uint32_t pauses; /* the board's count, when the threads were last looked at afresh */
     struct sw_error warning;

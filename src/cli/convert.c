@@ -34,6 +34,22 @@ static void drop_unused(struct sw_profile *profile)
     *profile = used;
 }
 
+static bool check_memory(const struct sw_profile *profile, const struct sw_filter *filter,
+                         struct sw_error *error)
+{
+    return filter->weight == SW_WEIGHT_SAMPLES || profile->memory.count ||
+           sw_fail(error,
+                   "this holds no readings of memory to weigh by; they need `record --memory`");
+}
+
+static void warn_if_empty(const struct sw_profile *profile, const struct sw_filter *filter)
+{
+    if (filter->weight == SW_WEIGHT_SAMPLES && !sw_profile_samples(profile, filter->mode))
+        sw_say("warning: %s", sw_summary_why_empty(profile, filter->mode));
+    else if (filter->weight != SW_WEIGHT_SAMPLES && !profile->rises.count)
+        sw_say("warning: resident memory did not grow");
+}
+
 static bool convert(struct sw_choice *choice, const struct sw_destination *destination,
                     struct sw_error *error)
 {
@@ -49,11 +65,12 @@ static bool convert(struct sw_choice *choice, const struct sw_destination *desti
     if (sw_selection_narrows(&choice->selection))
         drop_unused(&profile);
     sw_choice_show_await_chains(choice, &profile);
-    bool written = sw_destination_write(destination, &profile, &choice->filter, error);
+    bool written = check_memory(&profile, &choice->filter, error) &&
+                   sw_destination_write(destination, &profile, &choice->filter, error);
     if (written)
         sw_say_omission(destination);
-    if (written && !format->is_recording && !sw_profile_samples(&profile, choice->filter.mode))
-        sw_say("warning: %s", sw_summary_why_empty(&profile, choice->filter.mode));
+    if (written && !format->is_recording)
+        warn_if_empty(&profile, &choice->filter);
     if (written && format->needs_seconds && profile.spans.count && !sw_profile_period_ns(&profile))
         sw_say("warning: the input does not say how long a sample is, and %s must; its times are "
                "made up, at %d ms a sample",
@@ -70,7 +87,8 @@ static int run(const struct sw_arguments *arguments)
     struct sw_error error;
     if (check_call(arguments, &error) && sw_choice_read(arguments, &choice, &error))
         format = sw_format_choose(arguments->values[SW_OPTION_FORMAT], name, &error);
-    if (!format || !check_format(arguments, format, &error))
+    if (!format || !check_format(arguments, format, &error) ||
+        !sw_options_check_weight(&choice.filter, format, &error))
         return sw_say_wrong_call("convert", &error);
 
     struct sw_destination destination;

@@ -4,20 +4,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 
-#include <ctype.h>
-#include <limits.h>
-#include <strings.h>
 #include <unistd.h>
-
-static bool read_pid(const char *text, pid_t *pid, struct sw_error *error)
-{
-    char *end;
-    unsigned long number = strtoul(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    if (!isdigit((unsigned char)text[0]) || *end || !number || number > INT_MAX)
-        return sw_fail(error, "--pid needs a process id, not '%s'", text);
-    *pid = (pid_t)number;
-    return true;
-}
 
 static bool read_options(const struct sw_arguments *arguments, struct sw_dump_options *options,
                          struct sw_filter *filter, struct sw_error *error)
@@ -53,7 +40,7 @@ static bool read_options(const struct sw_arguments *arguments, struct sw_dump_op
         .tasks = values[SW_OPTION_ASYNC] != NULL,
         .detail = arguments->counts[SW_OPTION_LOCALS],
     };
-    return options->core || read_pid(values[SW_OPTION_PID], &options->pid, error);
+    return options->core || sw_options_pid(values[SW_OPTION_PID], &options->pid, error);
 }
 
 static int print(struct sw_dump_view *view, bool as_json)

@@ -52,6 +52,10 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_CHILDREN] = {"subprocesses", 's', SW_GROUP_DUMP, NULL, "show child processes too"},
     [SW_OPTION_ASYNC] = {"async", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
                          "show where asyncio tasks wait"},
+    [SW_OPTION_MEMORY] = {"memory", 0, SW_GROUP_RECORD, NULL,
+                          "follow resident memory, and where it grows"},
+    [SW_OPTION_WEIGHT] = {"weight", 0, SW_GROUP_OUTPUT, "WEIGHT",
+                          "samples (default), or memory's growth or peak"},
     [SW_OPTION_NO_SOURCE] = {"no-source", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
                              "leave source text out"},
     [SW_OPTION_DELAY] = {"delay", 0, SW_GROUP_TOP, "SECONDS", "between updates (default: 1)"},
@@ -242,6 +246,25 @@ static bool choose_mode(const char *const *values, enum sw_mode *mode, struct sw
     return true;
 }
 
+static bool choose_weight(const char *name, enum sw_weighting *weight, struct sw_error *error)
+{
+    static const char *const names[] = {
+        [SW_WEIGHT_SAMPLES] = "samples", [SW_WEIGHT_GROWTH] = "growth", [SW_WEIGHT_PEAK] = "peak"};
+    for (*weight = SW_WEIGHT_SAMPLES; *weight < SW_COUNT(names); (*weight)++)
+        if (!name || strcasecmp(name, names[*weight]) == 0)
+            return true;
+    return sw_fail(error, "unknown weight '%s'; the weights are samples, growth and peak", name);
+}
+
+bool sw_options_check_weight(const struct sw_filter *filter, const struct sw_format *format,
+                             struct sw_error *error)
+{
+    return filter->weight == SW_WEIGHT_SAMPLES || format->takes_weight ||
+           sw_fail(error, "--weight is for flame graphs and folded stacks, and not for %s%s",
+                   format->name,
+                   format->is_recording ? "; record with --memory, and convert that" : "");
+}
+
 bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *filter,
                        struct sw_error *error)
 {
@@ -264,6 +287,7 @@ bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *f
            sw_options_exclude(arguments, SW_OPTION_FUNCTION, SW_OPTION_NO_LINE_NUMBERS, error) &&
            sw_options_exclude(arguments, SW_OPTION_NATIVE, SW_OPTION_NO_NATIVE, error) &&
            sw_options_exclude(arguments, SW_OPTION_INTERNALS, SW_OPTION_NO_NATIVE, error) &&
+           choose_weight(values[SW_OPTION_WEIGHT], &filter->weight, error) &&
            choose_mode(values, &filter->mode, error);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/output.h"
-#include "profile/filter.h"
+#include "format/format.h"
 
 #include <sys/types.h>
 
@@ -27,6 +27,8 @@ enum sw_option {
     SW_OPTION_CHILDREN,
     SW_OPTION_NO_SUBPROCESSES,
     SW_OPTION_ASYNC,
+    SW_OPTION_MEMORY,
+    SW_OPTION_WEIGHT,
     SW_OPTION_NO_SOURCE,
     SW_OPTION_DELAY,
     SW_OPTION_ENGINE,
@@ -76,6 +78,7 @@ enum sw_option_group {
     SW_GROUP_SELECT = 128,
     SW_GROUP_DIFF = 256,
     SW_GROUP_SYMBOLS = 512,
+    SW_GROUP_RECORD = 1024,
 };
 
 enum {
@@ -114,6 +117,10 @@ bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error);
 
 bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *filter,
                        struct sw_error *error);
+
+/* Fails if the format cannot show the filter's weight. */
+bool sw_options_check_weight(const struct sw_filter *filter, const struct sw_format *format,
+                             struct sw_error *error);
 
 /* For `convert`: the name of an option that was given and that shapes a view, or NULL. */
 const char *sw_options_any_filter(const struct sw_arguments *arguments);

@@ -192,6 +192,6 @@ const struct sw_command sw_record_command = {
                "graph with a fresh name.\n\n"
                "  stackweave record -o job.svg -- python job.py\n"
                "  stackweave record -o server.weave -d 30 -p 1234\n",
-    .groups = SW_GROUP_CAPTURE | SW_GROUP_OUTPUT | SW_GROUP_VIEW,
+    .groups = SW_GROUP_CAPTURE | SW_GROUP_RECORD | SW_GROUP_OUTPUT | SW_GROUP_VIEW,
     .run = run,
 };

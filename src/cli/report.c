@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "profile/amount.h"
 #include "view/findings.h"
+#include "view/memory.h"
 #include "view/summary.h"
 #include "view/tasks.h"
 
@@ -23,6 +24,7 @@ struct view {
     sw_report_writer *text, *json;
     double least_percent;
     bool shows_source, shows_await_chains;
+    enum sw_detail detail;
 };
 
 static const struct view views[] = {
@@ -32,6 +34,8 @@ static const struct view views[] = {
      .shows_await_chains = true},
     {"threads", sw_report_threads, sw_report_threads_json, .least_percent = 1},
     {"tasks", sw_report_tasks, sw_report_tasks_json, .least_percent = 5},
+    {"memory", sw_report_memory, sw_report_memory_json, 1, .shows_source = true,
+     .detail = SW_DETAIL_TIMES},
 };
 
 static const struct view *choose_view(const struct sw_arguments *arguments, struct sw_error *error)
@@ -44,7 +48,8 @@ static const struct view *choose_view(const struct sw_arguments *arguments, stru
     for (size_t i = 0; i < SW_COUNT(views); i++)
         if (!name || strcmp(name, views[i].name) == 0)
             return &views[i];
-    sw_fail(error, "unknown view '%s'; the views are flat, tree, lines, threads and tasks", name);
+    sw_fail(error, "unknown view '%s'; the views are flat, tree, lines, threads, tasks and memory",
+            name);
     return NULL;
 }
 
@@ -146,7 +151,7 @@ static int run(const struct sw_arguments *arguments)
         !read_rows(arguments, view, &report, &error))
         return sw_say_wrong_call("report", &error);
     struct sw_profile profile;
-    if (!sw_choice_load(&choice, arguments->operands, 1, SW_DETAIL_TOTALS, &profile, &error))
+    if (!sw_choice_load(&choice, arguments->operands, 1, view->detail, &profile, &error))
         return sw_say_failure(&error);
     struct sw_output output = {.fd = STDOUT_FILENO};
     write_report(view, &choice, report, &profile, &output);
@@ -156,7 +161,7 @@ static int run(const struct sw_arguments *arguments)
 
 const struct sw_command sw_report_command = {
     .name = "report",
-    .operands = "FILE [flat|tree|lines|threads|tasks]",
+    .operands = "FILE [flat|tree|lines|threads|tasks|memory]",
     .purpose = "print where a profile's time went",
     .details =
         "Prints what stands out in a recording or another tool's profile, and then a view:\n\n"
@@ -164,7 +169,8 @@ const struct sw_command sw_report_command = {
         "  tree     callers above their callees\n"
         "  lines    source lines, and the C functions under them\n"
         "  threads  each thread's use of the GIL, and who kept whom waiting\n"
-        "  tasks    where asyncio tasks wait, and the steps that keep their loop\n",
+        "  tasks    where asyncio tasks wait, and the steps that keep their loop\n"
+        "  memory   resident memory over time, and where it grew\n",
     .groups = SW_GROUP_VIEW | SW_GROUP_SELECT | SW_GROUP_REPORT | SW_GROUP_ROWS,
     .run = run,
 };

@@ -39,4 +39,5 @@ const struct sw_format sw_folded_format = {
     .sniff = sw_folded_sniff,
     .read = sw_folded_read,
     .write = write_folded,
+    .takes_weight = true,
 };

@@ -33,6 +33,7 @@ struct sw_format {
     enum sw_detail detail; /* that the writer needs */
     /* The writer is given a profile that profile/reduce.h has applied the filter to. */
     bool wants_reduced;
+    bool takes_weight;  /* it shows the filter's weight, where others know only samples */
     bool keeps_threads; /* it can tell threads and processes apart without frames for them */
     bool is_binary;     /* so it is kept off a terminal */
     bool needs_seconds; /* a sample of unknown length is written as SW_MADE_UP_PERIOD_NS */

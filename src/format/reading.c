@@ -1,6 +1,7 @@
 #include "format/reading.h"
 
 #include "base/text.h"
+#include "profile/resident.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,7 +10,8 @@
 
 enum {
     /* How far past a reader's end we go for the checksum of gzip. */
-    TAIL_LIMIT = 16 << 20
+    TAIL_LIMIT = 16 << 20,
+    LEAST_CONDENSED = 4096,
 };
 
 void sw_reading_add_span(struct sw_reading *reading, const struct sw_span *span)
@@ -27,6 +29,28 @@ void sw_reading_add_task_span(struct sw_reading *reading, const struct sw_span *
         sw_spans_add_up(&reading->profile->task_spans, &reading->merged_tasks, span);
     else
         SW_VECTOR_PUSH(&reading->profile->task_spans, *span);
+}
+
+static void condense_if_due(struct sw_reading *reading)
+{
+    struct sw_profile *profile = reading->profile;
+    if (reading->detail != SW_DETAIL_TOTALS ||
+        profile->memory.count + profile->rises.count < 2 * reading->condensed + LEAST_CONDENSED)
+        return;
+    sw_resident_condense(profile);
+    reading->condensed = profile->memory.count + profile->rises.count;
+}
+
+void sw_reading_add_memory(struct sw_reading *reading, struct sw_memory_reading size)
+{
+    SW_VECTOR_PUSH(&reading->profile->memory, size);
+    condense_if_due(reading);
+}
+
+void sw_reading_add_rise(struct sw_reading *reading, struct sw_rise rise)
+{
+    SW_VECTOR_PUSH(&reading->profile->rises, rise);
+    condense_if_due(reading);
 }
 
 static void warn(struct sw_reading *reading, const char *cause)

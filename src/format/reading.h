@@ -22,11 +22,16 @@ struct sw_reading {
     struct sw_error warning;
     struct sw_error remarks;            /* they join the warning when the reading is concluded */
     struct sw_map merged, merged_tasks; /* (thread, state, stack) to span + 1 */
+    size_t condensed;                   /* how many readings and rises were left last time */
 };
 
 /* Each adds a span, or adds it to its like if only totals are wanted. */
 void sw_reading_add_span(struct sw_reading *reading, const struct sw_span *span);
 void sw_reading_add_task_span(struct sw_reading *reading, const struct sw_span *span);
+
+/* If only totals are wanted, these are condensed from time to time. A rise follows its reading. */
+void sw_reading_add_memory(struct sw_reading *reading, struct sw_memory_reading size);
+void sw_reading_add_rise(struct sw_reading *reading, struct sw_rise rise);
 
 /* For a reader that can go no further than the input's position. Sets the warning to "the file is
  * `fault` at byte N", where that is "cut off", "damaged" or the like. */

@@ -46,20 +46,21 @@ static void time_by_clock(struct sw_vmprof_samples *samples, struct sw_vmprof_la
     lane->clock_ns = clock_ns;
 }
 
-/* Totals need only the peak. */
-static void add_memory(struct sw_reading *reading, uint64_t time_ns, uint64_t bytes)
+/* The file does not say which thread caused a rise, so it goes to the sample that first shows it.
+ * No two readings get the same time, which would hide their order. */
+static void add_memory(struct sw_vmprof_samples *samples, const struct sw_span *span,
+                       uint64_t bytes)
 {
-    struct sw_profile *profile = reading->profile;
-    struct sw_memory_reading next = {time_ns, bytes, 0};
-    if (profile->memory.count) {
-        struct sw_memory_reading last = profile->memory.items[profile->memory.count - 1];
-        bool wants_peak = reading->detail == SW_DETAIL_TOTALS;
-        if (wants_peak ? bytes <= last.resident_bytes : bytes == last.resident_bytes)
-            return;
-        next.time_ns = SW_MAX(time_ns, last.time_ns);
-        profile->memory.count -= wants_peak;
-    }
-    SW_VECTOR_PUSH(&profile->memory, next);
+    struct sw_memory_reading last = samples->memory;
+    if (bytes == last.resident_bytes)
+        return;
+    uint64_t time_ns = SW_MAX(span->time_ns, last.time_ns + (last.resident_bytes != 0));
+    samples->memory = (struct sw_memory_reading){time_ns, bytes, 0};
+    sw_reading_add_memory(samples->reading, samples->memory);
+    if (last.resident_bytes && bytes > last.resident_bytes)
+        sw_reading_add_rise(samples->reading,
+                            (struct sw_rise){time_ns, bytes - last.resident_bytes,
+                                             last.resident_bytes, span->thread, span->stack});
 }
 
 void sw_vmprof_samples_add(struct sw_vmprof_samples *samples, const struct sw_vmprof_sample *sample)
@@ -74,7 +75,7 @@ void sw_vmprof_samples_add(struct sw_vmprof_samples *samples, const struct sw_vm
     lane->end_ns = span.time_ns + span.duration_ns;
     sw_reading_add_span(samples->reading, &span);
     if (sample->resident_kb && sample->resident_kb <= INT32_MAX * UINT64_C(1024))
-        add_memory(samples->reading, span.time_ns, sample->resident_kb * 1024);
+        add_memory(samples, &span, sample->resident_kb * 1024);
 }
 
 /* A CPU timer fires on the kernel's tick, whatever was asked: vmprof's default of 990 us usually

@@ -21,7 +21,8 @@ struct sw_vmprof_samples {
     uint64_t period_ns;
     bool is_real_time, has_clock;
     uint64_t first_clock_ns;
-    struct sw_map threads; /* a value to its thread + 1 */
+    struct sw_memory_reading memory; /* the last */
+    struct sw_map threads;           /* a value to its thread + 1 */
     /* A real-time timer samples each thread, and a CPU timer the process: so one lane, then. */
     SW_VECTOR(struct sw_vmprof_lane) lanes;
 };

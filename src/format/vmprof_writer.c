@@ -3,7 +3,9 @@
  * negative. */
 #include "format/vmprof.h"
 
+#include "base/sort.h"
 #include "base/text.h"
+#include "profile/resident.h"
 
 enum {
     ID_SPACING = 16
@@ -14,9 +16,8 @@ struct writer {
     struct sw_output *output;
     unsigned mode;
     struct sw_frame_symbols symbols;
-    uint64_t *threads;     /* their values */
-    uint64_t *resident_kb; /* by process */
-    size_t next_reading;
+    uint64_t *threads;    /* their values */
+    uint64_t resident_kb; /* for the samples at hand */
     sw_slots slots;
 };
 
@@ -103,18 +104,6 @@ static uint64_t id_of(const struct writer *writer, uint32_t symbol)
            sw_symbol_is_native(sw_strings_get(&writer->symbols.texts, symbol));
 }
 
-static uint64_t resident_kb_at(struct writer *writer, const struct sw_span *span)
-{
-    const struct sw_profile *profile = writer->profile;
-    for (; writer->next_reading < profile->memory.count; writer->next_reading++) {
-        const struct sw_memory_reading *reading = &profile->memory.items[writer->next_reading];
-        if (reading->time_ns > span->time_ns && writer->next_reading)
-            break;
-        writer->resident_kb[reading->process] = reading->resident_bytes / 1024;
-    }
-    return writer->resident_kb[profile->threads.items[span->thread].process];
-}
-
 static void write_span(struct writer *writer, const struct sw_span *span)
 {
     const struct sw_profile *profile = writer->profile;
@@ -130,7 +119,7 @@ static void write_span(struct writer *writer, const struct sw_span *span)
     size_t depth = slots->count;
     SW_VECTOR_PUSH(slots, htole64(writer->threads[span->thread]));
     if (writer->mode & SW_VMPROF_MEMORY)
-        SW_VECTOR_PUSH(slots, htole64(resident_kb_at(writer, span)));
+        SW_VECTOR_PUSH(slots, htole64(writer->resident_kb));
     for (uint32_t i = 0; i < span->count && !writer->output->failure; i++) {
         write_byte(writer->output, SW_VMPROF_SAMPLE);
         sw_output_slot(writer->output, 1);
@@ -140,12 +129,10 @@ static void write_span(struct writer *writer, const struct sw_span *span)
 }
 
 /* vmprofshow takes the first sample's outermost frame for the root of them all. So a span with the
- * commonest one goes first, unless the order matters to the memory's curve. */
+ * commonest one goes first. */
 static const struct sw_span *choose_first_span(const struct writer *writer)
 {
     const struct sw_profile *profile = writer->profile;
-    if (writer->mode & SW_VMPROF_MEMORY)
-        return profile->spans.items;
     SW_AUTO_FREE uint32_t *roots = sw_alloc(profile->stacks.count + 1, sizeof *roots);
     for (size_t i = 0; i < profile->stacks.count; i++) {
         struct sw_stack top = profile->stacks.items[i];
@@ -162,10 +149,55 @@ static const struct sw_span *choose_first_span(const struct writer *writer)
     return first;
 }
 
+/* Writes those of its samples whose middles come before a time, and leaves the rest in it. Returns
+ * whether any are left. */
+static bool write_until(struct writer *writer, struct sw_span *span, uint64_t until_ns)
+{
+    struct sw_span part = *span;
+    if (until_ns < sw_span_end(span)) {
+        uint64_t before_ns = until_ns - SW_MIN(span->time_ns, until_ns);
+        part.count = before_ns ? ((__uint128_t)span->count * before_ns + span->duration_ns / 2) /
+                                     span->duration_ns
+                               : 0;
+        part.duration_ns =
+            part.count ? (__uint128_t)span->duration_ns * part.count / span->count : 0;
+    }
+    if (part.count)
+        write_span(writer, &part);
+    span->time_ns += part.duration_ns;
+    span->duration_ns -= part.duration_ns;
+    span->count -= part.count;
+    return span->count;
+}
+
+/* The order of the samples is all that tells the course of memory, so threads' spans are dealt out
+ * among the readings. The format has one process, which gets the sum of all. */
+static void write_in_order(struct writer *writer)
+{
+    const struct sw_profile *profile = writer->profile;
+    SW_AUTO_FREE struct sw_memory_reading *sums = sw_resident_sums(profile);
+    sw_spans spans = {0}, open = {0};
+    SW_VECTOR_EACH (span, &profile->spans)
+        SW_VECTOR_PUSH(&spans, *span);
+    SW_VECTOR_SORT_BY(&spans, time_ns);
+    for (size_t i = 0, next = 0; i < profile->memory.count; i++) {
+        bool is_last = i + 1 == profile->memory.count;
+        uint64_t until_ns = is_last ? UINT64_MAX : sums[i + 1].time_ns;
+        for (; next < spans.count && (is_last || spans.items[next].time_ns < until_ns); next++)
+            SW_VECTOR_PUSH(&open, spans.items[next]);
+        writer->resident_kb = sums[i].resident_bytes / 1024;
+        SW_VECTOR_KEEP(span, &open, write_until(writer, span, until_ns));
+    }
+    SW_VECTOR_FREE(&spans);
+    SW_VECTOR_FREE(&open);
+}
+
 static void write_samples(struct writer *writer)
 {
-    if (!writer->profile->spans.count)
+    if (writer->mode & SW_VMPROF_MEMORY) {
+        write_in_order(writer);
         return;
+    }
     const struct sw_span *first = choose_first_span(writer);
     if (first)
         write_span(writer, first);
@@ -193,7 +225,6 @@ void sw_vmprof_write(const struct sw_profile *profile, const struct sw_filter *f
         .mode = choose_mode(profile, filter),
         .symbols = sw_frame_symbols_make(profile),
         .threads = choose_thread_values(profile),
-        .resident_kb = sw_alloc(profile->processes.count, sizeof(uint64_t)),
     };
     write_header(&writer);
     write_names(&writer); /* first, so that a copy that is cut off still has them */
@@ -201,6 +232,5 @@ void sw_vmprof_write(const struct sw_profile *profile, const struct sw_filter *f
     write_time(output, SW_VMPROF_TRAILER, profile->start_unix_ns + profile->counters.elapsed_ns);
     sw_frame_symbols_free(&writer.symbols);
     free(writer.threads);
-    free(writer.resident_kb);
     SW_VECTOR_FREE(&writer.slots);
 }

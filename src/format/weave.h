@@ -41,6 +41,7 @@ enum sw_weave_record {
     SW_WEAVE_TASK_SPAN = 10,
     SW_WEAVE_SOURCE_LINE = 11,
     SW_WEAVE_MEMORY = 12,
+    SW_WEAVE_RISE = 13,
 };
 
 enum sw_weave_mode {

@@ -176,7 +176,19 @@ static void read_memory(struct reader *reader, struct sw_cursor *record)
     reading.time_ns = field(record);
     reading.resident_bytes = field(record);
     if (!record->failed)
-        SW_VECTOR_PUSH(&reader->profile->memory, reading);
+        sw_reading_add_memory(reader->reading, reading);
+}
+
+static void read_rise(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_rise rise;
+    rise.thread = field_below(record, reader->profile->threads.count);
+    rise.stack = field_in(record, &reader->stacks);
+    rise.time_ns = field(record);
+    rise.bytes = field(record);
+    rise.from_bytes = field(record);
+    if (!record->failed)
+        sw_reading_add_rise(reader->reading, rise);
 }
 
 static void read_recording(struct reader *reader, struct sw_cursor *record)
@@ -217,6 +229,7 @@ static void (*const record_readers[])(struct reader *, struct sw_cursor *) = {
     [SW_WEAVE_TASK_SPAN] = read_task_span,
     [SW_WEAVE_SOURCE_LINE] = read_source_line,
     [SW_WEAVE_MEMORY] = read_memory,
+    [SW_WEAVE_RISE] = read_rise,
 };
 
 static bool read_records(struct reader *reader, struct sw_bytes bytes)

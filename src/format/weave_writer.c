@@ -176,6 +176,9 @@ static void put_profile(struct sw_weave_writer *writer, const struct sw_profile 
         put_span(writer, SW_WEAVE_TASK_SPAN, span);
     SW_VECTOR_EACH (reading, &profile->memory)
         PUT(writer, SW_WEAVE_MEMORY, reading->process, reading->time_ns, reading->resident_bytes);
+    SW_VECTOR_EACH (rise, &profile->rises)
+        PUT(writer, SW_WEAVE_RISE, rise->thread, rise->stack, rise->time_ns, rise->bytes,
+            rise->from_bytes);
     const struct sw_counters *counters = &profile->counters;
     PUT(writer, SW_WEAVE_COUNTERS, counters->elapsed_ns, counters->ticks, counters->late,
         counters->lost, counters->retried, counters->torn, counters->gaps);
@@ -207,7 +210,8 @@ bool sw_weave_writer_append(struct sw_weave_writer *writer, struct sw_profile *p
                             struct sw_error *error)
 {
     put_profile(writer, profile);
-    profile->spans.count = profile->task_spans.count = profile->memory.count = 0;
+    profile->spans.count = profile->task_spans.count = profile->memory.count =
+        profile->rises.count = 0;
     if (profile->stacks.count > STACKS_KEPT) {
         put_record(writer, SW_WEAVE_FORGET_STACKS, NULL, 0, "", 0);
         sw_profile_forget_stacks(profile);

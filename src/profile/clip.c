@@ -2,6 +2,7 @@
 #include "profile/selection.h"
 
 #include "profile/gil_ledger.h"
+#include "profile/resident.h"
 
 struct range {
     uint64_t from_ns, to_ns;
@@ -44,6 +45,32 @@ static bool clip_task_span(struct sw_span *span, struct range range)
                                            : clip_span(span, range);
 }
 
+/* A reading holds until the next, so the size at each end of the range is that of an earlier one.
+ */
+static void clip_memory(struct sw_profile *profile, struct range range)
+{
+    struct sw_courses courses = sw_courses_find(profile);
+    profile->memory.count = 0;
+    SW_VECTOR_EACH (course, &courses) {
+        for (const struct sw_memory_reading *at = course->first;
+             at <= course->last && at->time_ns < range.to_ns; at++) {
+            bool is_last = at == course->last;
+            uint64_t until_ns = is_last ? at->time_ns : at[1].time_ns;
+            /* Another tool's file, of one process, has no reading at that one's end. */
+            if (until_ns < range.from_ns && !(is_last && courses.count == 1))
+                continue;
+            struct sw_memory_reading reading = *at;
+            reading.time_ns -= SW_MIN(reading.time_ns, range.from_ns);
+            SW_VECTOR_PUSH(&profile->memory, reading);
+            reading.time_ns = range.to_ns - range.from_ns;
+            if (until_ns >= range.to_ns)
+                SW_VECTOR_PUSH(&profile->memory, reading);
+        }
+    }
+    sw_courses_free(&courses);
+    SW_VECTOR_KEEP(rise, &profile->rises, clip_moment(&rise->time_ns, range));
+}
+
 /* When a tick was late or lost is not recorded, so the range gets its share of each count. */
 static void clip_counters(struct sw_counters *counters, uint64_t kept_ns, uint64_t length_ns)
 {
@@ -78,7 +105,7 @@ bool sw_profile_clip(struct sw_profile *profile, const struct sw_selection *sele
     struct range range = {selection->from_ns, selection->to_ns ? selection->to_ns : UINT64_MAX};
     SW_VECTOR_KEEP(span, &profile->spans, clip_span(span, range));
     SW_VECTOR_KEEP(span, &profile->task_spans, clip_task_span(span, range));
-    SW_VECTOR_KEEP(reading, &profile->memory, clip_moment(&reading->time_ns, range));
+    clip_memory(profile, range);
     clip_counters(&profile->counters, SW_MIN(range.to_ns, length_ns) - range.from_ns, length_ns);
     if (profile->start_unix_ns)
         profile->start_unix_ns += range.from_ns;

@@ -27,12 +27,20 @@ enum sw_lines {
     SW_LINES_NONE,
 };
 
+/* What a stack is worth in a tree. */
+enum sw_weighting {
+    SW_WEIGHT_SAMPLES,
+    SW_WEIGHT_GROWTH, /* bytes by which resident memory rose there, in any mode */
+    SW_WEIGHT_PEAK,   /* those of them that were still there at the peak */
+};
+
 #define SW_MARKER_NAMELESS "[no name]"
 
 /* A zeroed filter is the default view. */
 struct sw_filter {
     enum sw_mode mode;
     enum sw_lines lines;
+    enum sw_weighting weight;
     bool no_native, internals, full_filenames;
     bool thread_roots, process_roots; /* stacks begin with frames that name these */
     bool

@@ -229,6 +229,11 @@ static void add_part(struct merger *merger, const struct placement *placement)
         SW_VECTOR_PUSH(&result->memory, (struct sw_memory_reading){
                                             reading->time_ns + placement->offset_ns,
                                             reading->resident_bytes, processes[reading->process]});
+    SW_VECTOR_EACH (rise, &part->rises)
+        SW_VECTOR_PUSH(&result->rises,
+                       (struct sw_rise){rise->time_ns + placement->offset_ns, rise->bytes,
+                                        rise->from_bytes, threads[rise->thread],
+                                        stacks[rise->stack]});
     add_counters(&result->counters, placement);
     uint32_t engine = copy_string(merger, part->engine);
     bool is_first = !merger->added++;

@@ -99,6 +99,8 @@ bool *sw_profile_used_stacks(const struct sw_profile *profile)
         used[span->stack] = true;
     SW_VECTOR_EACH (span, &profile->task_spans)
         used[span->stack] = true;
+    SW_VECTOR_EACH (rise, &profile->rises)
+        used[rise->stack] = true;
     for (size_t i = profile->stacks.count; i; i--)
         used[profile->stacks.items[i - 1].caller] |= used[i];
     return used;
@@ -111,6 +113,8 @@ bool *sw_profile_used_threads(const struct sw_profile *profile)
         used[span->thread] = true;
     SW_VECTOR_EACH (span, &profile->task_spans)
         used[span->thread] = true;
+    SW_VECTOR_EACH (rise, &profile->rises)
+        used[rise->thread] = true;
     return used;
 }
 
@@ -131,6 +135,7 @@ void sw_profile_free(struct sw_profile *profile)
     SW_VECTOR_FREE(&profile->task_spans);
     SW_VECTOR_FREE(&profile->source_lines);
     SW_VECTOR_FREE(&profile->memory);
+    SW_VECTOR_FREE(&profile->rises);
     sw_contention_free(&profile->contention);
     sw_map_free(&profile->source_index);
     sw_map_free(&profile->frame_index);

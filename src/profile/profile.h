@@ -104,6 +104,14 @@ struct sw_memory_reading {
     uint32_t process;
 };
 
+/* A thread's share of a rise in its process's resident size, and where it was. */
+struct sw_rise {
+    uint64_t time_ns; /* of the reading that showed it */
+    uint64_t bytes;
+    uint64_t from_bytes; /* the size that it came on top of */
+    uint32_t thread, stack;
+};
+
 struct sw_counters {
     uint64_t elapsed_ns;
     uint64_t ticks;   /* times that the threads were looked at */
@@ -123,6 +131,7 @@ struct sw_profile {
     sw_spans spans, task_spans;
     SW_VECTOR(struct sw_source_line) source_lines;
     SW_VECTOR(struct sw_memory_reading) memory;
+    SW_VECTOR(struct sw_rise) rises;
     struct sw_contention contention;
     struct sw_counters counters;
     uint64_t start_unix_ns;
@@ -150,8 +159,8 @@ bool sw_profile_has_frames(const struct sw_profile *profile, enum sw_frame_kind 
 /* From its start to its end, or to that of its last sample if that is later. */
 uint64_t sw_profile_length_ns(const struct sw_profile *profile);
 
-/* By number: whether any span, of a thread or of tasks, has it. A stack's callers are used with it.
- * The caller frees them. */
+/* By number: whether any span, of a thread or of tasks, or any rise has it. A stack's callers are
+ * used with it. The caller frees them. */
 bool *sw_profile_used_stacks(const struct sw_profile *profile);
 bool *sw_profile_used_threads(const struct sw_profile *profile);
 

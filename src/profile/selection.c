@@ -94,6 +94,7 @@ static void keep_threads(struct sw_profile *profile, const bool *marks)
 {
     SW_VECTOR_KEEP(span, &profile->spans, marks[span->thread]);
     SW_VECTOR_KEEP(span, &profile->task_spans, marks[span->thread]);
+    SW_VECTOR_KEEP(rise, &profile->rises, marks[rise->thread]);
     SW_AUTO_FREE bool *processes = sw_alloc(profile->processes.count, sizeof *processes);
     for (size_t i = 0; i < profile->threads.count; i++)
         processes[profile->threads.items[i].process] |= marks[i];
@@ -113,6 +114,7 @@ static void keep_samples(struct sw_profile *profile, const bool *marks, bool wan
     }
     SW_VECTOR_KEEP(span, &profile->spans, has_one[span->stack] == wanted);
     SW_VECTOR_KEEP(span, &profile->task_spans, has_one[span->stack] == wanted);
+    SW_VECTOR_KEEP(rise, &profile->rises, has_one[rise->stack] == wanted);
     SW_VECTOR_KEEP(hold, &profile->contention.holds, has_one[hold->stack] == wanted);
 }
 
@@ -176,6 +178,8 @@ static void keep_frames(struct sw_profile *profile, const struct sw_filter *filt
         span->stack = stack_for(profile, fates, span->stack);
     SW_VECTOR_EACH (span, &profile->task_spans)
         span->stack = stack_for(profile, fates, span->stack);
+    SW_VECTOR_EACH (rise, &profile->rises)
+        rise->stack = stack_for(profile, fates, rise->stack);
     SW_VECTOR_EACH (hold, &profile->contention.holds)
         hold->stack = stack_for(profile, fates, hold->stack);
 }

@@ -10,7 +10,7 @@
 #define SW_MARKER_UNSTOPPED "[C frames not taken]"
 
 struct sw_node {
-    uint64_t self, total; /* samples */
+    uint64_t self, total; /* samples, or as the filter's weight says */
     uint32_t parent, label;
     uint32_t depth;
     uint32_t end; /* one past its last descendant, which is where its next sibling is */

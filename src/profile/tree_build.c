@@ -1,6 +1,8 @@
 /* From a profile's spans to its call tree. */
 #include "profile/tree.h"
 
+#include "profile/resident.h"
+
 struct builder {
     const struct sw_profile *profile;
     const struct sw_filter *filter;
@@ -26,6 +28,30 @@ static uint32_t add_frame(void *context, uint32_t parent, uint32_t frame)
     return sw_tree_child(&builder->tree, &builder->children, parent, *label - 1);
 }
 
+static void add_samples(struct builder *builder, struct sw_placer *placer)
+{
+    SW_VECTOR_EACH (span, &builder->profile->spans) {
+        if (!span->count || !sw_mode_counts(builder->filter->mode, span->state))
+            continue;
+        uint32_t node = sw_placer_place(placer, span);
+        builder->tree.nodes.items[node].self += span->count;
+    }
+}
+
+/* A rise of no weight is placed too, so that both weights give the same nodes. */
+static void add_rises(struct builder *builder, struct sw_placer *placer)
+{
+    const struct sw_profile *profile = builder->profile;
+    SW_AUTO_FREE uint64_t *at_peak =
+        builder->filter->weight == SW_WEIGHT_PEAK ? sw_rises_at_peak(profile) : NULL;
+    for (size_t i = 0; i < profile->rises.count; i++) {
+        const struct sw_rise *rise = &profile->rises.items[i];
+        struct sw_span span = {.thread = rise->thread, .stack = rise->stack};
+        uint32_t node = sw_placer_place(placer, &span);
+        builder->tree.nodes.items[node].self += at_peak ? at_peak[i] : rise->bytes;
+    }
+}
+
 struct sw_tree sw_tree_build(const struct sw_profile *profile, const struct sw_filter *filter,
                              enum sw_order order)
 {
@@ -38,12 +64,10 @@ struct sw_tree sw_tree_build(const struct sw_profile *profile, const struct sw_f
     SW_VECTOR_PUSH(&builder.tree.nodes, (struct sw_node){.label = all});
     struct sw_placer placer =
         sw_placer_start(profile, filter, (struct sw_growth){add_frame, add_marker, &builder});
-    SW_VECTOR_EACH (span, &profile->spans) {
-        if (!span->count || !sw_mode_counts(filter->mode, span->state))
-            continue;
-        uint32_t node = sw_placer_place(&placer, span);
-        builder.tree.nodes.items[node].self += span->count;
-    }
+    if (filter->weight == SW_WEIGHT_SAMPLES)
+        add_samples(&builder, &placer);
+    else
+        add_rises(&builder, &placer);
     sw_placer_end(&placer);
     free(builder.frame_labels);
     sw_tree_finish(&builder.tree, &builder.children, order);

@@ -1,7 +1,9 @@
 #include "view/flamegraph.h"
 
 #include "base/text.h"
+#include "profile/resident.h"
 #include "profile/tree.h"
+#include "view/memory.h"
 #include "view/style.h"
 #include "view/summary.h"
 
@@ -69,12 +71,14 @@ static struct sw_graph_change look_of(const struct sw_graph *graph, uint32_t ind
 {
     if (graph->change_of)
         return graph->change_of(graph->context, index);
-    uint64_t samples = graph->tree->nodes.items[index].total;
+    uint64_t weight = graph->tree->nodes.items[index].total;
+    const char *noun = weight == 1 ? " sample" : " samples";
     return (struct sw_graph_change){
         .style = sw_origin_name(sw_tree_label(graph->tree, index)->origin),
-        .note = sw_format_text("%s sample%s, %.2f%%", sw_text_number(samples).text,
-                               samples == 1 ? "" : "s",
-                               sw_percent(samples, graph->tree->nodes.items[0].total)),
+        .note = sw_format_text(
+            "%s%s, %.2f%%",
+            graph->is_of_bytes ? sw_text_bytes(weight).text : sw_text_number(weight).text,
+            graph->is_of_bytes ? "" : noun, sw_percent(weight, graph->tree->nodes.items[0].total)),
     };
 }
 
@@ -146,7 +150,8 @@ static void write_changes(const struct sw_graph *graph, struct sw_output *output
 static void write_data(const struct sw_graph *graph, struct sw_output *output)
 {
     const struct sw_tree *tree = graph->tree;
-    sw_output_format(output, "<metadata id=\"tree\">{\"rowHeight\":%d,\"labels\":[", ROW_HEIGHT);
+    sw_output_format(output, "<metadata id=\"tree\">{\"rowHeight\":%d,%s\"labels\":[", ROW_HEIGHT,
+                     graph->is_of_bytes ? "\"bytes\":true," : "");
     SW_VECTOR_EACH (label, &tree->labels) {
         sw_output_text(output, label == tree->labels.items ? "\n[" : ",\n[");
         sw_output_json(output, label->text);
@@ -186,6 +191,13 @@ static const char *title_of(const struct sw_profile *profile)
     return command ? sw_strings_get(&profile->strings, command) : "stackweave";
 }
 
+static char *describe_bytes(const struct sw_tree *tree, enum sw_weighting weight)
+{
+    return sw_format_text("%s of growth in resident memory%s, by the stacks that ran while it grew",
+                          sw_text_bytes(tree->nodes.items[0].total).text,
+                          weight == SW_WEIGHT_PEAK ? " that stood at its peak" : "");
+}
+
 void sw_flamegraph_write(const struct sw_profile *profile, const struct sw_filter *filter,
                          struct sw_output *output)
 {
@@ -197,13 +209,18 @@ void sw_flamegraph_write(const struct sw_profile *profile, const struct sw_filte
     };
     struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
     SW_AUTO_FREE char *title = sw_text_printable(title_of(profile));
-    SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
+    bool is_of_bytes = filter->weight != SW_WEIGHT_SAMPLES;
+    SW_AUTO_FREE char *counts = is_of_bytes ? describe_bytes(&tree, filter->weight)
+                                            : sw_summary_counts(profile, filter->mode);
+    const char *why_no_bytes =
+        profile->memory.count ? "Resident memory did not grow." : SW_NO_MEMORY;
     sw_graph_write(
         &(struct sw_graph){
             .tree = &tree,
             .title = title,
             .subtitle = counts,
-            .why_empty = sw_summary_why_empty(profile, filter->mode),
+            .why_empty = is_of_bytes ? why_no_bytes : sw_summary_why_empty(profile, filter->mode),
+            .is_of_bytes = is_of_bytes,
             .legend = legend,
             .legend_count = SW_COUNT(legend),
         },

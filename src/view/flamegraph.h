@@ -29,6 +29,7 @@ struct sw_graph {
     const char *why_empty; /* shown in place of a tree that weighs nothing */
     const struct sw_graph_key *legend;
     size_t legend_count;
+    bool is_of_bytes;
     /* Without this, a frame is coloured by its origin, and its weight is its samples. */
     struct sw_graph_change (*change_of)(const void *context, uint32_t node);
     const void *context;

@@ -5,6 +5,7 @@
 #include "profile/amount.h"
 #include "view/findings.h"
 #include "view/hot_rows.h"
+#include "view/memory.h"
 #include "view/tasks.h"
 
 #include <string.h>
@@ -170,15 +171,6 @@ static void write_faults(const struct sw_counters *counters, uint64_t unstopped,
         sw_output_text(output, "\n");
 }
 
-static void write_memory(const struct sw_profile *profile, struct sw_output *output)
-{
-    uint64_t peak = 0;
-    SW_VECTOR_EACH (reading, &profile->memory)
-        peak = SW_MAX(peak, reading->resident_bytes);
-    if (peak)
-        sw_output_format(output, "Resident memory peaked at %.1f MiB\n", (double)peak / (1 << 20));
-}
-
 static void write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_output *output)
 {
@@ -260,8 +252,8 @@ void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *
     sw_tasks_write_summary(profile, filter, style, output);
     SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
     sw_output_format(output, "\n%s\n", counts);
-    write_memory(profile, output);
     write_remarks(profile, filter, output);
+    sw_memory_write_summary(profile, filter, style, output);
     if (slept && shown && *sw_profile_runtime(profile))
         sw_output_text(output,
                        "The program mostly slept; without --idle, views show only its running.\n");
