@@ -54,6 +54,7 @@ struct gauge {
 struct sw_memory_watch {
     struct sw_family *family;
     struct sw_session *session;
+    struct sw_intake *intake;
     struct sw_map accounts, gauges; /* by the numbers of their threads and processes */
     SW_VECTOR(struct gauge *) due;
     uint64_t next_sweep_ns, next_reading_ns;
@@ -236,10 +237,32 @@ static void enlist(struct sw_memory_watch *watch, struct sw_thread *thread)
     SW_VECTOR_PUSH(&gauge->runners, thread);
 }
 
-/* A running thread that gave no sample, as in a long system call, is waited for. */
-static void follow_up(struct sw_memory_watch *watch, const struct sw_thread *thread)
+/* Page faults are the kernel's time, in which no signal comes, so a thread that grows fast may give
+ * no sample. Its VM's frames can still be read from outside. */
+static void look_for(struct sw_memory_watch *watch, struct sw_thread *thread)
+{
+    struct sw_intake *intake = watch->intake;
+    if (!thread->asleep && thread->process->vm) {
+        if (!sw_intake_copy(intake, thread, true) || !intake->sample.vm.count)
+            return;
+        intake->sample.c_frames_withheld = intake->native;
+        if (sw_intake_weave(intake, thread))
+            sw_memory_watch_note(watch, thread, &intake->weaver.places);
+    } else if (thread->asleep && thread->has_span && thread->state == SW_STATE_GIL_WAIT) {
+        /* It waits on the line at which it last ran. */
+        sw_places places = thread->places;
+        while (places.count && places.items[places.count - 1].kind != SW_PLACE_VM)
+            places.count--;
+        sw_memory_watch_note(watch, thread, &places);
+    }
+}
+
+/* A running thread of which nothing could be learnt is waited for. */
+static void follow_up(struct sw_memory_watch *watch, struct sw_thread *thread)
 {
     struct account *account = account_of(watch, thread);
+    if (account->owed.count && !account->is_fresh)
+        look_for(watch, thread);
     if (account->is_fresh || thread->asleep || account->owed.count >= OWED_LIMIT)
         settle(watch, account);
     account->is_fresh = false;
@@ -363,10 +386,11 @@ void sw_memory_watch_interrupt(struct sw_memory_watch *watch)
     watch->next_sweep_ns = 0;
 }
 
-struct sw_memory_watch *sw_memory_watch_open(struct sw_family *family)
+struct sw_memory_watch *sw_memory_watch_open(struct sw_family *family, struct sw_intake *intake)
 {
     struct sw_memory_watch *watch = SW_NEW(struct sw_memory_watch);
-    *watch = (struct sw_memory_watch){.family = family, .session = family->session};
+    *watch =
+        (struct sw_memory_watch){.family = family, .session = family->session, .intake = intake};
     return watch;
 }
 

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "capture/family.h"
+#include "capture/intake.h"
 
-struct sw_memory_watch *sw_memory_watch_open(struct sw_family *family);
+struct sw_memory_watch *sw_memory_watch_open(struct sw_family *family, struct sw_intake *intake);
 
 /* Before the family is closed. */
 void sw_memory_watch_close(struct sw_memory_watch *watch);

@@ -28,7 +28,7 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
     sw_intake_open(&sampler->intake, session, options->native && engine->native);
     sw_family_open(&sampler->family, session);
     if (options->memory)
-        session->memory = sw_memory_watch_open(&sampler->family);
+        session->memory = sw_memory_watch_open(&sampler->family, &sampler->intake);
     if (options->tasks && !(sampler->tasks = sw_task_watch_open(&sampler->family, error)))
         return false;
     if (!options->launched)
