@@ -8,6 +8,7 @@
 void sw_intake_open(struct sw_intake *intake, struct sw_session *session, bool native)
 {
     *intake = (struct sw_intake){.session = session, .native = native};
+    session->takes_c_frames = native;
     intake->stack_bytes = sw_alloc(SW_STACK_COPY_LIMIT + SW_OUTER_COPY_SIZE, 1);
     intake->sample.vm.frames = sw_alloc(SW_VM_DEPTH_LIMIT, sizeof(struct sw_vm_frame));
     intake->sample.vm.capacity = SW_VM_DEPTH_LIMIT;

@@ -128,6 +128,22 @@ void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm)
                 process->pid);
 }
 
+/* A program that names its generated code is worth recording, whatever it runs. */
+static struct sw_vm *find_stand_in(struct sw_process *process)
+{
+    struct sw_session *session = process->session;
+    if (!sw_code_map_refresh(&process->code, session->now_ns))
+        return NULL;
+    if (session->takes_c_frames)
+        return sw_custom_vm_stand_in(&process->space.memory);
+    if (!session->warning.message[0])
+        sw_fail(&session->warning,
+                "process %d is not Python, and its generated code is found only among C frames; "
+                "do without --nonblocking and --no-native",
+                process->pid);
+    return NULL;
+}
+
 void sw_process_find_vm(struct sw_process *process)
 {
     struct sw_session *session = process->session;
@@ -139,8 +155,8 @@ void sw_process_find_vm(struct sw_process *process)
     SW_VECTOR_FREE(&modules);
     if (refusal.message[0])
         sw_fail(&session->warning, "process %d: %s", process->pid, refusal.message);
-    else if (!vm && !process->vm && sw_code_map_refresh(&process->code, session->now_ns))
-        vm = sw_custom_vm_stand_in(&space->memory);
+    else if (!vm && !process->vm)
+        vm = find_stand_in(process);
     if (vm)
         sw_process_adopt_vm(process, vm);
 }
