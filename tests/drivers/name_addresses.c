@@ -25,7 +25,8 @@ static uint64_t function_start(struct sw_module *module, uint64_t address)
         words[i] = address + i;
     struct sw_stack_copy copy = {1 << 20, (const uint8_t *)words, sizeof words};
     struct sw_native_frame frames[4];
-    struct sw_unwinder unwinder = {only_module, module, &copy, 1, frames, 0, SW_COUNT(frames)};
+    struct sw_unwinder unwinder = {only_module, module, &copy,
+                                   1,           frames, .capacity = SW_COUNT(frames)};
     struct sw_registers registers = {
         .value = {[SW_REGISTER_SP] = copy.address, [SW_REGISTER_PC] = address},
         .known = SW_SP_AND_PC,

@@ -291,7 +291,7 @@ static void a_short_copy_or_little_room_is_reported(void **state)
     run_scene(stop_above_stale_frames, false);
     struct snapshot *snapshot = &scene.snapshots[0];
     struct sw_native_frame frames[2];
-    struct sw_unwinder unwinder = {find_module, NULL, snapshot->copies, 1, frames, 0, 2};
+    struct sw_unwinder unwinder = {find_module, NULL, snapshot->copies, 1, frames, .capacity = 2};
     assert_int_equal(sw_unwind(&unwinder, &snapshot->registers, false), SW_UNWIND_FULL);
     assert_int_equal(frames[0].cfa, frames[1].registers.value[SW_REGISTER_SP]);
     assert_true(sw_unwind_is_return_address(&unwinder, frames[1].address + 1));
