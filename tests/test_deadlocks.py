@@ -220,6 +220,8 @@ def healthy_waits(python):
         "own-signal": ("lock", "own_signal", None),
         "lender": ("thread", None, "borrower"),
         "borrower": ("lock", "lock", None),
+        "managed-lender": ("thread", None, "managed-borrower"),
+        "managed-borrower": ("lock", "lock", None),
         "notified": ("condition", "lent", None),
         "notifier": ("lock", "lent._Condition__lock" if old else "lent._lock", None),
         "after-block": ("lock", "unclaimed", None),
@@ -305,6 +307,21 @@ def test_a_lock_whose_owner_has_ended_is_abandoned(stackweave, python, library):
     assert dump.involved() == [("abandoned_lock", [name]) for name in sorted(waits)]
     assert "Abandoned lock: its owner no longer exists\n" in text
     assert "waits for RLock `pure_a`, held by a thread that no longer exists\n" in text
+
+
+@pytest.mark.pythons(names=["2.7", "3.12", "3.14t"])
+def test_unknown_holders_are_a_deadlock_once_every_thread_is_stuck(stackweave, python, library):
+    waits = {
+        "left": ("lock", "plain_b", None),
+        "right": ("lock", "plain_a", None),
+        "MainThread": ("thread", None, "right"),
+    }
+    with scene(python, "standstill", library) as process:
+        dump = settled(stackweave, process.pid, waits, findings=1)
+    assert dump.involved() == [("deadlock", sorted(waits))]
+    assert dump.findings[0]["title"] == "Deadlock: every thread is stuck behind one of 2 locks"
+    with scene(python, "standstill_twin", library) as process:
+        settled(stackweave, process.pid, waits, findings=0)
 
 
 def test_a_lock_that_was_held_across_fork_is_abandoned(stackweave, python, library):

@@ -236,6 +236,33 @@ static void report_abandoned(const struct graph *graph, const struct node *end)
     add_followers(graph, end);
 }
 
+/* Locks taken by acquire() have no known holders, but if every thread is stuck behind one, it does
+ * not matter who those are. */
+static void report_standstill(const struct graph *graph)
+{
+    size_t locks = 0;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        const struct sw_wait *wait = &node->end->thread->wait;
+        if (wait->has_timeout || wait->owner_is_gone || !wait->is_exclusive)
+            return;
+        locks += node->end == node;
+    }
+    if (locks < 2)
+        return;
+    SW_AUTO_FREE char *where = process_text(graph);
+    sw_findings_add(
+        graph->findings, "deadlock",
+        "Take these locks in the same order in every thread, and by `with`, which shows "
+        "who has them.",
+        "Deadlock%s: every thread is stuck behind one of %zu locks", where, locks);
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->end == node)
+            add_thread(graph, node->thread, "", false);
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->end == node)
+            add_followers(graph, node);
+}
+
 void sw_find_deadlocks(const struct sw_dump *dump, struct sw_findings *findings)
 {
     SW_VECTOR_EACH (process, &dump->processes) {
@@ -246,5 +273,6 @@ void sw_find_deadlocks(const struct sw_dump *dump, struct sw_findings *findings)
         for (const struct node *node = nodes; node < nodes + graph.count; node++)
             if (node->end == node)
                 (node->is_in_cycle ? report_cycle : report_abandoned)(&graph, node);
+        report_standstill(&graph);
     }
 }

@@ -297,6 +297,28 @@ def wait_on(condition):
         condition.wait()
 
 
+@contextlib.contextmanager
+def unlocked(lock):
+    lock.release()
+    yield
+    lock.acquire()
+
+
+def lend_by_manager():
+    lock, meet, taken = threading.Lock(), Meeting(1), Meeting(1)
+
+    def lend():
+        with lock, unlocked(lock):
+            meet()
+            taken.watch()
+            start("managed-borrower", take, lock).join()
+
+    start("managed-lender", lend)
+    meet.watch()
+    lock.acquire()
+    taken()
+
+
 def look_alikes():
     """Each would be a cycle, if a `with` block always meant that its lock is held."""
 
@@ -320,6 +342,8 @@ def look_alikes():
     meet.watch()
     lock.acquire()
     taken()
+
+    lend_by_manager()
 
     start("notified", wait_on, lent)
     while not getattr(lent, "_waiters", None) and not getattr(lent, "_Condition__waiters", None):
@@ -437,6 +461,28 @@ def shutdown():
     threading.Thread(name="worker", target=take, args=(reentrant_a,)).start()
     ready()
     sys.exit()
+
+
+def standstill(stuck=True):
+    """Locks that are taken without `with`. The twin has a thread that could still release one."""
+    meet = Meeting()
+
+    def cross_by_hand(first, second):
+        first.acquire()
+        meet()
+        second.acquire()
+        second.release()
+
+    if not stuck:
+        start("sleeper", rest)
+    start("left", cross_by_hand, plain_a, plain_b)
+    right = start("right", cross_by_hand, plain_b, plain_a)
+    ready()
+    right.join()
+
+
+def standstill_twin():
+    standstill(stuck=False)
 
 
 def busy():

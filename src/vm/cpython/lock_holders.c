@@ -14,29 +14,45 @@ static uint64_t lock_of_condition(struct sw_cpython_heap *heap, uint64_t object)
     return is_condition ? sw_library_attribute(heap, object, "_lock", "_Condition__lock") : 0;
 }
 
-/* The blocks in which a @contextmanager has yielded. */
-static void add_generator_blocks(struct sw_cpython *python, uint64_t manager,
+static bool releases_between(struct sw_cpython *python, const struct sw_vm_frame *frame,
+                             int64_t after, int64_t before)
+{
+    static const char name[] = "release";
+    uint64_t hash = sw_hash_bytes(name, sizeof name - 1);
+    struct sw_code *code = sw_codes_get(&python->codes, frame->code);
+    if (!code)
+        return false;
+    const struct sw_call_sites *sites = sw_codes_call_sites(&python->codes, code);
+    SW_VECTOR_EACH (site, &sites->all)
+        if (site->name == hash && site->offset > after && site->offset < before)
+            return true;
+    return false;
+}
+
+/* The blocks in which a @contextmanager has yielded. Returns whether it has released anything. */
+static bool add_generator_blocks(struct sw_cpython *python, uint64_t manager,
                                  sw_with_blocks *blocks)
 {
     struct sw_cpython_heap *heap = &python->heap;
     if (!strstr(sw_cpython_type_name(heap, manager).text, "GeneratorContextManager"))
-        return;
+        return false;
     uint64_t object = sw_library_attribute(heap, manager, "gen", NULL);
     if (!sw_cpython_is_a(heap, object, "generator"))
-        return;
+        return false;
     struct sw_cpython_generator generator = sw_cpython_generator_read(heap, object);
     struct sw_cpython_frame frame;
     if (generator.state != SW_GENERATOR_SUSPENDED ||
         !sw_cpython_read_frame(&python->runtime.layout, &heap->memory->reader, generator.frame,
                                &frame))
-        return;
+        return false;
     struct sw_code *code = sw_codes_get(&python->codes, frame.code);
     if (!code && !(code = sw_codes_load(&python->codes, frame.code)))
-        return;
+        return false;
     if (frame.copy_id)
         frame.offset = sw_codes_offset_in_copy(&python->codes, code, frame.copy_id, frame.offset);
     struct sw_vm_frame suspended = {frame.code, frame.offset, .address = generator.frame};
     sw_with_blocks_read(heap, &suspended, blocks);
+    return releases_between(python, &suspended, 0, suspended.offset);
 }
 
 static void claim(struct sw_lock_holders *holders, uint64_t lock, struct sw_lock_holder holder)
@@ -52,7 +68,8 @@ static void claim(struct sw_lock_holders *holders, uint64_t lock, struct sw_lock
     }
 }
 
-static void claim_block(struct sw_lock_holders *holders, struct sw_cpython *python,
+/* Returns whether older blocks may have lent their locks. */
+static bool claim_block(struct sw_lock_holders *holders, struct sw_cpython *python,
                         struct sw_with_block block, const struct sw_map *lent,
                         struct sw_lock_holder holder)
 {
@@ -64,9 +81,10 @@ static void claim_block(struct sw_lock_holders *holders, struct sw_cpython *pyth
         lock = lock ? lock : manager;
         if (!sw_map_get(lent, lock))
             claim(holders, lock, holder);
-        add_generator_blocks(python, manager, &inner);
+        holder.may_be_lent |= add_generator_blocks(python, manager, &inner);
     }
     SW_VECTOR_FREE(&inner);
+    return holder.may_be_lent;
 }
 
 void sw_lock_holders_add(struct sw_lock_holders *holders, struct sw_cpython *python,
@@ -75,6 +93,7 @@ void sw_lock_holders_add(struct sw_lock_holders *holders, struct sw_cpython *pyt
     struct sw_cpython_heap *heap = &python->heap;
     struct sw_map lent = {0}; /* locks that Condition.wait has released for the older frames */
     sw_with_blocks blocks = {0};
+    bool may_be_lent = false;
     for (size_t i = 0; i < thread->stack->count; i++) {
         const struct sw_vm_frame *frame = &thread->stack->frames[i];
         if (!thread->places[i].function)
@@ -82,8 +101,9 @@ void sw_lock_holders_add(struct sw_lock_holders *holders, struct sw_cpython *pyt
         blocks.count = 0;
         sw_with_blocks_read(heap, frame, &blocks);
         SW_VECTOR_EACH (block, &blocks)
-            claim_block(holders, python, *block, &lent,
-                        (struct sw_lock_holder){thread, i, block->offset});
+            may_be_lent =
+                claim_block(holders, python, *block, &lent,
+                            (struct sw_lock_holder){thread, i, block->offset, may_be_lent});
         if (sw_place_is_in(thread->places[i], "/threading.py", "wait"))
             sw_map_put(&lent, lock_of_condition(heap, sw_frame_variable(heap, frame, "self")), 1);
     }
@@ -104,21 +124,6 @@ void sw_lock_holders_free(struct sw_lock_holders *holders)
     sw_map_free(&holders->by_lock);
 }
 
-static bool releases_between(struct sw_cpython *python, const struct sw_vm_frame *frame,
-                             int64_t after, int64_t before)
-{
-    static const char name[] = "release";
-    uint64_t hash = sw_hash_bytes(name, sizeof name - 1);
-    struct sw_code *code = sw_codes_get(&python->codes, frame->code);
-    if (!code)
-        return false;
-    const struct sw_call_sites *sites = sw_codes_call_sites(&python->codes, code);
-    SW_VECTOR_EACH (site, &sites->all)
-        if (site->name == hash && site->offset > after && site->offset < before)
-            return true;
-    return false;
-}
-
 bool sw_lock_holder_is_sure(struct sw_cpython *python, const struct sw_lock_holder *holder)
 {
     const struct sw_vm_frame *frames = holder->thread->stack->frames;
@@ -126,7 +131,7 @@ bool sw_lock_holder_is_sure(struct sw_cpython *python, const struct sw_lock_hold
         if (releases_between(python, &frames[i], i == holder->frame ? holder->offset : 0,
                              frames[i].offset))
             return false;
-    return true;
+    return !holder->may_be_lent;
 }
 
 bool sw_frame_will_release(struct sw_cpython *python, const struct sw_vm_frame *frame)
