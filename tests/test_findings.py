@@ -56,6 +56,13 @@ def test_a_hot_line_names_each_large_callee_and_is_not_blamed_for_the_collector(
     assert "inside the call" in finding["advice"]
 
 
+def test_a_wait_is_named_by_its_caller_and_not_by_the_steps_inside_libc(reporter):
+    steps = ("__new_sem_wait_slow64.constprop.0", "__futex_abstimed_wait_common")
+    frames = [own("f", 1), native("take", "x.so"), *(native(name, "libc.so.6") for name in steps)]
+    recording = Recording().add(1000, *frames, state=BLOCKED)
+    assert "  job.py:1 f → take  100%\n" in reporter.text(recording)
+
+
 def test_no_line_is_hot_in_even_work_a_short_run_or_sleep(reporter):
     assert not reporter.findings(spread(Recording().add(390, own("f", 1)), 610))
     assert not reporter.findings(Recording().add(150, own("f", 1)))

@@ -62,6 +62,15 @@ def test_text_has_source_times_and_the_c_under_a_line(reporter):
     assert "sqlite3" not in reporter.text(recording, "lines", "--no-native")
 
 
+def test_a_short_recording_folds_lines_of_a_few_samples(reporter):
+    recording = Recording().add(93, own("often", 2)).add(5, own("five", 3)).add(2, own("twice", 4))
+    text = reporter.text(recording, "lines")
+    assert "\nfive (" in text
+    assert "\ntwice (" not in text
+    assert "1 more under 5% each" in text
+    assert "\ntwice (" in reporter.text(recording, "lines", "--min-percent", "1")
+
+
 def test_json_counts_a_line_once_a_sample(reporter):
     recording = Recording().add(3, own("f", 2), own("f", 2), own("<genexpr>", 2, 2))
     recording.add(4, own("f", 2), own("f", 3), native("inflate", "libz.so")).source(3, "  g()")

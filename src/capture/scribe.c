@@ -4,6 +4,7 @@
 #include "capture/probe.h"
 #include "os/clock.h"
 #include "os/processor.h"
+#include "profile/handover.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -59,6 +60,8 @@ static void add_span(struct sw_scribe *scribe, const struct sw_event *event,
         span.stack = sw_namer_extend(&scribe->namer, span.stack, &trail->places.items[i]);
         SW_VECTOR_PUSH(&trail->stacks, span.stack);
     }
+    if (span.state == SW_STATE_NO_GIL && sw_stack_hands_over(&scribe->profile, span.stack))
+        span.state = SW_STATE_GIL_WAIT;
     SW_VECTOR_PUSH(&scribe->profile.spans, span);
 }
 

@@ -117,6 +117,18 @@ static bool is_another_tools(const struct sw_profile *profile)
     return !profile->counters.ticks && !profile->source_lines.count;
 }
 
+/* In a short recording, half a percent is one sample, and every line of every import has one. */
+static double least_percent_of_lines(const struct sw_report *report)
+{
+    enum {
+        LEAST_SAMPLES = 5,
+        MOST_PERCENT = 5,
+    };
+    uint64_t samples = sw_profile_samples(report->profile, report->filter.mode);
+    uint64_t percent = 100 * LEAST_SAMPLES / SW_MAX(samples, 1);
+    return SW_MAX(report->least_percent, (double)SW_MIN(percent, MOST_PERCENT));
+}
+
 static void write_report(const struct view *view, const struct sw_choice *choice,
                          struct sw_report report, struct sw_profile *profile,
                          struct sw_output *output)
@@ -124,6 +136,8 @@ static void write_report(const struct view *view, const struct sw_choice *choice
     bool as_json = choice->arguments->values[SW_OPTION_JSON];
     report.profile = profile;
     report.filter = choice->filter;
+    if (view->text == sw_report_lines && !choice->arguments->values[SW_OPTION_MIN_PERCENT])
+        report.least_percent = least_percent_of_lines(&report);
     if (view->shows_source && is_another_tools(profile) && sw_profile_knows_lines(profile))
         sw_source_lines_from_disk(profile);
     if (as_json) {

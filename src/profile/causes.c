@@ -66,9 +66,7 @@ static uint32_t function_label(struct builder *builder, const struct sw_frame *f
     return sw_map_get(&builder->functions, key);
 }
 
-/* Whether `name` is `function`, its Argument Clinic body, or a piece that the compiler split off.
- */
-static bool is_part_of(const char *name, const char *function)
+bool sw_name_is_part_of(const char *name, const char *function)
 {
     size_t length = strlen(function);
     return strncmp(name, function, length) == 0 &&
@@ -80,8 +78,9 @@ bool sw_frame_is_collector(const struct sw_profile *profile, const struct sw_fra
     if (frame->kind != SW_FRAME_NATIVE)
         return frame->flags & SW_FRAME_COLLECTOR;
     const char *name = sw_strings_get(&profile->strings, frame->name);
-    return is_part_of(name, "gc_collect_main") || is_part_of(name, "_PyGC_Collect") ||
-           (is_part_of(name, "collect") &&
+    return sw_name_is_part_of(name, "gc_collect_main") ||
+           sw_name_is_part_of(name, "_PyGC_Collect") ||
+           (sw_name_is_part_of(name, "collect") &&
             strstr(sw_strings_get(&profile->strings, frame->library), "python"));
 }
 
@@ -154,14 +153,27 @@ static bool takes_the_blame(const struct builder *builder, const struct place *p
            (!is_importer(builder, frame) && !(place->is_own && (frame->flags & SW_FRAME_LIBRARY)));
 }
 
+/* The steps between glibc's own functions, such as sem_wait, and the kernel. */
+static bool is_plumbing(const char *name)
+{
+    static const char *const starts[] = {
+        "__futex_",   "do_futex_wait",    "__new_sem_wait_slow",
+        "__lll_lock", "__syscall_cancel", "__internal_syscall_cancel"};
+    for (size_t i = 0; i < SW_COUNT(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
 static bool adds_nothing(const struct builder *builder, const struct place *place,
                          const struct sw_frame *frame)
 {
     if (place->activity != CALLING || (frame->flags & SW_FRAME_INLINED))
         return true;
     const struct sw_label *caller = &builder->tree.labels.items[place->function];
+    const char *name = text(builder, frame->name);
     return frame->kind == SW_FRAME_NATIVE && caller->origin == SW_ORIGIN_NATIVE &&
-           is_part_of(text(builder, frame->name), caller->brief);
+           (sw_name_is_part_of(name, caller->brief) || is_plumbing(name));
 }
 
 static struct place extend(struct builder *builder, struct place place,

@@ -37,3 +37,6 @@ bool sw_frame_is_collector(const struct sw_profile *profile, const struct sw_fra
 
 /* For each stack, by its number, whether the collector is on it. The caller frees them. */
 bool *sw_stacks_collecting(const struct sw_profile *profile);
+
+/* Whether `name` is `function`, its Argument Clinic body, or a piece that a compiler split off. */
+bool sw_name_is_part_of(const char *name, const char *function);

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import sys
 import threading
 import time
@@ -39,7 +40,7 @@ def nap():
 
 
 def compress():
-    data = b"".join(str(number).encode() for number in range(200000))
+    data = os.urandom(1 << 20)  # to compute it would take the GIL, and could be recorded
     while True:
         zlib.compress(data, 9)  # without the GIL
 
