@@ -151,7 +151,7 @@ def test_variables_go_with_their_frames(stackweave, python, layers_library):
     assert "        Arguments:\n            depth: 40\n" in text
 
 
-@pytest.mark.pythons(names=["3.12"])
+@pytest.mark.pythons(names=["3.11", "3.12"])
 def test_the_json_agrees_with_py_spy(stackweave, python, layers_library):
     peer = os.path.join(os.path.dirname(sys.executable), "py-spy")
     if not os.path.exists(peer):
@@ -159,11 +159,15 @@ def test_the_json_agrees_with_py_spy(stackweave, python, layers_library):
 
     def common(threads):
         keys = ("pid", "thread_id", "os_thread_id", "thread_name", "active", "owns_gil")
-        parts = ("name", "filename", "short_filename", "module", "line", "locals")
         return sorted(
-            ([t[key] for key in keys], [[f[part] for part in parts] for f in t["frames"]])
+            ([t[key] for key in (*keys, "process_info")], [*map(facts, t["frames"])])
             for t in threads
         )
+
+    def facts(frame):
+        """py-spy sets one or the other of its two flags, by the version."""
+        parts = ("name", "filename", "short_filename", "module", "line", "locals")
+        return [*(frame[part] for part in parts), frame["is_entry"] or frame["is_shim_entry"]]
 
     with scene(python, "asleep", layers_library) as target:
         ours = dump_until(
@@ -174,6 +178,35 @@ def test_the_json_agrees_with_py_spy(stackweave, python, layers_library):
         command = [peer, "dump", "--json", "--nonblocking", "-p", str(target.pid)]
         theirs = json.loads(subprocess.check_output(command))
     assert common(ours) == common(theirs)
+    assert set(theirs[0]) <= set(ours[0])
+    assert set(theirs[0]["frames"][0]) <= set(ours[0]["frames"][0])
+
+
+@newest
+def test_a_timed_wait_keeps_its_name_after_a_stop(stackweave, python):
+    code = (
+        "import ctypes, select, threading\n"
+        "poller, lock = select.poll(), threading.Lock()\n"
+        "poller.register(1, 0); lock.acquire()\n"
+        "threading.Thread(target=poller.poll, args=[300_000]).start()\n"
+        "threading.Thread(target=ctypes.CDLL(None).sleep, args=[300]).start()\n"
+        "print('ready {}', flush=True); lock.acquire(timeout=300)"
+    )
+
+    def calls(threads):
+        return [thread["system_call"] for thread in threads]
+
+    def await_threads(until):
+        return dump_until(stackweave, "-p", target.pid, until=until)
+
+    expected = ["futex", "poll", "clock_nanosleep"]
+    with running([python.path, "-c", code]) as target:
+        await_threads(lambda threads: calls(threads) == expected and threads[0]["wait"])
+        target.send_signal(signal.SIGSTOP)
+        await_threads(lambda threads: all(thread["stopped"] for thread in threads))
+        target.send_signal(signal.SIGCONT)
+        threads = await_threads(lambda threads: all(calls(threads)))
+    assert calls(threads) == expected
 
 
 @newest
@@ -233,7 +266,8 @@ def test_a_broken_chain_of_frames_gives_its_inner_end(stackweave, python):
     ("arguments", "message"),
     [
         ([], "say what to dump"),
-        (["123"], "-p 123"),
+        (["123"], "`-p 123`"),
+        (["core.123"], "`--core core.123`"),
         (["-p", "python"], "needs a process id"),
         (["-p", "0"], "needs a process id"),
         (["-p", "1", "-c", "core"], "--pid cannot be used with --core"),

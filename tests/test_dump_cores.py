@@ -1,6 +1,7 @@
 """`dump --core` finds a core's files, marks its crash, and says what is wrong with one."""
 
 import gzip
+import json
 import os
 import random
 import re
@@ -173,6 +174,23 @@ def test_a_cut_off_core_gives_what_it_has(stackweave, python, layers_library, tm
         done = subprocess.run([stackweave, "dump", "-lc", core], capture_output=True, check=False)
         assert done.returncode in (0, 1)
         assert b"is cut off" in done.stderr
+
+
+@pytest.mark.pythons(names=["2.7"])
+def test_a_cut_off_core_does_not_guess_who_had_the_gil(stackweave, python, tmp_path):
+    """This interpreter is a library, so its data comes late in the file."""
+    code = "import os\ndef spin():\n while 1: pass\nos.write(1, b'ready {}\\n'); spin()"
+    with running(small([python.path, "-c", code]), cwd=tmp_path) as target:
+        dump_until(
+            stackweave, "-p", target.pid, until=lambda found: "spin" in frame_names(found[0])
+        )
+        core = kernel_core(target, tmp_path)
+    states = set()
+    for offset, _, _ in sorted(segments(core))[::-8]:
+        os.truncate(core, offset)
+        done = subprocess.run([stackweave, "dump", "-jc", core], capture_output=True, check=False)
+        states |= {(t["state"], t["owns_gil"]) for t in json.loads(done.stdout or "[]")}
+    assert states - {("gil", True)} == {("unknown", False)}
 
 
 @newest

@@ -1,6 +1,7 @@
 #include "binary/core_file.h"
 
 #include "base/sort.h"
+#include "base/text.h"
 #include "binary/architecture.h"
 #include "binary/elf_file.h"
 
@@ -289,10 +290,10 @@ static bool read_core(struct reading *reading)
     const char *lacking = core->threads.count ? "files" : "threads";
     if ((!core->threads.count || !reading->mapped.count) && core->size < core->whole_size)
         return sw_fail(reading->error,
-                       "%s is cut off at %llu of %llu bytes, before its list of %s, so nothing "
+                       "%s is cut off at %s of %s bytes, before its list of %s, so nothing "
                        "can be shown",
-                       reading->path, (unsigned long long)core->size,
-                       (unsigned long long)core->whole_size, lacking);
+                       reading->path, sw_text_number(core->size).text,
+                       sw_text_number(core->whole_size).text, lacking);
     if (!core->threads.count || !reading->mapped.count)
         return sw_fail(reading->error, "%s is damaged: it has no list of %s", reading->path,
                        lacking);

@@ -3,23 +3,20 @@
 #include "base/text.h"
 #include "binary/core_binaries.h"
 #include "capture/portrait.h"
+#include "capture/pthreads.h"
 
 #include <string.h>
 
 enum {
-    GLIBC_TID_OFFSET = 720,
     LOST_NAMED = 3,
 };
 
 /* gdb gives the ids that it sees, which in a container are not the program's own. */
 static void find_inner_id(struct sw_intake *intake, struct sw_thread *thread, uint64_t pthread)
 {
-    pid_t inner;
     sw_intake_copy(intake, thread, false);
-    if (intake->copied == SW_VM_FOREIGN &&
-        sw_read(&thread->process->space.memory.reader, pthread + GLIBC_TID_OFFSET, &inner,
-                sizeof inner) &&
-        inner > 0)
+    pid_t inner = sw_pthread_tid(&thread->process->space.memory.reader, pthread);
+    if (intake->copied == SW_VM_FOREIGN && inner > 0)
         thread->vm.tid = inner;
 }
 
@@ -39,6 +36,9 @@ static void add_thread(struct sw_subject *subject, const struct sw_core *core,
     /* Not by its sp, which is on another stack if a handler has caught the crash. */
     thread->stack_top = thread->vm.is_main ? core->random : saved->registers.fs_base;
     sw_subject_salvage(subject, pose, &stop.registers, sw_subject_wait_of(subject, &stop));
+    /* The VM's record of the thread may be in the part that is lost. */
+    if (core->size < core->whole_size && !pose->id && !pose->is_asleep)
+        pose->state = SW_STATE_UNKNOWN;
 }
 
 static struct sw_dump_signal describe_signal(const struct sw_core *core)

@@ -3,6 +3,7 @@
 #include "capture/task_dump.h"
 #include "capture/waits.h"
 #include "os/system_calls.h"
+#include "profile/handover.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -79,8 +80,31 @@ static void add_frames(struct portrait *portrait, const struct sw_pose *pose,
     uint32_t stack = 0;
     SW_VECTOR_EACH (place, &pose->places)
         stack = sw_namer_extend(&portrait->subject->studio->namer, stack, place);
+    if (shown->state == SW_STATE_NO_GIL && sw_stack_hands_over(names, stack))
+        shown->state = SW_STATE_GIL_WAIT;
     for (; stack; stack = names->stacks.items[stack - 1].caller)
         SW_VECTOR_PUSH(&shown->frames, {.frame = names->stacks.items[stack - 1].frame});
+}
+
+/* For each of a thread's frames in turn: the VM's frame that it stands for, or NULL. */
+static const struct sw_vm_frame *match(const struct sw_still *still,
+                                       const struct sw_still_thread *thread,
+                                       const struct sw_dump_frame *shown, size_t *next)
+{
+    if (still->dump->names.frames.items[shown->frame].kind != SW_FRAME_PYTHON)
+        return NULL;
+    while (*next < thread->stack.count && !thread->places[*next].function)
+        ++*next;
+    return *next < thread->stack.count ? &thread->stack.frames[(*next)++] : NULL;
+}
+
+static void mark_entries(const struct sw_still *still, const struct sw_still_thread *thread)
+{
+    size_t next = 0;
+    SW_VECTOR_EACH (shown, &thread->shown->frames) {
+        const struct sw_vm_frame *frame = match(still, thread, shown, &next);
+        shown->is_entry = !frame || frame->anchor_kind != SW_ANCHOR_NONE;
+    }
 }
 
 static void add_variables(struct sw_still *still, const struct sw_still_thread *thread,
@@ -88,13 +112,9 @@ static void add_variables(struct sw_still *still, const struct sw_still_thread *
 {
     size_t next = 0;
     SW_VECTOR_EACH (shown, &thread->shown->frames) {
-        if (still->dump->names.frames.items[shown->frame].kind != SW_FRAME_PYTHON)
-            continue;
-        while (next < thread->stack.count && !thread->places[next].function)
-            next++;
-        if (next < thread->stack.count)
-            still->vm->kind->values->variables(viewer, &thread->stack.frames[next++],
-                                               &shown->variables);
+        const struct sw_vm_frame *frame = match(still, thread, shown, &next);
+        if (frame)
+            still->vm->kind->values->variables(viewer, frame, &shown->variables);
     }
 }
 
@@ -130,12 +150,13 @@ static void add_thread(struct portrait *portrait, const struct sw_pose *pose,
     };
     /* Outside a system call, it has only been stopped as it ran, unless it waits for a page. */
     bool is_asleep = pose->is_asleep && (shown->system_call || pose->is_uninterruptible);
-    if (!is_asleep)
+    if (!is_asleep && pose->state != SW_STATE_UNKNOWN)
         shown->state = pose->stack.holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
     add_frames(portrait, pose, shown);
     still->threads[still->thread_count++] = (struct sw_still_thread){
         shown->tid, thread->vm, pose->stack, pose->vm_places, is_asleep ? &pose->call : NULL,
         shown};
+    mark_entries(still, &still->threads[still->thread_count - 1]);
 }
 
 static void add_values(struct sw_still *still, unsigned detail)

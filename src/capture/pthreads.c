@@ -39,20 +39,17 @@ struct rwlock {
 bool sw_futex_sleep_of(struct sw_reader *reader, const struct sw_system_call *call,
                        struct sw_futex_sleep *sleep)
 {
-    /* A sleep with a deadline goes on under another number after a stop, with the same registers.
-     */
-    bool is_resumed = call->number == SYS_restart_syscall;
     uint32_t operation = (uint32_t)call->arguments[1] & (uint32_t)FUTEX_CMD_MASK;
     bool compares = operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
     uint32_t now;
-    if ((call->number != SYS_futex && !is_resumed) ||
+    if (call->number != SYS_futex ||
         !(compares || operation == FUTEX_LOCK_PI || operation == LOCK_PI2) ||
         !sw_read(reader, call->arguments[0], &now, sizeof now))
         return false;
     *sleep = (struct sw_futex_sleep){
         .address = call->arguments[0],
         .value = compares ? (uint32_t)call->arguments[2] : now,
-        .has_deadline = is_resumed || call->arguments[3],
+        .has_deadline = call->arguments[3],
         .is_private = call->arguments[1] & FUTEX_PRIVATE_FLAG,
     };
     sleep->is_over = now != sleep->value;

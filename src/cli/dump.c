@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static bool read_options(const struct sw_arguments *arguments, struct sw_dump_options *options,
@@ -16,9 +17,11 @@ static bool read_options(const struct sw_arguments *arguments, struct sw_dump_op
         {SW_OPTION_CORE, SW_OPTION_CHILDREN},
     };
     const char *const *values = arguments->values;
-    if (arguments->operand_count)
-        return sw_fail(error, "dump takes no operand; use `-p %s` for a process, or `--core %s`",
-                       arguments->operands[0], arguments->operands[0]);
+    if (arguments->operand_count) {
+        const char *operand = arguments->operands[0];
+        return sw_fail(error, "dump takes no operand; did you mean `%s %s`?",
+                       operand[strspn(operand, "0123456789")] ? "--core" : "-p", operand);
+    }
     if (!values[SW_OPTION_PID] && !values[SW_OPTION_CORE])
         return sw_fail(error, "say what to dump: `-p PID`, or `--core FILE`");
     for (size_t i = 0; i < SW_COUNT(conflicts); i++)

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -89,6 +90,27 @@ bool sw_system_call_can_be_cut_short(pid_t pid, const struct sw_system_call *cal
     if (transfer->reads && !(flags & MSG_WAITALL) && !S_ISCHR(file.st_mode))
         return false;
     return blocks(pid, fd);
+}
+
+void sw_system_call_identify(struct sw_system_call *call)
+{
+    enum {
+        FIRST_ADDRESS = 4096,
+        MOST_DESCRIPTORS = 1 << 20,
+    };
+    if (call->number != SYS_restart_syscall)
+        return;
+    /* Only futex, poll and the two sleeps are resumed in this way. */
+    const uint64_t *arguments = call->arguments;
+    uint32_t operation = (uint32_t)arguments[1];
+    bool waits_for_bits = (operation & (uint32_t)FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET &&
+                          (uint32_t)arguments[5] == FUTEX_BITSET_MATCH_ANY;
+    if (arguments[0] < FIRST_ADDRESS)
+        call->number = arguments[2] > INT_MAX ? SYS_clock_nanosleep : call->number;
+    else if ((waits_for_bits || operation == FUTEX_WAIT_PRIVATE) && arguments[3] >= FIRST_ADDRESS)
+        call->number = SYS_futex;
+    else if (arguments[1] && arguments[1] <= MOST_DESCRIPTORS)
+        call->number = SYS_poll;
 }
 
 uint64_t sw_system_call_futex(const struct sw_system_call *call)

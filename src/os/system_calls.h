@@ -16,5 +16,9 @@ bool sw_system_call_can_be_cut_short(pid_t pid, const struct sw_system_call *cal
 /* Its name, if it is one that a thread can sleep in; or NULL. */
 const char *sw_system_call_name(long number);
 
+/* A wait with a timeout goes on as restart_syscall after a stop, with the same arguments. Gives it
+ * its first number back, if they tell which that was. */
+void sw_system_call_identify(struct sw_system_call *call);
+
 /* The address that a futex call waits on, or 0 for any other call. */
 uint64_t sw_system_call_futex(const struct sw_system_call *call);

@@ -89,6 +89,7 @@ void sw_stop_decode(struct sw_stop *stop)
         SW_ALL_REGISTERS};
     stop->call = (struct sw_system_call){
         (long)raw->orig_rax, {raw->rdi, raw->rsi, raw->rdx, raw->r10, raw->r8, raw->r9}};
+    sw_system_call_identify(&stop->call);
     long error = (long)-raw->rax;
     stop->was_asleep = stop->call.number >= 0 &&
                        (error == EINTR || (error >= RESTART_FIRST && error <= RESTART_LAST));

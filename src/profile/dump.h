@@ -11,6 +11,7 @@
 
 struct sw_dump_frame {
     uint32_t frame; /* in `names` */
+    bool is_entry;  /* C called it, or it is C */
     sw_vm_variables variables;
 };
 

@@ -72,6 +72,8 @@ static void write_frame(const struct sw_dump_view *view, const struct sw_dump_fr
     write_text(output, ", \"short_filename\": ", sw_strings_get(strings, short_file));
     sw_output_format(output, ", \"line\": %d, \"kind\": \"%s\"", SW_MAX(frame->line, 0),
                      kind_names[frame->kind]);
+    sw_output_format(output, ", \"is_entry\": %s, \"is_shim_entry\": %s", truth(shown->is_entry),
+                     truth(shown->is_entry));
     write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
     sw_output_text(output, ", \"locals\": ");
     if (view->variables && frame->kind == SW_FRAME_PYTHON)
@@ -128,10 +130,11 @@ static void write_signal(const struct sw_dump_signal *signal, struct sw_output *
 static void write_state(const struct sw_dump *dump, const struct sw_dump_thread *thread,
                         struct sw_output *output)
 {
-    bool runs = thread->state == SW_STATE_GIL || thread->state == SW_STATE_NO_GIL;
+    bool runs = sw_mode_counts(SW_MODE_CPU, thread->state);
+    bool owns_gil = thread->state == SW_STATE_GIL || thread->state == SW_STATE_BLOCKED_WITH_GIL;
     sw_output_format(output, ",\n   \"active\": %s, \"owns_gil\": %s, \"state\": \"%s\"",
-                     truth(runs && !thread->is_stopped),
-                     truth(sw_mode_counts(SW_MODE_GIL, thread->state)), state_names[thread->state]);
+                     truth(runs && !thread->is_stopped), truth(owns_gil),
+                     state_names[thread->state]);
     write_text(output, ", \"system_call\": ", thread->system_call);
     sw_output_format(output, ", \"uninterruptible\": %s, \"moved\": %s",
                      truth(thread->is_uninterruptible), truth(thread->has_moved));
@@ -147,7 +150,8 @@ static void write_thread(const struct sw_dump_view *view, const struct sw_dump_p
                      process->pid, thread->id, thread->tid);
     write_text(output, ", \"thread_name\": ", or_null(thread->name));
     write_state(view->dump, thread, output);
-    sw_output_format(output, ",\n   \"parent_pid\": %d", process->parent_pid);
+    sw_output_format(output, ",\n   \"process_info\": null, \"parent_pid\": %d",
+                     process->parent_pid);
     write_text(output, ", \"command\": ", process->command);
     write_text(output, ", \"runtime\": ", or_null(process->runtime));
     sw_output_text(output, ",\n   \"wait\": ");
