@@ -258,7 +258,7 @@ static void look_for(struct sw_memory_watch *watch, struct sw_thread *thread)
 }
 
 /* A running thread of which nothing could be learnt is waited for. */
-static void follow_up(struct sw_memory_watch *watch, struct sw_thread *thread)
+static void follow_up(struct sw_memory_watch *watch, struct sw_thread *thread, bool has_fallen)
 {
     struct account *account = account_of(watch, thread);
     if (account->owed.count && !account->is_fresh)
@@ -266,7 +266,8 @@ static void follow_up(struct sw_memory_watch *watch, struct sw_thread *thread)
     if (account->is_fresh || thread->asleep || account->owed.count >= OWED_LIMIT)
         settle(watch, account);
     account->is_fresh = false;
-    forget_sightings(account, !thread->asleep);
+    /* A sample from a fall is likely of the code that freed, which has no part in the next rise. */
+    forget_sightings(account, !thread->asleep && !has_fallen);
 }
 
 static void close_account(struct sw_memory_watch *watch, struct account *account)
@@ -338,9 +339,10 @@ void sw_memory_watch_tick(struct sw_memory_watch *watch)
         }
     }
     SW_VECTOR_EACH (gauge, &watch->due) {
+        uint64_t before = (*gauge)->resident_bytes;
         read_gauge(watch, *gauge);
         SW_VECTOR_EACH (thread, &(*gauge)->runners)
-            follow_up(watch, *thread);
+            follow_up(watch, *thread, (*gauge)->resident_bytes < before);
         (*gauge)->runners.count = 0;
     }
     watch->due.count = 0;

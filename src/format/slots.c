@@ -105,6 +105,10 @@ void sw_raw_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_reading *read
         resolved[known] = resolve(context, sw_raw_stacks_get(stacks, known));
     sw_profile_shorten_files(reading->profile);
 
+    SW_VECTOR_KEEP(rise, &reading->profile->rises, rise->stack < known);
+    SW_VECTOR_EACH (rise, &reading->profile->rises)
+        rise->stack = resolved[rise->stack];
+
     /* Different slots may mean the same, so the spans are added anew, over themselves. */
     sw_spans *spans = &reading->profile->spans;
     size_t count = spans->count;
