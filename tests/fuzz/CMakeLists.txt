@@ -3,7 +3,7 @@
 set(subject_sources ${sources} ${cli_sources})
 list(FILTER subject_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 set(traced_sources ${subject_sources})
-list(FILTER traced_sources INCLUDE REGEX "/src/(format|profile)/")
+list(FILTER traced_sources INCLUDE REGEX "/src/(format/|profile/|binary/(macho|elf_file|.*functions))")
 
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_compile_options(-O1 -gline-tables-only ${sanitizers})
@@ -24,3 +24,8 @@ foreach(reader weave vmprof gperftools pprof folded speedscope)
   set_target_properties(fuzz_${reader} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(fuzzers fuzz_${reader})
 endforeach()
+
+add_executable(fuzz_symbols fuzz_symbols.c)
+target_link_libraries(fuzz_symbols subject)
+set_target_properties(fuzz_symbols PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(fuzzers fuzz_symbols)

@@ -36,6 +36,8 @@ static const struct call {
     {&sw_report_command, {"tree", "--idle", "--internals", "--threads"}},
     {&sw_report_command, {"lines"}},
     {&sw_report_command, {"threads"}},
+    {&sw_report_command, {"memory"}},
+    {&sw_report_command, {"memory", "--json", "--to", "0.01"}},
     {&sw_report_command, {"flat", "--json", "--no-native", "--from", "0.001"}},
     {&sw_report_command, {"--async"}},
     {&sw_convert_command, {"-o", "-", "-f", "weave"}},

@@ -5,11 +5,12 @@ import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 import zlib
 from pathlib import Path
 
+from support import binaries, weave
 from support import slot_files as slots
-from support import weave
 
 TESTS = Path(__file__).resolve().parents[1]
 SIDE_SEPARATOR = b"\n--- side file ---\n"
@@ -29,6 +30,7 @@ def uncompressed(recording):
 
 def converted(stackweave, folder):
     source = weave.job().save(folder / "job.weave")
+    weave.Recording().grow([9, 12, 10, 14], [weave.own("load", 8)]).save(folder / "memory.weave")
     for name in ("vmprof", "gperftools", "pprof", "raw", "speedscope"):
         output = folder / f"job-{name}"
         subprocess.run([stackweave, "convert", source, "-f", name, "-o", output], check=True)
@@ -60,6 +62,15 @@ def files_with_maps(library):
     yield oldest.end(memory_map=memory_map)
 
 
+def files_with_symbols():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        objects = [binaries.compiled(folder, f"{each}-apple-macos11") for each in ("i386", "arm64")]
+        libraries = [binaries.elf(folder, machine) for machine in ("x86_64", "i386", "powerpc")]
+        for path in (*objects, *libraries, binaries.universal(folder, objects[:1])):
+            yield path.read_bytes()
+
+
 def variants(data):
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     data = uncompressed(data) if data.startswith(weave.HEADER) else data
@@ -81,7 +92,8 @@ def main():
     library = folder.parent / "libseed.so"
     source = TESTS / "programs/layers.c"
     subprocess.run(["cc", "-O2", "-g", "-shared", "-fPIC", "-o", library, source], check=True)
-    for number, seed in enumerate([*seeds, *vmprof_files(), *files_with_maps(library)]):
+    seeds += [*vmprof_files(), *files_with_maps(library), *files_with_symbols()]
+    for number, seed in enumerate(seeds):
         (folder / f"seed-{number}").write_bytes(seed)
 
 

@@ -1,6 +1,7 @@
 """Writes .weave files from docs/weave-format.md alone, for profiles whose numbers are known."""
 
 import functools
+import itertools
 import struct
 import zlib
 
@@ -104,6 +105,18 @@ class Recording:
             self.put(3, 1 if depth else self.stack_count, self.frame(frame))
         stack = self.stack_count if frames else 0
         self.put(7, thread, state, count, stack, zigzag(step_ns), count * 10**6)
+        return self
+
+    def grow(self, sizes_mib, *stacks, at_ms=0, process=0, thread=0):
+        """A reading and a sample each millisecond. Rises go to the stacks in turn."""
+        turns = itertools.cycle(stacks)
+        for index, size in enumerate(sizes_mib):
+            before, time_ms = sizes_mib[max(index - 1, 0)], at_ms + index
+            self.add(1, *(next(turns) if size > before else []), thread=thread, at_ms=time_ms)
+            self.put(12, process, time_ms * 10**6, size << 20)
+            if size > before:
+                rise = (size - before) << 20
+                self.put(13, thread, self.stack_count, time_ms * 10**6, rise, before << 20)
         return self
 
     def source(self, line, text, file="job.py"):
