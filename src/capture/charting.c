@@ -8,6 +8,8 @@
 
 #include <unistd.h>
 
+#define REST_NS (5 * SW_MILLISECOND) /* so that a program that keeps loading is still sampled */
+
 enum {
     NAP_US = 50,
     FRUITLESS_SPACING = 50,
@@ -141,8 +143,7 @@ static bool renew(struct sw_registry *registry)
         return false;
     }
     registry->atlas = atlas;
-    /* A handler that is held up may be in this one or in an older, whose charts are shared. */
-    if (sw_charting_outwait(registry))
+    if (sw_charting_outwait(registry)) /* otherwise it is left to a handler that is held up */
         free_atlas(old, atlas);
     return true;
 }
@@ -173,8 +174,8 @@ void sw_charting_catch_up(uint64_t now_ns)
     if (!registry || !registry->atlas_is_stale || now_ns < next_catch_up_ns || !try_lock())
         return;
     uint64_t start_ns = sw_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (!renew(registry))
-        next_catch_up_ns =
-            now_ns + (sw_clock_read(CLOCK_THREAD_CPUTIME_ID) - start_ns) * FRUITLESS_SPACING;
+    bool was_fruitful = renew(registry);
+    uint64_t cost_ns = sw_clock_read(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    next_catch_up_ns = sw_now_ns() + (was_fruitful ? REST_NS : cost_ns * FRUITLESS_SPACING);
     charting_in = 0;
 }

@@ -147,7 +147,8 @@ static struct sw_named_code *name_of(struct sw_process *process,
 {
     if (frame->function_start || sw_frame_is_missing(frame))
         return NULL;
-    return sw_code_map_find(&process->code, sw_space_original(&process->space, frame->address), process->session->now_ns);
+    return sw_code_map_find(&process->code, sw_space_original(&process->space, frame->address),
+                            process->session->now_ns);
 }
 
 /* Without any of a VM's functions, its own code is all that tells where the time goes. */

@@ -21,19 +21,21 @@ static uint64_t *address_of(const struct sw_gather_work *work, size_t grain)
 
 static uint8_t *bytes_of(const struct sw_gather_work *work, size_t grain)
 {
-    return (uint8_t *)work->cell + work->cell->grains_offset + grain * SW_GRAIN_SIZE;
+    return work->cell + work->head->grains_offset + grain * SW_GRAIN_SIZE;
 }
 
 static bool has_room(const struct sw_gather_work *work, size_t grains)
 {
-    size_t count = work->cell->grain_count + grains;
+    size_t count = work->head->grain_count + grains;
     return bytes_of(work, count) <= (uint8_t *)address_of(work, count);
 }
 
 /* We write to ourselves, and do not read, because the kernel pins only the pages of the other end,
  * which are few. Returns how many bytes came before the first that is not readable. */
-static size_t copy(pid_t tid, const struct iovec *sources, size_t count, void *to, size_t size)
+static size_t copy(const struct sw_gather_work *work, const struct iovec *sources, size_t count,
+                   void *to, size_t size)
 {
+    pid_t tid = (pid_t)work->head->owner;
     struct iovec destination = {to, size};
     long copied =
         SW_SYSTEM_CALL(process_vm_writev, tid, (long)sources, (long)count, (long)&destination, 1);
@@ -43,7 +45,7 @@ static size_t copy(pid_t tid, const struct iovec *sources, size_t count, void *t
 static uint16_t *index_entry(struct sw_gather_work *work, uint64_t address)
 {
     for (size_t at = (address / SW_GRAIN_SIZE * 0x9e3779b97f4a7c15U) >> 40;; at++) {
-        uint16_t *entry = &work->index[at % SW_GATHER_INDEX_SIZE];
+        uint16_t *entry = &work->tables->index[at % SW_GATHER_INDEX_SIZE];
         if (!*entry || *address_of(work, *entry - 1) == address)
             return entry;
     }
@@ -51,24 +53,24 @@ static uint16_t *index_entry(struct sw_gather_work *work, uint64_t address)
 
 static void add_grain(struct sw_gather_work *work, uint64_t address, uint8_t age)
 {
-    size_t grain = work->cell->grain_count++;
+    size_t grain = work->head->grain_count++;
     *address_of(work, grain) = address;
     if (grain >= SW_GATHER_TRACKED)
         return;
     uint16_t *entry = index_entry(work, address);
-    work->ages[grain] = *entry ? UNREAD : age;
+    work->tables->ages[grain] = *entry ? UNREAD : age;
     if (!*entry)
         *entry = grain + 1;
 }
 
 static bool fetch_run(struct sw_gather_work *work, uint64_t address)
 {
-    size_t first = work->cell->grain_count;
+    size_t first = work->head->grain_count;
     size_t size = first < SW_GATHER_TRACKED ? SHORT_RUN : LONG_RUN;
     work->is_full |= !has_room(work, size / SW_GRAIN_SIZE);
     address -= address % size;
     struct iovec source = {(void *)address, size};
-    if (work->is_full || copy(work->tid, &source, 1, bytes_of(work, first), size) < size)
+    if (work->is_full || copy(work, &source, 1, bytes_of(work, first), size) < size)
         return false;
     work->run_start = first;
     for (size_t done = 0; done < size; done += SW_GRAIN_SIZE)
@@ -81,12 +83,12 @@ static long find_grain(struct sw_gather_work *work, uint64_t address)
 {
     size_t tracked = *index_entry(work, address);
     if (tracked) {
-        work->ages[tracked - 1] = 0;
+        work->tables->ages[tracked - 1] = 0;
         return (long)tracked - 1;
     }
     size_t oldest = SW_MAX(work->run_start, SW_GATHER_TRACKED + 2 * LONG_RUN / SW_GRAIN_SIZE) -
                     2 * LONG_RUN / SW_GRAIN_SIZE;
-    for (size_t grain = work->cell->grain_count; grain-- > oldest;)
+    for (size_t grain = work->head->grain_count; grain-- > oldest;)
         if (*address_of(work, grain) == address)
             return (long)grain;
     return NOWHERE;
@@ -115,22 +117,22 @@ static bool read_grains(struct sw_reader *reader, uint64_t address, void *buffer
 /* The sources lie end to end in the cell. One that is cut short costs another call for the rest. */
 static void fetch_planned(struct sw_gather_work *work, const struct sw_seat *seat, size_t planned)
 {
-    struct sw_cell *cell = work->cell;
-    uint8_t *to = (uint8_t *)cell + SW_CELL_STACK_OFFSET;
+    struct sw_cell *head = work->head;
+    uint8_t *to = work->cell + SW_CELL_STACK_OFFSET;
     uint8_t *limit = bytes_of(work, planned);
     for (size_t next = 0; next < planned + 2;) {
-        size_t left = copy(work->tid, work->sources + next, planned + 2 - next, to, limit - to);
+        size_t left = copy(work, work->tables->sources + next, planned + 2 - next, to, limit - to);
         for (bool whole = true; whole && next < planned + 2; next++) {
-            size_t wanted = work->sources[next].iov_len;
+            size_t wanted = work->tables->sources[next].iov_len;
             size_t got = SW_MIN(left, wanted);
             whole = got == wanted;
             left -= got;
             if (next < 2) {
-                cell->stack_sizes[next] = got;
+                head->stack_sizes[next] = got;
                 to += got;
-                cell->grains_offset = to - (uint8_t *)cell;
+                head->grains_offset = to - work->cell;
             } else if (whole) {
-                add_grain(work, (uint64_t)work->sources[next].iov_base,
+                add_grain(work, (uint64_t)work->tables->sources[next].iov_base,
                           seat->plan[next - 2] % SW_GRAIN_SIZE + 1);
                 to += got;
             }
@@ -138,28 +140,26 @@ static void fetch_planned(struct sw_gather_work *work, const struct sw_seat *sea
     }
 }
 
-struct sw_gather_work *sw_gather_begin(struct sw_cell *cell, size_t size, pid_t tid,
-                                       const struct sw_seat *seat)
+void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, uint8_t *cell, size_t size,
+                     const struct sw_seat *seat)
 {
-    struct sw_gather_work *work = (struct sw_gather_work *)(cell + 1);
-    work->reader = (struct sw_reader){.read = read_grains};
-    work->cell = cell;
-    work->end = (uint64_t *)((uint8_t *)cell + size);
-    work->tid = tid;
-    work->is_full = false;
-    work->run_start = 0;
-    memset(work->index, 0, sizeof work->index);
-    cell->grain_count = 0;
-    cell->grains_offset = SW_CELL_STACK_OFFSET + cell->stack_sizes[0] + cell->stack_sizes[1];
+    *work = (struct sw_gather_work){.reader.read = read_grains,
+                                    .head = head,
+                                    .cell = cell,
+                                    .end = (uint64_t *)(cell + size),
+                                    .tables = (struct sw_gather_tables *)(cell + sizeof *head)};
+    memset(work->tables->index, 0, sizeof work->tables->index);
+    head->grain_count = 0;
+    head->grains_offset = SW_CELL_STACK_OFFSET + head->stack_sizes[0] + head->stack_sizes[1];
 
     size_t planned = SW_MIN(seat->plan_count, SW_PLAN_LIMIT);
     for (size_t i = 0; i < 2; i++)
-        work->sources[i] = (struct iovec){(void *)cell->stack_addresses[i], cell->stack_sizes[i]};
+        work->tables->sources[i] =
+            (struct iovec){(void *)head->stack_addresses[i], head->stack_sizes[i]};
     for (size_t i = 0; i < planned; i++)
-        work->sources[i + 2] =
+        work->tables->sources[i + 2] =
             (struct iovec){(void *)(seat->plan[i] - seat->plan[i] % SW_GRAIN_SIZE), SW_GRAIN_SIZE};
     fetch_planned(work, seat, planned);
-    return work;
 }
 
 void *sw_gather_make(struct sw_gather_work *work, uint64_t address)
@@ -168,15 +168,16 @@ void *sw_gather_make(struct sw_gather_work *work, uint64_t address)
     if (work->is_full)
         return NULL;
     add_grain(work, address, UNREAD);
-    return bytes_of(work, work->cell->grain_count - 1);
+    return bytes_of(work, work->head->grain_count - 1);
 }
 
 void sw_gather_end(const struct sw_gather_work *work, struct sw_seat *seat)
 {
-    size_t tracked = SW_MIN(work->cell->grain_count, SW_GATHER_TRACKED);
+    size_t tracked = SW_MIN(work->head->grain_count, SW_GATHER_TRACKED);
     size_t count = 0;
     for (size_t grain = 0; grain < tracked && count < SW_PLAN_LIMIT; grain++)
-        if (work->ages[grain] <= OLDEST)
-            seat->plan[count++] = *address_of(work, grain) + work->ages[grain];
+        if (work->tables->ages[grain] <= OLDEST)
+            seat->plan[count++] = *address_of(work, grain) + work->tables->ages[grain];
     seat->plan_count = count;
+    memcpy(work->cell, work->head, sizeof *work->head);
 }

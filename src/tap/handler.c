@@ -116,21 +116,21 @@ static bool fill_cell(struct sw_tap *tap, struct sw_board *board, struct sw_seat
     if (index == SW_CELL_COUNT)
         return false;
     size_t size;
-    struct sw_cell *cell = (struct sw_cell *)sw_board_cell(board, index, &size);
-    *cell = *head;
-    struct sw_gather_work *work = sw_gather_begin(cell, size, tid, seat);
+    uint8_t *cell = sw_board_cell(board, index, &size);
+    struct sw_gather_work work;
+    sw_gather_begin(&work, head, cell, size, seat);
     for (size_t i = 0; i < SW_LIBRARY_LIMIT && seat->libraries[i]; i++)
-        sw_read(&work->reader, seat->libraries[i], NULL, SW_LIBRARY_MARK_SIZE);
-    sw_recipe_follow(&seat->recipe, &work->reader, &tap->seen);
-    sw_listing_take(work);
-    sw_gather_end(work, seat);
-    size_t used = cell->grains_offset + cell->grain_count * (SW_GRAIN_SIZE + sizeof(uint64_t));
-    if (work->is_full || used > SW_SMALL_CELL_SIZE)
+        sw_read(&work.reader, seat->libraries[i], NULL, SW_LIBRARY_MARK_SIZE);
+    sw_recipe_follow(&seat->recipe, &work.reader, &tap->seen);
+    sw_listing_take(&work);
+    sw_gather_end(&work, seat);
+    size_t used = head->grains_offset + head->grain_count * (SW_GRAIN_SIZE + sizeof(uint64_t));
+    if (work.is_full || used > SW_SMALL_CELL_SIZE)
         seat->large_turns = LARGE_TURNS;
     else if (seat->large_turns)
         seat->large_turns--;
     /* The oldest frames of a stack that overflows even a large cell are read later. */
-    bool fits = !work->is_full || size == SW_LARGE_CELL_SIZE;
+    bool fits = !work.is_full || size == SW_LARGE_CELL_SIZE;
     atomic_store_explicit(&board->cell_states[index], fits ? SW_CELL_FULL : 0,
                           memory_order_release);
     return fits;

@@ -119,15 +119,15 @@ static bool add_frame(struct stackweave_vm_stack *stack, const struct sw_vm_hook
 
 void sw_main_loop_list(struct stackweave_vm_stack *stack, const struct sw_vm_hook *hook)
 {
-    const struct sw_cell *cell = stack->work->cell;
+    const struct sw_cell *head = stack->work->head;
     struct walk walk = {
         stack->registry,
         stack->registry->atlas,
         &stack->work->reader,
-        .copy = {cell->stack_addresses[0], (const uint8_t *)cell + SW_CELL_STACK_OFFSET,
-                 cell->stack_sizes[0]},
+        .copy = {head->stack_addresses[0], stack->work->cell + SW_CELL_STACK_OFFSET,
+                 head->stack_sizes[0]},
     };
-    struct frame frame = {.registers = cell->registers};
+    struct frame frame = {.registers = head->registers};
     locate(&walk, &frame);
     bool is_proved = false;
     for (size_t depth = 0; depth < DEPTH_LIMIT; depth++) {

@@ -69,7 +69,9 @@ static char *describe_state(const struct sw_dump_view *view, const struct sw_dum
     char *text = describe_signal(&thread->signal);
     if (thread->is_stopped)
         add_phrase(&text, "stopped", "");
-    if (thread->state == SW_STATE_GIL)
+    if (thread->state == SW_STATE_NO_GIL && !strstr(process->runtime, "Py"))
+        add_phrase(&text, "runs", "");
+    else if (thread->state == SW_STATE_GIL)
         add_phrase(&text, has_gil ? "holds the GIL" : "runs Python", "");
     else if (thread->state == SW_STATE_NO_GIL)
         add_phrase(&text, "runs C", has_gil ? " without the GIL" : "");

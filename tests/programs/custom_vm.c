@@ -333,9 +333,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"plain", plain},     {"changes", changes},   {"without_c_frames", without_c_frames},
+        {"plain", plain},     {"changes", changes},     {"without_c_frames", without_c_frames},
         {"plugins", plugins}, {"generated", generated}, {"lists", lists},
-        {"threads", threads}, {"refuses", refuses},   {"lists_too_many", lists_too_many},
+        {"threads", threads}, {"refuses", refuses},     {"lists_too_many", lists_too_many},
     };
     CHECK(argc > 2);
     output = strcmp(argv[2], "-") ? argv[2] : NULL;

@@ -53,8 +53,8 @@ int main(int argc, char **argv)
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
     for (int round = 1; map && round <= 2; round++) {
-        fprintf(map, "%lx 40 outer_%d\n%lx 40 inner_%d\n", (uintptr_t)outer, round, (uintptr_t)inner,
-                round);
+        fprintf(map, "%lx 40 outer_%d\n%lx 40 inner_%d\n", (uintptr_t)outer, round,
+                (uintptr_t)inner, round);
         fflush(map);
         ((piece *)outer)(helper, NULL);
     }
