@@ -134,7 +134,13 @@ MAGICS = r'''
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 shell = InteractiveShell.instance()
+import threading
+def bystander():
+    threading.Event().wait()
+threading.Thread(target=bystander, daemon=True).start()
 shell.run_cell("%load_ext stackweave")
+shell.run_cell("%stackweave --no-native import time; time.sleep(0.05)").raise_error()
+shell.run_cell("%stackweave --no-native -r 1 pass").raise_error()
 shell.run_cell("import stackweave\ndef work(x):\n    stackweave.sample()\n    return x")
 shell.run_cell("""%stackweave -o 'a line.txt' --no-native y = work({'k': '$x {1}'})""")
 assert shell.user_ns["y"] == {"k": "$x {1}"}
@@ -153,6 +159,8 @@ open("page.html", "w").write(captured.outputs[0].data["text/html"])
 def test_the_ipython_magics(package, tmp_path, browser):
     done = package.run(sys.executable, "-c", MAGICS, cwd=tmp_path, IPYTHONDIR=str(tmp_path / "ip"))
     assert re.search(r"%.* work\b", done.stdout)
+    assert "bystander" not in done.stdout
+    assert "filters" not in done.stderr
     assert "got 5\n" in done.stdout
     assert "ran\n" not in done.stdout
     for name in ("a line.txt", "cell.txt"):

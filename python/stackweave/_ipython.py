@@ -11,6 +11,7 @@ import tempfile
 
 from . import _files, _library, _recorder
 from ._options import Options
+from ._recording import read
 
 MYPY = False
 if MYPY:
@@ -33,7 +34,11 @@ _VIEW_FLAGS = ("--no-native", "--internals", "--threads", "--async")
 _FRAME = '<iframe sandbox="allow-scripts" style="width:100%%;height:%dpx;border:0" srcdoc="%s">'
 _TALLEST_FRAME = 800
 # What stands between the start of a shell or a kernel and the cell, and is the same in all samples.
-_SHELL_FILES = r"/(IPython|ipykernel|traitlets|tornado)/|/(ipykernel_launcher\.py|ipython[23]?)$"
+_SHELL_FILES = (
+    r"/(IPython|ipykernel|traitlets|tornado)/|/(ipykernel_launcher\.py|runpy\.py|ipython[23]?)$"
+    r"|<frozen runpy>|/asyncio/(base_)?events\.py$|/_asyncio(module\.c|\..*so)$"
+)
+_MOST_THREADS = 200  # the program takes 256 filters
 
 
 def _take_word(line):
@@ -79,7 +84,7 @@ def _run_program(*words):
     output, messages = process.communicate()
     if process.returncode:
         raise _library.Error(_files.decode(messages).strip())
-    sys.stderr.write(_files.decode(messages))
+    sys.stderr.write(re.sub(r".*: the filters keep .*\n", "", _files.decode(messages)))
     return _files.decode(output)
 
 
@@ -93,13 +98,34 @@ def _display_graph(svg):
     display({"text/html": html, "text/plain": "<flame graph>"}, raw=True)
 
 
-def _present(shell, path, options, output, is_quiet):
-    # type: (Any, str, dict[str, Any], str | None, bool) -> None
-    view = [flag for flag in _VIEW_FLAGS if _FLAGS[flag][0] in options]
-    view += ["--mode", options["mode"]] if "mode" in options else []
+def _threads_that_matter(path, bystanders):
+    # type: (str, set[int]) -> set[int | None]
+    """Not the older ones that hardly ran, such as a kernel's, whose waits would fill a summary."""
+    ran = read(path, native=False)
+    return {t.tid for t in ran.threads if t.tid not in bystanders or t.total * 50 > ran.total}
+
+
+def _view_of(path, options, bystanders):
+    # type: (str, dict[str, Any], set[int]) -> list[str] | None
+    """The program's flags, or None if there is no sample. Code that only waited shows its waits."""
+    tids = _threads_that_matter(path, set() if "internals" in options else bystanders)
+    for mode in [options["mode"]] if "mode" in options else ["cpu", "wall"]:
+        if any(t.total for t in read(path, mode, native=False).threads if t.tid in tids):
+            break
+    else:
+        return None
+    view = ["--mode", mode] + [flag for flag in _VIEW_FLAGS if _FLAGS[flag][0] in options]
     view += [] if "internals" in options else ["--hide", _SHELL_FILES]
+    return view + ["--thread=%s" % tid for tid in tids if len(tids) <= _MOST_THREADS]
+
+
+def _present(shell, path, view, output, is_quiet):
+    # type: (Any, str, list[str] | None, str | None, bool) -> None
+    if view is None:
+        sys.stderr.write("stackweave: there is no sample, so nothing is shown or written\n")
+        return
     if not is_quiet:
-        sys.stdout.write(_run_program("report", path, *view))
+        sys.stdout.write(_run_program("report", path, "--min-percent=2", *view))
         if getattr(shell, "kernel", None):
             _display_graph(_run_program("convert", path, "-o", "-", "-f", "flamegraph", *view))
     if output and output.endswith(".weave"):
@@ -136,6 +162,8 @@ def _profile(shell, line, cell, scope, path):
         if output:
             output = os.path.abspath(os.path.expanduser(output))
             _check_output(output)
+        own_tid = os.path.basename(os.readlink("/proc/thread-self"))
+        bystanders = {int(tid) for tid in os.listdir("/proc/self/task") if tid != own_tid}
         session = _recorder.begin(Options(path, options))
     except (ValueError, _library.Error) as error:
         raise importlib.import_module("IPython.core.error").UsageError(str(error))
@@ -144,7 +172,7 @@ def _profile(shell, line, cell, scope, path):
     finally:
         # What ran until an exception or an interrupt is worth seeing too.
         _recorder.end(session)
-        _present(shell, path, options, output, is_quiet)
+        _present(shell, path, _view_of(path, options, bystanders), output, is_quiet)
 
 
 def register(shell):

@@ -32,7 +32,8 @@ class profile(object):
     are shown, as the program's flags do.
 
     Uses of one object that overlap, by recursion or in several threads, share a recording, which
-    the last of them ends. Inside any other recording it gives a ProfileWarning and writes nothing.
+    the last of them ends. Inside any other recording, or while another process writes the same
+    file, it gives a ProfileWarning and writes nothing.
     """
 
     __module__ = "stackweave"
@@ -45,7 +46,7 @@ class profile(object):
     def __enter__(self):
         # type: () -> profile
         with _recorder.lock():
-            if not self._session or self._session is not _recorder.current():
+            if not self._session or not self._session.can_be_joined():
                 self._session = self._begin()
             if self._session:
                 self._session.users += 1
@@ -56,12 +57,10 @@ class profile(object):
         try:
             return _recorder.begin(self._options)
         except _library.Error as error:
-            if error.errno != errno.EALREADY:
+            # These two depend on what else runs, and must not fail a program that worked in a test.
+            if error.errno not in (errno.EALREADY, errno.EEXIST):
                 raise
-        _library.warn(
-            "%s is not written, since another recording is running; this code is in that one"
-            % (self._options.output,)
-        )
+            _library.warn("%s is not written: %s" % (self._options.output, error))
         return None
 
     def __exit__(self, kind, value, traceback):

@@ -23,6 +23,11 @@ class Session(object):
         self.pid = os.getpid()
         self.users = 0
 
+    def can_be_joined(self):
+        # type: () -> bool
+        """A child that was forked inside it is still inside it, and must not replace its file."""
+        return self is current() or (self.pid != os.getpid() and self.users > 0)
+
 
 _session = None  # type: Session | None
 _locks = {}  # type: dict[int, Any]
@@ -77,8 +82,13 @@ def end(session):
     with lock():
         if session is not current():
             return
-        _session = None
-        warning = _library.call("stop")
+        try:
+            _session = None
+            warning = _library.call("stop")
+        except BaseException:
+            # If it is KeyboardInterrupt, the library may not have been reached.
+            _stop_if_started()
+            raise
     if warning:
         _library.warn(warning)
 

@@ -118,6 +118,12 @@ class Blocks(Case):
         self.assertEqual(len(marks(self.path)), 2)
         self.assertFalse(os.path.exists("inner.svg"))
 
+    def test_a_file_that_another_process_is_writing_fails_no_block(self):
+        open(self.path + ".weave", "w").close()
+        with stackweave.profile(self.path):
+            self.assertFalse(stackweave.is_recording())
+        self.assertIn("another run", str(self.warnings.pop().message))
+
     def test_a_forked_child_leaves_its_parents_file_alone_and_can_record(self):
         def in_child():
             mark()
@@ -125,8 +131,10 @@ class Blocks(Case):
         def in_parent():
             mark()
 
-        with stackweave.profile(self.path, **STILL):
+        manager = stackweave.profile(self.path, **STILL)
+        with manager:
             pid = os.fork()
+            manager(int.__neg__)(1)
             if pid:
                 self.assertEqual(os.waitpid(pid, 0)[1], 0)
                 self.assertFalse(os.path.exists(self.path))
@@ -137,8 +145,9 @@ class Blocks(Case):
                 stackweave.stop()
                 with stackweave.profile("child.weave", **STILL):
                     in_child()
+                os._exit(len(self.warnings))
             finally:
-                os._exit(0)
+                os._exit(1)
         self.assertEqual((marks(self.path), marks("child.weave")), (["in_parent"], ["in_child"]))
 
     def test_the_output_stays_where_it_was_named(self):
