@@ -57,7 +57,11 @@ def plugins(tmp_path_factory):
 
 def run(*command):
     return subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=True
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+        check=True,
     )
 
 

@@ -58,9 +58,9 @@ def lines_for(process, suffix=""):
     return "".join(f"{process.facts[name]:x} 40 {name}{suffix}\n" for name in ("outer", "inner"))
 
 
-def chain(stackweave, pid):
+def chain(stackweave, pid, *options):
     """The frames of a sleeping jit_host, from `main` to `stay`."""
-    [thread] = dump_until(stackweave, "-p", pid, until=lambda all: not all[0]["active"])
+    [thread] = dump_until(stackweave, *options, "-p", pid, until=lambda seen: not seen[0]["active"])
     frames = frame_names(thread)
     return frames[frames.index("stay") :][::-1]
 
@@ -78,7 +78,8 @@ def test_the_map_is_read_as_it_grows(stackweave, jit_host, engine):
 def test_it_says_that_c_frames_are_needed(stackweave, jit_host, option):
     with with_map([jit_host, "sleeps"]) as process:
         process.map.write_text(lines_for(process))
-        assert "only among C frames" in run_dump(stackweave, option, "-p", process.pid, status=1).stderr
+        done = run_dump(stackweave, option, "-p", process.pid, status=1)
+        assert "only among C frames" in done.stderr
 
 
 def test_damaged_lines_are_skipped_and_the_latest_name_holds(stackweave, jit_host):
@@ -99,6 +100,7 @@ def test_damaged_lines_are_skipped_and_the_latest_name_holds(stackweave, jit_hos
         process.map.write_text("\n".join(lines))
         expected = ["main", "a name with spaces", "helper", "inner", "stay"]
         assert chain(stackweave, process.pid) == expected
+        assert chain(stackweave, process.pid, "--nonblocking", "--native") == expected
 
 
 def test_a_map_that_is_written_anew_is_read_anew(stackweave, jit_host, tmp_path):
