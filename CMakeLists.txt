@@ -61,9 +61,7 @@ target_link_libraries(stackweave-tap Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(stackweave stackweave-tap)
 
 include(cmake/libraries.cmake)
-if(SKBUILD)
-  include(cmake/wheel.cmake)
-endif()
+include(cmake/wheel.cmake)
 
 if(SW_TESTS)
   enable_testing()

@@ -1,6 +1,10 @@
 # What the wheel holds besides python/stackweave. pyproject.toml installs only this component.
 
-add_executable(launcher python/launcher.c)
+add_executable(launcher EXCLUDE_FROM_ALL python/launcher.c)
+if(NOT SKBUILD)
+  return()
+endif()
+
 install(PROGRAMS $<TARGET_FILE:launcher> DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME stackweave
         COMPONENT wheel)
 

@@ -134,7 +134,8 @@ MAGICS = r'''
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 shell = InteractiveShell.instance()
-import threading
+import os, threading
+os.environ.pop("LD_PRELOAD", None)  # a sanitized program has its own runtime
 def bystander():
     threading.Event().wait()
 threading.Thread(target=bystander, daemon=True).start()

@@ -96,6 +96,14 @@ class MemoryReading(_Record):
         self.process = processes[row[2]]
 
 
+def _function_key(frame):
+    # type: (Frame) -> tuple[Any, ...]
+    """A header's function is one, by whatever path and into whichever library it was included."""
+    is_native = frame.kind == "native"
+    place = os.path.basename(frame.file or frame.library or "") if is_native else frame.file
+    return frame.name, place, frame.first_line
+
+
 class Stacks(object):
     """A tree. Stack 0 is its root, and a caller's number is less than those of its callees."""
 
@@ -134,7 +142,7 @@ class Stacks(object):
         while pending:
             number = pending.pop()
             frame = self.tops[abs(number)][1]
-            key = (frame.name, frame.file, frame.first_line, frame.library, frame.kind)
+            key = _function_key(frame)
             function = functions.get(key) or functions.setdefault(key, Function(frame))
             if number < 0:
                 del outermost[function]
