@@ -14,7 +14,7 @@ from support.targets import PROGRAMS, script
 MIB = 1 << 20
 ENGINES = ["pause", "peek", "signal"]
 LOAD, TEMPORARY, LEAK = (
-    [weave.own("main", 9), weave.own(name, 3)] for name in "load tmp leak".split()
+    [weave.own("main", 9), weave.own(name, 3)] for name in ["load", "tmp", "leak"]
 )
 
 

@@ -114,26 +114,28 @@ bool sw_functions_of_file(struct sw_functions *functions, const char *path,
     return true;
 }
 
-static struct sw_symbol as_symbol(const struct sw_function *function)
+static uint64_t obscurity_of(const struct sw_function *function)
 {
-    return (struct sw_symbol){.binding = function->is_local ? STB_LOCAL : STB_GLOBAL,
-                              .is_open_ended = !function->size,
-                              .name = function->name};
+    return sw_symbol_obscurity(
+        &(struct sw_symbol){.binding = function->is_local ? STB_LOCAL : STB_GLOBAL,
+                            .is_open_ended = !function->size,
+                            .name = function->name});
 }
 
 void sw_functions_finish(struct sw_functions *functions)
 {
     SW_VECTOR_SORT_BY(&functions->items, address);
     size_t kept = 0;
+    uint64_t least = 0;
     SW_VECTOR_EACH (function, &functions->items) {
-        struct sw_function *last = kept ? &functions->items.items[kept - 1] : NULL;
-        if (!last || last->address != function->address) {
-            functions->items.items[kept++] = *function;
+        const struct sw_function *best = kept ? &functions->items.items[kept - 1] : NULL;
+        uint64_t obscurity = obscurity_of(function);
+        if (!best || best->address != function->address)
+            kept++;
+        else if (obscurity != least ? obscurity > least : strcmp(function->name, best->name) >= 0)
             continue;
-        }
-        struct sw_symbol rival = as_symbol(function), holder = as_symbol(last);
-        if (sw_symbol_is_better(&rival, &holder))
-            *last = *function;
+        functions->items.items[kept - 1] = *function;
+        least = obscurity;
     }
     functions->items.count = kept;
 }

@@ -154,7 +154,7 @@ static void read_segment(struct image *image, struct sw_cursor *command, size_t 
 {
     struct sw_bytes name = sw_cursor_take(command, NAME_SIZE);
     uint64_t address = number(image, command, word_size);
-    if (name.size && memcmp(name.data, "__TEXT", sizeof "__TEXT") == 0)
+    if (name.data && memcmp(name.data, "__TEXT", sizeof "__TEXT") == 0)
         image->text_address = address;
     sw_cursor_take(command, 3 * word_size + 8);
     uint32_t count = number(image, command, 4);

@@ -58,19 +58,18 @@ void sw_symbols_sort(struct sw_symbols *symbols)
     SW_VECTOR_SORT_BY(&symbols->sorted, start);
 }
 
-/* Lower is more public: read before __libc_read, free before its obsolete alias cfree. */
-static uint64_t obscurity(const struct sw_symbol *symbol)
+uint64_t sw_symbol_obscurity(const struct sw_symbol *symbol)
 {
     uint64_t underscores = SW_MIN(strspn(symbol->name, "_"), 3);
     return (uint64_t)symbol->is_open_ended << 40 | (uint64_t)(symbol->binding == STB_LOCAL) << 36 |
            underscores << 32 | (uint32_t)strcspn(symbol->name, "@");
 }
 
-bool sw_symbol_is_better(const struct sw_symbol *symbol, const struct sw_symbol *best)
+static bool is_better(const struct sw_symbol *symbol, const struct sw_symbol *best)
 {
     if (!best)
         return true;
-    uint64_t own = obscurity(symbol), other = obscurity(best);
+    uint64_t own = sw_symbol_obscurity(symbol), other = sw_symbol_obscurity(best);
     return own != other ? own < other : strcmp(symbol->name, best->name) < 0;
 }
 
@@ -90,8 +89,7 @@ const char *sw_symbols_at(const struct sw_symbols *symbols, uint64_t address)
         if (best && symbol->start != best->start)
             break;
         bool is_cut_short = symbol->is_open_ended && symbol->start != items[low - 1].start;
-        if (address - symbol->start < symbol->size && !is_cut_short &&
-            sw_symbol_is_better(symbol, best))
+        if (address - symbol->start < symbol->size && !is_cut_short && is_better(symbol, best))
             best = symbol;
     }
     return best && *best->name ? best->name : NULL;

@@ -25,8 +25,8 @@ void sw_symbols_sort(struct sw_symbols *symbols);
 /* The most public name of the function that covers `address`, as the file spells it, or NULL. */
 const char *sw_symbols_at(const struct sw_symbols *symbols, uint64_t address);
 
-/* Whether it is the more public of two names for one address. `best` may be NULL. */
-bool sw_symbol_is_better(const struct sw_symbol *symbol, const struct sw_symbol *best);
+/* Lower is more public: read before __libc_read, free before its obsolete alias cfree. */
+uint64_t sw_symbol_obscurity(const struct sw_symbol *symbol);
 
 void sw_symbols_free(struct sw_symbols *symbols);
 

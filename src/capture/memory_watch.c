@@ -217,8 +217,8 @@ static void read_gauge(struct sw_memory_watch *watch, struct gauge *gauge)
     gauge->seen_ns = session->from.ns;
     if (now != before)
         send_reading(session, gauge, session->from.ns);
-    bool is_stale =
-        gauge->runners.count > 1 && session->to.tick - gauge->counted_tick >= RECOUNT_TICKS;
+    bool is_stale = gauge->runners.items[0]->process->threads.count > 1 &&
+                    session->to.tick - gauge->counted_tick >= RECOUNT_TICKS;
     uint64_t stray = now != before || is_stale || !gauge->has_baseline ? weigh(watch, gauge) : 0;
     if (now > before && gauge->has_baseline)
         share_out(watch, gauge, stray,
@@ -364,12 +364,13 @@ void sw_memory_watch_note(struct sw_memory_watch *watch, const struct sw_thread 
     account->is_fresh = true;
     struct sw_place untaken = {.owner = SW_MARK_UNTAKEN, .kind = SW_PLACE_MARKER};
     sw_places stack = places && places->count ? *places : (sw_places){&untaken, 1, 1};
-    struct sighting *last =
-        account->sightings.count ? &account->sightings.items[account->sightings.count - 1] : NULL;
-    if (last && last->depth == stack.count &&
-        !memcmp(account->places.items + last->start, stack.items, stack.count * sizeof untaken)) {
-        last->count++;
-        return;
+    if (account->sightings.count) {
+        struct sighting *last = &account->sightings.items[account->sightings.count - 1];
+        if (last->depth == stack.count && !memcmp(account->places.items + last->start, stack.items,
+                                                  stack.count * sizeof untaken)) {
+            last->count++;
+            return;
+        }
     }
     SW_VECTOR_PUSH(&account->sightings, {account->places.count, stack.count, 1});
     SW_VECTOR_EACH (place, &stack)

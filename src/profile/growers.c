@@ -33,8 +33,10 @@ static struct sw_growers begin(const struct sw_profile *profile, struct sw_filte
     filter.weight = SW_WEIGHT_GROWTH;
     struct sw_growers growers = {.tree = sw_tree_build(profile, &filter, SW_ORDER_BY_TEXT)};
     growers.sum = (struct sw_grown){peak->nodes.items[0].total, growers.tree.nodes.items[0].total};
-    SW_VECTOR_EACH (label, &growers.tree.labels)
-        SW_VECTOR_PUSH(&growers, {.label = label});
+    growers.count = growers.capacity = growers.tree.labels.count;
+    growers.items = sw_alloc(growers.count, sizeof *growers.items);
+    for (size_t i = 0; i < growers.count; i++)
+        growers.items[i].label = &growers.tree.labels.items[i];
     return growers;
 }
 
@@ -42,7 +44,8 @@ static void end(struct sw_growers *growers, struct sw_tree *peak)
 {
     sw_tree_free(peak);
     SW_VECTOR_KEEP(grower, growers, grower->self.in_all || grower->total.in_all);
-    qsort(growers->items, growers->count, sizeof *growers->items, compare_growers);
+    if (growers->count)
+        qsort(growers->items, growers->count, sizeof *growers->items, compare_growers);
 }
 
 struct sw_growers sw_growers_by_function(const struct sw_profile *profile,

@@ -115,7 +115,7 @@ static uint64_t standing(const struct sw_profile *profile, const struct floors *
                          const struct sw_rise *rise)
 {
     size_t number = floors->numbers[profile->threads.items[rise->thread].process];
-    if (!number)
+    if (!number || !floors->courses->items)
         return 0;
     const struct sw_course *course = &floors->courses->items[number - 1];
     const struct sw_memory_reading *low = course->first;
