@@ -83,6 +83,11 @@ if(SW_TESTS)
   # The tests build it against an installation; this tells the linter how to read it.
   add_library(api_user OBJECT EXCLUDE_FROM_ALL tests/programs/api_user.c)
   target_include_directories(api_user PRIVATE include)
+  pkg_check_modules(LUA QUIET lua5.4)
+  add_library(vm_users OBJECT EXCLUDE_FROM_ALL examples/toy/toy.c examples/lua/main.c
+    examples/lua/lua_frames.c tests/programs/custom_vm.c tests/programs/first_vmprof.c)
+  target_include_directories(vm_users PRIVATE include include/stackweave)
+  target_include_directories(vm_users SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
 endif()
 
 # What `make bench` runs besides stackweave.

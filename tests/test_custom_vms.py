@@ -193,7 +193,8 @@ def test_lua_and_c_frames_are_in_their_true_order(lua, tmp_path):
     profile = read_folded(tmp_path / "out.folded")
     sorting = ["luaB_pcall", "rank", "sort", "lighter", "weigh"]
     rewriting = ["gather", "lua_resume", "produce", "rewrite", "str_gsub", "shout", "weigh"]
-    assert within(profile, *sorting) and within(profile, *rewriting), show(profile)
+    assert within(profile, *sorting), show(profile)
+    assert within(profile, *rewriting), show(profile)
     lines = script.read_text().splitlines()
     for stack in within(profile, "main", "main chunk"):
         seen = [name for name in names(stack) if name in sorting + rewriting]
@@ -265,5 +266,6 @@ def test_a_program_for_the_first_vmprof_writes_its_files(first_vmprof, stackweav
 )
 def test_vmprof_enable_says_why_it_failed(first_vmprof, tmp_path, name, period, cause):
     said = run(first_vmprof, tmp_path / name, period).stderr
-    assert said.startswith("stackweave: vmprof_enable: ") and cause in said
+    assert said.startswith("stackweave: vmprof_enable: ")
+    assert cause in said
     assert not list(tmp_path.iterdir())

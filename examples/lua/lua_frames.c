@@ -163,13 +163,12 @@ static void name_function(struct stackweave_vm_stack *stack, uintptr_t function,
         if (!FETCH(stack, &source[i], prototype->source->text + i) || !source[i])
             break;
     const char *file = source[0] == '@' || source[0] == '=' ? source + 1 : "[string]";
-    char place[sizeof "function@" + 10] = "";
-    char *start = place + sizeof place - 1;
+    char digits[12] = "", *first = digits + sizeof digits - 1; /* snprintf is not signal-safe */
     for (unsigned line = prototype->first_line; line; line /= 10)
-        *--start = (char)('0' + line % 10);
-    start = memcpy(start - strlen("function@"), "function@", strlen("function@"));
+        *--first = (char)('0' + line % 10);
+    char place[sizeof "function@" + sizeof digits] = "function@";
     if (!name)
-        name = prototype->first_line ? start : "main chunk";
+        name = *first ? strncat(place, first, sizeof digits) : "main chunk";
     stackweave_vm_name_function(function, name, file, prototype->first_line);
 }
 

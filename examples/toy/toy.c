@@ -98,7 +98,7 @@ static int compare_by_key(const void *a, const void *b, void *key)
 
 KEPT_WHOLE static long builtin_sort(long count, long key)
 {
-    long *numbers = calloc(count, sizeof *numbers);
+    long *numbers = count > 0 ? calloc(count, sizeof *numbers) : NULL;
     if (!numbers)
         abort();
     for (long i = 0; i < count; i++)

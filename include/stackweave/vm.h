@@ -69,8 +69,9 @@ STACKWEAVE_API int stackweave_vm_is_named(uintptr_t function);
 STACKWEAVE_API int stackweave_vm_name_code(const void *start, size_t size, const char *name,
                                            const char *file, int line);
 
-/* Marks code as the VM's own, for good. In a stack that has any of the VM's functions, its frames are shown
- * only with --internals. A `size` of 0 means the C function that begins at `start`. Signal-safe. */
+/* Marks code as the VM's own, for good. In a stack that has any of the VM's functions, its frames
+ * are shown only with --internals. A `size` of 0 means the C function that begins at `start`.
+ * Signal-safe. */
 STACKWEAVE_API int stackweave_vm_hide_code(const void *start, size_t size);
 
 #ifdef __cplusplus

@@ -21,6 +21,9 @@ _Static_assert((int)SW_FINGERPRINT_LIMIT <= (int)SW_CHART_MARK_LIMIT, "it is cop
 static _Atomic pid_t charting_in;
 static _Atomic uint64_t next_catch_up_ns;
 
+/* The registry is mapped memory, in which a leak checker does not look for pointers. */
+static const struct sw_atlas *volatile reachable;
+
 struct survey {
     uint64_t start; /* the chart's, as an address of the file */
     SW_VECTOR(struct sw_chart_stretch) stretches;
@@ -105,17 +108,17 @@ static struct sw_atlas *make_atlas(const struct sw_atlas *old)
     return atlas;
 }
 
-static void free_atlas(const struct sw_atlas *atlas, const struct sw_atlas *heir)
+static void free_atlas(const struct sw_atlas *old, const struct sw_atlas *heir)
 {
-    for (size_t i = 0; atlas && i < atlas->count; i++) {
-        struct sw_chart *chart = atlas->charts[i];
+    for (size_t i = 0; old && i < old->count; i++) {
+        struct sw_chart *chart = old->charts[i];
         if (sw_atlas_chart(heir, chart->start) == chart)
             continue;
         free(chart->stretches);
         free(chart->rows);
         free(chart);
     }
-    free((void *)atlas);
+    free((void *)old);
 }
 
 static bool is_same(const struct sw_atlas *a, const struct sw_atlas *b)
@@ -143,6 +146,7 @@ static bool renew(struct sw_registry *registry)
         return false;
     }
     registry->atlas = atlas;
+    reachable = atlas;
     if (sw_charting_outwait(registry)) /* otherwise it is left to a handler that is held up */
         free_atlas(old, atlas);
     return true;

@@ -114,8 +114,9 @@ static void add_native_frame(struct sw_weaver *weaver, struct sw_process *proces
     if (!frame->module) {
         /* Generated code has no unwind rules, so this marker also says that there is a gap. */
         sw_places *places = &weaver->places;
-        const struct sw_place *last = places->count ? &places->items[places->count - 1] : NULL;
-        places->count -= last && last->kind == SW_PLACE_MARKER && last->owner == SW_MARK_GAP;
+        size_t last = places->count - 1;
+        places->count -= places->count && places->items[last].kind == SW_PLACE_MARKER &&
+                         places->items[last].owner == SW_MARK_GAP;
         add_marker(weaver, SW_MARK_GENERATED);
         return;
     }

@@ -140,14 +140,15 @@ static void fetch_planned(struct sw_gather_work *work, const struct sw_seat *sea
     }
 }
 
-void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, uint8_t *cell, size_t size,
+void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, void *cell, size_t size,
                      const struct sw_seat *seat)
 {
-    *work = (struct sw_gather_work){.reader.read = read_grains,
-                                    .head = head,
-                                    .cell = cell,
-                                    .end = (uint64_t *)(cell + size),
-                                    .tables = (struct sw_gather_tables *)(cell + sizeof *head)};
+    *work =
+        (struct sw_gather_work){.reader.read = read_grains,
+                                .head = head,
+                                .cell = cell,
+                                .end = (uint64_t *)((uint8_t *)cell + size),
+                                .tables = (struct sw_gather_tables *)((struct sw_cell *)cell + 1)};
     memset(work->tables->index, 0, sizeof work->tables->index);
     head->grain_count = 0;
     head->grains_offset = SW_CELL_STACK_OFFSET + head->stack_sizes[0] + head->stack_sizes[1];

@@ -36,7 +36,7 @@ struct sw_gather_work {
     ((sizeof(struct sw_cell) + sizeof(struct sw_gather_tables) + 63) & ~63U)
 
 /* The head's `stack_addresses` and `stack_sizes` say what is wanted, and afterwards what it has. */
-void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, uint8_t *cell, size_t size,
+void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, void *cell, size_t size,
                      const struct sw_seat *seat);
 
 /* Adds a grain for the caller to fill, at an address that no memory has. NULL if it is full. */
