@@ -135,11 +135,19 @@ def test_a_file_that_does_not_know_states_claims_no_running(reporter):
     assert "ran or slept" in finding["advice"]
 
 
-@pytest.mark.pythons(free_threaded=False)
+# One for each place that the GIL is kept in. test_deadlocks.py finds its waiters in every build.
+@pytest.mark.pythons(names=["2.7", "3.4", "3.7", "3.11", "3.12", "3.15", "system-*"])
 def test_a_real_hog_is_named_by_record_and_by_each_view(reporter, python):
+    def threads(path):
+        return {thread["name"]: thread for thread in reporter.json(path, "threads")["threads"]}
+
     def both(path):
+        """On a loaded machine, the server may have waited longer for a processor."""
         findings = reporter.findings(path)
         if set(findings) != {"gil", "hot_line"}:
+            return False
+        seconds = threads(path)["server"]["seconds"]
+        if max(seconds, key=seconds.get) != "gil_wait":
             return False
         return re.match(r"hog \(\d+\) starves server ", findings["gil"]["title"])
 
@@ -149,7 +157,7 @@ def test_a_real_hog_is_named_by_record_and_by_each_view(reporter, python):
     assert findings["gil"]["evidence"][-1]["line"] == marked_line("hot")
     assert evidence(findings["hot_line"])[0] == "sum(range(200000))  # hot"
 
-    by_name = {thread["name"]: thread for thread in reporter.json(path, "threads")["threads"]}
+    by_name = threads(path)
     states = {name: max(t["seconds"], key=t["seconds"].get) for name, t in by_name.items()}
     assert states == {"hog": "gil", "server": "gil_wait", "MainThread": "blocked"}
     assert by_name["server"]["waited_for"][0]["tid"] == by_name["hog"]["tid"]

@@ -18,6 +18,8 @@ from support.targets import running, script
 SEED = int(os.environ.get("SW_SEED", "1"))
 RANDOM_VALUES = 5000 if os.environ.get("SW_THOROUGH") else 200
 LENGTHS = {"-l": 256, "-ll": 2048, "-llll": 131072}
+# A core changes only where the bytes come from, so one build of each version is enough for it.
+WITH_CORES = ["[23].*"]
 SOME = ["2.7", "3.4", "3.11", "3.14"]
 
 
@@ -62,6 +64,8 @@ def observe(stackweave, python):
             threads = dump_json(stackweave, "-p", process.pid, "--no-native", detail)
             seen.live[detail] = variables_by_scene(threads)
         seen.truth = ask_truth(process)
+        if not python.matches(WITH_CORES):
+            return seen
         try:
             core = cores.kernel_core(process, folder)
         except pytest.skip.Exception:
@@ -77,13 +81,20 @@ def seen(stackweave, python):
     return observe(stackweave, python)
 
 
-@pytest.mark.parametrize("origin", ["live", "core"])
-def test_values_come_out_as_repr_gives_them(seen, origin):
-    shown = seen.core if origin == "core" else seen.live["-llll"]
+def check_values(seen, shown):
     assert len(seen.truth["random"]) == RANDOM_VALUES
     assert len(seen.truth) >= 10
     for scene, truth in seen.truth.items():
         assert reprs(shown[scene]) == truth, scene
+
+
+def test_values_come_out_as_repr_gives_them(seen):
+    check_values(seen, seen.live["-llll"])
+
+
+@pytest.mark.pythons(names=WITH_CORES)
+def test_a_core_gives_the_same_values(seen):
+    check_values(seen, seen.core)
 
 
 @pytest.mark.parametrize("detail", ["-l", "-ll"])
@@ -129,7 +140,7 @@ def test_a_long_value_shows_its_start_and_its_size(seen):
     for detail, length in LENGTHS.items():
         shown = reprs(seen.live[detail]["large"])
         start, _, end = shown["long_list"].partition("...")
-        assert repr(list(range(100000))).startswith(start)
+        assert repr(list(range(length))).startswith(start)
         assert end == " (100,000 items)]"
         assert length <= len(start) < length + 10
         assert re.fullmatch(rf"'x{{{length}}}'\.\.\. \(1,000,000 \w+\)", shown["long_text"])
