@@ -67,7 +67,7 @@ def test_threads_are_where_their_tracebacks_say(stackweave, python, layers_libra
     assert dead[0]["command"] == live[0]["command"]
 
 
-@pytest.mark.pythons(min=(3, 4), free_threaded=False)
+@pytest.mark.pythons(min=(3, 4), free_threaded=False, names=["3.*", "system-*"])
 def test_a_collector_that_sleeps_with_the_gil(stackweave, python, layers_library):
     def is_stuck(threads):
         return [(t["system_call"], t["state"]) for t in threads] == [
@@ -109,6 +109,21 @@ def test_the_text_groups_threads_and_folds_recursion(stackweave, python, layers_
     assert text.count("descend(depth - 1)") == 3
     assert "[the same frame 37 more times]" in text
     assert "\x1b" not in text
+
+
+@newest
+def test_mutual_recursion_is_folded_too(stackweave, python):
+    code = (
+        "import time\n"
+        "def ping(n): pong(n) if n else (print('ready {}', flush=True), time.sleep(300))\n"
+        "def pong(n): ping(n - 1)\n"
+        "ping(50)"
+    )
+    with running([python.path, "-c", code]) as target:
+        text = run_dump(stackweave, "-p", target.pid, "--no-native", "--no-source").stdout
+    ping, pong = "    ping (<string>:2)\n", "    pong (<string>:3)\n"
+    rest = "    [the same 2 frames 47 more times]\n"
+    assert text.endswith(3 * (ping + pong) + rest + ping + "    <module> (<string>:4)\n")
 
 
 @newest
@@ -185,11 +200,11 @@ def test_the_json_agrees_with_py_spy(stackweave, python, layers_library):
 @newest
 def test_a_timed_wait_keeps_its_name_after_a_stop(stackweave, python):
     code = (
-        "import ctypes, select, threading\n"
-        "poller, lock = select.poll(), threading.Lock()\n"
-        "poller.register(1, 0); lock.acquire()\n"
-        "threading.Thread(target=poller.poll, args=[300_000]).start()\n"
-        "threading.Thread(target=ctypes.CDLL(None).sleep, args=[300]).start()\n"
+        "import ctypes, threading\n"
+        "libc, lock, unused = ctypes.CDLL(None), threading.Lock(), (ctypes.c_int * 2)(-1)\n"
+        "lock.acquire()\n"
+        "threading.Thread(target=libc.poll, args=[unused, 1, 300_000]).start()\n"
+        "threading.Thread(target=libc.sleep, args=[300]).start()\n"
         "print('ready {}', flush=True); lock.acquire(timeout=300)"
     )
 

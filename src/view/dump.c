@@ -15,6 +15,7 @@ enum {
     THREADS_LISTED = 32, /* of a group */
     LINE_WIDTH = 100,
     REPEATS_SHOWN = 3,
+    LONGEST_ROUND = 32, /* frames of a recursion that is folded */
 };
 
 /* Threads that would read the same are written once. */
@@ -181,30 +182,50 @@ static void write_frame(struct page *page, const struct sw_dump_frame *shown)
     write_variables(page, shown, false);
 }
 
-static void write_repeats(struct page *page, size_t repeats)
+/* A frame that is shown, and what tells it from others. */
+struct entry {
+    const struct sw_dump_frame *frame;
+    uint64_t hash;
+};
+
+/* How often the first `period` entries come in a row. */
+static size_t count_rounds(const struct entry *entries, size_t count, size_t period)
 {
-    if (repeats > REPEATS_SHOWN)
-        sw_output_format(page->output, "    [the same frame %s more time%s]\n",
-                         sw_text_number(repeats - REPEATS_SHOWN).text,
-                         repeats - REPEATS_SHOWN == 1 ? "" : "s");
+    size_t end = period;
+    while (end < count && entries[end].hash == entries[end - period].hash)
+        end++;
+    return end / period;
+}
+
+/* Writes the first frame, or the recursion that it begins. Returns how many frames that covers. */
+static size_t write_next(struct page *page, const struct entry *entries, size_t count)
+{
+    for (size_t period = 1; period <= SW_MIN(LONGEST_ROUND, count); period++) {
+        size_t rounds = count_rounds(entries, count, period);
+        if (rounds <= REPEATS_SHOWN)
+            continue;
+        for (size_t i = 0; i < period * REPEATS_SHOWN; i++)
+            write_frame(page, entries[i].frame);
+        SW_AUTO_FREE char *what =
+            period == 1 ? sw_copy_text("frame") : sw_format_text("%zu frames", period);
+        sw_output_format(page->output, "    [the same %s %s more time%s]\n", what,
+                         sw_text_number(rounds - REPEATS_SHOWN).text,
+                         rounds - REPEATS_SHOWN == 1 ? "" : "s");
+        return period * rounds;
+    }
+    write_frame(page, entries->frame);
+    return 1;
 }
 
 static void write_stack(struct page *page, const struct sw_dump_thread *thread)
 {
-    size_t repeats = 0;
-    uint64_t last = 0;
-    SW_VECTOR_EACH (frame, &thread->frames) {
-        if (!shows(page, frame))
-            continue;
-        if (hash_frame(frame) != last) {
-            write_repeats(page, repeats);
-            repeats = 0;
-        }
-        last = hash_frame(frame);
-        if (++repeats <= REPEATS_SHOWN)
-            write_frame(page, frame);
-    }
-    write_repeats(page, repeats);
+    SW_VECTOR(struct entry) entries = {0};
+    SW_VECTOR_EACH (frame, &thread->frames)
+        if (shows(page, frame))
+            SW_VECTOR_PUSH(&entries, (struct entry){frame, hash_frame(frame)});
+    for (size_t done = 0; done < entries.count;)
+        done += write_next(page, entries.items + done, entries.count - done);
+    SW_VECTOR_FREE(&entries);
 }
 
 typedef SW_VECTOR(struct group) groups;
