@@ -78,6 +78,14 @@ def test_a_child_has_its_own_course_and_inherits_no_growth(reporter, python, eng
     assert 16 * MIB < parent["peak_bytes"] < 48 * MIB < child["peak_bytes"]
 
 
+@pytest.mark.pythons(newest=1, free_threaded=False)
+def test_the_growth_of_threads_that_are_never_sampled_is_called_that(reporter, python):
+    for _, report in recordings(reporter, python, "brief_threads", "--rate", 50):
+        if by_function(report)["[a thread that was not seen]"] > 16:
+            break
+    assert by_function(report)["work"] < 4
+
+
 @pytest.mark.pythons(names=["2.7", "3.14t"])
 def test_the_oldest_python_and_one_without_a_gil_are_followed_too(reporter, python):
     for _, report in recordings(reporter, python, "threads"):
@@ -126,6 +134,15 @@ def test_folded_stacks_and_flame_graphs_can_be_weighed_in_bytes(reader, tmp_path
         in reader.convert(path, "a.svg", "--weight=peak").read_text()
     )
     reader.run("convert", path, "-o", tmp_path / "a.pb.gz", "--weight", "peak", status=2)
+
+
+def test_a_flame_graph_still_shows_bytes_once_its_script_has_run(reader, browser, tmp_path):
+    path = reader.convert(leaky().save(tmp_path / "in"), "a.svg", "--weight", "growth")
+    with browser.new_page() as page:
+        page.goto(path.as_uri())
+        page.keyboard.press("/")
+        page.keyboard.type("tmp")
+        page.locator("#controls", has_text="24.0 MiB, 51.06%").wait_for()
 
 
 def test_filters_choose_among_the_rises(reporter):

@@ -68,6 +68,15 @@ def threads():
     spinner.join()
 
 
+def brief_threads():
+    """This thread is busy, and the ones that grow live for about a millisecond each."""
+    for _ in range(64):
+        thread = threading.Thread(target=lambda: kept.append(b"x" * (MIB // 2)))
+        thread.start()
+        thread.join()
+        work(0.003)
+
+
 def children():
     keep_little()
     idle()
