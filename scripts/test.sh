@@ -4,9 +4,13 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
+# The wheel's test compiles everything again, and finds it here.
+export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
 # check FOLDER SANITIZE PYTEST_ARGUMENT...
 check() {
-    cmake -S . -B "$1" -GNinja -DSW_TESTS=ON -DSW_SANITIZE="$2" -DSW_WERROR="${CI:+ON}" >/dev/null
+    cmake -S . -B "$1" -GNinja -DSW_TESTS=ON -DSW_SANITIZE="$2" -DSW_WERROR="${CI:+ON}" \
+        -DCMAKE_C_COMPILER_LAUNCHER="$(command -v ccache)" >/dev/null
     cmake --build "$1"
     (cd "$1" && ctest --output-on-failure --no-tests=error --timeout 300)
     SW_BUILD=$1 "$venv/bin/python" -m pytest --numprocesses=auto --maxprocesses=4 "${@:3}"
