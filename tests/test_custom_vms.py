@@ -24,12 +24,16 @@ void through(void (*call)(void *), void *next)
 """
 
 
+def is_sanitized(build):
+    return "SW_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text()
+
+
 @pytest.fixture(scope="module")
 def link(build, tmp_path_factory):
     """Builds a program as a user would. A sanitized library can only be linked statically."""
     folder = tmp_path_factory.mktemp("vms")
     library = [f"-L{build}", f"-Wl,-rpath,{build}", "-lstackweave"]
-    if "SW_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text():
+    if is_sanitized(build):
         needs = re.search("Libs.private:(.*)", (build / "stackweave.pc").read_text())[1].split()
         library = ["-fsanitize=address,undefined", "-static-libasan", "-static-libubsan"]
         library += [build / "libstackweave.a", *needs]
@@ -261,6 +265,15 @@ def test_a_program_for_the_first_vmprof_writes_its_files(first_vmprof, stackweav
     assert flat["samples"] == len(records)
 
 
+def test_exit_writes_the_files_too(first_vmprof, tmp_path, monkeypatch):
+    monkeypatch.setenv("ONLY_EXITS", "1")
+    run(first_vmprof, tmp_path / "x.prof", 1000)
+    period, records, _ = read_slots(tmp_path / "x.prof")
+    assert period == 1000
+    assert any(0x7000000000000004 in addresses for _, addresses in records)
+    assert "py:leaf" in (tmp_path / "x.prof.sym").read_text()
+
+
 @pytest.mark.parametrize(
     ("name", "period", "cause"), [("none/x.prof", 1000, "cannot write"), ("x.prof", 0, "a period")]
 )
@@ -269,3 +282,19 @@ def test_vmprof_enable_says_why_it_failed(first_vmprof, tmp_path, name, period, 
     assert said.startswith("stackweave: vmprof_enable: ")
     assert cause in said
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.pythons(free_threaded=False, newest=1)
+def test_a_vm_inside_python_takes_its_place(build, stackweave, python, tmp_path):
+    if is_sanitized(build):
+        pytest.skip("Python cannot load a sanitized library")
+    options = ["-shared", "-fPIC", "-I", ROOT / "include", f"-L{build}", f"-Wl,-rpath,{build}"]
+    library = compile_c(tmp_path / "libvm.so", PROGRAMS / "custom_vm.c", *options, "-lstackweave")
+    program = (
+        "import ctypes, sys; sum(range(10**7));"
+        "ctypes.CDLL(sys.argv[1]).main(3, (ctypes.c_char_p * 4)(b'vm', b'lists', b'-'))"
+    )
+    profile, _ = record(stackweave, "--engine", "signal", "--", python.path, "-c", program, library)
+    assert within(profile, "<module>"), show(profile)
+    assert within(profile, "outer", "middle", "reenter", "inner", "spin"), show(profile)
+    assert not within(profile, "<module>", "outer")

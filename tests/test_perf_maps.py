@@ -106,6 +106,7 @@ def test_damaged_lines_are_skipped_and_the_latest_name_holds(stackweave, jit_hos
 def test_a_map_that_is_written_anew_is_read_anew(stackweave, jit_host, tmp_path):
     with with_map([jit_host, "spins"]) as process:
         process.map.write_text(lines_for(process))
+        assert '"main": runs\n' in run_dump(stackweave, "-p", process.pid).stdout
         output = tmp_path / "out.svg"
         command = [stackweave, "record", "-o", output, "-r", "500", "-p", str(process.pid)]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:

@@ -59,6 +59,7 @@ int main(int argc, char **argv)
     vmprof_enable(argv[1], strtol(argv[2], NULL, 10));
     vmprof_register_virtual_function("py:never\nrun", (void *)0x7000000000000008UL, NULL);
     evaluate(&top);
-    vmprof_disable();
+    if (!getenv("ONLY_EXITS"))
+        vmprof_disable();
     return 0;
 }
