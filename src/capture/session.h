@@ -34,7 +34,7 @@ struct sw_session {
     bool privileged;                /* a program that we trace keeps its setuid user */
     bool saw_vm;
     bool takes_c_frames; /* they are wanted, and the engine can give them */
-    uint32_t pauses; /* the board's count, when the threads were last looked at afresh */
+    uint32_t pauses;     /* the board's count, when the threads were last looked at afresh */
     struct sw_error warning;
     /* Other threads use these two. */
     _Atomic enum sw_perf_rights perf;
