@@ -157,7 +157,7 @@ def test_a_program_that_has_moved_is_asked_for(stackweave, python, layers_librar
     assert [frame_names(t, "python") for t in dead] == [frame_names(t, "python") for t in live]
 
 
-@newest
+@pytest.mark.pythons(min=(3, 13), free_threaded=False, newest=1)
 def test_a_cut_off_core_gives_what_it_has(stackweave, python, layers_library, tmp_path):
     core, live = core_of(stackweave, asleep(python, layers_library), tmp_path)
     main_stack = max(row for row in segments(core) if row[1] < 1 << 47 and row[2] > 65536)

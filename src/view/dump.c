@@ -70,14 +70,13 @@ static char *describe_state(const struct sw_dump_view *view, const struct sw_dum
     char *text = describe_signal(&thread->signal);
     if (thread->is_stopped)
         add_phrase(&text, "stopped", "");
-    if (thread->state == SW_STATE_NO_GIL && !strstr(process->runtime, "Py"))
+    if (thread->state == SW_STATE_UNKNOWN ||
+        (thread->state == SW_STATE_NO_GIL && !strstr(process->runtime, "Py")))
         add_phrase(&text, "runs", "");
     else if (thread->state == SW_STATE_GIL)
         add_phrase(&text, has_gil ? "holds the GIL" : "runs Python", "");
     else if (thread->state == SW_STATE_NO_GIL)
         add_phrase(&text, "runs C", has_gil ? " without the GIL" : "");
-    else if (thread->state == SW_STATE_UNKNOWN)
-        add_phrase(&text, "runs", "");
     else if (thread->state == SW_STATE_GIL_WAIT)
         add_phrase(&text, "waits for the GIL", "");
     else
