@@ -23,7 +23,7 @@ INTERNALS, THREADS, FULL_FILENAMES, FUNCTION, NO_LINE_NUMBERS = (1 << bit for bi
 # The names of the tables, in their order, and the numbers in a row of each.
 _TABLES = [
     ("facts", 5),
-    ("frames", 6),
+    ("frames", 7),
     ("stacks", 2),
     ("processes", 4),
     ("threads", 3),

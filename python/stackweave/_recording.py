@@ -30,17 +30,19 @@ class _Record(object):
 class Frame(_Record):
     """A line of a function. `kind` is "python", "native" or "marker". What is unknown is None."""
 
-    __slots__ = ("name", "file", "line", "first_line", "library", "kind")
+    __slots__ = ("name", "file", "line", "first_line", "library", "kind", "_function")
 
     def __init__(self, row, texts):
         # type: (tuple[int, ...], list[str]) -> None
-        name, file, library, line, first_line, kind = row
+        name, file, library, line, first_line, kind, short_file = row
         self.name = texts[name]
         self.file = texts[file] or None
         self.line = line or None
         self.first_line = first_line or None
         self.library = texts[library] or None
         self.kind = _KINDS[kind]
+        # What reports tell functions apart by: see src/profile/label.c.
+        self._function = name, short_file or library, first_line if file else 0
 
 
 class Function(_Record):
@@ -96,14 +98,6 @@ class MemoryReading(_Record):
         self.process = processes[row[2]]
 
 
-def _function_key(frame):
-    # type: (Frame) -> tuple[Any, ...]
-    """A header's function is one, by whatever path and into whichever library it was included."""
-    is_native = frame.kind == "native"
-    place = os.path.basename(frame.file or frame.library or "") if is_native else frame.file
-    return frame.name, place, frame.first_line
-
-
 class Stacks(object):
     """A tree. Stack 0 is its root, and a caller's number is less than those of its callees."""
 
@@ -142,7 +136,7 @@ class Stacks(object):
         while pending:
             number = pending.pop()
             frame = self.tops[abs(number)][1]
-            key = _function_key(frame)
+            key = frame._function
             function = functions.get(key) or functions.setdefault(key, Function(frame))
             if number < 0:
                 del outermost[function]

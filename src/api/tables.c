@@ -41,7 +41,7 @@ static void lay_out(const struct sw_profile *profile, struct sw_tables *tables)
             profile->rate_hz, profile->engine, profile->mode);
     SW_VECTOR_EACH (frame, &profile->frames)
         ADD_ROW(&rows[SW_TABLE_FRAMES], frame->name, frame->file, frame->library, frame->line,
-                frame->first_line, frame->kind);
+                frame->first_line, frame->kind, frame->short_file);
     SW_VECTOR_EACH (stack, &profile->stacks)
         ADD_ROW(&rows[SW_TABLE_STACKS], stack->caller, stack->frame);
     SW_VECTOR_EACH (process, &profile->processes)

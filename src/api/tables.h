@@ -8,7 +8,7 @@
 /* Each is rows of 64-bit numbers. A text is an index into the texts. */
 enum sw_table {
     SW_TABLE_FACTS,     /* one row: start, length, rate, engine, mode */
-    SW_TABLE_FRAMES,    /* name, file, library, line, first line, kind */
+    SW_TABLE_FRAMES,    /* name, file, library, line, first line, kind, short file */
     SW_TABLE_STACKS,    /* caller, frame; numbered from 1, as 0 is the empty stack */
     SW_TABLE_PROCESSES, /* pid, parent's pid, command, runtime */
     SW_TABLE_THREADS,   /* process, tid, name */

@@ -60,7 +60,7 @@ def resolve_many_addr(addrs):
     texts = tables.texts
     return {
         address: (texts[name], line, texts[file or library])
-        for address, (name, file, library, line, _, _) in zip(addresses, tables.rows("frames"))
+        for address, (name, file, library, line, _, _, _) in zip(addresses, tables.rows("frames"))
         if name
     }
 
