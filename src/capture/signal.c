@@ -99,11 +99,12 @@ static void note_lack_of_clock(struct sw_session *session)
 {
     if (errno != ESRCH && !session->warning.message[0] &&
         session->options.rate_hz > SW_SECOND / sw_kernel_tick_ns())
-        sw_fail(&session->warning,
-                "perf events cannot be had here (%s), so a running thread was sampled only at "
-                "the kernel's ticks, %u times a second. Each sample counts as several, and a program "
-                "that repeats itself in step with the ticks can be misjudged",
-                strerror(errno), (unsigned)(SW_SECOND / sw_kernel_tick_ns()));
+        sw_fail(
+            &session->warning,
+            "perf events cannot be had here (%s), so a running thread was sampled only at "
+            "the kernel's ticks, %u times a second. Each sample counts as several, and a program "
+            "that repeats itself in step with the ticks can be misjudged",
+            strerror(errno), (unsigned)(SW_SECOND / sw_kernel_tick_ns()));
 }
 
 static bool blocks_signal(pid_t tid)
