@@ -52,9 +52,9 @@ static inline uint64_t sw_elf_number(const struct sw_elf_file *file, struct sw_c
 }
 
 /* Whether both have the same word size and byte order. */
-static inline bool sw_elf_is_like(const struct sw_elf_file *file, const struct sw_elf_file *other)
+static inline bool sw_elf_is_like(const struct sw_elf_file *one, const struct sw_elf_file *other)
 {
-    return memcmp(file->header.e_ident, other->header.e_ident, EI_DATA + 1) == 0;
+    return memcmp(one->header.e_ident, other->header.e_ident, EI_DATA + 1) == 0;
 }
 
 /* The load bias, given that an executable mapping at `start` begins at `file_offset`. */

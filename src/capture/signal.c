@@ -7,7 +7,7 @@
 #include "capture/caution.h"
 #include "capture/charting.h"
 #include "capture/family.h"
-#include "capture/ledger.h"
+#include "capture/guest.h"
 #include "capture/probe.h"
 #include "capture/replay.h"
 #include "os/access.h"
@@ -18,29 +18,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SILENCE_NS (12 * SW_MILLISECOND) /* after which we ask why a running thread is silent */
-#define SIGNAL_BIT (UINT64_C(1) << (SW_TAP_SIGNAL - 1))
-#define SWALLOWED_NS (40 * SW_MILLISECOND)
 #define NOTABLE_QUEUEING_NS (500 * SW_MILLISECOND)
 #define SWEEP_EVERY_NS (200 * SW_MILLISECOND)
-#define SHORTEST_PERIOD_NS (25 * SW_MICROSECOND) /* a signal takes much of that */
 
 enum {
     CALL_TRIES = 3
-};
-
-/* A thread that has a seat. */
-struct guest {
-    uint32_t id, generation;
-    struct sw_seat *seat;
-    int clock_fd;
-    struct sw_ledger ledger;
-    struct sw_moment silent_since; /* of its run of ticks without a signal; tick 0 for none */
-    uint64_t admitted_ns, next_inquiry_ns;
-    uint64_t
-        silent_user_ns; /* its time outside the kernel at this silence's first inquiry, plus 1 */
-    bool is_deaf;       /* it blocks the signal */
-    bool is_spared;     /* it is sent none */
 };
 
 struct engine {
@@ -57,125 +39,32 @@ struct engine {
     bool is_displaced; /* the program handles the signal itself, so none may be sent */
 };
 
-static uint64_t owner_of(const struct sw_thread *thread)
+static void dismiss(struct engine *engine, pid_t tid, struct sw_guest *guest)
 {
-    return sw_seat_owner(thread->process->pid, thread->task.tid);
-}
-
-static void dismiss(struct engine *engine, pid_t tid, struct guest *guest)
-{
-    sw_perf_close_clock(guest->clock_fd);
-    if (engine->intake->session->options.remote)
-        sw_tap_unseat(tid);
+    sw_guest_close(guest, engine->intake->session, tid);
     sw_map_remove(&engine->guests, tid);
-    free(guest);
 }
 
 static void dismiss_all(struct engine *engine)
 {
     for (struct sw_map_entry *entry; (entry = sw_map_next(&engine->guests, NULL));) {
-        struct guest *guest = (struct guest *)(uintptr_t)entry->value;
+        struct sw_guest *guest = (struct sw_guest *)(uintptr_t)entry->value;
         guest->seat->is_wanted = false;
         dismiss(engine, (pid_t)entry->key, guest);
     }
 }
 
-static void publish(struct guest *guest, struct sw_thread *thread)
+static void admit(struct engine *engine, struct sw_thread *thread)
 {
-    struct sw_vm *vm = thread->process->vm;
-    guest->seat->stack_top = thread->stack_top;
-    if (vm && vm->kind->write_recipe)
-        vm->kind->write_recipe(vm, &thread->vm, &guest->seat->recipe);
-}
-
-/* A period that is a little off, by a chance amount, drifts through any program's own cycle. */
-static uint64_t choose_clock_period(uint64_t asked_ns, uint64_t seed)
-{
-    uint64_t hundred_thousandths = 97000 + sw_hash_word(seed) % 2000;
-    return SW_MAX(asked_ns * hundred_thousandths / 100000, SHORTEST_PERIOD_NS);
-}
-
-static void note_lack_of_clock(struct sw_session *session)
-{
-    if (errno != ESRCH && !session->warning.message[0] &&
-        session->options.rate_hz > SW_SECOND / sw_kernel_tick_ns())
-        sw_fail(
-            &session->warning,
-            "perf events cannot be had here (%s), so a running thread was sampled only at "
-            "the kernel's ticks, %u times a second. Each sample counts as several, and a program "
-            "that repeats itself in step with the ticks can be misjudged",
-            strerror(errno), (unsigned)(SW_SECOND / sw_kernel_tick_ns()));
-}
-
-static bool blocks_signal(pid_t tid)
-{
-    struct sw_proc_status status;
-    return sw_proc_status(tid, &status) && status.blocked_signals & SIGNAL_BIT;
-}
-
-/* In our own process, a signal that we could not handle would reach the program: its own handler,
- * or its sigwait. */
-static bool must_spare(const struct engine *engine, const struct sw_thread *thread)
-{
-    return engine->intake->session->options.remote &&
-           (engine->is_displaced || blocks_signal(thread->task.tid));
-}
-
-static void start_clock(struct sw_session *session, struct guest *guest, pid_t tid)
-{
-    uint64_t period_ns =
-        choose_clock_period(guest->ledger.asked_period_ns, session->now_ns + guest->id);
-    /* Under `record`, the preloaded handler would take the clock's signals for its own. */
-    if (session->options.remote && getenv(SW_BOARD_VARIABLE))
-        return;
-    guest->clock_fd = sw_perf_open_clock(tid, period_ns, SW_TAP_SIGNAL);
-    if (guest->clock_fd >= 0 && !sw_task_may_keep(guest->clock_fd)) {
-        sw_perf_close_clock(guest->clock_fd);
-        guest->clock_fd = -1;
-        errno = EMFILE;
-    }
-    if (guest->clock_fd < 0)
-        note_lack_of_clock(session);
-    else
-        guest->ledger.clock_period_ns = period_ns;
-}
-
-static struct guest *admit(struct engine *engine, struct sw_thread *thread)
-{
-    struct sw_session *session = engine->intake->session;
-    bool is_spared = must_spare(engine, thread);
-    struct sw_seat *seat = session->options.remote
-                               ? sw_tap_seat(thread->task.tid, !is_spared)
-                               : sw_board_find_seat(engine->board, owner_of(thread));
-    if (!seat || memcmp(seat->program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
-        return NULL;
-    struct guest *guest = SW_NEW(struct guest);
-    *guest = (struct guest){thread->id, thread->process->generation, .seat = seat, .clock_fd = -1};
-    for (size_t i = 0; i < SW_LIBRARY_LIMIT; i++)
-        seat->libraries[i] = 0;
-    seat->recipe.kind = SW_RECIPE_NONE;
-    memset(seat->recipe.words, 0, sizeof seat->recipe.words);
-    seat->recipe.wants_collector = !engine->intake->native;
-    sw_intake_copy(engine->intake, thread, false); /* finds its frames, for the recipe */
-    publish(guest, thread);
-    guest->ledger = (struct sw_ledger){
-        .asked_period_ns = SW_SECOND / session->options.rate_hz,
-        .timer_period_ns = sw_board_timer_period_ns(session->options.rate_hz),
-    };
-    guest->admitted_ns = session->now_ns;
-    guest->is_deaf = guest->is_spared = is_spared;
-    if (!is_spared)
-        start_clock(session, guest, thread->task.tid);
-    seat->has_clock = guest->clock_fd >= 0;
-    seat->is_wanted = true;
-    sw_map_put(&engine->guests, thread->task.tid, (uintptr_t)guest);
-    return guest;
+    struct sw_guest *guest = sw_guest_open(engine->intake, thread, engine->is_displaced);
+    if (guest)
+        sw_map_put(&engine->guests, thread->task.tid, (uintptr_t)guest);
 }
 
 /* Forgets one that was of another thread or program. */
-static struct guest *guest_of(struct engine *engine, const struct sw_thread *thread)
+static struct sw_guest *guest_of(struct engine *engine, const struct sw_thread *thread)
 {
-    struct guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
+    struct sw_guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
     if (guest && (guest->id != thread->id || guest->generation != thread->process->generation ||
                   !guest->seat->is_wanted)) {
         dismiss(engine, thread->task.tid, guest);
@@ -185,7 +74,7 @@ static struct guest *guest_of(struct engine *engine, const struct sw_thread *thr
 }
 
 /* A thread's first cells teach us its stack and its libraries, and a caller can be asked again. */
-static bool take_call(struct engine *engine, struct sw_thread *thread, struct guest *guest,
+static bool take_call(struct engine *engine, struct sw_thread *thread, struct sw_guest *guest,
                       uint64_t time_ns)
 {
     struct sw_intake *intake = engine->intake;
@@ -205,7 +94,7 @@ static void take_cell(struct engine *engine, size_t index)
     cell.data = sw_board_cell(engine->board, index, &cell.size);
     struct sw_cell head = *(const struct sw_cell *)cell.data;
     struct sw_thread *thread = sw_family_thread(engine->family, (pid_t)head.owner);
-    struct guest *guest = thread ? guest_of(engine, thread) : NULL;
+    struct sw_guest *guest = thread ? guest_of(engine, thread) : NULL;
     if (!guest || memcmp(head.program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
         return;
     bool is_call = head.cause == SW_CAUSE_CALL;
@@ -225,7 +114,7 @@ static void take_cell(struct engine *engine, size_t index)
     }
     intake->session->batch.counters.torn += !woven && !is_call && thread->process->has_program;
     if (guest_of(engine, thread))
-        publish(guest, thread);
+        sw_guest_publish(guest, thread);
 }
 
 struct arrival {
@@ -314,41 +203,6 @@ static void collect(void *state)
     }
 }
 
-/* A handler that was set behind the C library's back shows only in that the thread goes on
- * computing, and no cell comes. */
-static bool swallows_signals(struct guest *guest, pid_t tid)
-{
-    uint64_t user_ns = 1 + sw_proc_count(tid, SW_PROC_USER_CENTISECONDS) * 10 * SW_MILLISECOND;
-    if (!guest->silent_user_ns)
-        guest->silent_user_ns = user_ns;
-    return user_ns > guest->silent_user_ns + SWALLOWED_NS + 4 * guest->ledger.asked_period_ns;
-}
-
-/* Silence is mostly a long system call or a wait for a processor, and a signal will follow. */
-static void inquire(struct guest *guest, struct sw_thread *thread)
-{
-    struct sw_session *session = thread->process->session;
-    if (!guest->silent_since.tick) {
-        guest->silent_since = session->to;
-        guest->silent_user_ns = 0;
-        guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
-    }
-    if (session->now_ns < guest->next_inquiry_ns)
-        return;
-    guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
-    struct sw_proc_status status;
-    if (!sw_process_confirm(thread->process) || !sw_proc_status(thread->task.tid, &status))
-        return;
-    guest->is_deaf = status.blocked_signals & status.pending_signals & SIGNAL_BIT ||
-                     !(status.caught_signals & SIGNAL_BIT) ||
-                     (guest->clock_fd < 0 && guest->seat->timer < 0) ||
-                     swallows_signals(guest, thread->task.tid);
-    if (guest->is_deaf) {
-        thread->asked_at = guest->silent_since;
-        thread->awaited = true;
-    }
-}
-
 static void sample_outside(struct sw_intake *intake, struct sw_thread *thread)
 {
     if (!thread->process->vm)
@@ -357,22 +211,11 @@ static void sample_outside(struct sw_intake *intake, struct sw_thread *thread)
         sw_caution_sample_unstopped(intake, thread);
 }
 
-static bool has_changed_mind(const struct engine *engine, struct guest *guest,
-                             const struct sw_thread *thread)
-{
-    uint64_t now_ns = engine->intake->session->now_ns;
-    if (!guest->is_deaf || now_ns < guest->next_inquiry_ns)
-        return false;
-    /* Threads block every signal for moments, as when they start or start another. */
-    guest->next_inquiry_ns = now_ns + SW_MIN((now_ns - guest->admitted_ns) / 2, SILENCE_NS);
-    return guest->is_spared != must_spare(engine, thread);
-}
-
 static void sample(void *state, struct sw_thread *thread)
 {
     struct engine *engine = state;
-    struct guest *guest = guest_of(engine, thread);
-    if (guest && has_changed_mind(engine, guest, thread)) {
+    struct sw_guest *guest = guest_of(engine, thread);
+    if (guest && sw_guest_has_changed_mind(guest, thread, engine->is_displaced)) {
         dismiss(engine, thread->task.tid, guest);
         guest = NULL;
     }
@@ -383,20 +226,20 @@ static void sample(void *state, struct sw_thread *thread)
             admit(engine, thread);
         sample_outside(engine->intake, thread);
         if ((guest = guest_of(engine, thread)))
-            publish(guest, thread);
+            sw_guest_publish(guest, thread);
         return;
     }
     const struct sw_session *session = engine->intake->session;
     engine->ready_ns += (int64_t)(session->to.ns - session->from.ns);
     thread->awaited = false;
     sw_thread_hide(thread);
-    inquire(guest, thread);
+    sw_guest_inquire(guest, thread);
 }
 
 static void note_sleeper(void *state, struct sw_thread *thread)
 {
     struct engine *engine = state;
-    struct guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
+    struct sw_guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
     if (guest)
         guest->silent_since.tick = 0;
 }

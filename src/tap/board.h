@@ -37,6 +37,7 @@ struct sw_seat {
     /* The thread's. */
     uint8_t program_mark[SW_PROGRAM_MARK_SIZE]; /* the random bytes that came with its exec */
     _Atomic int timer;                          /* the kernel's number for it, or -1 */
+    _Atomic bool is_answering;                  /* it is in the handler */
     uint64_t rest_until_ns;
     uint64_t last_cpu_ns, paused_cpu_ns; /* at its last signal; used during pauses */
     uint32_t large_turns;                /* samples for which it will still ask for a large cell */

@@ -205,7 +205,9 @@ static void answer(struct sw_tap *tap, struct sw_board *board, const siginfo_t *
         .timer_periods = is_timer ? (uint32_t)signal->si_overrun + 1 : 0,
         .registers = sw_registers_of(context),
     };
+    atomic_store_explicit(&seat->is_answering, true, memory_order_relaxed);
     sample(tap, board, seat, &head);
+    atomic_store_explicit(&seat->is_answering, false, memory_order_relaxed);
 }
 
 void sw_tap_answer_call(struct sw_tap *tap, const struct sw_registers *registers)

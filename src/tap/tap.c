@@ -162,6 +162,7 @@ struct sw_seat *sw_tap_seat(pid_t tid, bool with_timer)
     if (!seat)
         return NULL;
     seat->is_wanted = false;
+    seat->is_answering = false;
     seat->rest_until_ns = seat->large_turns = seat->plan_count = 0;
     seat->last_cpu_ns = seat->paused_cpu_ns = 0;
     seat->timer = -1;

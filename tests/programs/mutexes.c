@@ -32,8 +32,9 @@ void keep_cache(int for_ever)
     lock_cache();
     while (cache_state() != 2)
         usleep(1000);
-    while (for_ever)
-        pause();
+    if (for_ever)
+        for (;;)
+            pause();
 }
 
 void await_keeper(void)
