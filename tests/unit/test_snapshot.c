@@ -83,7 +83,7 @@ static void a_warm_stack_takes_one_range(void **state)
         for (size_t at = sizeof copy; at; at -= FRAME)
             assert_true(sw_read(&snapshot.reader, (uintptr_t)area + at - FRAME, copy, FRAME));
         assert_int_equal(snapshot.missed, round == 0);
-        assert_int_equal(ranges_read, round > 0);
+        assert_int_equal(ranges_read, round ? 1 : sizeof copy / PAGE);
     }
     sw_snapshot_free(&snapshot);
     sw_snapshot_plan_free(&plan);
