@@ -184,6 +184,11 @@ def test_sigwait_gets_all_the_programs_signals_and_none_of_ours(stage):
     assert stage.play("waits_for_signals")
 
 
+def test_a_thread_sampled_from_outside_is_not_charged_for_its_wait_for_a_processor(stage):
+    samples = sum(stage.play("queues").values())
+    assert 0 < samples <= int(stage.said) + 20  # each thread's first tick is rounded up
+
+
 def test_a_forked_child_is_left_alone_and_can_record_itself(stage):
     parent = stage.play("forks")
     child = read_folded(stage.folder / "child.folded")

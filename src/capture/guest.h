@@ -11,6 +11,7 @@ struct sw_guest {
     struct sw_ledger ledger;
     struct sw_moment silent_since; /* of its run of ticks without a signal; tick 0 for none */
     uint64_t admitted_ns, next_inquiry_ns;
+    uint64_t counted_cpu_ns; /* how much of its processor time is in samples */
     /* Its time outside the kernel at this silence's first inquiry, plus 1. */
     uint64_t silent_user_ns;
     bool is_deaf;   /* it blocks the signal */

@@ -103,6 +103,7 @@ static void take_cell(struct engine *engine, size_t index)
             guest->ledger.cpu_ns = 0;
         guest->is_deaf = false;
         guest->silent_since.tick = 0;
+        guest->counted_cpu_ns = head.cpu_ns;
     }
     bool woven = sw_replay(&engine->replay, intake, thread, guest->seat, &head, cell);
     if (woven && is_call) {
@@ -211,6 +212,30 @@ static void sample_outside(struct sw_intake *intake, struct sw_thread *thread)
         sw_caution_sample_unstopped(intake, thread);
 }
 
+/* A thread that waits for a processor looks as if it ran, and a new one may wait long inside
+ * `clone`. In our own process its clock can be read, so it gets no more ticks than it has used. */
+static void sample_own_outside(struct sw_intake *intake, struct sw_thread *thread,
+                               uint64_t *counted_cpu_ns)
+{
+    const struct sw_session *session = intake->session;
+    uint64_t period_ns = SW_SECOND / session->options.rate_hz;
+    uint64_t cpu_ns = sw_clock_read(sw_thread_clock(thread->task.tid));
+    uint64_t used = (cpu_ns - SW_MIN(*counted_cpu_ns, cpu_ns) + period_ns - 1) / period_ns;
+    uint64_t ticks = session->to.tick - (thread->awaited ? thread->asked_at : session->from).tick;
+    if (used < ticks) {
+        sw_thread_hide(thread);
+        if (!used)
+            return;
+        ticks = used;
+        thread->asked_at = (struct sw_moment){
+            session->to.tick - ticks, session->to.ns - SW_MIN(ticks * period_ns, session->to.ns)};
+        thread->awaited = true;
+    }
+    sample_outside(intake, thread);
+    if (!thread->awaited)
+        *counted_cpu_ns += ticks * period_ns;
+}
+
 static void sample(void *state, struct sw_thread *thread)
 {
     struct engine *engine = state;
@@ -224,7 +249,10 @@ static void sample(void *state, struct sw_thread *thread)
     if (!guest || guest->is_deaf) {
         if (!guest && sw_process_confirm(thread->process))
             admit(engine, thread);
-        sample_outside(engine->intake, thread);
+        if (engine->intake->session->options.remote && (guest = guest_of(engine, thread)))
+            sample_own_outside(engine->intake, thread, &guest->counted_cpu_ns);
+        else
+            sample_outside(engine->intake, thread);
         if ((guest = guest_of(engine, thread)))
             sw_guest_publish(guest, thread);
         return;

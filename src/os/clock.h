@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 #define SW_MICROSECOND UINT64_C(1000)
@@ -10,7 +11,7 @@
 
 static inline uint64_t sw_clock_read(clockid_t clock)
 {
-    struct timespec time;
+    struct timespec time = {0};
     clock_gettime(clock, &time);
     return (uint64_t)time.tv_sec * SW_SECOND + (uint64_t)time.tv_nsec;
 }
@@ -18,6 +19,15 @@ static inline uint64_t sw_clock_read(clockid_t clock)
 static inline uint64_t sw_now_ns(void)
 {
     return sw_clock_read(CLOCK_MONOTONIC);
+}
+
+/* The clock of the processor time of one of this process's threads. */
+static inline clockid_t sw_thread_clock(pid_t tid)
+{
+    enum {
+        THREAD_CPU_CLOCK = 6 /* the low bits of its id */
+    };
+    return (clockid_t)(~(unsigned)tid << 3 | THREAD_CPU_CLOCK);
 }
 
 static inline uint64_t sw_kernel_tick_ns(void)

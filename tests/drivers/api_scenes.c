@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -449,6 +450,35 @@ static void waits_for_signals(void)
     stop();
 }
 
+static void *timed_worker(void *total_us)
+{
+    recorded(WORK_US / 2);
+    *(atomic_long *)total_us += used_us();
+    return NULL;
+}
+
+/* They block our signal and share one processor. Prints the milliseconds that they used. */
+static void queues(void)
+{
+    options.mode = "cpu";
+    start();
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    atomic_long total_us = 0;
+    pthread_t workers[4];
+    for (size_t i = 0; i < 4; i++)
+        workers[i] = spawn(timed_worker, &total_us);
+    for (size_t i = 0; i < 4; i++)
+        pthread_join(workers[i], NULL);
+    CHECK(stackweave_stop(&error) == 0);
+    printf("%ld", (total_us + used_us()) / 1000);
+}
+
 static void forks(void)
 {
     struct habits habits;
@@ -564,6 +594,7 @@ static const struct {
     SCENE(rounds),        SCENE(closes_all),        SCENE(has_handler),  SCENE(takes_over),
     SCENE(resets_signal), SCENE(waits_for_signals), SCENE(forks),        SCENE(runs_exec),
     SCENE(exits),         SCENE(ends_its_threads),  SCENE(drops_rights), SCENE(crowd),
+    SCENE(queues),
 };
 
 int main(int count, char **words)
