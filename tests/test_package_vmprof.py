@@ -133,6 +133,7 @@ def test_the_commands(run_module, tmp_path):
     summary = run_module(OURS, "-n", "-m", "job", "-x").stdout
     assert summary.startswith("['-x']\n vmprof output:\n")
     assert re.search(r"% +squeeze +\S*job\.py:2\n", summary)
+    assert re.search(r"% +\w*(deflate|compress)\w* +\S+:\d+\n", run_module(OURS, "job.py").stdout)
     (tmp_path / "fails.py").write_text(JOB + "raise KeyError")
     (tmp_path / "x.ini").write_text("[global]\noutput = kept.prof\nno-native = yes\n")
     assert "KeyError" in run_module(OURS, "--config=x.ini", "--lines", "fails.py", status=1).stderr

@@ -85,7 +85,7 @@ def parse_args(argv):
 def _name_and_place(symbol):
     # type: (str) -> tuple[str, str]
     fields = symbol.split(":", 3)
-    if fields[0] != "py" or len(fields) < 4:
+    if fields[0] not in ("py", "n") or len(fields) < 4:
         return symbol, ""
     return fields[1], " %s:%s" % (fields[3], fields[2])
 
