@@ -42,6 +42,12 @@ def encode(path):
     return encoded
 
 
+def open_to_read(path):
+    # type: (Any) -> Any
+    """An error names the path as text, not as bytes."""
+    return open(getattr(os, "fsdecode", str)(encode(path)), "rb")
+
+
 def decode(text):
     # type: (Any) -> str
     """Gives this interpreter's `str`."""

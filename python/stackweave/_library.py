@@ -77,6 +77,7 @@ _PARAMETERS = {
     "pause": [_OUTCOME],
     "resume": [_OUTCOME],
     "sample": [_OUTCOME],
+    "private_check": [POINTER(_Options), _OUTCOME],
     "private_read": [c_int, c_char_p, c_char_p, c_uint64, POINTER(_Table), _OUTCOME],
     "private_resolve": [POINTER(c_uint64), c_size_t, POINTER(_Table)],
     "private_free": [POINTER(_Table)],
@@ -122,6 +123,13 @@ def call(name, *arguments):
 def start(path, fd, format, mode, flags, rate):
     # type: (bytes | None, int, bytes | None, bytes | None, int, int) -> None
     call("start", _Options(ctypes.sizeof(_Options), path, format, mode, flags, rate, fd))
+
+
+def check(path, format, mode):
+    # type: (bytes | None, bytes | None, bytes | None) -> None
+    """No path stands for some descriptor."""
+    fd = int(path is None)
+    call("private_check", _Options(ctypes.sizeof(_Options), path, format, mode, 0, 0, fd))
 
 
 class Tables(object):

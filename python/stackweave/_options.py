@@ -74,6 +74,7 @@ class Options(object):
         self._mode = word_of("mode", options.get("mode"))
         self._rate = _rate_of(options.get("rate"))
         self._flags = flags_of({k: v for k, v in options.items() if k not in _VALUES})
+        _library.check(self._path, self._format, self._mode)
 
     def _descriptor(self):
         # type: () -> int

@@ -227,9 +227,8 @@ def _opened(source):
             os.lseek(copy.fileno(), 0, os.SEEK_SET)
             yield copy.fileno(), None
     else:
-        path = _files.encode(source)
-        with open(path, "rb") as file:
-            yield file.fileno(), path
+        with _files.open_to_read(source) as file:
+            yield file.fileno(), _files.encode(source)
 
 
 def read(source, mode=None, native=True, internals=False, tasks=False):

@@ -75,7 +75,10 @@ const struct sw_format *sw_format_choose_by(const char *name, const char *path, 
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s (.%s)", i ? ", " : "",
                  sw_format_at(i)->name, sw_format_at(i)->extensions[0]);
     if (format)
-        sw_fail(error, "this version cannot write %s yet; the formats are %s", format->name, known);
+        sw_fail(error,
+                "this version cannot write %s yet; for a browser, use a name that ends in "
+                ".svg\nThe formats are %s.",
+                format->name, known);
     else if (name)
         sw_fail(error, "unknown format '%.200s'; the formats are %s", name, known);
     else

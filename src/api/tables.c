@@ -2,6 +2,7 @@
 
 #include "api/formats.h"
 #include "api/outcome.h"
+#include "api/settings.h"
 #include "binary/names.h"
 #include "profile/await_chains.h"
 #include "profile/reduce.h"
@@ -74,6 +75,14 @@ static bool read_profile(int fd, const char *path, struct sw_profile *profile,
     sw_reading_end(&reading);
     sw_input_close(&input);
     return read && (!report->code || profile->spans.count);
+}
+
+int stackweave_private_check(const struct stackweave_options *options,
+                             struct stackweave_error *outcome)
+{
+    struct sw_settings settings;
+    struct sw_error report = {0};
+    return sw_outcome(sw_settings_read(options, &settings, &report), &report, outcome);
 }
 
 int stackweave_private_read(int fd, const char *path, const char *mode, uint64_t flags,

@@ -25,6 +25,10 @@ struct sw_tables {
     } table[SW_TABLE_COUNT];
 };
 
+/* Refuses what stackweave_start would as EINVAL, and touches no file. */
+STACKWEAVE_API int stackweave_private_check(const struct stackweave_options *options,
+                                            struct stackweave_error *outcome);
+
 /* Reads a file of any format, as a view with this mode and these stackweave_flags shows it. `mode`
  * may be NULL, and so may `path`, by which side files are found. */
 STACKWEAVE_API int stackweave_private_read(int fd, const char *path, const char *mode,

@@ -185,8 +185,19 @@ class Blocks(Case):
                 call()
             self.assertEqual(caught.exception.errno, errno.ESRCH)
 
+    def test_a_missing_file_is_named_as_it_was_given(self):
+        with self.assertRaises(EnvironmentError) as caught:
+            stackweave.read("missing.weave")
+        self.assertEqual(caught.exception.filename, "missing.weave")
+
 
 class Decorators(Case):
+    def test_a_wrong_format_or_mode_fails_before_the_first_call(self):
+        for text, output, mode in [("ends in .svg", "out.html", None), ("cpu", "out.svg", "fast")]:
+            with self.assertRaises(stackweave.Error) as caught:
+                stackweave.profile(output, mode=mode)
+            self.assertIn(text, str(caught.exception))
+
     def test_recursion_and_threads_share_one_recording(self):
         @stackweave.profile(self.path, **STILL)
         def descend(depth):

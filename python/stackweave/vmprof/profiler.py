@@ -21,7 +21,7 @@ def read_profile(prof_file, max_sample_gap=DEFAULT_MAX_SAMPLE_GAP):
     """Reads a path or a binary file, gzipped or not. In a file with times, a sample stands for at
     most `max_sample_gap` seconds."""
     if not hasattr(prof_file, "read"):
-        with open(_files.encode(prof_file), "rb") as file:
+        with _files.open_to_read(prof_file) as file:
             return read_profile(file, max_sample_gap)
     state = _read_prof(prof_file, max_sample_gap=max_sample_gap)
     names = dict(state.virtual_ips)
