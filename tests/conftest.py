@@ -13,6 +13,8 @@ from support.package import Package  # noqa: E402
 from support.reading import Reader  # noqa: E402
 
 SANITIZER_EXIT_STATUS = 99
+# Between them, these have every way of linking frames and every kind of line table.
+DESIGNS = ("2.7", "3.8", "3.10", "3.12", "3.14t", "3.15", "system-*")
 
 
 def pytest_report_header():
@@ -40,9 +42,23 @@ def narrow(pythons, min=(0,), max=(99,), free_threaded=None, names=None, newest=
     return pythons
 
 
+def without_repeats(pythons):
+    """Leaves out pyenv's build of a version that there is another of."""
+    others = {python.version for python in pythons if not python.matches(["pyenv-*"])}
+    return [p for p in pythons if not (p.matches(["pyenv-*"]) and p.version in others)]
+
+
+def one_of_each_design(pythons):
+    return [python for python in pythons if python.matches(DESIGNS)] or pythons
+
+
 def pytest_generate_tests(metafunc):
     if "python" in metafunc.fixturenames:
         pythons = interpreters.selected()
+        marked = metafunc.definition.get_closest_marker
+        if not os.environ.get("SW_THOROUGH") and not marked("every_build"):
+            pythons = without_repeats(pythons)
+            pythons = one_of_each_design(pythons) if marked("each_design") else pythons
         for mark in metafunc.definition.iter_markers("pythons"):
             pythons = narrow(pythons, **mark.kwargs)
         metafunc.parametrize("python", pythons, ids=[python.name for python in pythons])

@@ -230,6 +230,7 @@ def check_healthy(stackweave, command, folder):
     def has_settled(threads):
         loops = [thread for thread in threads if thread["tasks"]]
         has_pool = any((thread["thread_name"] or "").endswith("_0") for thread in threads)
+        has_pool &= not any(f["name"] == "Thread.start" for t in threads for f in t["frames"])
         return len(loops) == 4 and has_pool and len({thread["pid"] for thread in threads}) == 2
 
     with running([*command, "idle", "busy", "delegates", "forks"]) as process:

@@ -66,6 +66,7 @@ def copy_interpreter(python, folder):
     return copies, environment
 
 
+@pytest.mark.each_design
 def test_a_renamed_programs_own_start_is_hidden(stackweave, python, tmp_path):
     copies, environment = copy_interpreter(python, tmp_path)
     with running([copies[0], "-B", LOOP], env=environment) as target:
@@ -73,6 +74,7 @@ def test_a_renamed_programs_own_start_is_hidden(stackweave, python, tmp_path):
     assert {stack[0].name for stack in profile} == {"<module>"}
 
 
+@pytest.mark.every_build
 def test_stripped_and_renamed(stackweave, python, tmp_path):
     copies, environment = copy_interpreter(python, tmp_path)
     for copy in copies:
@@ -83,8 +85,9 @@ def test_stripped_and_renamed(stackweave, python, tmp_path):
         assert_sees_the_loop(stackweave, target.pid)
 
 
-@pytest.mark.pythons(names=("2.7", "3.8", "3.14", "pyenv-*", "system-*"))
+@pytest.mark.pythons(names=("2.7", "3.8", "3.14", "pyenv-3.12*", "system-*"))
 @pytest.mark.parametrize("replaced", [False, True], ids=["deleted", "replaced"])
+@pytest.mark.every_build
 def test_gone_from_the_disk_before_attaching(stackweave, python, tmp_path, replaced):
     others = [other for other in interpreters.installed().values() if other != python]
     impostor = others[-1].path if others else shutil.which("sh")
@@ -116,6 +119,7 @@ def test_embedded_in_a_c_program(stackweave, python, tmp_path, linked):
         assert_sees_the_loop(stackweave, target.pid, "main", "host_run_script")
 
 
+@pytest.mark.slow_tool
 def test_frozen_by_pyinstaller_into_one_file(stackweave, tmp_path):
     freeze = [sys.executable, "-m", "PyInstaller", "--onefile", "--log-level=ERROR", LOOP]
     subprocess.run(freeze, cwd=tmp_path, check=True)

@@ -72,6 +72,7 @@ def test_a_library_in_another_mount_namespace(stackweave, python, tmp_path):
     assert_only_first(changing(stackweave, python, *arguments, prefix=unshare))
 
 
+@pytest.mark.each_design
 def test_recursion_10000_deep_is_whole(stackweave, python):
     samples = within(changing(stackweave, python, "recurses", "10000", rate=50), "bottom")
     assert samples
@@ -89,6 +90,7 @@ def test_recursion_past_the_limit_keeps_both_ends(stackweave, python):
     assert samples == within(samples, top, "descend", "[frames cut]", "descend", "bottom")
 
 
+@pytest.mark.each_design
 def test_a_c_stack_larger_than_the_copy_keeps_both_ends(stackweave, python, tmp_path):
     profile = changing(stackweave, python, "recurses_in_c", plugins(tmp_path)[0], rate=100)
     samples = within(profile, "bottom")
@@ -105,6 +107,7 @@ def test_a_signal_handler_on_its_own_stack_follows_what_it_interrupted(
     assert within(profile, "handles_a_signal", "c_raise_on_own_stack", "first_burn"), show(profile)
 
 
+@pytest.mark.each_design
 def test_a_function_of_10000_lines(stackweave, python):
     samples = within(changing(stackweave, python, "has_a_long_function"), "long_one", "compute")
     assert samples

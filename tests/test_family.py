@@ -30,6 +30,7 @@ def test_forked_grandchildren_keep_the_stack_that_they_inherit(stackweave, pytho
     assert within(profile, "offspring") == within(profile, "forks", "offspring")
 
 
+@pytest.mark.each_design
 def test_a_program_is_followed_through_exec(stackweave, python):
     profile = family(stackweave, python, "execs")
     assert within(profile, "execs", "compute"), show(profile)

@@ -42,6 +42,7 @@ def test_the_judge_of_stacks_knows_an_impossible_one(tmp_path):
     assert impossible(Profile([(top, f, g), *wrong]), source) == Profile(wrong)
 
 
+@pytest.mark.every_build
 def test_pause_reports_no_impossible_stack(stackweave, python):
     _, wrong = sample_two_chains(stackweave, python, "pause")
     assert not wrong, show(wrong)
@@ -63,6 +64,7 @@ def test_peek_keeps_the_line_of_a_call_under_another_name(stackweave, python):
     assert {(frame.name, frame.line) for frame in callers} == {("main", 14)}
 
 
+@pytest.mark.every_build
 def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, layers_library):
     with running(script(python, "layer_cake.py", layers_library)) as target:
         profile = sample(
@@ -87,6 +89,7 @@ def test_every_python_stack_begins_with_python(stackweave, python):
 
 
 @pytest.mark.parametrize("engine", ["pause", "peek"])
+@pytest.mark.every_build
 def test_frames_and_lines_equal_the_interpreters_traceback(
     stackweave, python, layers_library, engine
 ):
@@ -117,6 +120,7 @@ def test_frames_and_lines_equal_the_interpreters_traceback(
     ],
     ids=["gil", "cpu", "wall"],
 )
+@pytest.mark.each_design
 def test_each_mode_counts_its_own_threads(stackweave, python, layers_library, mode, counted):
     def enough(profile):
         return all(within(profile, name).total() >= 20 for name in counted)

@@ -34,6 +34,7 @@ def compile_program(folder, source, *flags):
     return program
 
 
+@pytest.mark.every_build
 def test_the_layout_table_equals_the_headers(python):
     if not Path(configuration(python)["INCLUDEPY"], "Python.h").exists():
         pytest.skip("needs the interpreter's headers")

@@ -31,6 +31,7 @@ def check_stops(python, target):
         assert probe.peek(report["tid"]).shown == report["frames"]
 
 
+@pytest.mark.every_build
 def test_frames_equal_the_interpreters_own(build, python):
     names = [
         "methods",

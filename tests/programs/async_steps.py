@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import lifecycle
 
@@ -50,6 +51,8 @@ async def delegates():
 
 
 async def repeat(step):
+    # Starting a thread really does keep a loop waiting, so there is to be no second one.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
     while True:
         await step()
         await asyncio.sleep(0)
