@@ -217,6 +217,15 @@ def test_an_ordinary_user_can_use_it(stackweave):
     assert within(profile, "_PyEval_EvalFrameDefault", "offspring", "compute"), show(profile)
 
 
+@newest
+@needs_root
+@pytest.mark.parametrize("call", ["setuid", "setreuid", "setresuid"])
+def test_a_process_that_gives_up_root_loses_sight_of_the_others(stackweave, python, call):
+    profile, done = inside(stackweave, *script(python, "family.py", "gives_up_root", call))
+    assert done.stdout == "True False\n"
+    assert within(profile, "gives_up_root", "offspring", "compute"), show(profile)
+
+
 def test_it_cannot_attach(stackweave, tmp_path):
     command = [stackweave, "record", "--engine", "signal", "-o", "out.svg", "-p", str(os.getpid())]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -16,6 +17,8 @@ typedef int wait_function(const sigset_t *, siginfo_t *, const struct timespec *
 
 static struct sw_board *board; /* NULL unless the handler is in place */
 static pthread_key_t seated;
+static uid_t first_user;
+static void *_Atomic next_setuid, *_Atomic next_setreuid, *_Atomic next_setresuid;
 
 /* Other libraries' constructors may call us before ours has run. */
 static void *next(const char *name, void *_Atomic *known)
@@ -69,10 +72,28 @@ static void stand_up(void *unused)
     sw_tap_unseat(gettid());
 }
 
+/* Puts blank pages in the board's place, where a thread that is just sitting down does no harm. */
+static void blank_board(void)
+{
+    (void)mmap(board, sizeof *board, PROT_READ | PROT_WRITE,
+               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+/* The board shows other processes' memory, which is not for one that has given up its user. */
+static int after_change_of_user(int result)
+{
+    if (result == 0 && getuid() != first_user && sw_tap_is_open() && sw_tap_withdraw())
+        blank_board();
+    return result;
+}
+
 static void after_fork(void)
 {
     int saved = errno;
-    sw_tap_forked(sw_board_shares_ids(board));
+    bool goes_on = sw_board_shares_ids(board);
+    sw_tap_forked(goes_on);
+    if (!goes_on)
+        blank_board();
     sit_down();
     errno = saved;
 }
@@ -82,6 +103,10 @@ __attribute__((constructor)) static void begin(void)
     int saved = errno;
     next_signal(); /* which may be called in a handler, where dlsym may not */
     next_sigtimedwait();
+    next("setuid", &next_setuid);
+    next("setreuid", &next_setreuid);
+    next("setresuid", &next_setresuid);
+    first_user = getuid();
     sw_sigaction_function *set_action = next_sigaction();
     const char *path = secure_getenv(SW_BOARD_VARIABLE);
     struct sw_board *found = path ? sw_board_open(path) : NULL;
@@ -147,6 +172,24 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler)
     struct sigaction old;
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     return sigaction(number, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+}
+
+EXPORTED int setuid(uid_t user)
+{
+    __typeof__(&setuid) change = next("setuid", &next_setuid);
+    return after_change_of_user(change(user));
+}
+
+EXPORTED int setreuid(uid_t real, uid_t effective)
+{
+    __typeof__(&setreuid) change = next("setreuid", &next_setreuid);
+    return after_change_of_user(change(real, effective));
+}
+
+EXPORTED int setresuid(uid_t real, uid_t effective, uid_t saved)
+{
+    __typeof__(&setresuid) change = next("setresuid", &next_setresuid);
+    return after_change_of_user(change(real, effective, saved));
 }
 
 /* A program that waits for every signal commonly shuts down at the first. */

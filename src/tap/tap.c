@@ -121,18 +121,27 @@ static void leave_place(void)
         may_be_called_back = true;
 }
 
-bool sw_tap_close(void)
+bool sw_tap_withdraw(void)
 {
     struct sw_board *board = atomic_exchange(&tap.board, NULL);
-    if (!board)
-        return true;
-    for (size_t i = 0; i < SW_SEAT_COUNT; i++)
-        if ((pid_t)(board->owners[i] >> 32) == tap.pid)
-            sw_tap_stop_timer(&board->seats[i]);
-    for (int waited_ms = 0; tap.handlers_running && waited_ms < PATIENCE_MS; waited_ms++)
+    for (int waited_ms = 0; board && tap.handlers_running && waited_ms < PATIENCE_MS; waited_ms++)
         usleep(1000);
-    leave_place();
-    return !tap.handlers_running;
+    for (size_t i = 0; board && i < SW_SEAT_COUNT; i++) {
+        if ((pid_t)(board->owners[i] >> 32) == tap.pid) {
+            sw_tap_stop_timer(&board->seats[i]);
+            sw_board_leave_seat(board, &board->seats[i]);
+        }
+    }
+    return !board || !tap.handlers_running;
+}
+
+bool sw_tap_close(void)
+{
+    bool was_open = tap.board;
+    bool is_quiet = sw_tap_withdraw();
+    if (was_open)
+        leave_place();
+    return is_quiet;
 }
 
 void sw_tap_forked(bool goes_on)

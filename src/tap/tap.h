@@ -13,6 +13,9 @@ bool sw_tap_open(struct sw_board *board, sw_sigaction_function *set_action);
  */
 bool sw_tap_close(void);
 
+/* The same, but our handler stays, for the signals that are still to come. */
+bool sw_tap_withdraw(void);
+
 /* In the child of a fork, which has no seats and no timers. Unless `goes_on`, it takes no part and
  * gets the program's own action back. */
 void sw_tap_forked(bool goes_on);

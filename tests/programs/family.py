@@ -177,6 +177,20 @@ def has_a_sibling_with_orphans():
     time.sleep(60)
 
 
+def gives_up_root(call):
+    """Prints whether it had memory of the profiler's before, and after."""
+
+    def has_board():
+        with open("/proc/self/maps") as maps:
+            return "memfd:stackweave" in maps.read()
+
+    compute(0.02)
+    before = has_board()
+    getattr(os, call)(*[65534] * {"setuid": 1, "setreuid": 2, "setresuid": 3}[call])
+    offspring()
+    print("%s %s" % (before, has_board()))
+
+
 def runs(*command):
     subprocess.check_call(command)
 
