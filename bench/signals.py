@@ -31,9 +31,10 @@ def varint(data: bytes, at: int) -> tuple[int, int]:
 def record_kinds(recording: bytes) -> Iterator[int]:
     start = FILE_HEADER_SIZE
     while start < len(recording):
-        kind, _, stored, _, _ = CHUNK_HEADER.unpack_from(recording, start)
+        kind, is_compressed, stored, _, _ = CHUNK_HEADER.unpack_from(recording, start)
         start += CHUNK_HEADER.size + stored
-        data = zlib.decompress(recording[start - stored : start]) if kind == RECORDS_CHUNK else b""
+        data = recording[start - stored : start] if kind == RECORDS_CHUNK else b""
+        data = zlib.decompress(data) if data and is_compressed else data
         at = 0
         while at < len(data):
             record, at = varint(data, at)
