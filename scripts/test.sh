@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds and tests twice: plain, on every interpreter, then under ASan and UBSan, on three.
+# Builds and tests twice: plain, on every interpreter, then under ASan and UBSan, on two.
 # Arguments go to pytest.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -7,23 +7,20 @@ source "$(dirname "$0")/common.sh"
 # The wheel's test compiles everything again, and finds it here.
 export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 
-# Most tests wait for a program that runs for a set time, so there is room for two on a processor.
-workers=$(($(nproc) < 4 ? 2 * $(nproc) : 8))
-
 # check FOLDER SANITIZE PYTEST_ARGUMENT...
 check() {
     cmake -S . -B "$1" -GNinja -DSW_TESTS=ON -DSW_SANITIZE="$2" -DSW_WERROR="${CI:+ON}" \
         -DCMAKE_C_COMPILER_LAUNCHER="$(command -v ccache)" >/dev/null
     cmake --build "$1"
     (cd "$1" && ctest --output-on-failure --no-tests=error --timeout 300)
-    SW_BUILD=$1 "$venv/bin/python" -m pytest --numprocesses="$workers" "${@:3}"
+    SW_BUILD=$1 "$venv/bin/python" -m pytest --numprocesses=auto --maxprocesses=4 "${@:3}"
 }
 
 say "Testing the plain build"
 check build OFF "$@"
 
 say "Testing under ASan and UBSan"
-SW_PYTHONS=${SW_PYTHONS:-2.7,3.14,system-*} check build/sanitized ON -m "not slow_tool" "$@"
+SW_PYTHONS=${SW_PYTHONS:-2.7,3.14} check build/sanitized ON -m "not slow_tool" "$@"
 
 if (($# == 0)); then
     say "Fuzzing the readers"

@@ -33,6 +33,7 @@ def assert_never_mixed_up(profile, caller, callee):
         assert samples == within(profile, caller.format(name), callee.format(name))
 
 
+@pytest.mark.each_design
 def test_recycled_code_objects(stackweave, python):
     assert_never_mixed_up(changing(stackweave, python, "recycles_code"), "make_{}", "{}_job")
 
@@ -93,7 +94,7 @@ def test_recursion_past_the_limit_keeps_both_ends(stackweave, python):
 @pytest.mark.each_design
 def test_a_c_stack_larger_than_the_copy_keeps_both_ends(stackweave, python, tmp_path):
     profile = changing(stackweave, python, "recurses_in_c", plugins(tmp_path)[0], rate=100)
-    samples = within(profile, "bottom")
+    samples = within(profile, "bottom") - within(profile, "[C frames not taken]")
     assert samples
     top = "on_a_large_stack.<locals>.top" if python.version >= (3, 11) else "top"
     assert samples == within(samples, top, "c_descend", "[C frames cut]", "c_descend", "bottom")

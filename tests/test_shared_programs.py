@@ -39,6 +39,7 @@ def test_the_sandwich_is_in_order(stackweave, shared, python, tmp_path):
 
 
 @pytest.mark.pythons(names=CASE_PYTHONS)
+@pytest.mark.slow_tool
 def test_awkward_programs_are_profiled_right(stackweave, shared, python):
     cases = json.loads((shared / "cases/expect.json").read_text(encoding="utf-8"))
     command = [sys.executable, "-B", shared / "cases/check.py", stackweave, python.path]

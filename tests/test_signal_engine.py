@@ -44,6 +44,7 @@ def for_a_while(python, name, *arguments, seconds=0.15):
     return [python.path, "-B", "-c", prelude, PROGRAMS / name, *arguments]
 
 
+@pytest.mark.slow_tool
 def test_the_handler_calls_nothing_unsafe(tmp_path):
     """Links what can be reached from the handler, and looks at what that still lacks."""
     sources = [*ROOT.glob("src/tap/*.c"), *ROOT.glob("src/walk/*.c")]

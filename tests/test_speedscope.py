@@ -47,6 +47,7 @@ def test_speedscope_opens_ours_and_we_open_what_it_saves(reader, browser, tmp_pa
     assert reader.folded(saved, "-t") == reader.folded(path, "-t")
 
 
+@pytest.mark.slow_tool
 def test_speedscope_opens_our_chrome_trace(reader, browser, tmp_path):
     path = reader.convert(scene.scene().save(tmp_path / "in"), "out.trace.json", "--idle")
     names = {

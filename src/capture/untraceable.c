@@ -30,12 +30,23 @@ static bool child_could_wake_a_sleeper(const struct sw_thread *thread)
     return has_children;
 }
 
-bool sw_is_untraceable(const struct sw_intake *intake, const struct sw_thread *thread)
+/* Its age is the processor time that it has had, which a busy machine does not shorten. */
+static bool is_fresh_fork(struct sw_thread *thread)
+{
+    struct sw_process *process = thread->process;
+    if (!process->forked_ns || process->session->now_ns - process->forked_ns < FRESH_FORK_NS)
+        return process->forked_ns;
+    uint64_t run_ns = sw_task_work(&thread->task).run_ns;
+    if (run_ns >= FRESH_FORK_NS || process->threads.count > 1)
+        process->forked_ns = 0;
+    return process->forked_ns;
+}
+
+bool sw_is_untraceable(const struct sw_intake *intake, struct sw_thread *thread)
 {
     const struct sw_process *process = thread->process;
     /* A fresh fork is likely to run exec, and under us a setuid program would not get its user. */
-    if (process->forked_ns && !intake->session->privileged &&
-        intake->session->now_ns - process->forked_ns < FRESH_FORK_NS)
+    if (!intake->session->privileged && is_fresh_fork(thread))
         return true;
     /* LeakSanitizer traces its own process, once the VM has gone. */
     if (!intake->sample.vm.count)
