@@ -85,6 +85,8 @@ def start_sleepers():
 def busy():
     facts = start_sleepers()
     start("without_gil", compute_in_c)
+    while not ctypes.c_int.in_dll(library, "spinner_tid").value:
+        time.sleep(0.001)
     if sys.version_info < (3,):  # or it would let go of the GIL every 100 instructions
         sys.setcheckinterval(2**31 - 1)
     lifecycle.ready(threads=facts)
