@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,19 @@ def pytest_report_header():
     return "interpreters: " + " ".join(python.name for python in interpreters.selected())
 
 
+def stand_apart():
+    """A recording can take in an orphan of its own process group, so each worker has one. And a
+    shell's background job inherits ignored signals, which the tests' programs must not."""
+    if os.environ.get("PYTEST_XDIST_WORKER"):
+        os.setpgid(0, 0)
+    defaults = {signal.SIGINT: signal.default_int_handler, signal.SIGQUIT: signal.SIG_DFL}
+    for number, default in defaults.items():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, default)
+
+
 def pytest_sessionstart():
+    stand_apart()
     missing = [name for name in interpreters.wanted() if name not in interpreters.installed()]
     if missing and os.environ.get("CI"):
         raise pytest.UsageError(f"CI needs every interpreter, and lacks {', '.join(missing)}")

@@ -58,7 +58,7 @@ static bool consider(struct sw_family *family, pid_t id)
     bool is_child = sw_family_process(family, status.parent);
     if (sw_proc_has_ended(&status)) {
         if (is_child && status.process == id)
-            sw_orphans_note_loss(&family->orphans, id, session->now_ns);
+            sw_orphans_note_loss(&family->orphans, id, session->to.tick);
         return true;
     }
     struct sw_process *process = sw_family_process(family, status.process);
@@ -71,7 +71,7 @@ static bool consider(struct sw_family *family, pid_t id)
     if (origin)
         status.parent = origin;
     else if (!is_child)
-        kinship = sw_orphans_judge(&family->orphans, &family->processes, &status, session->now_ns);
+        kinship = sw_orphans_judge(&family->orphans, &family->processes, &status, session->to.tick);
     if (kinship == SW_KINSHIP_DESCENDANT)
         add_process(family, &status, true);
     return kinship != SW_KINSHIP_UNPROVEN;
@@ -217,7 +217,7 @@ void sw_family_bury(struct sw_family *family, struct sw_thread *thread)
     sw_thread_close(thread);
     if (!process->threads.count) {
         sw_map_remove(&family->processes, process->pid);
-        sw_orphans_note_loss(&family->orphans, process->pid, family->session->now_ns);
+        sw_orphans_note_loss(&family->orphans, process->pid, family->session->to.tick);
         sw_process_close(process);
     }
 }

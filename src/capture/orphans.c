@@ -1,12 +1,14 @@
 #include "capture/orphans.h"
 
 #include "capture/process.h"
-#include "os/clock.h"
 
 #include <elf.h>
 #include <unistd.h>
 
-#define MOURNING_NS (100 * SW_MILLISECOND)
+enum {
+    /* An orphan is born before its parent ends, so it shows no later than that loss does. */
+    MOURNING_TICKS = 2
+};
 
 /* Grows with each child that the process reaps. */
 static uint64_t read_reaped(pid_t pid)
@@ -19,10 +21,10 @@ void sw_orphans_note_arrival(struct sw_orphans *orphans, pid_t pid)
     sw_map_put(&orphans->reaped, pid, read_reaped(pid));
 }
 
-void sw_orphans_note_loss(struct sw_orphans *orphans, pid_t pid, uint64_t now_ns)
+void sw_orphans_note_loss(struct sw_orphans *orphans, pid_t pid, uint64_t tick)
 {
     sw_map_remove(&orphans->reaped, pid);
-    orphans->loss_ns = now_ns;
+    orphans->loss_tick = tick;
 }
 
 /* Whoever adopts orphans is the first process, or a service manager in a session of its own. */
@@ -33,13 +35,13 @@ static bool is_adopted(const struct sw_proc_status *newcomer)
            (session != newcomer->process && session != getsid(newcomer->parent));
 }
 
-static bool has_lost_a_child(struct sw_orphans *orphans, pid_t pid, uint64_t now_ns)
+static bool has_lost_a_child(struct sw_orphans *orphans, pid_t pid, uint64_t tick)
 {
     uint64_t reaped = read_reaped(pid);
     if (reaped != sw_map_get(&orphans->reaped, pid))
-        orphans->loss_ns = now_ns;
+        orphans->loss_tick = tick;
     sw_map_put(&orphans->reaped, pid, reaped);
-    return orphans->loss_ns && now_ns - orphans->loss_ns < MOURNING_NS;
+    return orphans->loss_tick && tick - orphans->loss_tick <= MOURNING_TICKS;
 }
 
 /* Until it runs exec, a child has the random bytes of the program that it was forked from. So have
@@ -58,7 +60,7 @@ static const struct sw_process *find_original(const struct sw_map *processes,
 }
 
 enum sw_kinship sw_orphans_judge(struct sw_orphans *orphans, const struct sw_map *processes,
-                                 struct sw_proc_status *newcomer, uint64_t now_ns)
+                                 struct sw_proc_status *newcomer, uint64_t tick)
 {
     if (!is_adopted(newcomer))
         return SW_KINSHIP_NONE;
@@ -71,7 +73,7 @@ enum sw_kinship sw_orphans_judge(struct sw_orphans *orphans, const struct sw_map
         if (!(original && original->pid == pid) && (group <= 0 || getpgid(pid) != group))
             continue;
         kinship = SW_KINSHIP_UNPROVEN;
-        if (has_lost_a_child(orphans, pid, now_ns)) {
+        if (has_lost_a_child(orphans, pid, tick)) {
             newcomer->parent = pid;
             return SW_KINSHIP_DESCENDANT;
         }

@@ -9,11 +9,11 @@
 /* A zeroed one is ready. */
 struct sw_orphans {
     struct sw_map reaped; /* by process: the page faults of its ended children, plus one */
-    uint64_t loss_ns;     /* when a process of the family was last seen to have ended */
+    uint64_t loss_tick;   /* when a process of the family was last seen to have ended */
 };
 
 void sw_orphans_note_arrival(struct sw_orphans *orphans, pid_t pid);
-void sw_orphans_note_loss(struct sw_orphans *orphans, pid_t pid, uint64_t now_ns);
+void sw_orphans_note_loss(struct sw_orphans *orphans, pid_t pid, uint64_t tick);
 
 enum sw_kinship {
     SW_KINSHIP_NONE,
@@ -24,6 +24,6 @@ enum sw_kinship {
 /* For a process that is new, and whose parent is none of `processes`. If it descends from one of
  * them, that one becomes its `parent`. */
 enum sw_kinship sw_orphans_judge(struct sw_orphans *orphans, const struct sw_map *processes,
-                                 struct sw_proc_status *newcomer, uint64_t now_ns);
+                                 struct sw_proc_status *newcomer, uint64_t tick);
 
 void sw_orphans_free(struct sw_orphans *orphans);
