@@ -249,7 +249,9 @@ static void sample(void *state, struct sw_thread *thread)
     if (!guest || guest->is_deaf) {
         if (!guest && sw_process_confirm(thread->process))
             admit(engine, thread);
-        if (engine->intake->session->options.remote && (guest = guest_of(engine, thread)))
+        if (!thread->process->has_program)
+            sw_thread_hide(thread);
+        else if (engine->intake->session->options.remote && (guest = guest_of(engine, thread)))
             sample_own_outside(engine->intake, thread, &guest->counted_cpu_ns);
         else
             sample_outside(engine->intake, thread);
