@@ -62,6 +62,8 @@ pid_t sw_process_find_origin(const struct sw_session *session, pid_t pid)
 static bool open_program(struct sw_process *process)
 {
     struct sw_session *session = process->session;
+    sw_space_close(
+        &process->space); /* a sample that outlived the last program may have read maps */
     process->has_program = sw_space_open(&process->space, sw_proc_living_thread(process->pid),
                                          &session->files, &session->batch);
     if (process->has_program)

@@ -159,8 +159,7 @@ bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thr
         woven = sw_intake_weave(intake, thread);
     }
     thread->vm.is_in_handler = false;
-    if (process->has_program) /* or else its space has been closed */
-        process->space.memory = replay->live;
+    process->space.memory = replay->live;
     return woven;
 }
 
