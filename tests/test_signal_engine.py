@@ -90,6 +90,12 @@ def test_recycled_code_objects(stackweave, python):
 
 
 @newest
+def test_recycled_code_objects_in_a_backlog_of_samples(stackweave, python):
+    profile, _ = inside(stackweave, *script(python, "changing.py", "holds_up_the_profiler"))
+    assert_never_mixed_up(profile, "make_{}", "{}_job")
+
+
+@newest
 def test_libraries_that_take_turns_at_one_address(stackweave, python, tmp_path):
     command = script(python, "changing.py", "swaps_libraries", *plugins(tmp_path))
     assert_never_mixed_up(inside(stackweave, *command)[0], "with_{}", "{}_burn")

@@ -150,7 +150,9 @@ bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thr
     thread->vm.is_in_handler = true;
     bool woven = false;
     for (int tries = 0; tries < TRIES && !woven && process->has_program; tries++) {
-        process->session->now_ns = sw_now_ns(); /* what was checked at one moment is not again */
+        /* A code object is trusted for a moment after it was checked. That moment is the
+         * target's, however quickly we work through its cells; and each try checks anew. */
+        process->session->now_ns = SW_MIN(head->time_ns, sw_now_ns()) + (uint64_t)tries;
         woven = try_once(replay, intake, thread, head, cell);
     }
     if (woven && intake->native && !knew_libraries(replay, intake, process->vm, seat)) {
@@ -160,6 +162,7 @@ bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thr
     }
     thread->vm.is_in_handler = false;
     process->space.memory = replay->live;
+    process->session->now_ns = sw_now_ns();
     return woven;
 }
 

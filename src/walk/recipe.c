@@ -33,8 +33,9 @@ static void touch_items(const struct sw_cpython_walk *walk, uint64_t object, siz
         touch(walk->reader, object, head_size + SW_MIN(length * item_size, TABLE_LIMIT) + 1);
 }
 
-/* Before code objects have version numbers, two that follow each other at one address can differ in
- * nothing but the letters of their names. */
+/* Before code objects have version numbers, two that follow each other at one address can differ
+ * in nothing but the letters of their names. And a recorder that has lost a code object's first
+ * copy must not take its successor's name for it. */
 static uint64_t hash_name(const struct sw_cpython_walk *walk, uint64_t name)
 {
     const struct sw_cpython_layout *layout = walk->layout;
@@ -63,7 +64,7 @@ static bool visit_code(struct sw_cpython_walk *walk, struct sw_cpython_frame *fr
     uint64_t file = sw_load_word(header, at->file);
     uint64_t table = sw_load_word(header, at->line_table);
     uint64_t mark = sw_hash_word(sw_hash_word(frame->code ^ name << 16) ^ table ^ file << 16);
-    mark += at->version ? (uint32_t)sw_load_int(header, at->version) : hash_name(walk, name);
+    mark += (at->version ? (uint32_t)sw_load_int(header, at->version) : 0) + hash_name(walk, name);
     _Atomic uint64_t *known = &visit->seen->marks[sw_hash_word(frame->code) % SW_SEEN_CODE_COUNT];
     if (atomic_load_explicit(known, memory_order_relaxed) == mark)
         return true;

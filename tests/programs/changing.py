@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import signal
 import sys
 import threading
 
@@ -62,6 +63,18 @@ def make_other():
 def recycles_code():
     for _ in range(12):
         make_first()
+        make_other()
+
+
+def holds_up_the_profiler():
+    """It then works through many samples at once."""
+    for _ in range(4):
+        make_first()
+        os.kill(os.getppid(), signal.SIGSTOP)
+        for _ in range(3):
+            make_other()
+            make_first()
+        os.kill(os.getppid(), signal.SIGCONT)
         make_other()
 
 
