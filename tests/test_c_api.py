@@ -189,7 +189,9 @@ def test_a_thread_sampled_from_outside_is_not_charged_for_its_wait_for_a_process
     assert 0 < samples <= int(stage.said) + 20  # each thread's first tick is rounded up
 
 
-def test_a_forked_child_is_left_alone_and_can_record_itself(stage):
+def test_a_forked_child_is_left_alone_and_can_record_itself(stage, build):
+    if is_sanitized(build):
+        pytest.skip("a child can inherit a held lock of ASan's allocator")
     parent = stage.play("forks")
     child = read_folded(stage.folder / "child.folded")
     assert within(parent, "recorded")

@@ -147,6 +147,8 @@ def test_the_commands(run_module, tmp_path):
 
 
 def test_fork_exit_and_damage(package, tmp_path):
+    if package.preload:
+        pytest.skip("a child can inherit a held lock of ASan's allocator")
     code = """
 import os, sys, stackweave.vmprof as vmprof
 with open("left.prof", "w+b") as file:

@@ -124,6 +124,10 @@ class Blocks(Case):
             self.assertFalse(stackweave.is_recording())
         self.assertIn("another run", str(self.warnings.pop().message))
 
+    @unittest.skipIf(
+        "libasan" in os.environ.get("LD_PRELOAD", ""),
+        "a child can inherit a held lock of ASan's allocator",
+    )
     def test_a_forked_child_leaves_its_parents_file_alone_and_can_record(self):
         def in_child():
             mark()
