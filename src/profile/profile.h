@@ -22,6 +22,7 @@ enum sw_frame_flag {
     SW_FRAME_WRAPPER = 16,   /* generated code that unpacks the arguments of a Cython function */
     SW_FRAME_COMPILED = 32,  /* Python that a JIT has compiled */
     SW_FRAME_COLLECTOR = 64, /* the marker for the garbage collector */
+    SW_FRAME_KERNEL = 128,   /* C in the kernel; its library is "[kernel]" or "[MODULE]" */
 };
 
 /* The texts are numbers in the profile's string table. */
