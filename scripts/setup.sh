@@ -119,7 +119,7 @@ conda_pythons() {
     fi
     while read -ra row; do
         conda_python "${row[@]}" || say "Python ${row[0]} could not be installed"
-    done < <(rows pythons | grep -E "^($1) ")
+    done < <({ rows pythons && rows pypys; } | grep -E "^($1) ")
 }
 
 setup_build() {
@@ -171,7 +171,7 @@ setup_bench() {
     setup_demo
     apt_list bench
     pip_list peers
-    conda_pythons '3\.13|3\.14|3\.15'
+    conda_pythons '3\.13|3\.14|3\.15|pypy3\.9'
     pip_list_in vmprof 3.13 || say "vmprof did not install; going on without it"
 }
 

@@ -77,6 +77,25 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("python", pythons, ids=[python.name for python in pythons])
 
 
+def required_pypy(pypy):
+    if not pypy.path.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no {pypy.path}")
+    return pypy
+
+
+@pytest.fixture(scope="session", params=interpreters.PYPYS, ids=lambda pypy: pypy.name)
+def pypy(request):
+    """Debian's PyPy, and again conda-forge's."""
+    return required_pypy(request.param)
+
+
+@pytest.fixture(scope="session")
+def one_pypy():
+    """For what does not depend on the build."""
+    present = [pypy for pypy in interpreters.PYPYS if pypy.path.exists()]
+    return required_pypy((present or interpreters.PYPYS)[-1])
+
+
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ.get("SW_BUILD") or interpreters.ROOT / "build").resolve()

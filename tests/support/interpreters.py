@@ -1,4 +1,4 @@
-"""Finds the CPython interpreters of this machine: in our cache, under pyenv and on PATH."""
+"""Finds the interpreters of this machine: in our cache, under pyenv and on PATH."""
 
 import fnmatch
 import functools
@@ -87,3 +87,9 @@ def selected():
     """Those that SW_PYTHONS names, as patterns with commas between; by default, all."""
     patterns = (os.environ.get("SW_PYTHONS") or "*").split(",")
     return [python for python in installed().values() if python.matches(patterns)]
+
+
+PYPYS = (
+    Python("pypy-debian", Path("/usr/bin/pypy3"), (3, 9), False),
+    Python("pypy-conda", CACHE / "pythons/pypy3.9/bin/pypy3", (3, 9), False),
+)
