@@ -83,6 +83,13 @@ def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library
     assert endure(stackweave, python, library, "children", child)[1] == 0
 
 
+def test_a_stripped_program_with_its_own_leak_check_is_not_stopped(stackweave, tmp_path):
+    options = ["-s", "-fsanitize=address", "-static-libasan"]
+    program = compile_c(tmp_path / "checks_leaks", *options, PROGRAMS / "checks_leaks.c")
+    profile, done = record(stackweave, "--engine", "pause", "--", program)
+    assert int(done.stdout) * 10 < profile.total()
+
+
 @needs_root
 @pytest.mark.parametrize("way", ["children", "forks_and_execs"])
 def test_a_setuid_child_keeps_its_user(stackweave, library, python, way):

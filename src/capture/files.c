@@ -15,6 +15,21 @@ static bool is_named(const char *path, const char *pattern)
     return fnmatch(pattern, basename(path), 0) == 0;
 }
 
+/* GCC exports nothing of a runtime that it links statically, and the program may be stripped. Such
+ * a runtime starts from .preinit_array, which few other programs have. */
+static bool holds_leak_sanitizer(struct sw_binary *binary)
+{
+    static const char name[] = "LeakSanitizer";
+    struct sw_address_range range;
+    if (sw_binary_export(binary, "__lsan_do_leak_check", &range))
+        return true;
+    if (!sw_binary_section(binary, ".preinit_array", &range) ||
+        !sw_binary_section(binary, ".rodata", &range))
+        return false;
+    const uint8_t *bytes = sw_binary_bytes(binary, range.start, range.end - range.start);
+    return bytes && memmem(bytes, range.end - range.start, name, strlen(name));
+}
+
 static struct sw_file describe(struct sw_binary *binary, const char *path)
 {
     struct sw_file file = {
@@ -23,10 +38,9 @@ static struct sw_file describe(struct sw_binary *binary, const char *path)
                           is_named(path, "ld-*.so*"),
         .is_launcher = !is_named(path, "*.so*") && (sw_binary_imports(binary, "Py_Main") ||
                                                     sw_binary_imports(binary, "Py_BytesMain")),
+        .checks_leaks = holds_leak_sanitizer(binary),
     };
-    struct sw_address_range range;
-    file.checks_leaks = sw_binary_export(binary, "__lsan_do_leak_check", &range);
-    range = sw_binary_fingerprint(binary);
+    struct sw_address_range range = sw_binary_fingerprint(binary);
     size_t size = SW_MIN(range.end - range.start, SW_FINGERPRINT_LIMIT);
     const uint8_t *bytes = sw_binary_bytes(binary, range.start, size);
     if (bytes) {
