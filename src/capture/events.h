@@ -22,7 +22,8 @@ enum sw_marker {
     SW_MARK_GENERATED,
     SW_MARK_UNSTOPPED,
     SW_MARK_COLLECTOR,
-    SW_MARK_ADDRESS, /* which is in `where` */
+    SW_MARK_ADDRESS,  /* which is in `where` */
+    SW_MARK_JIT_CODE, /* likewise: the instruction that runs the VM frames just before it */
     SW_MARK_UNSAMPLED,
     SW_MARK_UNTAKEN,
     SW_MARK_UNSEEN,

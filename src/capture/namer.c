@@ -134,6 +134,8 @@ static const struct sw_named_place *name_place(struct sw_namer *namer, const str
         frame.line = (int32_t)place->where;
         add_frame(namer, &frame);
         sw_source_lines_add(&namer->sources.lines, namer->profile, &frame);
+    } else if (place->owner == SW_MARK_JIT_CODE) {
+        SW_VECTOR_PUSH(&namer->frames, sw_profile_jit_address(namer->profile, place->where));
     } else if (place->owner == SW_MARK_ADDRESS) {
         SW_AUTO_FREE char *address = sw_format_text("0x%" PRIx64, place->where);
         add_frame(namer,

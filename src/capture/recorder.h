@@ -29,6 +29,7 @@ struct sw_recorder_options {
     bool tasks;           /* follow asyncio tasks */
     bool source;          /* keep the text of the lines that were hit */
     bool memory;          /* read resident memory over time, and charge its growth to stacks */
+    bool jitlog;          /* keep PyPy's JIT log, and where in its code each sample was */
     bool addresses;       /* name each frame by its address, native or virtual, and hide none */
     /* For an engine that needs one; see tap/board.h. It is closed when the recording ends. */
     struct sw_board *board;

@@ -60,7 +60,7 @@ static void read_string(struct reader *reader, struct sw_cursor *record)
 
 static void read_frame(struct reader *reader, struct sw_cursor *record)
 {
-    struct sw_frame frame;
+    struct sw_frame frame = {0};
     uint64_t kind = field(record);
     frame.kind = SW_MIN(kind, SW_FRAME_MARKER);
     frame.flags = field(record);

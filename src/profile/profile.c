@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct sw_frame) == 28, "frames are compared as bytes, so have no padding");
+_Static_assert(sizeof(struct sw_frame) == 32, "frames are compared as bytes, so have no padding");
 
 uint32_t sw_profile_frame(struct sw_profile *profile, const struct sw_frame *frame)
 {
@@ -136,6 +136,7 @@ void sw_profile_free(struct sw_profile *profile)
     SW_VECTOR_FREE(&profile->source_lines);
     SW_VECTOR_FREE(&profile->memory);
     SW_VECTOR_FREE(&profile->rises);
+    sw_profile_free_jit(profile);
     sw_contention_free(&profile->contention);
     sw_map_free(&profile->source_index);
     sw_map_free(&profile->frame_index);

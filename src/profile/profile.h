@@ -5,6 +5,7 @@
 
 #include "base/string_table.h"
 #include "profile/contention.h"
+#include "profile/jit.h"
 
 #include <stdbool.h>
 
@@ -33,6 +34,7 @@ struct sw_frame {
     uint32_t library;    /* the base name of a C frame's binary */
     int32_t line, first_line;
     uint16_t kind, flags;
+    uint32_t jit_site; /* + 1, for the hidden marker that says where in a JIT's code a stack is */
 };
 
 /* Stack 0 is the empty one; stack N is stacks.items[N - 1], and its caller is less than N. */
@@ -133,6 +135,8 @@ struct sw_profile {
     SW_VECTOR(struct sw_source_line) source_lines;
     SW_VECTOR(struct sw_memory_reading) memory;
     SW_VECTOR(struct sw_rise) rises;
+    SW_VECTOR(struct sw_jit_log) jit_logs;
+    SW_VECTOR(struct sw_jit_site) jit_sites;
     struct sw_contention contention;
     struct sw_counters counters;
     uint64_t start_unix_ns;
@@ -140,7 +144,7 @@ struct sw_profile {
     uint32_t engine;   /* a string */
     enum sw_mode mode; /* samples that it does not count were not recorded */
     bool lacks_times;  /* spans are laid end to end, as their file does not say when they were */
-    struct sw_map frame_index, stack_index, source_index;
+    struct sw_map frame_index, stack_index, source_index, jit_site_index;
 };
 
 /* Each returns the index of the equal item, which it adds if there is none. */
