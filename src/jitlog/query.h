@@ -1,0 +1,16 @@
+/* Queries that pick traces, such as `loops & !op("call") & hot(1000)`. They are parsed, never run.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "jitlog/forest.h"
+
+struct sw_jit_query;
+
+/* NULL for a wrong query. The error then has three lines: the cause, the query and a pointer. */
+struct sw_jit_query *sw_jit_query_parse(const char *text, struct sw_error *error);
+
+/* A flag for each trace, for the caller to free. No query picks all. */
+bool *sw_jit_query_pick(const struct sw_jit_query *query, const struct sw_jit_forest *forest);
+
+void sw_jit_query_free(struct sw_jit_query *query);
