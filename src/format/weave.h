@@ -42,6 +42,8 @@ enum sw_weave_record {
     SW_WEAVE_SOURCE_LINE = 11,
     SW_WEAVE_MEMORY = 12,
     SW_WEAVE_RISE = 13,
+    SW_WEAVE_LABEL = 20,
+    SW_WEAVE_PROCESS_LABEL = 21,
 };
 
 enum sw_weave_mode {

@@ -124,6 +124,25 @@ static void read_thread(struct reader *reader, struct sw_cursor *record)
         profile->threads.items[index] = thread;
 }
 
+static void read_label_of(struct reader *reader, struct sw_cursor *record, uint32_t process)
+{
+    struct sw_profile_label label = {.process = process};
+    label.key = field_in(record, &reader->strings);
+    label.value = field_in(record, &reader->strings);
+    if (!record->failed)
+        SW_VECTOR_PUSH(&reader->profile->labels, label);
+}
+
+static void read_label(struct reader *reader, struct sw_cursor *record)
+{
+    read_label_of(reader, record, SW_EVERY_PROCESS);
+}
+
+static void read_process_label(struct reader *reader, struct sw_cursor *record)
+{
+    read_label_of(reader, record, field_below(record, reader->profile->processes.count));
+}
+
 /* States from `state_count` upward read as that. */
 static struct sw_span span_of(struct reader *reader, struct sw_cursor *record, uint32_t state_count)
 {
@@ -230,6 +249,8 @@ static void (*const record_readers[])(struct reader *, struct sw_cursor *) = {
     [SW_WEAVE_SOURCE_LINE] = read_source_line,
     [SW_WEAVE_MEMORY] = read_memory,
     [SW_WEAVE_RISE] = read_rise,
+    [SW_WEAVE_LABEL] = read_label,
+    [SW_WEAVE_PROCESS_LABEL] = read_process_label,
 };
 
 static bool read_records(struct reader *reader, struct sw_bytes bytes)
@@ -264,7 +285,8 @@ static bool is_too_large(const struct reader *reader)
 {
     const struct sw_profile *profile = reader->profile;
     return reader->strings.count + reader->frames.count + reader->stacks.count +
-               profile->stacks.count + profile->threads.count + profile->processes.count >
+               profile->stacks.count + profile->threads.count + profile->processes.count +
+               profile->labels.count >
            TABLE_LIMIT;
 }
 

@@ -20,7 +20,7 @@ struct sw_weave_writer {
     SW_VECTOR(uint8_t) records, chunk;
     uint64_t previous_time_ns; /* of the last span in `records` */
     /* What the file has already. */
-    size_t strings, frames, stacks, source_lines;
+    size_t strings, frames, stacks, source_lines, labels;
     SW_VECTOR(struct sw_profile_process) processes;
     SW_VECTOR(struct sw_profile_thread) threads;
 };
@@ -150,6 +150,17 @@ static void put_threads(struct sw_weave_writer *writer, const struct sw_profile 
     writer->threads.count = profile->threads.count;
 }
 
+static void put_labels(struct sw_weave_writer *writer, const struct sw_profile *profile)
+{
+    while (writer->labels < profile->labels.count) {
+        const struct sw_profile_label *label = &profile->labels.items[writer->labels++];
+        if (label->process == SW_EVERY_PROCESS)
+            PUT(writer, SW_WEAVE_LABEL, label->key, label->value);
+        else
+            PUT(writer, SW_WEAVE_PROCESS_LABEL, label->process, label->key, label->value);
+    }
+}
+
 static void put_span(struct sw_weave_writer *writer, enum sw_weave_record kind,
                      const struct sw_span *span)
 {
@@ -168,6 +179,7 @@ static void put_profile(struct sw_weave_writer *writer, const struct sw_profile 
     put_tables(writer, profile);
     put_processes(writer, profile);
     put_threads(writer, profile);
+    put_labels(writer, profile);
     PUT(writer, SW_WEAVE_RECORDING, profile->start_unix_ns, profile->rate_hz, profile->engine,
         modes[profile->mode], profile->lacks_times);
     SW_VECTOR_EACH (span, &profile->spans)

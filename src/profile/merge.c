@@ -5,10 +5,12 @@
 #include "profile/filter.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     /* Above any id that Linux gives, and round, so that the old one can still be read. */
     ID_STEP = 10000000,
+    MOST_SPREAD_LABELS = 512, /* of one part; more than the agent can be given */
 };
 
 /* Where and how a part goes into the result. */
@@ -23,8 +25,10 @@ struct merger {
     struct sw_profile result;
     struct sw_merge_remarks *remarks;
     size_t added;
-    /* By pid in the result, each + 1: its command, and the end of the last part that had it. */
-    struct sw_map commands, ends_ns;
+    /* By pid in the result: who has it, and the end of the last part that had it, + 1. */
+    struct sw_map holders, ends_ns;
+    size_t part_count;
+    struct sw_map parts_by_label;     /* how many have each for all their processes */
     struct sw_map processes, threads; /* of earlier parts: a hash of each to its index + 1 */
     /* The part at hand, and by its numbers, what they are in the result. */
     const struct placement *placement;
@@ -77,21 +81,21 @@ static int32_t shifted(int32_t id, uint32_t shift)
     return id ? (int32_t)(((uint32_t)id + shift) & INT32_MAX) : 0;
 }
 
-/* The same id and command at another time is the same process, recorded twice. At the same time it
- * is another, as in two containers. */
-static uint32_t claim_id(struct merger *merger, int32_t pid, uint32_t command)
+/* The same id, command and labels at another time is the same process, recorded twice. At the same
+ * time it is another, as in two containers. */
+static uint32_t claim_id(struct merger *merger, int32_t pid, uint64_t identity)
 {
     if (!pid)
         return 0;
     uint32_t shift = 0;
-    for (uint64_t holder; (holder = sw_map_get(&merger->commands, shifted(pid, shift)));) {
+    for (uint64_t holder; (holder = sw_map_get(&merger->holders, shifted(pid, shift)));) {
         uint64_t end_ns = sw_map_get(&merger->ends_ns, shifted(pid, shift)) - 1;
-        if (holder == command + 1ULL && end_ns <= merger->placement->offset_ns)
+        if (holder == identity && end_ns <= merger->placement->offset_ns)
             break;
         /* Once the round numbers run out, an odd step reaches every other. */
         shift += ID_STEP + (shift > INT32_MAX - 2 * ID_STEP);
     }
-    sw_map_put(&merger->commands, shifted(pid, shift), command + 1ULL);
+    sw_map_put(&merger->holders, shifted(pid, shift), identity);
     sw_map_put(&merger->ends_ns, shifted(pid, shift),
                SW_MIN(merger->placement->end_ns, INT64_MAX) + 1);
     if (shift && !merger->remarks->old_pid) {
@@ -120,8 +124,62 @@ static size_t find_earlier(struct sw_map *known, const void *item, size_t size, 
     return 0;
 }
 
+static uint64_t hash_label(const struct sw_profile *part, const struct sw_profile_label *label)
+{
+    const char *key = sw_strings_get(&part->strings, label->key);
+    const char *value = sw_strings_get(&part->strings, label->value);
+    return sw_hash_word(sw_hash_bytes(key, strlen(key))) ^ sw_hash_bytes(value, strlen(value));
+}
+
+static void count_labels(struct merger *merger, const struct sw_profile *part, size_t earlier_parts)
+{
+    SW_VECTOR_EACH (label, &part->labels) {
+        uint64_t hash = hash_label(part, label);
+        if (label->process == SW_EVERY_PROCESS &&
+            sw_map_get(&merger->parts_by_label, hash) == earlier_parts)
+            sw_map_put(&merger->parts_by_label, hash, earlier_parts + 1);
+    }
+}
+
+/* For each process, a hash of all its labels. The caller frees them. */
+static uint64_t *hash_labels(const struct sw_profile *part)
+{
+    uint64_t *hashes = sw_alloc(part->processes.count, sizeof *hashes), shared = 0;
+    SW_VECTOR_EACH (label, &part->labels)
+        *(label->process == SW_EVERY_PROCESS ? &shared : &hashes[label->process]) +=
+            hash_label(part, label);
+    for (size_t i = 0; i < part->processes.count; i++)
+        hashes[i] += shared;
+    return hashes;
+}
+
+/* The result's processes from `first` on are new. A label that other parts lack goes to each. */
+static void copy_labels(struct merger *merger, const bool *used, size_t first)
+{
+    struct sw_profile *result = &merger->result;
+    size_t spread = 0;
+    SW_VECTOR_EACH (label, &merger->part->labels) {
+        size_t from = first, to = result->processes.count;
+        if (label->process != SW_EVERY_PROCESS) {
+            from = merger->process_numbers[label->process];
+            to = from + (used[label->process] && from >= first);
+        } else if (sw_map_get(&merger->parts_by_label, hash_label(merger->part, label)) ==
+                   merger->part_count) {
+            from = SW_EVERY_PROCESS;
+            to = from + !merger->added;
+        } else if (++spread > MOST_SPREAD_LABELS) {
+            continue;
+        }
+        for (size_t process = from; process < to; process++)
+            SW_VECTOR_PUSH(&result->labels,
+                           (struct sw_profile_label){process, copy_string(merger, label->key),
+                                                     copy_string(merger, label->value)});
+    }
+}
+
 static void copy_processes(struct merger *merger, const bool *used)
 {
+    SW_AUTO_FREE uint64_t *labels = hash_labels(merger->part);
     struct sw_profile *result = &merger->result;
     size_t first = result->processes.count;
     for (size_t i = 0; i < merger->part->processes.count; i++) {
@@ -132,7 +190,8 @@ static void copy_processes(struct merger *merger, const bool *used)
         process.runtime = copy_string(merger, process.runtime);
         if (!sw_map_get(&merger->id_shifts, (uint32_t)process.pid))
             sw_map_put(&merger->id_shifts, (uint32_t)process.pid,
-                       1ULL + claim_id(merger, process.pid, process.command));
+                       1ULL + claim_id(merger, process.pid,
+                                       sw_hash_word(labels[i] + process.command) | 1));
         process.parent_pid = shifted(process.parent_pid, shift_of(merger, process.parent_pid));
         process.pid = shifted(process.pid, shift_of(merger, process.pid));
         size_t number = find_earlier(&merger->processes, &process, sizeof process, first,
@@ -141,6 +200,7 @@ static void copy_processes(struct merger *merger, const bool *used)
             SW_VECTOR_PUSH(&result->processes, process);
         merger->process_numbers[i] = (number ? number : result->processes.count) - 1;
     }
+    copy_labels(merger, used, first);
 }
 
 static void copy_threads(struct merger *merger)
@@ -284,12 +344,13 @@ struct sw_profile sw_profile_merge(const struct sw_profile *parts, size_t count,
                                    struct sw_merge_remarks *remarks)
 {
     *remarks = (struct sw_merge_remarks){0};
-    struct merger merger = {.remarks = remarks, .result.mode = SW_MODE_WALL};
+    struct merger merger = {.remarks = remarks, .part_count = count, .result.mode = SW_MODE_WALL};
     struct sw_profile *result = &merger.result;
     SW_AUTO_FREE struct placement *placements = sw_alloc(count, sizeof *placements);
     for (size_t i = 0; i < count; i++) {
         placements[i] = (struct placement){.order = parts[i].start_unix_ns - 1, .part = &parts[i]};
         result->mode = sw_mode_narrower(result->mode, parts[i].mode);
+        count_labels(&merger, &parts[i], i);
         result->lacks_times |= parts[i].lacks_times;
         remarks->narrowed |= parts[i].mode != parts[0].mode;
         remarks->untimed |= parts[i].lacks_times != parts[0].lacks_times;
@@ -299,8 +360,9 @@ struct sw_profile sw_profile_merge(const struct sw_profile *parts, size_t count,
     result->start_unix_ns = placements[0].part->start_unix_ns;
     for (size_t i = 0; i < count; i++)
         add_part(&merger, &placements[i]);
-    sw_map_free(&merger.commands);
+    sw_map_free(&merger.holders);
     sw_map_free(&merger.ends_ns);
+    sw_map_free(&merger.parts_by_label);
     sw_map_free(&merger.processes);
     sw_map_free(&merger.threads);
     return merger.result;

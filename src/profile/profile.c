@@ -68,6 +68,16 @@ const char *sw_profile_source(const struct sw_profile *profile, uint32_t file, i
                   : NULL;
 }
 
+void sw_profile_add_label(struct sw_profile *profile, uint32_t process, const char *key,
+                          const char *value)
+{
+    if (!value || !*value)
+        return;
+    struct sw_profile_label label = {process, sw_strings_add(&profile->strings, key), 0};
+    label.value = sw_strings_add(&profile->strings, value);
+    SW_VECTOR_PUSH(&profile->labels, label);
+}
+
 const char *sw_profile_runtime(const struct sw_profile *profile)
 {
     SW_VECTOR_EACH (process, &profile->processes)
@@ -131,6 +141,7 @@ void sw_profile_free(struct sw_profile *profile)
     SW_VECTOR_FREE(&profile->stacks);
     SW_VECTOR_FREE(&profile->processes);
     SW_VECTOR_FREE(&profile->threads);
+    SW_VECTOR_FREE(&profile->labels);
     SW_VECTOR_FREE(&profile->spans);
     SW_VECTOR_FREE(&profile->task_spans);
     SW_VECTOR_FREE(&profile->source_lines);

@@ -47,6 +47,14 @@ struct sw_profile_process {
     uint32_t command, runtime; /* strings: its command line, and "CPython 3.12.1" */
 };
 
+#define SW_EVERY_PROCESS UINT32_MAX
+
+/* Where a process ran, as "container.id" or "host.name" says, or what the user called it. */
+struct sw_profile_label {
+    uint32_t process; /* or SW_EVERY_PROCESS */
+    uint32_t key, value;
+};
+
 struct sw_profile_thread {
     uint32_t process;
     int32_t tid;
@@ -131,6 +139,7 @@ struct sw_profile {
     SW_VECTOR(struct sw_stack) stacks;
     SW_VECTOR(struct sw_profile_process) processes;
     SW_VECTOR(struct sw_profile_thread) threads; /* a thread's name may change */
+    SW_VECTOR(struct sw_profile_label) labels;
     sw_spans spans, task_spans;
     SW_VECTOR(struct sw_source_line) source_lines;
     SW_VECTOR(struct sw_memory_reading) memory;
@@ -155,6 +164,10 @@ uint32_t sw_profile_marker(struct sw_profile *profile, const char *name); /* a f
 /* The first text that a line is given holds. The second returns NULL for a line that has none. */
 void sw_profile_add_source(struct sw_profile *profile, struct sw_source_line line);
 const char *sw_profile_source(const struct sw_profile *profile, uint32_t file, int32_t line);
+
+/* A label without a value is not added. */
+void sw_profile_add_label(struct sw_profile *profile, uint32_t process, const char *key,
+                          const char *value);
 
 /* That of the first process that has one, or "" if no Python was seen. */
 const char *sw_profile_runtime(const struct sw_profile *profile);

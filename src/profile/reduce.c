@@ -53,6 +53,8 @@ static struct sw_profile all_but_samples(const struct sw_profile *whole)
         SW_VECTOR_PUSH(&copy.processes, *process);
     SW_VECTOR_EACH (thread, &whole->threads)
         SW_VECTOR_PUSH(&copy.threads, *thread);
+    SW_VECTOR_EACH (label, &whole->labels)
+        SW_VECTOR_PUSH(&copy.labels, *label);
     SW_VECTOR_EACH (line, &whole->source_lines)
         sw_profile_add_source(&copy, *line);
     SW_VECTOR_EACH (reading, &whole->memory)

@@ -20,12 +20,38 @@ static struct identity identify(const struct sw_profile *profile, enum sw_criter
     return (struct identity){process->pid, sw_strings_get(&profile->strings, process->command)};
 }
 
+static bool is_label(const struct sw_profile *profile, const struct sw_profile_label *label,
+                     const char *text)
+{
+    const char *key = sw_strings_get(&profile->strings, label->key);
+    size_t length = strlen(key);
+    return strncmp(text, key, length) == 0 && text[length] == '=' &&
+           strcmp(text + length + 1, sw_strings_get(&profile->strings, label->value)) == 0;
+}
+
+/* `text` is KEY=VALUE. */
+static bool mark_labelled(const struct sw_profile *profile, const char *text, const bool *present,
+                          bool *marks)
+{
+    SW_AUTO_FREE bool *labelled = sw_alloc(profile->processes.count, sizeof *labelled);
+    bool all = false, any = false;
+    SW_VECTOR_EACH (label, &profile->labels)
+        if (is_label(profile, label, text))
+            *(label->process == SW_EVERY_PROCESS ? &all : &labelled[label->process]) = true;
+    for (size_t i = 0; i < profile->threads.count; i++)
+        if (present[i] && (all || labelled[profile->threads.items[i].process]))
+            any = marks[i] = true;
+    return any;
+}
+
 /* An id or a whole name is meant as that alone: `Thread-1` is not `Thread-10`, nor 12 a command
  * that has 12 in it. */
 static bool mark_threads(const struct sw_profile *profile, const struct sw_term *term,
                          const bool *present, bool *marks)
 {
     bool is_number = !term->text[strspn(term->text, "0123456789")], any = false;
+    if (term->criterion == SW_BY_PROCESS && mark_labelled(profile, term->text, present, marks))
+        return true;
     for (size_t i = 0; i < profile->threads.count; i++) {
         struct identity who = identify(profile, term->criterion, i);
         if (present[i] && (strcmp(who.name, term->text) == 0 ||
