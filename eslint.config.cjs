@@ -5,6 +5,7 @@ const globals = require("globals");
 module.exports = [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
-  { files: ["web/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["web/**"], languageOptions: { globals: globals.browser } },
+  { files: ["web/flamegraph.js"], languageOptions: { sourceType: "script" } },
   { ignores: ["web/**"], languageOptions: { globals: globals.node } },
 ];

@@ -1,7 +1,6 @@
 """Fixtures for every test. SW_BUILD names the build folder and SW_PYTHONS the interpreters."""
 
 import os
-import shutil
 import signal
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import consumers, interpreters, reports, targets  # noqa: E402
+from support import interpreters, pages, reports, targets  # noqa: E402
 from support.package import Package  # noqa: E402
 from support.reading import Reader  # noqa: E402
 
@@ -111,15 +110,23 @@ def reader(build, tmp_path):
     return Reader(build, tmp_path)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    path = consumers.required(shutil.which("chromium") or "chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+    with pages.chromium() as browser:
         yield browser
-        browser.close()
+
+
+@pytest.fixture(scope="session")
+def visitor(browser):
+    return pages.Visitor(browser)
+
+
+@pytest.fixture
+def open_page(visitor):
+    """`pages.Visitor.open`. A message in the console, or a request, fails the test."""
+    yield visitor.open
+    visitor.page.goto("about:blank")
+    assert not visitor.take_faults()
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,57 @@
+"""Our HTML pages in Chromium."""
+
+import contextlib
+import shutil
+
+from support import consumers
+
+
+@contextlib.contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = consumers.required(shutil.which("chromium") or "chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+class Visitor:
+    """Opens pages, and notes what none may do: log, throw, raise a dialog or make a request.
+
+    They share one tab, as a new one costs more than most tests do."""
+
+    def __init__(self, browser):
+        self.page = browser.new_page()
+        self.faults = []
+        self.address = ""
+        self.page.on("console", lambda message: self.faults.append(f"console: {message.text}"))
+        self.page.on("pageerror", lambda error: self.faults.append(f"error: {error.stack}"))
+        self.page.on("dialog", self.on_dialog)
+        self.page.on("request", self.on_request)
+
+    def on_dialog(self, dialog):
+        self.faults.append(f"dialog: {dialog.message}")
+        dialog.dismiss()
+
+    def on_request(self, request):
+        if request.url.partition("#")[0] != self.address:
+            self.faults.append(f"request: {request.url}")
+
+    def open(self, path, fragment="", width=1280, height=800, color_scheme="light"):
+        """Returns Playwright's page, once it is drawn."""
+        page = self.page
+        if page.url.partition("#")[0] == path.as_uri():
+            page.goto("about:blank")  # or only the fragment would change
+        self.address = path.as_uri()
+        page.set_viewport_size({"width": width, "height": height})
+        page.emulate_media(color_scheme=color_scheme)
+        page.mouse.move(0, 0)
+        page.goto(f"{self.address}#{fragment}" if fragment else self.address)
+        page.wait_for_selector("body[data-ready]", state="attached")
+        return page
+
+    def take_faults(self):
+        faults, self.faults = self.faults, []
+        return faults
