@@ -34,7 +34,7 @@ struct sw_frame {
     uint32_t library;    /* the base name of a C frame's binary */
     int32_t line, first_line;
     uint16_t kind, flags;
-    uint32_t jit_site; /* + 1, for the hidden marker that says where in a JIT's code a stack is */
+    uint32_t jit_spot; /* + 1, for the hidden marker that says where in a JIT's code a stack is */
 };
 
 /* Stack 0 is the empty one; stack N is stacks.items[N - 1], and its caller is less than N. */
@@ -145,7 +145,8 @@ struct sw_profile {
     SW_VECTOR(struct sw_memory_reading) memory;
     SW_VECTOR(struct sw_rise) rises;
     SW_VECTOR(struct sw_jit_log) jit_logs;
-    SW_VECTOR(struct sw_jit_site) jit_sites;
+    SW_VECTOR(struct sw_jit_spot) jit_spots;
+    uint64_t jit_bytes, jit_inherited; /* of all the logs */
     struct sw_contention contention;
     struct sw_counters counters;
     uint64_t start_unix_ns;
@@ -153,7 +154,7 @@ struct sw_profile {
     uint32_t engine;   /* a string */
     enum sw_mode mode; /* samples that it does not count were not recorded */
     bool lacks_times;  /* spans are laid end to end, as their file does not say when they were */
-    struct sw_map frame_index, stack_index, source_index, jit_site_index;
+    struct sw_map frame_index, stack_index, source_index, jit_spot_index;
 };
 
 /* Each returns the index of the equal item, which it adds if there is none. */
