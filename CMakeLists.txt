@@ -47,6 +47,19 @@ set_source_files_properties(src/view/flamegraph.c PROPERTIES
   COMPILE_DEFINITIONS SW_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web"
   OBJECT_DEPENDS "${web_files}")
 
+file(GLOB page_files CONFIGURE_DEPENDS web/*/*.js web/*/*.css)
+set(bundle ${PROJECT_BINARY_DIR}/web)
+add_custom_command(OUTPUT ${bundle}/page.js
+  BYPRODUCTS ${bundle}/page.css ${bundle}/page.js.digest ${bundle}/page.css.digest
+  COMMAND ${CMAKE_COMMAND} -DWEB=${PROJECT_SOURCE_DIR}/web -DOUT=${bundle}
+          -P ${PROJECT_SOURCE_DIR}/cmake/bundle.cmake
+  DEPENDS ${page_files} cmake/bundle.cmake VERBATIM)
+add_custom_target(bundle DEPENDS ${bundle}/page.js)
+add_dependencies(core bundle)
+set_source_files_properties(src/view/page.c PROPERTIES
+  COMPILE_DEFINITIONS SW_BUNDLE_FOLDER="${bundle}"
+  OBJECT_DEPENDS ${bundle}/page.js)
+
 add_executable(stackweave ${cli_sources})
 target_link_libraries(stackweave core)
 

@@ -41,7 +41,6 @@ def call(stackweave, folder, words):
         ("record --mode fast touch ran", "unknown mode"),
         ("record --mode cpu --idle touch ran", "cannot be used with --idle"),
         ("record -o x.prof touch ran", "cannot tell a format"),
-        ("record -o x.html touch ran", "cannot write html yet; for a browser, use a name"),
         ("record -f png touch ran", "unknown format 'png'"),
         ("report", "needs a recording"),
         ("report x.weave pie", "unknown view 'pie'"),

@@ -361,7 +361,7 @@ bool sw_destination_write(const struct sw_destination *destination,
                           const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_error *error)
 {
-    if (!filter->await_chains || destination->format->is_recording ||
+    if (!filter->await_chains || destination->format->keeps_tasks ||
         !sw_profile_has_await_chains(profile))
         return write_view(destination, profile, filter, error);
     struct sw_profile copy = sw_profile_copy(profile);

@@ -1,7 +1,9 @@
 #include "api/formats.h"
 
 #include "api/relatives.h"
+#include "format/html.h"
 #include "view/flamegraph.h"
+#include "view/page.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,13 +13,24 @@ static const struct sw_format flamegraph = {"flamegraph",
                                             "a flame graph for a browser",
                                             .write = sw_flamegraph_write,
                                             .takes_weight = true};
-static const struct sw_format html = {.name = "html"};
+static const struct sw_format html = {
+    .name = "html",
+    .extensions = {"html", "htm"},
+    .description = "a page that shows everything, with the recording inside",
+    .sniff = sw_html_sniff,
+    .read = sw_html_read,
+    .write = sw_page_write_profile,
+    .detail = SW_DETAIL_TIMES,
+    .takes_weight = true,
+    .keeps_threads = true,
+    .keeps_tasks = true,
+};
 
 /* A longer extension comes before one that it ends with, and a format with a mark of its own before
- * those that are told by their looks. A row that has no writer is here so that asking for it gets a
- * straight answer. */
+ * those that are told by their looks. */
 static const struct sw_format *const formats[] = {
     &flamegraph,
+    &html,
     &sw_weave_format,
     &sw_chrometrace_format,
     &sw_gecko_format,
@@ -27,15 +40,11 @@ static const struct sw_format *const formats[] = {
     &sw_pprof_format,
     &sw_pstats_format,
     &sw_folded_format,
-    &html,
 };
 
 const struct sw_format *sw_format_at(size_t index)
 {
-    for (size_t i = 0; i < SW_COUNT(formats); i++)
-        if (formats[i]->write && !index--)
-            return formats[i];
-    return NULL;
+    return index < SW_COUNT(formats) ? formats[index] : NULL;
 }
 
 static bool has_extension(const char *path, const char *extension)
@@ -68,18 +77,13 @@ const struct sw_format *sw_format_choose_by(const char *name, const char *path, 
                                             struct sw_error *error)
 {
     const struct sw_format *format = name || path ? find(name, path) : sw_format_at(0);
-    if (format && format->write)
+    if (format)
         return format;
     char known[256] = "";
     for (size_t i = 0; sw_format_at(i); i++)
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s (.%s)", i ? ", " : "",
                  sw_format_at(i)->name, sw_format_at(i)->extensions[0]);
-    if (format)
-        sw_fail(error,
-                "this version cannot write %s yet; for a browser, use a name that ends in "
-                ".svg\nThe formats are %s.",
-                format->name, known);
-    else if (name)
+    if (name)
         sw_fail(error, "unknown format '%.200s'; the formats are %s", name, known);
     else
         sw_fail(error, "cannot tell a format from the name '%.400s'; choose with %s from %s", path,
@@ -98,8 +102,8 @@ static const struct sw_format *recognise(struct sw_input *input, struct sw_error
     if (relative)
         sw_fail(error, "this is %s", relative);
     else
-        sw_fail(error, "not a profile that stackweave reads: a .weave recording, folded stacks, "
-                       "pprof, speedscope, vmprof or gperftools");
+        sw_fail(error, "not a profile that stackweave reads: its own page or .weave recording, "
+ "folded stacks, pprof, speedscope, vmprof or gperftools");
     return NULL;
 }
 

@@ -25,7 +25,7 @@ static const struct {
     {"{(", NULL, PSTATS},
     {"\xfb\xa9", NULL, PSTATS},
     {"\xfb)", NULL, PSTATS},
-    {"<", "<html", "a web page, and no profile; open it in a browser"},
+    {"<", "<html", "a web page that stackweave did not write; open it in a browser"},
     {"<", "<svg", "an SVG picture, such as a flame graph" WRITTEN_ONLY},
     {"{", "\"traceEvents\"", "a Chrome trace (chrometrace)" WRITTEN_ONLY},
     {"[", "\"ph\"", "a Chrome trace (chrometrace)" WRITTEN_ONLY},

@@ -64,7 +64,8 @@ static bool convert(struct sw_choice *choice, const struct sw_destination *desti
         return false;
     if (sw_selection_narrows(&choice->selection))
         drop_unused(&profile);
-    sw_choice_show_await_chains(choice, &profile);
+    if (!format->keeps_tasks)
+        sw_choice_show_await_chains(choice, &profile);
     bool written = check_memory(&profile, &choice->filter, error) &&
                    sw_destination_write(destination, &profile, &choice->filter, error);
     if (written)

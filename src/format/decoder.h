@@ -18,4 +18,7 @@ struct sw_decoder {
     void (*close)(void *state);
 };
 
+/* From here on, the content is what the decoder makes of it. */
+void sw_input_decode_rest(struct sw_input *input, const struct sw_decoder *decoder);
+
 extern const struct sw_decoder sw_gzip_decoder, sw_utf16_decoder;

@@ -35,6 +35,7 @@ struct sw_format {
     bool wants_reduced;
     bool takes_weight;  /* it shows the filter's weight, where others know only samples */
     bool keeps_threads; /* it can tell threads and processes apart without frames for them */
+    bool keeps_tasks;   /* so await chains need not be turned into samples for it */
     bool is_binary;     /* so it is kept off a terminal */
     bool needs_seconds; /* a sample of unknown length is written as SW_MADE_UP_PERIOD_NS */
     /* It is the recording itself: it needs every span, ignores the filter, and is private. */

@@ -69,7 +69,7 @@ static struct sw_bytes first_bytes(struct sw_input *input, size_t size)
                              SW_MIN(input->buffer.count - input->start, size)};
 }
 
-static void add_decoder(struct sw_input *input, const struct sw_decoder *decoder)
+void sw_input_decode_rest(struct sw_input *input, const struct sw_decoder *decoder)
 {
     struct sw_input *source = SW_NEW(struct sw_input);
     *source = *input;
@@ -86,7 +86,7 @@ static void begin(struct sw_input *input)
     input->begun = true;
     for (size_t i = 0; i < SW_COUNT(decoders); i++)
         if (decoders[i]->sniff(first_bytes(input, SW_DECODER_SNIFF_SIZE)))
-            add_decoder(input, decoders[i]);
+            sw_input_decode_rest(input, decoders[i]);
     if (sw_scan_starts(first_bytes(input, strlen(UTF8_MARK)), UTF8_MARK)) {
         input->start += strlen(UTF8_MARK);
         input->is_text = true;

@@ -28,6 +28,7 @@ const struct sw_format sw_weave_format = {
     .read = sw_weave_read_input,
     .write = write_weave,
     .detail = SW_DETAIL_TIMES,
+    .keeps_tasks = true,
     .is_binary = true,
     .is_recording = true,
 };

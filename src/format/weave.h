@@ -44,6 +44,8 @@ enum sw_weave_record {
     SW_WEAVE_RISE = 13,
     SW_WEAVE_LABEL = 20,
     SW_WEAVE_PROCESS_LABEL = 21,
+    SW_WEAVE_SPAN_COLUMNS = 22,
+    SW_WEAVE_TASK_SPAN_COLUMNS = 23,
 };
 
 enum sw_weave_mode {
@@ -51,6 +53,16 @@ enum sw_weave_mode {
     SW_WEAVE_MODE_CPU = 1,
     SW_WEAVE_MODE_GIL = 2,
 };
+
+static inline uint64_t sw_weave_zigzag(uint64_t step)
+{
+    return step << 1 ^ -(step >> 63);
+}
+
+static inline uint64_t sw_weave_step(uint64_t zigzag)
+{
+    return zigzag >> 1 ^ -(zigzag & 1);
+}
 
 static inline uint32_t sw_weave_checksum(const uint8_t *header, const uint8_t *payload, size_t size)
 {

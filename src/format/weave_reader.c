@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "format/weave.h"
+#include "format/weave_columns.h"
 #include "profile/gil_ledger.h"
 
 #include <errno.h>
@@ -24,6 +25,7 @@ struct reader {
     SW_VECTOR(uint8_t) inflated;
     struct numbers strings, frames, stacks; /* from the file's numbers to the profile's */
     uint64_t previous_time_ns;
+    struct sw_map ends_ns; /* by kind of columns and thread */
     struct sw_gil_ledger ledger;
 };
 
@@ -151,31 +153,74 @@ static struct sw_span span_of(struct reader *reader, struct sw_cursor *record, u
     span.state = SW_MIN(state, state_count);
     span.count = field_32(record);
     span.stack = field_in(record, &reader->stacks);
-    uint64_t zigzag = field(record);
-    reader->previous_time_ns += zigzag >> 1 ^ -(zigzag & 1);
+    reader->previous_time_ns += sw_weave_step(field(record));
     span.time_ns = reader->previous_time_ns;
     span.duration_ns = field(record);
     return span;
 }
 
-static void read_span(struct reader *reader, struct sw_cursor *record)
+static void add_span(struct reader *reader, struct sw_span span)
 {
-    struct sw_span span = span_of(reader, record, SW_STATE_COUNT);
-    if (span.state == SW_STATE_COUNT)
+    if (span.state >= SW_STATE_COUNT)
         span.state = SW_STATE_BLOCKED;
-    if (record->failed)
-        return;
     sw_reading_add_span(reader->reading, &span);
     if (reader->ledger.contention && !reader->profile->lacks_times)
         sw_gil_ledger_add(&reader->ledger, &span,
                           reader->profile->threads.items[span.thread].process);
 }
 
+static void add_task_span(struct reader *reader, struct sw_span span)
+{
+    if (span.state < SW_ASYNC_STATE_COUNT)
+        sw_reading_add_task_span(reader->reading, &span);
+}
+
+static void read_span(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_span span = span_of(reader, record, SW_STATE_COUNT);
+    if (!record->failed)
+        add_span(reader, span);
+}
+
 static void read_task_span(struct reader *reader, struct sw_cursor *record)
 {
     struct sw_span span = span_of(reader, record, SW_ASYNC_STATE_COUNT);
-    if (!record->failed && span.state < SW_ASYNC_STATE_COUNT)
-        sw_reading_add_task_span(reader->reading, &span);
+    if (!record->failed)
+        add_task_span(reader, span);
+}
+
+static void read_columns(struct reader *reader, struct sw_cursor *record, bool of_tasks)
+{
+    struct sw_columns columns = sw_columns_read(record);
+    for (size_t i = 0; i < columns.count; i++) {
+        struct sw_span span = {
+            .thread = sw_columns_get(&columns, SW_COLUMN_THREAD, i),
+            .state = sw_columns_get(&columns, SW_COLUMN_STATE, i),
+            .count = sw_columns_get(&columns, SW_COLUMN_SAMPLES, i),
+            .stack = sw_columns_get(&columns, SW_COLUMN_STACK, i),
+            .duration_ns = sw_columns_get(&columns, SW_COLUMN_DURATION, i),
+        };
+        record->failed =
+            span.thread >= reader->profile->threads.count || span.stack >= reader->stacks.count;
+        if (record->failed)
+            return;
+        uint64_t key = 2ULL * span.thread + of_tasks + 1;
+        span.stack = reader->stacks.items[span.stack];
+        span.time_ns = sw_map_get(&reader->ends_ns, key) +
+                       sw_weave_step(sw_columns_get(&columns, SW_COLUMN_STEP, i));
+        sw_map_put(&reader->ends_ns, key, span.time_ns + span.duration_ns);
+        (of_tasks ? add_task_span : add_span)(reader, span);
+    }
+}
+
+static void read_span_columns(struct reader *reader, struct sw_cursor *record)
+{
+    read_columns(reader, record, false);
+}
+
+static void read_task_span_columns(struct reader *reader, struct sw_cursor *record)
+{
+    read_columns(reader, record, true);
 }
 
 static void read_source_line(struct reader *reader, struct sw_cursor *record)
@@ -251,6 +296,8 @@ static void (*const record_readers[])(struct reader *, struct sw_cursor *) = {
     [SW_WEAVE_RISE] = read_rise,
     [SW_WEAVE_LABEL] = read_label,
     [SW_WEAVE_PROCESS_LABEL] = read_process_label,
+    [SW_WEAVE_SPAN_COLUMNS] = read_span_columns,
+    [SW_WEAVE_TASK_SPAN_COLUMNS] = read_task_span_columns,
 };
 
 static bool read_records(struct reader *reader, struct sw_bytes bytes)
@@ -352,6 +399,7 @@ static struct reader open_reader(struct sw_reading *reading)
 static void close_reader(struct reader *reader)
 {
     SW_VECTOR_FREE(&reader->inflated);
+    sw_map_free(&reader->ends_ns);
     SW_VECTOR_FREE(&reader->strings);
     SW_VECTOR_FREE(&reader->frames);
     SW_VECTOR_FREE(&reader->stacks);

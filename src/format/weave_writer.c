@@ -2,6 +2,7 @@
 
 #include "base/output.h"
 #include "format/weave.h"
+#include "format/weave_columns.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 enum {
     USUAL_CHUNK_SIZE = 256 << 10,
     STACKS_KEPT = 1 << 17,
+    PACKING_LEVEL = 4,
     LONGEST_VARINT = 10,
     MOST_FIELDS = 8,
 };
@@ -18,6 +20,8 @@ struct sw_weave_writer {
     int failure; /* an errno value. Nothing may follow a broken chunk, so it sticks. */
     z_stream compressor;
     SW_VECTOR(uint8_t) records, chunk;
+    bool packs; /* spans go in columns, and the file into `packed` */
+    SW_VECTOR(uint8_t) packed;
     uint64_t previous_time_ns; /* of the last span in `records` */
     /* What the file has already. */
     size_t strings, frames, stacks, source_lines, labels;
@@ -51,6 +55,26 @@ static size_t compress_records(struct sw_weave_writer *writer, uint8_t *payload)
     return deflate(stream, Z_FINISH) == Z_STREAM_END ? stream->total_out : 0;
 }
 
+static void emit(struct sw_weave_writer *writer, const uint8_t *bytes, size_t size)
+{
+    if (writer->packs) {
+        SW_VECTOR_RESERVE(&writer->packed, writer->packed.count + size);
+        memcpy(writer->packed.items + writer->packed.count, bytes, size);
+        writer->packed.count += size;
+    } else if (!writer->failure && !sw_write_all(writer->fd, bytes, size)) {
+        writer->failure = errno;
+    }
+}
+
+static void write_header(struct sw_weave_writer *writer, int compression)
+{
+    uint8_t header[SW_WEAVE_HEADER_SIZE] = SW_WEAVE_MAGIC;
+    store_number(header + SW_WEAVE_MAGIC_SIZE, SW_WEAVE_VERSION, 4);
+    if (deflateInit(&writer->compressor, compression) != Z_OK)
+        writer->failure = ENOMEM;
+    emit(writer, header, sizeof header);
+}
+
 static void write_chunk(struct sw_weave_writer *writer, enum sw_weave_chunk kind)
 {
     size_t size = writer->records.count;
@@ -66,9 +90,7 @@ static void write_chunk(struct sw_weave_writer *writer, enum sw_weave_chunk kind
     store_number(header + 8, size, 4);
     store_number(header + SW_WEAVE_CHECKSUM_OFFSET, sw_weave_checksum(header, payload, stored_size),
                  4);
-    if (!writer->failure &&
-        !sw_write_all(writer->fd, header, SW_WEAVE_CHUNK_HEADER_SIZE + stored_size))
-        writer->failure = errno;
+    emit(writer, header, SW_WEAVE_CHUNK_HEADER_SIZE + stored_size);
     writer->records.count = 0;
     writer->previous_time_ns = 0;
 }
@@ -164,11 +186,37 @@ static void put_labels(struct sw_weave_writer *writer, const struct sw_profile *
 static void put_span(struct sw_weave_writer *writer, enum sw_weave_record kind,
                      const struct sw_span *span)
 {
-    uint64_t step = span->time_ns - writer->previous_time_ns;
-    uint64_t zigzag = step << 1 ^ -(step >> 63);
+    uint64_t zigzag = sw_weave_zigzag(span->time_ns - writer->previous_time_ns);
     writer->previous_time_ns = span->time_ns;
     PUT(writer, kind, span->thread, span->state, span->count, span->stack, zigzag,
         span->duration_ns);
+}
+
+static void put_columns(struct sw_weave_writer *writer, enum sw_weave_record kind,
+                        const sw_spans *spans)
+{
+    SW_AUTO_FREE uint64_t *ends_ns = sw_alloc(writer->threads.count, sizeof *ends_ns);
+    sw_column_bytes body = {0};
+    for (size_t first = 0; first < spans->count; first += SW_COLUMN_SPANS) {
+        uint64_t count = SW_MIN(spans->count - first, SW_COLUMN_SPANS);
+        body.count = 0;
+        sw_columns_write(spans->items + first, count, ends_ns, &body);
+        put_record(writer, kind, &count, 1, (const char *)body.items, body.count);
+    }
+    SW_VECTOR_FREE(&body);
+}
+
+static void put_spans(struct sw_weave_writer *writer, const struct sw_profile *profile)
+{
+    if (writer->packs) {
+        put_columns(writer, SW_WEAVE_SPAN_COLUMNS, &profile->spans);
+        put_columns(writer, SW_WEAVE_TASK_SPAN_COLUMNS, &profile->task_spans);
+        return;
+    }
+    SW_VECTOR_EACH (span, &profile->spans)
+        put_span(writer, SW_WEAVE_SPAN, span);
+    SW_VECTOR_EACH (span, &profile->task_spans)
+        put_span(writer, SW_WEAVE_TASK_SPAN, span);
 }
 
 static void put_profile(struct sw_weave_writer *writer, const struct sw_profile *profile)
@@ -182,10 +230,7 @@ static void put_profile(struct sw_weave_writer *writer, const struct sw_profile 
     put_labels(writer, profile);
     PUT(writer, SW_WEAVE_RECORDING, profile->start_unix_ns, profile->rate_hz, profile->engine,
         modes[profile->mode], profile->lacks_times);
-    SW_VECTOR_EACH (span, &profile->spans)
-        put_span(writer, SW_WEAVE_SPAN, span);
-    SW_VECTOR_EACH (span, &profile->task_spans)
-        put_span(writer, SW_WEAVE_TASK_SPAN, span);
+    put_spans(writer, profile);
     SW_VECTOR_EACH (reading, &profile->memory)
         PUT(writer, SW_WEAVE_MEMORY, reading->process, reading->time_ns, reading->resident_bytes);
     SW_VECTOR_EACH (rise, &profile->rises)
@@ -206,12 +251,7 @@ struct sw_weave_writer *sw_weave_writer_open(int fd, struct sw_error *error)
 {
     struct sw_weave_writer *writer = SW_NEW(struct sw_weave_writer);
     writer->fd = fd;
-    uint8_t header[SW_WEAVE_HEADER_SIZE] = SW_WEAVE_MAGIC;
-    store_number(header + SW_WEAVE_MAGIC_SIZE, SW_WEAVE_VERSION, 4);
-    if (deflateInit(&writer->compressor, Z_BEST_SPEED) != Z_OK)
-        writer->failure = ENOMEM;
-    else if (!sw_write_all(fd, header, sizeof header))
-        writer->failure = errno;
+    write_header(writer, Z_BEST_SPEED);
     if (check(writer, error))
         return writer;
     sw_weave_writer_free(writer);
@@ -261,4 +301,18 @@ bool sw_weave_write(const struct sw_profile *profile, int fd, struct sw_error *e
     bool written = sw_weave_writer_finish(writer, error);
     sw_weave_writer_free(writer);
     return written;
+}
+
+uint8_t *sw_weave_pack(const struct sw_profile *profile, size_t *size)
+{
+    struct sw_weave_writer *writer = SW_NEW(struct sw_weave_writer);
+    writer->packs = true;
+    write_header(writer, PACKING_LEVEL);
+    put_profile(writer, profile);
+    write_chunk(writer, SW_WEAVE_CHUNK_RECORDS);
+    write_chunk(writer, SW_WEAVE_CHUNK_END);
+    uint8_t *bytes = writer->packed.items;
+    *size = writer->packed.count;
+    sw_weave_writer_free(writer);
+    return bytes;
 }

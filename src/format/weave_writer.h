@@ -23,3 +23,6 @@ void sw_weave_writer_free(struct sw_weave_writer *writer);
 
 /* Writes a finished profile as a whole file. */
 bool sw_weave_write(const struct sw_profile *profile, int fd, struct sw_error *error);
+
+/* The same in memory, and in less room. The caller frees it. */
+uint8_t *sw_weave_pack(const struct sw_profile *profile, size_t *size);

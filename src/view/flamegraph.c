@@ -5,20 +5,13 @@
 #include "profile/tree.h"
 #include "view/memory.h"
 #include "view/style.h"
+#include "view/embed.h"
 #include "view/summary.h"
 
 #include <inttypes.h>
 
-/* Defines `name` as the text of a file in web/. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): a declarator */
-#define EMBED(name, file)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" SW_WEB_FOLDER "/" file "\"\n"            \
-            ".byte 0\n.popsection");                                                               \
-    extern const char name[] __attribute__((visibility("hidden")))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-EMBED(flamegraph_script, "flamegraph.js");
-EMBED(flamegraph_style, "flamegraph.css");
+SW_EMBED(flamegraph_script, SW_WEB_FOLDER "/flamegraph.js");
+SW_EMBED(flamegraph_style, SW_WEB_FOLDER "/flamegraph.css");
 
 #define LEAST_PERCENT 0.05
 

@@ -171,7 +171,7 @@ static void write_faults(const struct sw_counters *counters, uint64_t unstopped,
         sw_output_text(output, "\n");
 }
 
-static void write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
+void sw_summary_write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
                           struct sw_output *output)
 {
     /* They are about how we recorded, and how to do that better. */
@@ -252,7 +252,7 @@ void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *
     sw_tasks_write_summary(profile, filter, style, output);
     SW_AUTO_FREE char *counts = sw_summary_counts(profile, filter->mode);
     sw_output_format(output, "\n%s\n", counts);
-    write_remarks(profile, filter, output);
+    sw_summary_write_remarks(profile, filter, output);
     sw_memory_write_summary(profile, filter, style, output);
     if (slept && shown && *sw_profile_runtime(profile))
         sw_output_text(output,

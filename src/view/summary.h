@@ -12,5 +12,9 @@ void sw_summary_write(const struct sw_profile *profile, const struct sw_filter *
  * 3.12.1". Printable; the caller frees it. */
 char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode);
 
+/* A line for each thing that limits the truth, such as late samples or missing symbols. */
+void sw_summary_write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
+                              struct sw_output *output);
+
 /* For a profile in which the mode counts no sample: the reason, and what to try. */
 const char *sw_summary_why_empty(const struct sw_profile *profile, enum sw_mode mode);

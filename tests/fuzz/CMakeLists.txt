@@ -12,7 +12,9 @@ set_source_files_properties(${traced_sources} PROPERTIES COMPILE_OPTIONS -fsanit
 
 add_library(subject STATIC ${subject_sources})
 target_include_directories(subject PUBLIC ../../src ../../include)
-target_compile_definitions(subject PRIVATE SW_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web")
+target_compile_definitions(subject PRIVATE SW_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web"
+  SW_BUNDLE_FOLDER="${bundle}")
+add_dependencies(subject bundle)
 target_link_libraries(subject
   PUBLIC PkgConfig::LIBRARIES ${IBERTY} Threads::Threads m ${CMAKE_DL_LIBS})
 

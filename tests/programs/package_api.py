@@ -197,7 +197,7 @@ class Blocks(Case):
 
 class Decorators(Case):
     def test_a_wrong_format_or_mode_fails_before_the_first_call(self):
-        for text, output, mode in [("ends in .svg", "out.html", None), ("cpu", "out.svg", "fast")]:
+        for text, output, mode in [("cannot tell", "out.page", None), ("cpu", "out.svg", "fast")]:
             with self.assertRaises(stackweave.Error) as caught:
                 stackweave.profile(output, mode=mode)
             self.assertIn(text, str(caught.exception))

@@ -1,0 +1,126 @@
+/* A profile's page: the recording, and what only the C side can work out from it. */
+#include "base/text.h"
+#include "format/html.h"
+#include "profile/amount.h"
+#include "profile/gil_ledger.h"
+#include "profile/resident.h"
+#include "profile/thread_times.h"
+#include "view/findings.h"
+#include "view/page.h"
+#include "view/summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
+static char *title_of(const struct sw_profile *profile)
+{
+    SW_VECTOR_EACH (process, &profile->processes)
+        if (process->command)
+            return sw_text_printable(sw_strings_get(&profile->strings, process->command));
+    return sw_copy_text("A profile");
+}
+
+static void write_start(const struct sw_filter *filter, struct sw_output *output)
+{
+    static const char *const weights[] = {
+        [SW_WEIGHT_SAMPLES] = "samples", [SW_WEIGHT_GROWTH] = "growth", [SW_WEIGHT_PEAK] = "peak"};
+    sw_output_format(output,
+                     "\"start\": {\"mode\": \"%s\", \"native\": %s, \"internals\": %s, "
+                     "\"weight\": \"%s\"}, \"fullFilenames\": %s",
+                     sw_mode_name(filter->mode), truth(!filter->no_native),
+                     truth(filter->internals), weights[filter->weight],
+                     truth(filter->full_filenames));
+}
+
+static void write_modes(const struct sw_profile *profile, struct sw_output *output)
+{
+    for (enum sw_mode mode = SW_MODE_CPU; mode <= SW_MODE_GIL; mode++) {
+        SW_AUTO_FREE char *counts = sw_summary_counts(profile, mode);
+        sw_output_format(output, "%s\"%s\": {\"counts\": ", mode == SW_MODE_CPU ? "{" : ", ",
+                         sw_mode_name(mode));
+        sw_output_json(output, counts);
+        sw_output_text(output, ", \"whyEmpty\": ");
+        sw_output_json(
+            output, sw_profile_samples(profile, mode) ? "" : sw_summary_why_empty(profile, mode));
+        sw_output_text(output, "}");
+    }
+    sw_output_text(output, "}");
+}
+
+static void write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
+                          struct sw_output *output)
+{
+    struct sw_output remarks = {.fd = -1};
+    sw_summary_write_remarks(profile, filter, &remarks);
+    sw_output_text(output, "[");
+    char *line = remarks.buffer, *end = line + (remarks.failure ? 0 : remarks.used);
+    for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
+        *newline = '\0';
+        sw_output_text(output, line == remarks.buffer ? "" : ", ");
+        sw_output_json(output, line);
+    }
+    sw_output_text(output, "]");
+}
+
+/* Contention is worked out afresh, as a reader of the page would: a filter or a merge loses it. */
+static void write_findings(const struct sw_profile *profile, const struct sw_filter *filter,
+                           struct sw_output *output)
+{
+    struct sw_profile as_read = *profile;
+    as_read.contention = (struct sw_contention){0};
+    struct sw_gil_ledger ledger = {.contention = &as_read.contention};
+    SW_VECTOR_EACH (span, &profile->spans)
+        if (!profile->lacks_times)
+            sw_gil_ledger_add(&ledger, span, profile->threads.items[span->thread].process);
+    sw_gil_ledger_close(&ledger);
+    struct sw_findings findings = sw_findings_of_profile(&as_read, filter);
+    sw_findings_write_json(&findings, output);
+    sw_findings_free(&findings);
+    sw_contention_free(&as_read.contention);
+}
+
+static void write_rises(const struct sw_profile *profile, struct sw_output *output)
+{
+    SW_AUTO_FREE uint64_t *bytes = sw_rises_at_peak(profile);
+    sw_output_text(output, "[");
+    for (size_t i = 0; i < profile->rises.count; i++)
+        sw_output_format(output, "%s%" PRIu64, i ? "," : "", bytes[i]);
+    sw_output_text(output, "]");
+}
+
+static void write_facts(const struct sw_profile *profile, struct sw_filter filter,
+                        struct sw_output *output)
+{
+    sw_output_text(output, ",\n\"profile\": {");
+    write_start(&filter, output);
+    filter.weight = SW_WEIGHT_SAMPLES;
+    sw_output_format(output, ",\n\"knowsStates\": %s, \"knowsLines\": %s, \"freeThreaded\": %s",
+                     truth(sw_profile_knows_states(profile)),
+                     truth(sw_profile_knows_lines(profile)),
+                     truth(sw_profile_is_free_threaded(profile)));
+    sw_output_text(output, ",\n\"modes\": ");
+    write_modes(profile, output);
+    sw_output_text(output, ",\n\"remarks\": ");
+    write_remarks(profile, &filter, output);
+    sw_output_text(output, ",\n\"findings\": ");
+    write_findings(profile, &filter, output);
+    sw_output_text(output, ",\n\"risesAtPeak\": ");
+    write_rises(profile, output);
+    sw_output_text(output, "}, \"jit\": []");
+}
+
+void sw_page_write_profile(const struct sw_profile *profile, const struct sw_filter *filter,
+                           struct sw_output *output)
+{
+    SW_AUTO_FREE char *title = title_of(profile);
+    sw_page_begin(title, output);
+    sw_html_write_recording(profile, output);
+    sw_page_begin_facts("profile", title, output);
+    write_facts(profile, *filter, output);
+    sw_page_end(output);
+}

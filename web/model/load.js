@@ -1,0 +1,33 @@
+/* Reads the page's own data. */
+import { readChunks } from "./chunks.js";
+import { readRecording } from "./recording.js";
+
+/** @typedef {import("./types.js").Facts} Facts */
+
+/** @param {string} id */
+function textOf(id) {
+  return document.getElementById(id)?.textContent ?? "";
+}
+
+/**
+ * Throws an Error whose message is for the user.
+ * @returns {Promise<{facts: Facts, recording: import("./types.js").Recording | null}>}
+ */
+export async function load() {
+  if (typeof DecompressionStream === "undefined") {
+    throw new Error("This browser is too old for the page: it lacks DecompressionStream.");
+  }
+  try {
+    /** @type {Facts} */
+    const facts = JSON.parse(textOf("stackweave-facts"));
+    if (!facts.profile) return { facts, recording: null };
+    const chunks = await readChunks(textOf("stackweave-recording"));
+    return { facts, recording: readRecording(chunks, facts.profile) };
+  } catch (cause) {
+    throw new Error(
+      "This page is cut off or damaged. Copy it again, or save what is left of it with " +
+        "`stackweave convert THIS.html -o NEW.html`.",
+      { cause },
+    );
+  }
+}

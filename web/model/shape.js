@@ -1,0 +1,152 @@
+/* Which frames of each stack are shown, and the call tree that they make. None of it depends on the
+ * samples, so it is kept while the mode, the time and the threads change. It follows
+ * src/profile/placer.c and selection.c. */
+import { Trie, arrange } from "./trie.js";
+import { FLAG, KIND } from "./types.js";
+
+/** @typedef {import("./types.js").Frame} Frame */
+/** @typedef {import("./types.js").Recording} Recording */
+/** @typedef {Pick<import("./types.js").Selection, "native" | "internals" | "fold">} Showing */
+
+/** Inverting costs the sum of the stacks' depths. Past this, their outermost frames are left out. */
+const MOST_INVERTED_FRAMES = 8e6;
+const SHAPES_KEPT = 4;
+
+/**
+ * @param {Frame} frame
+ * @param {Showing} showing
+ */
+function shows({ kind, flags }, { native, internals }) {
+  if (flags & FLAG.internal && !internals) return false;
+  return native || (kind !== KIND.native && !(flags & FLAG.forNative));
+}
+
+/** @param {Frame} frame */
+function isOwn({ kind, flags }) {
+  return kind === KIND.python && !(flags & FLAG.library);
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Frame | undefined} above The last one that is shown.
+ */
+function survivesFolding(frame, above) {
+  if (isOwn(frame) || (frame.kind === KIND.marker && !frame.flags)) return true;
+  return !above || isOwn(above) || above.kind === KIND.marker;
+}
+
+/**
+ * By stack, whether its last frame is shown.
+ * @param {Recording} recording
+ * @param {Showing} showing
+ */
+function findShown({ frames, stacks: { caller, frame } }, showing) {
+  const passes = Uint8Array.from(frames, (each) => Number(shows(each, showing)));
+  const shown = new Uint8Array(caller.length);
+  const lastShown = new Uint32Array(caller.length);
+  for (let stack = 1; stack < caller.length; stack++) {
+    const above = lastShown[caller[stack]];
+    shown[stack] = passes[frame[stack]];
+    if (showing.fold && !survivesFolding(frames[frame[stack]], above ? frames[above - 1] : undefined)) {
+      shown[stack] = 0;
+    }
+    lastShown[stack] = shown[stack] ? frame[stack] + 1 : above;
+  }
+  return shown;
+}
+
+export class Shape {
+  /**
+   * @param {Recording} recording
+   * @param {Showing} showing
+   */
+  constructor(recording, showing) {
+    const { caller, frame } = recording.stacks;
+    const funcs = Uint32Array.from(recording.frames, (each) => each.func.id);
+    this.recording = recording;
+    this.native = showing.native;
+    this.shown = findShown(recording, showing);
+    this.trie = new Trie(recording.standIns.all.id, caller.length);
+    /** By stack; 0 if it shows nothing. */
+    this.nodes = new Uint32Array(caller.length);
+    for (let stack = 1; stack < caller.length; stack++) {
+      const above = this.nodes[caller[stack]];
+      this.nodes[stack] = this.shown[stack] ? this.trie.child(above, funcs[frame[stack]]) : above;
+    }
+    /** @type {{trie: Trie, nodes: Uint32Array} | null} `nodes` is by node of the upright trie. */
+    this.inverse = null;
+  }
+
+  /**
+   * So that a sample with nothing to show still counts.
+   * @param {number} stack
+   */
+  standIn(stack) {
+    const { standIns, frames, stacks } = this.recording;
+    if (!stack) return this.trie.child(0, standIns.empty.id);
+    if (!this.native) return this.trie.child(0, standIns.native.id);
+    const interpreter = this.trie.child(0, standIns.interpreter.id);
+    return this.trie.child(interpreter, frames[stacks.frame[stack]].func.id);
+  }
+
+  /**
+   * From weights by stack to weights by node.
+   * @param {Float64Array} weights
+   */
+  place(weights) {
+    const { nodes } = this;
+    for (let stack = 0; stack < weights.length; stack++) {
+      if (weights[stack] && !nodes[stack]) nodes[stack] = this.standIn(stack);
+    }
+    const self = new Float64Array(this.trie.length);
+    for (let stack = 0; stack < weights.length; stack++) self[nodes[stack]] += weights[stack];
+    return self;
+  }
+
+  /** @param {Float64Array} weights By stack. */
+  tree(weights) {
+    return arrange(this.trie, this.place(weights));
+  }
+
+  /** @param {Float64Array} weights By stack. */
+  invertedTree(weights) {
+    const upright = this.place(weights);
+    const { parent, label } = this.trie;
+    if (this.inverse?.nodes.length !== upright.length) {
+      const trie = new Trie(label[0], upright.length);
+      this.inverse = { trie, nodes: new Uint32Array(upright.length) };
+    }
+    const { trie, nodes } = this.inverse;
+    const leaves = [];
+    for (let node = 1; node < upright.length; node++) if (upright[node]) leaves.push(node);
+    const deepest = MOST_INVERTED_FRAMES / leaves.length;
+    for (const leaf of leaves) {
+      if (nodes[leaf]) continue;
+      for (let node = leaf, depth = 0; node && depth < deepest; node = parent[node], depth++) {
+        nodes[leaf] = trie.child(nodes[leaf], label[node]);
+      }
+    }
+    const self = new Float64Array(trie.length);
+    for (const leaf of leaves) self[nodes[leaf]] += upright[leaf];
+    return arrange(trie, self);
+  }
+}
+
+/** @type {WeakMap<Recording, Map<string, Shape>>} */
+const kept = new WeakMap();
+
+/**
+ * @param {Recording} recording
+ * @param {Showing} showing
+ */
+export function shapeOf(recording, showing) {
+  /** @type {Map<string, Shape>} */
+  const shapes = kept.get(recording) ?? new Map();
+  const key = [showing.native, showing.internals, showing.fold].join();
+  const shape = shapes.get(key) ?? new Shape(recording, showing);
+  shapes.delete(key);
+  shapes.set(key, shape);
+  if (shapes.size > SHAPES_KEPT) shapes.delete([...shapes.keys()][0]);
+  kept.set(recording, shapes);
+  return shape;
+}

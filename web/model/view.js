@@ -1,0 +1,134 @@
+/* What a selection shows of a recording. Every number is the one that `report` gives with the same
+ * flags. A view is cheap to make, and works each answer out once, when it is asked for. */
+import { Causes } from "./causes.js";
+import { neighboursOf, totalsOf, weightMatching } from "./functions.js";
+import { PathFinder } from "./hot_paths.js";
+import { LineIndex, lineKey } from "./lines.js";
+import { shapeOf } from "./shape.js";
+import { taskLoops } from "./tasks.js";
+import { weighPrograms, weighStacks, weighThreads } from "./weights.js";
+
+/** @typedef {import("./types.js").Func} Func */
+/** @typedef {import("./types.js").Selection} Selection */
+
+const LEAST_PATH_SAMPLES = 5;
+
+/** @type {WeakMap<object, Map<string, unknown>>} */
+const answers = new WeakMap();
+
+/**
+ * @template T
+ * @param {object} owner The answer is kept as long as this is.
+ * @param {string} question
+ * @param {() => T} work
+ * @returns {T}
+ */
+function once(owner, question, work) {
+  const known = answers.get(owner) ?? new Map();
+  answers.set(owner, known);
+  if (!known.has(question)) known.set(question, work());
+  return known.get(question);
+}
+
+/** @param {Float64Array} numbers */
+function sum(numbers) {
+  let total = 0;
+  for (let i = 0; i < numbers.length; i++) total += numbers[i];
+  return total;
+}
+
+/**
+ * @param {import("./types.js").ProfileFacts} facts
+ * @returns {Selection}
+ */
+export function wholeSelection({ start }) {
+  return { ...start, from: 0, to: Infinity, threads: null, fold: false };
+}
+
+export class View {
+  /**
+   * @param {import("./types.js").Recording} recording
+   * @param {Selection} selection
+   */
+  constructor(recording, selection) {
+    this.recording = recording;
+    this.selection = selection;
+  }
+
+  get shape() {
+    return once(this, "shape", () => shapeOf(this.recording, this.selection));
+  }
+
+  get weights() {
+    return once(this, "weights", () => weighStacks(this.recording, this.selection));
+  }
+
+  /** Or bytes, as the selection's weight says. */
+  get samples() {
+    return once(this, "samples", () => sum(this.weights.samples));
+  }
+
+  /** 0 if the file does not say how long a sample is. */
+  get ns() {
+    return once(this, "ns", () => sum(this.weights.ns));
+  }
+
+  tree(inverted = false) {
+    const { samples } = this.weights;
+    if (inverted) return once(this, "inverted", () => this.shape.invertedTree(samples));
+    return once(this, "tree", () => this.shape.tree(samples));
+  }
+
+  functions() {
+    return once(this, "functions", () => totalsOf(this.tree(), this.recording.funcs));
+  }
+
+  /** @param {Func} func */
+  neighbours(func) {
+    return neighboursOf(this.tree(), this.recording.funcs, func);
+  }
+
+  /** @param {(func: Func) => boolean} test */
+  matched(test) {
+    return weightMatching(this.tree(), this.recording.funcs, test);
+  }
+
+  /** @param {boolean} innermost */
+  pathFinder(innermost) {
+    const { shape, recording, selection } = this;
+    const { samples } = this.weights;
+    const causes = once(shape, `causes ${innermost}`, () => new Causes(shape, innermost));
+    const programs = () =>
+      weighPrograms(recording, selection, (stack) => !causes.places[stack].line);
+    const tree = causes.tree(samples, (stack) => {
+      if (innermost || selection.weight !== "samples") return [["no Python", samples[stack]]];
+      return once(this, "programs", programs).get(stack) ?? [];
+    });
+    return new PathFinder(tree, causes.causes);
+  }
+
+  hotPaths() {
+    return once(this, "hot paths", () => this.pathFinder(false).hottest(LEAST_PATH_SAMPLES));
+  }
+
+  /** By falling `self`. */
+  lines() {
+    return once(this, "lines", () => {
+      const index = once(this.shape, "lines", () => new LineIndex(this.shape));
+      const rows = index.rows(this.weights);
+      for (const path of this.pathFinder(true).calls()) {
+        const number = path.frame && index.numbers.get(lineKey(path.frame));
+        if (number) rows[number - 1].calls.push(path);
+      }
+      return rows.filter((row) => row.total).sort((a, b) => b.self - a.self || b.total - a.total);
+    });
+  }
+
+  threads() {
+    return once(this, "threads", () => weighThreads(this.recording, this.selection));
+  }
+
+  tasks() {
+    return once(this, "tasks", () => taskLoops(this.recording, this.selection));
+  }
+}

@@ -1,0 +1,7 @@
+import { load } from "../model/load.js";
+import { View, wholeSelection } from "../model/view.js";
+
+load().then(({ facts, recording }) => {
+  if (!recording || !facts.profile) return;
+  document.body.textContent = `${new View(recording, wholeSelection(facts.profile)).samples} samples`;
+});
