@@ -60,6 +60,7 @@ enum sw_event_kind {
     SW_EVENT_TASK_SPAN, /* keeps no places, and leaves the thread's previous span as it is */
     SW_EVENT_RISE,      /* likewise */
     SW_EVENT_MEMORY,
+    SW_EVENT_PERIOD, /* the agent's: one ends here */
 };
 
 /* Things of each kind are numbered from 0 in the order of their first event. A process or thread
@@ -71,6 +72,7 @@ struct sw_event {
         struct {
             pid_t pid, parent_pid;
             const char *command, *runtime;
+            const struct sw_workload *workload; /* for the agent, in place of the command */
         } process;
         struct {
             uint32_t process;
@@ -102,6 +104,7 @@ struct sw_event {
             uint32_t added;
         } rise;
         struct sw_memory_reading reading;
+        const struct sw_period_end *period;
         const char *label;
         enum sw_vm_role (*role)(const char *function); /* of the VM that is in file `id` */
     };

@@ -1,5 +1,6 @@
 #include "capture/family.h"
 
+#include "capture/muster.h"
 #include "capture/remote.h"
 #include "os/clock.h"
 
@@ -64,7 +65,10 @@ static bool consider(struct sw_family *family, pid_t id)
     struct sw_process *process = sw_family_process(family, status.process);
     if (process && !is_our_own(session, id))
         add_thread(family, process, id, status.inner_id);
-    if (process || !session->options.children || status.process != id || id == getpid())
+    if (!process && session->options.vigil && status.process == id)
+        sw_muster_consider(family, &status);
+    if (process || session->options.vigil || !session->options.children || status.process != id ||
+        id == getpid())
         return true;
     enum sw_kinship kinship = SW_KINSHIP_DESCENDANT;
     pid_t origin = is_child ? 0 : sw_process_find_origin(session, id);
@@ -101,6 +105,8 @@ static void list_everything(struct sw_family *family)
     SW_VECTOR_FREE(&processes);
     SW_VECTOR_FREE(&threads);
     SW_VECTOR_FREE(&children);
+    if (family->session->options.vigil)
+        sw_muster_list(family);
 }
 
 void sw_family_open(struct sw_family *family, struct sw_session *session)
@@ -109,7 +115,7 @@ void sw_family_open(struct sw_family *family, struct sw_session *session)
     sw_roster_open(&family->roster);
     sw_births_open(&family->births);
     struct sw_proc_status status;
-    if (sw_proc_status(session->options.pid, &status)) {
+    if (!session->options.vigil && sw_proc_status(session->options.pid, &status)) {
         add_process(family, &status, session->options.launched);
         list_everything(family);
     }
@@ -119,6 +125,21 @@ struct sw_thread *sw_family_meet(struct sw_family *family, pid_t tid)
 {
     consider(family, tid);
     return sw_family_thread(family, tid);
+}
+
+struct sw_process *sw_family_admit(struct sw_family *family, pid_t pid)
+{
+    struct sw_proc_status status;
+    if (sw_family_thread(family, pid) || !sw_proc_status(pid, &status) || status.process != pid)
+        return NULL;
+    add_process(family, &status, false);
+    sw_pids threads = {0};
+    if (status.threads > 1)
+        sw_proc_threads(pid, &threads);
+    SW_VECTOR_EACH (tid, &threads)
+        consider(family, *tid);
+    SW_VECTOR_FREE(&threads);
+    return sw_family_process(family, pid);
 }
 
 bool sw_family_is_deserted(struct sw_family *family)
@@ -233,6 +254,7 @@ void sw_family_close(struct sw_family *family)
     sw_roster_close(&family->roster);
     sw_births_close(&family->births);
     sw_orphans_free(&family->orphans);
+    sw_scout_free(&family->scout);
     SW_VECTOR_FREE(&family->newcomers);
     SW_VECTOR_FREE(&family->unseen);
 }

@@ -4,6 +4,7 @@
 
 #include "capture/orphans.h"
 #include "capture/roster.h"
+#include "capture/scout.h"
 #include "os/births.h"
 
 struct sw_family {
@@ -12,6 +13,7 @@ struct sw_family {
     struct sw_roster roster;
     struct sw_births births;
     struct sw_orphans orphans;
+    struct sw_scout scout;     /* the agent's: processes that are not Python wait there */
     sw_pids newcomers, unseen; /* the second: ids that were given out but could not be judged yet */
     bool has_listened, lost_track;
     uint64_t next_update_ns, next_listing_ns;
@@ -23,6 +25,9 @@ void sw_family_close(struct sw_family *family);
 
 /* A thread that may be too new to be known; NULL if it is not of the family. */
 struct sw_thread *sw_family_meet(struct sw_family *family, pid_t tid);
+
+/* Adds a process with all its threads. Returns NULL if it has ended. */
+struct sw_process *sw_family_admit(struct sw_family *family, pid_t pid);
 
 /* For our own process: whether only threads of ours keep it alive. */
 bool sw_family_is_deserted(struct sw_family *family);

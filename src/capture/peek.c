@@ -35,10 +35,15 @@ static void sample(void *intake, struct sw_thread *thread)
     sw_peek(intake, thread);
 }
 
+static bool check(pid_t pid, struct sw_error *error)
+{
+    return !pid || sw_access_can_read(pid, error);
+}
+
 const struct sw_engine sw_peek_engine = {
     .name = "peek",
     .trust_ns = 100 * SW_MICROSECOND,
-    .check = sw_access_can_read,
+    .check = check,
     .start = start,
     .sample = sample,
 };

@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/proc.h"
+#include "os/workload.h"
 #include "vm/custom/custom.h"
 #include "vm/custom/registration.h"
 
@@ -11,17 +12,22 @@
 static void announce(struct sw_process *process)
 {
     struct sw_batch *batch = &process->session->batch;
-    char command[1024];
-    sw_proc_command(process->space.memory.pid, command, sizeof command);
+    char command[1024] = "";
+    struct sw_workload *workload = NULL;
+    if (!process->session->options.vigil)
+        sw_proc_command(process->space.memory.pid, command, sizeof command);
+    else if (process->vm)
+        sw_workload_read(workload = sw_arena_alloc(&batch->texts, sizeof *workload),
+                         process->space.memory.pid);
     const char *runtime = process->vm ? process->vm->description : "";
     SW_VECTOR_PUSH(&batch->events,
                    (struct sw_event){SW_EVENT_PROCESS, process->id,
                                      .process = {process->pid, process->parent_pid,
                                                  sw_batch_copy_text(batch, command),
-                                                 sw_batch_copy_text(batch, runtime)}});
+                                                 sw_batch_copy_text(batch, runtime), workload}});
 }
 
-static void forget_program(struct sw_process *process)
+void sw_process_forget_program(struct sw_process *process)
 {
     if (process->vm)
         process->vm->kind->close(process->vm);
@@ -105,7 +111,7 @@ struct sw_process *sw_process_open_dead(struct sw_session *session, pid_t pid, p
 
 void sw_process_close(struct sw_process *process)
 {
-    forget_program(process);
+    sw_process_forget_program(process);
     sw_map_free(&process->threads);
     free(process);
 }
@@ -157,7 +163,7 @@ void sw_process_find_vm(struct sw_process *process)
     SW_VECTOR_FREE(&modules);
     if (refusal.message[0])
         sw_fail(&session->warning, "process %d: %s", process->pid, refusal.message);
-    else if (!vm && !process->vm)
+    else if (!vm && !process->vm && !session->options.vigil)
         vm = find_stand_in(process);
     if (vm)
         sw_process_adopt_vm(process, vm);
@@ -188,7 +194,7 @@ bool sw_process_prepare(struct sw_process *process)
     }
     if (!process->vm || process->vm->is_stand_in)
         search_for_vm(process);
-    return process->has_program;
+    return process->has_program && (process->vm || !process->session->options.vigil);
 }
 
 bool sw_process_confirm(struct sw_process *process)
@@ -205,6 +211,6 @@ bool sw_process_confirm_stack(struct sw_process *process, const struct sw_native
         sw_space_check(&process->space, frames, count, vm_confirmed ? process->vm->binary : NULL,
                        process->session->now_ns);
     if (change == SW_SPACE_REPLACED)
-        forget_program(process);
+        sw_process_forget_program(process);
     return change == SW_SPACE_SAME;
 }

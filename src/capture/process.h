@@ -36,6 +36,9 @@ struct sw_process *sw_process_open_dead(struct sw_session *session, pid_t pid, p
                                         struct sw_memory memory, struct sw_maps maps);
 void sw_process_close(struct sw_process *process);
 
+/* It is then met afresh, as after an exec. */
+void sw_process_forget_program(struct sw_process *process);
+
 /* Looks among its modules now. One that is refused leaves a warning in the session. */
 void sw_process_find_vm(struct sw_process *process);
 

@@ -22,7 +22,8 @@ struct sw_recorder {
 static void *run(void *argument)
 {
     struct sw_recorder *recorder = argument;
-    if (sw_sampler_run(&recorder->sampler, recorder->scribe))
+    struct sw_sampler *sampler = &recorder->sampler;
+    if ((sampler->session.options.vigil ? sw_vigil_run : sw_sampler_run)(sampler, recorder->scribe))
         eventfd_write(recorder->done_fd, 1);
     return NULL;
 }
@@ -43,6 +44,11 @@ void sw_recorder_resume(struct sw_recorder *recorder)
         sw_fail_errno(&recorder->sampler.session.warning, "cannot start the sampling thread");
         eventfd_write(recorder->done_fd, 1);
     }
+}
+
+void sw_recorder_renew(struct sw_recorder *recorder)
+{
+    recorder->sampler.vigil.must_renew = true;
 }
 
 void sw_recorder_suspend(struct sw_recorder *recorder)
@@ -136,13 +142,16 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
     sw_recorder_suspend(recorder);
     if (session->options.board)
         session->options.board->is_closed = true;
+    if (session->options.vigil)
+        sw_vigil_end(&recorder->sampler);
     sw_sampler_close(&recorder->sampler);
     bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
     *warning = session->warning;
     if (!session->saw_vm && session->options.remote && !session->options.native &&
         !warning->message[0])
         sw_fail(warning, "no interpreter was found in this process, and C frames were left out");
-    if (!session->saw_vm && !session->options.remote && !warning->message[0])
+    if (!session->saw_vm && !session->options.remote && !session->options.vigil &&
+        !warning->message[0])
         sw_fail(warning, "the program is not Python%s; record the command that runs Python",
                 session->options.children ? ", and no child of it was seen to be"
                                           : ", and its children were not followed");

@@ -14,8 +14,17 @@ enum {
     SW_HIGHEST_RATE_HZ = 1000000
 };
 
+/* For the agent: many processes, and a profile for each period in place of a file. */
+struct sw_vigil_options {
+    const pid_t *pids; /* none stands for every Python in our PID namespace */
+    size_t pid_count;
+    uint64_t every_ns;
+    double budget;              /* a share of one core */
+    struct sw_periods *periods; /* which receives them */
+};
+
 struct sw_recorder_options {
-    pid_t pid;
+    pid_t pid; /* for the agent, the first of its own, or 0 */
     /* The process is the caller's child, held between fork and exec until the recorder has started.
      * Sampling begins at its exec, and it need not be Python itself. */
     bool launched;
@@ -36,6 +45,7 @@ struct sw_recorder_options {
     /* Set if the process is our own: the board's handler is in place, the engine gives out seats,
      * the caller goes on to sw_recorder_run, and SIGCHLD is not needed. */
     struct sw_remote *remote;
+    const struct sw_vigil_options *vigil; /* if set, there is no writer */
 };
 
 struct sw_recorder_progress {
@@ -61,6 +71,9 @@ void sw_recorder_run(struct sw_recorder *recorder);
 int sw_recorder_done_fd(const struct sw_recorder *recorder);
 
 struct sw_recorder_progress sw_recorder_progress(struct sw_recorder *recorder);
+
+/* For the agent: ends the period soon, and lets go of all that is left of ended processes. */
+void sw_recorder_renew(struct sw_recorder *recorder);
 
 /* Around a stop of our own process: once `suspend` returns, no thread of the target is held. */
 void sw_recorder_suspend(struct sw_recorder *recorder);

@@ -1,6 +1,7 @@
 #include "capture/sampler.h"
 
 #include "capture/memory_watch.h"
+#include "capture/muster.h"
 #include "capture/probe.h"
 #include "capture/remote.h"
 #include "capture/sleeper.h"
@@ -31,12 +32,14 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
         session->memory = sw_memory_watch_open(&sampler->family, &sampler->intake);
     if (options->tasks && !(sampler->tasks = sw_task_watch_open(&sampler->family, error)))
         return false;
+    if (options->vigil && !sw_muster_open(&sampler->family, error))
+        return false;
     if (!options->launched)
         SW_MAP_EACH (entry, &sampler->family.processes)
             sw_process_prepare((struct sw_process *)(uintptr_t)entry->value);
     session->start_ns = sw_now_ns();
     sampler->schedule = sw_schedule_start(session->start_ns, options->rate_hz, session->start_ns);
-    if (options->remote)
+    if (options->remote || options->vigil)
         return true;
     /* With children, the process may be a shell that has yet to start Python. */
     if (options->launched || session->saw_vm || (options->children && !session->warning.message[0]))
@@ -164,7 +167,7 @@ void sw_sampler_flush(struct sw_sampler *sampler, struct sw_scribe *scribe)
         sampler->has_news = false;
 }
 
-static void sleep_until(struct sw_sampler *sampler, void *engine_state, uint64_t until_ns)
+void sw_sampler_sleep_until(struct sw_sampler *sampler, void *engine_state, uint64_t until_ns)
 {
     while (sampler->engine->wait && sampler->engine->wait(engine_state, until_ns))
         ;
@@ -221,7 +224,7 @@ static bool keep_schedule(struct sw_sampler *sampler, void *state, struct sw_scr
     bool over = false;
     for (uint64_t rested_ns = 0; !over && !sampler->must_return;) {
         uint64_t due_ns = SW_MAX(sampler->schedule.due_ns, rested_ns);
-        sleep_until(sampler, state, SW_MIN(due_ns, session->now_ns + LONGEST_SLEEP_NS));
+        sw_sampler_sleep_until(sampler, state, SW_MIN(due_ns, session->now_ns + LONGEST_SLEEP_NS));
         bool is_due = session->now_ns >= due_ns;
         if (is_due) {
             sw_sampler_tick(sampler, state);
@@ -242,7 +245,8 @@ bool sw_sampler_run(struct sw_sampler *sampler, struct sw_scribe *scribe)
     sw_processor_be_prompt(options->rate_hz <= PRIORITY_RATE_LIMIT_HZ);
     start_afresh(sampler);
     void *state = engine->start(&sampler->intake, &sampler->family);
-    bool over = options->remote || keep_schedule(sampler, state, scribe);
+    bool over =
+        options->remote || (options->vigil ? sw_vigil_keep : keep_schedule)(sampler, state, scribe);
     if (options->remote)
         sw_remote_obey(sampler, state, scribe);
     if (engine->stop)

@@ -6,6 +6,7 @@
 #include "capture/schedule.h"
 #include "capture/scribe.h"
 #include "capture/task_watch.h"
+#include "capture/vigil.h"
 
 struct sw_sampler {
     struct sw_session session;
@@ -14,6 +15,7 @@ struct sw_sampler {
     struct sw_intake intake;
     struct sw_schedule schedule;
     struct sw_task_watch *tasks; /* or NULL */
+    struct sw_vigil vigil;       /* for the agent */
     size_t running;              /* threads, at this tick */
     uint64_t next_flush_ns;
     bool has_news; /* for the scribe, which was busy */
@@ -29,7 +31,8 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
  */
 bool sw_sampler_run(struct sw_sampler *sampler, struct sw_scribe *scribe);
 
-/* The steps of that loop, for capture/remote. The last ends every open span. */
+/* The steps of that loop, for capture/remote and vigil. The last ends every open span. */
+void sw_sampler_sleep_until(struct sw_sampler *sampler, void *engine_state, uint64_t until_ns);
 void sw_sampler_tick(struct sw_sampler *sampler, void *engine_state);
 void sw_sampler_flush(struct sw_sampler *sampler, struct sw_scribe *scribe);
 void sw_sampler_forget_places(struct sw_sampler *sampler);

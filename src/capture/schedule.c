@@ -62,6 +62,12 @@ uint64_t sw_schedule_skip(struct sw_schedule *schedule, uint64_t now_ns)
     return slot_start_ns(schedule, schedule->slot);
 }
 
+void sw_schedule_retime(struct sw_schedule *schedule, uint32_t rate_hz, uint64_t from_ns)
+{
+    schedule->rate_hz = rate_hz;
+    move_to(schedule, slot_at(schedule, schedule->start_ns + from_ns) + 1);
+}
+
 uint64_t sw_schedule_pass(struct sw_schedule *schedule, uint64_t now_ns)
 {
     if (slot_at(schedule, now_ns) > schedule->slot)

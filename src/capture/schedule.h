@@ -26,6 +26,9 @@ uint64_t sw_schedule_take(struct sw_schedule *schedule, uint64_t now_ns,
  * time since the start from which the next tick stands. */
 uint64_t sw_schedule_skip(struct sw_schedule *schedule, uint64_t now_ns);
 
+/* Goes on at another rate, from so long after the start. */
+void sw_schedule_retime(struct sw_schedule *schedule, uint32_t rate_hz, uint64_t from_ns);
+
 /* Drops every tick that is due by now, the present slot's too. Returns where the next one's slot
  * starts. */
 uint64_t sw_schedule_pass(struct sw_schedule *schedule, uint64_t now_ns);

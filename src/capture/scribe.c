@@ -1,6 +1,7 @@
 #include "capture/scribe.h"
 
 #include "capture/namer.h"
+#include "capture/periods.h"
 #include "capture/probe.h"
 #include "os/clock.h"
 #include "os/processor.h"
@@ -23,6 +24,8 @@ struct sw_scribe {
     struct sw_batch batch; /* the scribe's while it is busy */
     struct sw_session *session;
     struct sw_weave_writer *writer;
+    struct sw_periods *periods; /* the agent's, in place of the writer */
+    const char *engine;
     struct sw_error error;
     struct sw_perf_event keeper;
     struct sw_profile profile;
@@ -107,12 +110,44 @@ static void describe_thread(struct sw_profile *profile, const struct sw_event *e
     profile->threads.items[event->id] = thread;
 }
 
+static void begin_profile(struct sw_scribe *scribe)
+{
+    const struct sw_recorder_options *options = &scribe->session->options;
+    scribe->profile.mode = options->mode;
+    scribe->profile.engine = sw_strings_add(&scribe->profile.strings, scribe->engine);
+    scribe->namer = (struct sw_namer){
+        .profile = &scribe->profile, .internals = options->internals, .source = options->source};
+}
+
+static void forget_stacks(struct sw_scribe *scribe)
+{
+    SW_MAP_EACH (entry, &scribe->trails)
+        ((struct trail *)(uintptr_t)entry->value)->stacks.count = 0;
+}
+
+static void end_period(struct sw_scribe *scribe, const struct sw_period_end *end)
+{
+    sw_periods_cut(scribe->periods, &scribe->profile, end);
+    forget_stacks(scribe);
+    if (!end->renews)
+        return;
+    scribe->labels.count = 0;
+    sw_namer_free(&scribe->namer);
+    sw_profile_free(&scribe->profile);
+    begin_profile(scribe);
+}
+
 static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch)
 {
     struct sw_profile *profile = &scribe->profile;
     size_t next_place = 0;
     SW_VECTOR_EACH (event, &batch->events) {
+        if (scribe->periods && sw_periods_note(scribe->periods, event))
+            continue;
         switch (event->kind) {
+        case SW_EVENT_PERIOD:
+            end_period(scribe, event->period);
+            break;
         case SW_EVENT_PROCESS:
             describe_process(profile, event);
             break;
@@ -154,11 +189,11 @@ static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch)
     profile->counters = batch->counters;
     sw_batch_clear(batch);
     size_t stack_count = profile->stacks.count;
-    if (!scribe->failed && !sw_weave_writer_append(scribe->writer, profile, &scribe->error))
+    if (scribe->writer && !scribe->failed &&
+        !sw_weave_writer_append(scribe->writer, profile, &scribe->error))
         scribe->failed = true;
     if (profile->stacks.count < stack_count)
-        SW_MAP_EACH (entry, &scribe->trails)
-            ((struct trail *)(uintptr_t)entry->value)->stacks.count = 0;
+        forget_stacks(scribe);
     sw_namer_trim(&scribe->namer);
 }
 
@@ -202,11 +237,9 @@ struct sw_scribe *sw_scribe_start(struct sw_session *session, const char *engine
     scribe->writer = writer;
     scribe->profile.start_unix_ns = sw_clock_read(CLOCK_REALTIME);
     scribe->profile.rate_hz = session->options.rate_hz;
-    scribe->profile.mode = session->options.mode;
-    scribe->profile.engine = sw_strings_add(&scribe->profile.strings, engine);
-    scribe->namer.profile = &scribe->profile;
-    scribe->namer.internals = session->options.internals;
-    scribe->namer.source = session->options.source;
+    scribe->periods = session->options.vigil ? session->options.vigil->periods : NULL;
+    scribe->engine = engine;
+    begin_profile(scribe);
     /* The first perf event can take milliseconds, which may be all that a program records. */
     if (session->options.remote)
         session->perf = sw_probe_rights(&scribe->keeper);

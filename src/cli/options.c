@@ -23,6 +23,27 @@ static const struct option options[SW_OPTION_COUNT] = {
                        "attach to this running process"},
     [SW_OPTION_SYMBOLS_PID] = {"pid", 'p', SW_GROUP_SYMBOLS, "PID",
                                "list all that this process has loaded"},
+    [SW_OPTION_AGENT_PID] = {"pid", 'p', SW_GROUP_AGENT, "PID...", "profile these processes"},
+    [SW_OPTION_ALL] = {"all", 0, SW_GROUP_AGENT, NULL, "profile every Python, as they come and go"},
+    [SW_OPTION_AGENT_CHILDREN] = {"subprocesses", 's', SW_GROUP_AGENT, NULL,
+                                  "with -p, the Pythons that they start too"},
+    [SW_OPTION_OTLP] = {"otlp", 0, SW_GROUP_AGENT, "URL", "send OpenTelemetry profiles over HTTP"},
+    [SW_OPTION_PYROSCOPE] = {"pyroscope", 0, SW_GROUP_AGENT, "URL", "send to a Pyroscope server"},
+    [SW_OPTION_DIR] = {"dir", 0, SW_GROUP_AGENT, "DIR", "write a .weave file for each period"},
+    [SW_OPTION_DIR_LIMIT] = {"dir-limit", 0, SW_GROUP_AGENT, "SIZE",
+                             "beyond this, delete the oldest (default: 256M)"},
+    [SW_OPTION_SPOOL] = {"spool", 0, SW_GROUP_AGENT, "DIR", "where profiles wait for a back end"},
+    [SW_OPTION_SPOOL_LIMIT] = {"spool-limit", 0, SW_GROUP_AGENT, "SIZE",
+                               "for each back end (default: 256M)"},
+    [SW_OPTION_EVERY] = {"every", 0, SW_GROUP_AGENT, "SECONDS",
+                         "the length of a period (default: 60)"},
+    [SW_OPTION_LABEL] = {"label", 0, SW_GROUP_AGENT, "KEY=VALUE",
+                         "label every profile; may be repeated"},
+    [SW_OPTION_BUDGET] = {"budget", 0, SW_GROUP_AGENT, "PERCENT",
+                          "of one core; the rate falls to fit (default: 1)"},
+    [SW_OPTION_AGENT_RATE] = {"rate", 'r', SW_GROUP_AGENT, "HZ", "samples a second (default: 19)"},
+    [SW_OPTION_AGENT_MODE] = {"mode", 0, SW_GROUP_AGENT, "MODE",
+                              "cpu, wall or gil (default: send cpu, write wall)"},
     [SW_OPTION_ARCHITECTURE] = {"arch", 0, SW_GROUP_SYMBOLS, "NAME",
                                 "the slice of a universal Mach-O file, such as arm64"},
     [SW_OPTION_DEMANGLE] = {"demangle", 'C', SW_GROUP_SYMBOLS, NULL,
@@ -41,7 +62,7 @@ static const struct option options[SW_OPTION_COUNT] = {
                                "also write a flame graph (.svg), .json or .txt"},
     [SW_OPTION_FAIL_ABOVE] = {"fail-above", 0, SW_GROUP_DIFF, "POINTS",
                               "exit with 1 if a share grew by more, beyond noise"},
-    [SW_OPTION_DURATION] = {"duration", 'd', SW_GROUP_CAPTURE, "SECONDS",
+    [SW_OPTION_DURATION] = {"duration", 'd', SW_GROUP_CAPTURE | SW_GROUP_AGENT, "SECONDS",
                             "stop after this long (default: unlimited)"},
     [SW_OPTION_RATE] = {"rate", 'r', SW_GROUP_CAPTURE, "HZ",
                         "samples a second (default: 1000, or 100 with -p)"},
@@ -61,10 +82,10 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_DELAY] = {"delay", 0, SW_GROUP_TOP, "SECONDS", "between updates (default: 1)"},
     [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
                                    "do not follow a launched command's children"},
-    [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE, "ENGINE",
+    [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE | SW_GROUP_AGENT, "ENGINE",
                           "how to take samples (default: auto)"},
-    [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
-                               "never stop the target, and take no C frames"},
+    [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE | SW_GROUP_AGENT | SW_GROUP_DUMP,
+                               NULL, "never stop the target, and take no C frames"},
     [SW_OPTION_JSON] = {"json", 'j', SW_GROUP_REPORT | SW_GROUP_DIFF | SW_GROUP_DUMP, NULL,
                         "print JSON"},
     [SW_OPTION_MIN_PERCENT] = {"min-percent", 0, SW_GROUP_ROWS, "P",
@@ -79,7 +100,7 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_GIL] = {"gil", 'g', SW_GROUP_VIEW, NULL, "count only the GIL's holder (--mode gil)"},
     [SW_OPTION_NATIVE] = {"native", 'n', SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
                           "show C frames (default)"},
-    [SW_OPTION_NO_NATIVE] = {"no-native", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
+    [SW_OPTION_NO_NATIVE] = {"no-native", 0, SW_GROUP_VIEW | SW_GROUP_AGENT | SW_GROUP_DUMP, NULL,
                              "show Python frames only"},
     [SW_OPTION_INTERNALS] = {"internals", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
                              "show the interpreter's own C frames too"},
@@ -133,8 +154,14 @@ static bool take(struct parser *parser, const struct option *option, const char 
     struct sw_arguments *arguments = parser->arguments;
     arguments->values[option - options] = value ? value : "";
     arguments->counts[option - options]++;
-    if (option->groups != SW_GROUP_SELECT || !value)
+    bool is_agents = option == &options[SW_OPTION_AGENT_PID] || option == &options[SW_OPTION_LABEL];
+    if ((option->groups != SW_GROUP_SELECT && !is_agents) || !value)
         return true;
+    if (arguments->repeat_count == SW_MOST_REPEATS && is_agents)
+        return sw_fail(
+            parser->error,
+            "--label and --pid can be given at most %d times; more ids can follow one --pid",
+            SW_MOST_REPEATS);
     if (arguments->repeat_count == SW_MOST_REPEATS)
         return sw_fail(parser->error, "at most %d filters can be given; join patterns with |",
                        SW_MOST_REPEATS);

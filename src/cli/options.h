@@ -10,6 +10,20 @@
 enum sw_option {
     SW_OPTION_PID,
     SW_OPTION_SYMBOLS_PID,
+    SW_OPTION_AGENT_PID,
+    SW_OPTION_ALL,
+    SW_OPTION_AGENT_CHILDREN,
+    SW_OPTION_OTLP,
+    SW_OPTION_PYROSCOPE,
+    SW_OPTION_DIR,
+    SW_OPTION_DIR_LIMIT,
+    SW_OPTION_SPOOL,
+    SW_OPTION_SPOOL_LIMIT,
+    SW_OPTION_EVERY,
+    SW_OPTION_LABEL,
+    SW_OPTION_BUDGET,
+    SW_OPTION_AGENT_RATE,
+    SW_OPTION_AGENT_MODE,
     SW_OPTION_ARCHITECTURE,
     SW_OPTION_DEMANGLE,
     SW_OPTION_CORE,
@@ -79,6 +93,7 @@ enum sw_option_group {
     SW_GROUP_DIFF = 256,
     SW_GROUP_SYMBOLS = 512,
     SW_GROUP_RECORD = 1024,
+    SW_GROUP_AGENT = 1 << 20,
 };
 
 enum {
@@ -90,7 +105,7 @@ struct sw_arguments {
     unsigned counts[SW_OPTION_COUNT];    /* how often each was given */
     char **operands;                     /* ends with NULL */
     size_t operand_count;
-    /* Every value of the options of SW_GROUP_SELECT, of which `values` has only the last. */
+    /* Every value of the options that may be repeated, of which `values` has only the last. */
     struct {
         enum sw_option option;
         const char *value;

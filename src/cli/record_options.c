@@ -28,6 +28,7 @@ static bool read_target(const struct sw_arguments *arguments, struct sw_recorder
     if (!pid && !arguments->operand_count)
         return sw_fail(error, "say what to record: `-- python job.py`, or `-p PID`");
     recorder->launched = !pid;
+    recorder->rate_hz = pid ? ATTACHED_RATE_HZ : LAUNCHED_RATE_HZ;
     recorder->children = arguments->values[SW_OPTION_SUBPROCESSES] ||
                          (!pid && !arguments->values[SW_OPTION_NO_SUBPROCESSES]);
     recorder->pid = pid ? (pid_t)read_number(pid, INT_MAX) : 0;
@@ -39,7 +40,6 @@ static bool read_target(const struct sw_arguments *arguments, struct sw_recorder
 static bool read_rate(const char *text, struct sw_recorder_options *recorder,
                       struct sw_error *error)
 {
-    recorder->rate_hz = recorder->launched ? LAUNCHED_RATE_HZ : ATTACHED_RATE_HZ;
     if (text)
         recorder->rate_hz = read_number(text, SW_HIGHEST_RATE_HZ);
     return recorder->rate_hz || sw_fail(error, "--rate needs a whole number from 1 to %d, not '%s'",
@@ -88,6 +88,14 @@ static bool read_engine(const char *const *values, struct sw_recorder_options *r
     return true;
 }
 
+bool sw_record_options_sampling(const struct sw_arguments *arguments, enum sw_option rate,
+                                struct sw_recorder_options *recorder, struct sw_error *error)
+{
+    return read_rate(arguments->values[rate], recorder, error) &&
+           read_duration(arguments->values[SW_OPTION_DURATION], recorder, error) &&
+           read_engine(arguments->values, recorder, error);
+}
+
 bool sw_record_options_read(const struct sw_arguments *arguments, struct sw_record_options *options,
                             struct sw_error *error)
 {
@@ -99,9 +107,7 @@ bool sw_record_options_read(const struct sw_arguments *arguments, struct sw_reco
     };
     struct sw_recorder_options *recorder = &options->recorder;
     if (!read_target(arguments, recorder, error) ||
-        !read_rate(values[SW_OPTION_RATE], recorder, error) ||
-        !read_duration(values[SW_OPTION_DURATION], recorder, error) ||
-        !read_engine(values, recorder, error) ||
+        !sw_record_options_sampling(arguments, SW_OPTION_RATE, recorder, error) ||
         !sw_options_filter(arguments, &options->filter, error))
         return false;
     bool mode_given = values[SW_OPTION_MODE] || values[SW_OPTION_GIL];

@@ -14,6 +14,10 @@ struct sw_record_options {
     bool progress;
 };
 
+/* The duration, the engine, and the rate if that option was given. */
+bool sw_record_options_sampling(const struct sw_arguments *arguments, enum sw_option rate,
+                                struct sw_recorder_options *recorder, struct sw_error *error);
+
 /* A failure is a wrong call. */
 bool sw_record_options_read(const struct sw_arguments *arguments, struct sw_record_options *options,
                             struct sw_error *error);

@@ -79,6 +79,8 @@ bool sw_proc_status(pid_t id, struct sw_proc_status *status)
         .user = strtoul(field(text, "\nUid:"), NULL, 10),
         .threads = last_number(field(text, "\nThreads:"), 1),
         .capabilities = strtoull(field(text, "\nCapEff:"), NULL, 16),
+        .code_size = strtoull(field(text, "\nVmExe:"), NULL, 10) +
+                     strtoull(field(text, "\nVmLib:"), NULL, 10),
         .caught_signals = strtoull(field(text, "\nSigCgt:"), NULL, 16),
         .blocked_signals = strtoull(field(text, "\nSigBlk:"), NULL, 16),
         .pending_signals = strtoull(field(text, "\nSigPnd:"), NULL, 16),
@@ -150,17 +152,27 @@ bool sw_proc_shares_memory(pid_t child, pid_t parent)
            sw_proc_read(parent, "statm", parents, sizeof parents) > 0 && strcmp(own, parents) == 0;
 }
 
-void sw_proc_threads(pid_t pid, sw_pids *threads)
+static void list_ids(const char *path, sw_pids *ids)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *folder = opendir(path);
     if (!folder)
         return;
     for (struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
-            SW_VECTOR_PUSH(threads, last_number(entry->d_name, 0));
+        if (last_number(entry->d_name, 0) > 0)
+            SW_VECTOR_PUSH(ids, last_number(entry->d_name, 0));
     closedir(folder);
+}
+
+void sw_proc_processes(sw_pids *processes)
+{
+    list_ids("/proc", processes);
+}
+
+void sw_proc_threads(pid_t pid, sw_pids *threads)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    list_ids(path, threads);
 }
 
 void sw_proc_children(pid_t pid, pid_t tid, sw_pids *children)

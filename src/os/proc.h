@@ -26,6 +26,7 @@ struct sw_proc_status {
     uid_t user;
     int threads;
     uint64_t capabilities;
+    uint64_t code_size; /* in kilobytes, of the program and its libraries */
     uint64_t caught_signals, blocked_signals, pending_signals; /* signal N is bit N - 1 */
     bool seccomp;
 };
@@ -60,6 +61,7 @@ uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type);
 /* Whether a child still runs in its parent's memory, as between vfork and exec. */
 bool sw_proc_shares_memory(pid_t child, pid_t parent);
 
-/* Both append. */
+/* All append. */
+void sw_proc_processes(sw_pids *processes);
 void sw_proc_threads(pid_t pid, sw_pids *threads);
 void sw_proc_children(pid_t pid, pid_t tid, sw_pids *children);

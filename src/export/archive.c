@@ -1,0 +1,177 @@
+#include "export/archive.h"
+
+#include "format/weave_writer.h"
+#include "os/clock.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NAME_PATTERN "agent-[0-9]???????T??????.???Z.weave"
+#define PARTIAL_NAME ".agent.partial"
+
+enum {
+    BLOCK_SIZE_IN_STAT = 512,
+    SLACK_SHARE = 16, /* of the limit is freed at once, so that the folder is seldom listed */
+};
+
+/* Names sort by time. */
+struct file {
+    char name[48];
+    uint64_t bytes;
+};
+
+static uint64_t bytes_on_disk(const struct stat *status)
+{
+    return SW_MAX((uint64_t)status->st_size, (uint64_t)status->st_blocks * BLOCK_SIZE_IN_STAT);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct file *)a)->name, ((const struct file *)b)->name);
+}
+
+/* Counts what is there, and if that leaves no room for so many bytes, removes the oldest. */
+static void make_room(struct sw_archive *archive, uint64_t wanted_bytes)
+{
+    int fd = openat(archive->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        sw_auto_close(&fd);
+        return;
+    }
+    SW_VECTOR(struct file) files = {0};
+    archive->used_bytes = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct stat status;
+        if (fnmatch(NAME_PATTERN, entry->d_name, 0) != 0 ||
+            fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            !S_ISREG(status.st_mode))
+            continue;
+        struct file file = {.bytes = bytes_on_disk(&status)};
+        snprintf(file.name, sizeof file.name, "%.47s", entry->d_name);
+        SW_VECTOR_PUSH(&files, file);
+        archive->used_bytes += file.bytes;
+    }
+    closedir(folder);
+    if (files.count && archive->used_bytes + wanted_bytes > archive->limit_bytes) {
+        qsort(files.items, files.count, sizeof *files.items, compare_names);
+        wanted_bytes += archive->limit_bytes / SLACK_SHARE;
+    }
+    SW_VECTOR_EACH (file, &files) {
+        if (archive->used_bytes + wanted_bytes <= archive->limit_bytes ||
+            unlinkat(archive->fd, file->name, 0) < 0)
+            continue;
+        archive->used_bytes -= file->bytes;
+        archive->counts.removed++;
+    }
+    SW_VECTOR_FREE(&files);
+}
+
+static void make_folders(const char *path)
+{
+    SW_AUTO_FREE char *copy = sw_copy_text(path);
+    for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(copy, 0700);
+    }
+}
+
+static int create_partial(const struct sw_archive *archive)
+{
+    unlinkat(archive->fd, PARTIAL_NAME, 0);
+    return openat(archive->fd, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static bool open_folder(struct sw_archive *archive, struct sw_error *error)
+{
+    const char *path = archive->path;
+    sw_archive_close(archive);
+    make_folders(path);
+    if (mkdir(path, 0700) < 0 && errno != EEXIST)
+        return sw_fail_errno(error, "cannot create the folder %s", path);
+    archive->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (archive->fd < 0)
+        return sw_fail_errno(error, "cannot open the folder %s", path);
+    if (flock(archive->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        sw_archive_close(archive);
+        return sw_fail(error, "another agent writes to %s; give each a folder of its own", path);
+    }
+    make_room(archive, 0);
+    return true;
+}
+
+bool sw_archive_open(struct sw_archive *archive, const char *path, uint64_t limit_bytes,
+                     struct sw_error *error)
+{
+    *archive = (struct sw_archive){.path = path, .limit_bytes = limit_bytes, .fd = -1};
+    if (!open_folder(archive, error))
+        return false;
+    SW_AUTO_FD int fd = create_partial(archive);
+    if (fd < 0)
+        return sw_fail_errno(error, "cannot write in %s", path);
+    unlinkat(archive->fd, PARTIAL_NAME, 0);
+    return true;
+}
+
+/* A clock that was set back may give a name twice. */
+static struct file choose_name(const struct sw_archive *archive, uint64_t unix_ns)
+{
+    struct file file = {0};
+    do {
+        struct tm date;
+        gmtime_r(&(time_t){(time_t)(unix_ns / SW_SECOND)}, &date);
+        size_t size = strftime(file.name, sizeof file.name, "agent-%Y%m%dT%H%M%S", &date);
+        snprintf(file.name + size, sizeof file.name - size, ".%03dZ.weave",
+                 (int)(unix_ns % SW_SECOND / SW_MILLISECOND));
+        unix_ns += SW_MILLISECOND;
+    } while (faccessat(archive->fd, file.name, F_OK, 0) == 0);
+    return file;
+}
+
+static bool write_period(struct sw_archive *archive, const struct sw_profile *profile,
+                         struct sw_error *error)
+{
+    struct stat status;
+    bool is_removed = archive->fd < 0 || (fstat(archive->fd, &status) == 0 && !status.st_nlink);
+    if (is_removed && !open_folder(archive, error))
+        return false;
+    SW_AUTO_FD int fd = create_partial(archive);
+    if (fd < 0 || !sw_weave_write(profile, fd, NULL) || fdatasync(fd) < 0 || fstat(fd, &status) < 0)
+        return sw_fail_errno(error, "cannot write in %s", archive->path);
+    uint64_t bytes = bytes_on_disk(&status);
+    if (bytes > archive->limit_bytes)
+        return sw_fail(error,
+                       "one period is larger than --dir-limit; raise that, or lower --every");
+    if (archive->used_bytes + bytes > archive->limit_bytes)
+        make_room(archive, bytes);
+    if (renameat(archive->fd, PARTIAL_NAME, archive->fd,
+                 choose_name(archive, profile->start_unix_ns).name) < 0)
+        return sw_fail_errno(error, "cannot write in %s", archive->path);
+    archive->used_bytes += bytes;
+    archive->counts.written_bytes += (uint64_t)status.st_size;
+    return true;
+}
+
+bool sw_archive_add(struct sw_archive *archive, const struct sw_profile *profile,
+                    struct sw_error *error)
+{
+    bool written = write_period(archive, profile, error);
+    if (!written)
+        unlinkat(archive->fd, PARTIAL_NAME, 0);
+    archive->counts.written += written;
+    archive->counts.failed += !written;
+    return written;
+}
+
+void sw_archive_close(struct sw_archive *archive)
+{
+    sw_auto_close(&archive->fd);
+    archive->fd = -1;
+}
