@@ -26,7 +26,8 @@ struct sw_jit_place {
 
 struct sw_jit_op {
     uint64_t descr_number;
-    /* Strings. Lists have commas between their items, and "-" is a hole among fail arguments. */
+    /* Strings, empty where there is none. Lists have commas between their items, and "-" is a hole
+     * among fail arguments. */
     uint32_t name, result, arguments, descr, fail_arguments;
     uint32_t place;        /* of the last merge point; in `asm`, of the `opt` operation behind it */
     uint32_t offset, size; /* `asm` only: its machine code, from the start of its range */
@@ -83,6 +84,7 @@ struct sw_jit_trace {
     uint32_t place;                             /* where it starts */
     uint32_t parent, first_child, next_sibling; /* links; children are in the log's order */
     uint32_t parent_op;                         /* the guard, in the parent's `asm` */
+    uint32_t redirect;                          /* + 1: the one that sends its callers elsewhere */
     uint32_t first_range, range_count;          /* in the forest's; rarely more than one */
     struct sw_jit_stage stages[SW_JIT_STAGE_COUNT];
     SW_VECTOR(struct sw_jit_label) labels;
@@ -120,8 +122,8 @@ struct sw_jit_forest {
         uint64_t records, entries, labels, bridges;
         uint64_t unowned; /* the part that names nothing in the log */
     } counters;
-    bool has_samples; /* set by whoever joins a profile, even if no sample hit a trace */
-    uint64_t samples; /* the sum over traces */
+    bool has_samples;         /* set by whoever joins a profile, even if no sample hit a trace */
+    uint64_t samples;         /* the sum over traces */
     uint64_t profile_samples; /* all of that profile's, compiled or not */
     struct sw_jit_index *index;
 };
@@ -152,6 +154,9 @@ const char *sw_jit_stage_name(enum sw_jit_stage_kind stage);
 const char *sw_jit_role_name(enum sw_jit_role role); /* "loop", "entry" or "bridge" */
 
 bool sw_jit_is_guard(const struct sw_jit_forest *forest, const struct sw_jit_op *op);
+
+/* False for what only marks a spot or counts passes, and is no work of the program's. */
+bool sw_jit_is_work(const struct sw_jit_forest *forest, const struct sw_jit_op *op);
 
 /* NULL if there is none. */
 const struct sw_jit_trace *sw_jit_find_id(const struct sw_jit_forest *forest, uint64_t id);
