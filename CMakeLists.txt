@@ -71,7 +71,14 @@ target_include_directories(stackweave-tap PRIVATE src include)
 target_compile_options(stackweave-tap PRIVATE -fno-sanitize=all -ffunction-sections)
 target_link_options(stackweave-tap PRIVATE -fno-sanitize=all LINKER:-z,now,--gc-sections)
 target_link_libraries(stackweave-tap Threads::Threads ${CMAKE_DL_LIBS})
-add_dependencies(stackweave stackweave-tap)
+
+# Likewise, for `record --jitlog`.
+add_library(stackweave-jitlog MODULE src/preload/jitlog/library.c)
+target_include_directories(stackweave-jitlog PRIVATE src)
+target_compile_options(stackweave-jitlog PRIVATE -fno-sanitize=all)
+target_link_options(stackweave-jitlog PRIVATE -fno-sanitize=all LINKER:-z,now)
+target_link_libraries(stackweave-jitlog Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(stackweave stackweave-tap stackweave-jitlog)
 
 include(cmake/libraries.cmake)
 include(cmake/wheel.cmake)

@@ -26,7 +26,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/stackweave.pc.in stackweave.pc @ONLY)
 
 # The folders are fixed, since the program finds the tap, and pkg-config the rest, by relative paths.
 install(TARGETS stackweave DESTINATION bin)
-install(TARGETS stackweave-tap DESTINATION lib/stackweave)
+install(TARGETS stackweave-tap stackweave-jitlog DESTINATION lib/stackweave)
 install(TARGETS shared DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/libstackweave.a DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/stackweave.pc DESTINATION lib/pkgconfig)

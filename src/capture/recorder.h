@@ -42,6 +42,7 @@ struct sw_recorder_options {
     bool addresses;       /* name each frame by its address, native or virtual, and hide none */
     /* For an engine that needs one; see tap/board.h. It is closed when the recording ends. */
     struct sw_board *board;
+    struct sw_log_pool *jit_pool; /* or NULL; see tap/log_pool.h. It is closed likewise. */
     /* Set if the process is our own: the board's handler is in place, the engine gives out seats,
      * the caller goes on to sw_recorder_run, and SIGCHLD is not needed. */
     struct sw_remote *remote;

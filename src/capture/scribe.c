@@ -1,5 +1,6 @@
 #include "capture/scribe.h"
 
+#include "capture/jit_logs.h"
 #include "capture/namer.h"
 #include "capture/periods.h"
 #include "capture/probe.h"
@@ -30,6 +31,7 @@ struct sw_scribe {
     struct sw_perf_event keeper;
     struct sw_profile profile;
     struct sw_namer namer;
+    struct sw_jit_logs jit_logs;
     struct sw_map trails;       /* of living threads */
     SW_VECTOR(uint32_t) labels; /* their frames */
 };
@@ -137,7 +139,7 @@ static void end_period(struct sw_scribe *scribe, const struct sw_period_end *end
     begin_profile(scribe);
 }
 
-static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch)
+static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch, bool is_last)
 {
     struct sw_profile *profile = &scribe->profile;
     size_t next_place = 0;
@@ -188,6 +190,10 @@ static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch)
     }
     profile->counters = batch->counters;
     sw_batch_clear(batch);
+    if (is_last)
+        sw_jit_logs_close(&scribe->jit_logs, profile, &scribe->namer.sources.lines);
+    else
+        sw_jit_logs_gather(&scribe->jit_logs, profile);
     size_t stack_count = profile->stacks.count;
     if (scribe->writer && !scribe->failed &&
         !sw_weave_writer_append(scribe->writer, profile, &scribe->error))
@@ -209,7 +215,7 @@ static void *run(void *argument)
             ;
         if (!scribe->busy)
             break;
-        write_batch(scribe, &scribe->batch);
+        write_batch(scribe, &scribe->batch, false);
         scribe->busy = false;
     }
     return NULL;
@@ -235,6 +241,7 @@ struct sw_scribe *sw_scribe_start(struct sw_session *session, const char *engine
     struct sw_scribe *scribe = SW_NEW(struct sw_scribe);
     scribe->session = session;
     scribe->writer = writer;
+    scribe->jit_logs.session = session;
     scribe->profile.start_unix_ns = sw_clock_read(CLOCK_REALTIME);
     scribe->profile.rate_hz = session->options.rate_hz;
     scribe->periods = session->options.vigil ? session->options.vigil->periods : NULL;
@@ -274,7 +281,7 @@ bool sw_scribe_finish(struct sw_scribe *scribe, struct sw_batch *batch, struct s
 {
     sem_post(&scribe->work);
     pthread_join(scribe->thread, NULL);
-    write_batch(scribe, batch);
+    write_batch(scribe, batch, true);
     bool failed = scribe->failed;
     if (failed)
         *error = scribe->error;

@@ -75,6 +75,8 @@ static const struct option options[SW_OPTION_COUNT] = {
                          "show where asyncio tasks wait"},
     [SW_OPTION_MEMORY] = {"memory", 0, SW_GROUP_RECORD, NULL,
                           "follow resident memory, and where it grows"},
+    [SW_OPTION_JITLOG] = {"jitlog", 0, SW_GROUP_RECORD, NULL,
+                          "keep PyPy's JIT log: lines of compiled code"},
     [SW_OPTION_WEIGHT] = {"weight", 0, SW_GROUP_OUTPUT, "WEIGHT",
                           "samples (default), or memory's growth or peak"},
     [SW_OPTION_NO_SOURCE] = {"no-source", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,

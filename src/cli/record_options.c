@@ -116,6 +116,7 @@ bool sw_record_options_read(const struct sw_arguments *arguments, struct sw_reco
     recorder->internals = options->filter.internals;
     recorder->tasks = values[SW_OPTION_ASYNC] != NULL;
     recorder->memory = values[SW_OPTION_MEMORY] || options->filter.weight != SW_WEIGHT_SAMPLES;
+    recorder->jitlog = values[SW_OPTION_JITLOG] != NULL;
     recorder->source = !values[SW_OPTION_NO_SOURCE];
     options->format = sw_format_choose(values[SW_OPTION_FORMAT], options->output, error);
     return options->format && sw_options_check_weight(&options->filter, options->format, error);

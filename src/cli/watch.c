@@ -13,6 +13,8 @@ bool sw_watch_start(struct sw_watch *watch, struct sw_recorder_options *options,
                               "give a command in place of -p, or use another engine");
     if (sw_engine_needs_board(options->engine) && !sw_preload_prepare(options, error))
         return false;
+    if (options->jitlog && watch->launched && !sw_preload_jitlog(options, error))
+        return false;
     if (watch->launched) {
         if (!sw_launch_prepare(&watch->launch, command, held, &watch->signals, error))
             return false;

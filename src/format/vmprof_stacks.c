@@ -99,7 +99,10 @@ static uint32_t resolve_tags(void *context, const sw_slots *slots)
     for (size_t i = slots->count / 2; i--;) {
         const uint64_t *pair = &slots->items[2 * i];
         struct sw_frame frame;
-        if (!(i && is_listed_again(pair)) && frame_of_pair(resolver, pair, &frame))
+        if (pair[0] == TAG_MACHINE_CODE)
+            stack = sw_profile_stack(resolver->profile, stack,
+                                     sw_profile_jit_address(resolver->profile, pair[1]));
+        else if (!(i && is_listed_again(pair)) && frame_of_pair(resolver, pair, &frame))
             stack = push(resolver->profile, stack, frame);
     }
     return stack;

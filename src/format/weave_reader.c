@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "format/weave.h"
 #include "format/weave_columns.h"
+#include "jitlog/join.h"
 #include "profile/gil_ledger.h"
 
 #include <errno.h>
@@ -23,7 +24,7 @@ struct reader {
     struct sw_reading *reading;
     struct sw_profile *profile;
     SW_VECTOR(uint8_t) inflated;
-    struct numbers strings, frames, stacks; /* from the file's numbers to the profile's */
+    struct numbers strings, frames, stacks, spots; /* from the file's numbers to the profile's */
     uint64_t previous_time_ns;
     struct sw_map ends_ns; /* by kind of columns and thread */
     struct sw_gil_ledger ledger;
@@ -72,6 +73,7 @@ static void read_frame(struct reader *reader, struct sw_cursor *record)
     frame.library = field_in(record, &reader->strings);
     frame.line = (int32_t)field_32(record);
     frame.first_line = (int32_t)field_32(record);
+    frame.jit_spot = field_in(record, &reader->spots);
     if (!record->failed)
         SW_VECTOR_PUSH(&reader->frames, sw_profile_frame(reader->profile, &frame));
 }
@@ -255,6 +257,57 @@ static void read_rise(struct reader *reader, struct sw_cursor *record)
         sw_reading_add_rise(reader->reading, rise);
 }
 
+static void read_jit_log(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_profile *profile = reader->profile;
+    uint32_t index = field_below(record, profile->jit_logs.count + 1);
+    struct sw_jit_log log = {.pid = (int32_t)field_32(record)};
+    log.parent = field_32(record);
+    log.inherited = field(record);
+    log.start_ns = field(record);
+    log.is_cut = field(record);
+    if (record->failed)
+        return;
+    if (index < profile->jit_logs.count)
+        profile->jit_logs.items[index].is_cut |= log.is_cut;
+    else
+        record->failed = !sw_profile_add_jit_log(profile, log);
+}
+
+/* An address may mean other code from here on, so later spans are not added to earlier ones. */
+static void read_jit_bytes(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_profile *profile = reader->profile;
+    uint32_t index = field_below(record, profile->jit_logs.count);
+    uint64_t time_ns = field(record);
+    struct sw_bytes bytes = sw_cursor_take(record, field(record));
+    if (record->failed)
+        return;
+    sw_profile_extend_jit_log(profile, &profile->jit_logs.items[index], time_ns, bytes.data,
+                              bytes.size);
+    sw_map_free(&reader->reading->merged);
+}
+
+static void read_jit_spot(struct reader *reader, struct sw_cursor *record)
+{
+    struct sw_jit_spot spot = {.address = field(record)};
+    spot.log = field_below(record, reader->profile->jit_logs.count + 1);
+    spot.trace = field(record);
+    spot.operation = field_32(record);
+    if (!record->failed)
+        SW_VECTOR_PUSH(&reader->spots, sw_profile_jit_spot(reader->profile, &spot));
+}
+
+static void read_jit_compilation(struct reader *reader, struct sw_cursor *record)
+{
+    uint32_t index = field_below(record, reader->profile->jit_logs.count);
+    struct sw_jit_compilation compilation = {.position = field(record)};
+    compilation.time_ns = field(record);
+    compilation.duration_ns = field(record);
+    if (!record->failed)
+        SW_VECTOR_PUSH(&reader->profile->jit_logs.items[index].compilations, compilation);
+}
+
 static void read_recording(struct reader *reader, struct sw_cursor *record)
 {
     reader->profile->start_unix_ns = field(record);
@@ -294,6 +347,10 @@ static void (*const record_readers[])(struct reader *, struct sw_cursor *) = {
     [SW_WEAVE_SOURCE_LINE] = read_source_line,
     [SW_WEAVE_MEMORY] = read_memory,
     [SW_WEAVE_RISE] = read_rise,
+    [SW_WEAVE_JIT_LOG] = read_jit_log,
+    [SW_WEAVE_JIT_BYTES] = read_jit_bytes,
+    [SW_WEAVE_JIT_SPOT] = read_jit_spot,
+    [SW_WEAVE_JIT_COMPILATION] = read_jit_compilation,
     [SW_WEAVE_LABEL] = read_label,
     [SW_WEAVE_PROCESS_LABEL] = read_process_label,
     [SW_WEAVE_SPAN_COLUMNS] = read_span_columns,
@@ -333,7 +390,7 @@ static bool is_too_large(const struct reader *reader)
     const struct sw_profile *profile = reader->profile;
     return reader->strings.count + reader->frames.count + reader->stacks.count +
                profile->stacks.count + profile->threads.count + profile->processes.count +
-               profile->labels.count >
+               profile->labels.count + profile->jit_logs.count + reader->spots.count >
            TABLE_LIMIT;
 }
 
@@ -393,6 +450,7 @@ static struct reader open_reader(struct sw_reading *reading)
     reading->profile->mode = SW_MODE_WALL;
     SW_VECTOR_PUSH(&reader.strings, 0);
     SW_VECTOR_PUSH(&reader.stacks, 0);
+    SW_VECTOR_PUSH(&reader.spots, 0);
     return reader;
 }
 
@@ -403,6 +461,7 @@ static void close_reader(struct reader *reader)
     SW_VECTOR_FREE(&reader->strings);
     SW_VECTOR_FREE(&reader->frames);
     SW_VECTOR_FREE(&reader->stacks);
+    SW_VECTOR_FREE(&reader->spots);
 }
 
 static bool read_header(struct sw_input *input, struct sw_error *error)
@@ -459,6 +518,7 @@ bool sw_weave_read_input(struct sw_reading *reading, struct sw_error *error)
     if (fault)
         describe_fault(reading, fault);
     close_reader(&reader);
+    sw_jit_join(reading->profile);
     return true;
 }
 

@@ -12,7 +12,13 @@ enum {
     STACKS_KEPT = 1 << 17,
     PACKING_LEVEL = 4,
     LONGEST_VARINT = 10,
-    MOST_FIELDS = 8,
+    MOST_FIELDS = 9,
+};
+
+/* How much of a JIT log the file has. */
+struct log_progress {
+    size_t bytes, stamp, compilations;
+    bool is_cut;
 };
 
 struct sw_weave_writer {
@@ -24,7 +30,8 @@ struct sw_weave_writer {
     SW_VECTOR(uint8_t) packed;
     uint64_t previous_time_ns; /* of the last span in `records` */
     /* What the file has already. */
-    size_t strings, frames, stacks, source_lines, labels;
+    size_t strings, frames, stacks, source_lines, labels, jit_spots;
+    SW_VECTOR(struct log_progress) jit_logs;
     SW_VECTOR(struct sw_profile_process) processes;
     SW_VECTOR(struct sw_profile_thread) threads;
 };
@@ -121,6 +128,54 @@ static void put_record(struct sw_weave_writer *writer, enum sw_weave_record kind
         put_record(writer, kind, fields, SW_COUNT(fields), "", 0);                                 \
     } while (0)
 
+static void put_jit_bytes(struct sw_weave_writer *writer, size_t index,
+                          const struct sw_jit_log *log)
+{
+    struct log_progress *done = &writer->jit_logs.items[index];
+    while (done->bytes < log->bytes.count) {
+        const struct sw_jit_stamp *stamp = &log->stamps.items[done->stamp];
+        size_t end = done->stamp + 1 < log->stamps.count ? stamp[1].offset : log->bytes.count;
+        size_t size = SW_MIN(end - done->bytes, SW_WEAVE_STRING_LIMIT);
+        if (size)
+            put_record(writer, SW_WEAVE_JIT_BYTES, (uint64_t[]){index, stamp->time_ns, size}, 3,
+                       (const char *)log->bytes.items + done->bytes, size);
+        done->bytes += size;
+        done->stamp += !size;
+    }
+}
+
+static void put_jit_log(struct sw_weave_writer *writer, size_t index, const struct sw_jit_log *log)
+{
+    PUT(writer, SW_WEAVE_JIT_LOG, index, (uint32_t)log->pid, log->parent, log->inherited,
+        log->start_ns, writer->jit_logs.items[index].is_cut);
+}
+
+static void put_jit(struct sw_weave_writer *writer, const struct sw_profile *profile)
+{
+    for (size_t i = 0; i < profile->jit_logs.count; i++) {
+        const struct sw_jit_log *log = &profile->jit_logs.items[i];
+        if (i == writer->jit_logs.count) {
+            SW_VECTOR_PUSH(&writer->jit_logs, (struct log_progress){0});
+            put_jit_log(writer, i, log);
+        }
+        put_jit_bytes(writer, i, log);
+        struct log_progress *done = &writer->jit_logs.items[i];
+        while (done->compilations < log->compilations.count) {
+            const struct sw_jit_compilation *next = &log->compilations.items[done->compilations++];
+            PUT(writer, SW_WEAVE_JIT_COMPILATION, i, next->position, next->time_ns,
+                next->duration_ns);
+        }
+        if (log->is_cut && !done->is_cut) {
+            done->is_cut = true;
+            put_jit_log(writer, i, log);
+        }
+    }
+    while (writer->jit_spots < profile->jit_spots.count) {
+        const struct sw_jit_spot *spot = &profile->jit_spots.items[writer->jit_spots++];
+        PUT(writer, SW_WEAVE_JIT_SPOT, spot->address, spot->log, spot->trace, spot->operation);
+    }
+}
+
 static void put_tables(struct sw_weave_writer *writer, const struct sw_profile *profile)
 {
     while (writer->strings < profile->strings.texts.count) {
@@ -130,8 +185,11 @@ static void put_tables(struct sw_weave_writer *writer, const struct sw_profile *
     }
     while (writer->frames < profile->frames.count) {
         const struct sw_frame *frame = &profile->frames.items[writer->frames++];
-        PUT(writer, SW_WEAVE_FRAME, frame->kind, frame->flags, frame->name, frame->file,
-            frame->short_file, frame->library, (uint32_t)frame->line, (uint32_t)frame->first_line);
+        const uint64_t fields[] = {
+            frame->kind,       frame->flags,   frame->name,           frame->file,
+            frame->short_file, frame->library, (uint32_t)frame->line, (uint32_t)frame->first_line,
+            frame->jit_spot};
+        put_record(writer, SW_WEAVE_FRAME, fields, SW_COUNT(fields) - !frame->jit_spot, "", 0);
     }
     while (writer->stacks < profile->stacks.count) {
         const struct sw_stack *stack = &profile->stacks.items[writer->stacks++];
@@ -224,6 +282,7 @@ static void put_profile(struct sw_weave_writer *writer, const struct sw_profile 
     static const enum sw_weave_mode modes[] = {[SW_MODE_CPU] = SW_WEAVE_MODE_CPU,
                                                [SW_MODE_WALL] = SW_WEAVE_MODE_WALL,
                                                [SW_MODE_GIL] = SW_WEAVE_MODE_GIL};
+    put_jit(writer, profile);
     put_tables(writer, profile);
     put_processes(writer, profile);
     put_threads(writer, profile);
@@ -288,6 +347,7 @@ void sw_weave_writer_free(struct sw_weave_writer *writer)
     SW_VECTOR_FREE(&writer->chunk);
     SW_VECTOR_FREE(&writer->processes);
     SW_VECTOR_FREE(&writer->threads);
+    SW_VECTOR_FREE(&writer->jit_logs);
     free(writer);
 }
 

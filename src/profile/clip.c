@@ -106,6 +106,7 @@ bool sw_profile_clip(struct sw_profile *profile, const struct sw_selection *sele
     SW_VECTOR_KEEP(span, &profile->spans, clip_span(span, range));
     SW_VECTOR_KEEP(span, &profile->task_spans, clip_task_span(span, range));
     clip_memory(profile, range);
+    sw_profile_clip_jit_logs(profile, range.from_ns, range.to_ns);
     clip_counters(&profile->counters, SW_MIN(range.to_ns, length_ns) - range.from_ns, length_ns);
     if (profile->start_unix_ns)
         profile->start_unix_ns += range.from_ns;

@@ -52,6 +52,11 @@ static uint32_t copy_frame(struct merger *merger, struct sw_frame frame)
     frame.file = copy_string(merger, frame.file);
     frame.short_file = copy_string(merger, frame.short_file);
     frame.library = copy_string(merger, frame.library);
+    if (frame.jit_spot) {
+        struct sw_jit_spot spot = merger->part->jit_spots.items[frame.jit_spot - 1];
+        spot.log += spot.log ? merger->result.jit_logs.count : 0;
+        frame.jit_spot = sw_profile_jit_spot(&merger->result, &spot);
+    }
     if (source)
         sw_profile_add_source(
             &merger->result,
@@ -234,6 +239,24 @@ static void copy_threads(struct merger *merger)
     }
 }
 
+/* After the stacks, whose spots count from the logs that were there. Traces show lines that no
+ * sample has. */
+static void copy_jit_logs(struct merger *merger)
+{
+    struct sw_profile *result = &merger->result;
+    size_t first = result->jit_logs.count;
+    if (!merger->part->jit_logs.count)
+        return;
+    sw_profile_copy_jit_logs(result, merger->part, merger->placement->offset_ns);
+    for (struct sw_jit_log *log = &result->jit_logs.items[first];
+         log < result->jit_logs.items + result->jit_logs.count; log++)
+        log->pid = shifted(log->pid, shift_of(merger, log->pid));
+    SW_VECTOR_EACH (line, &merger->part->source_lines)
+        sw_profile_add_source(result,
+                              (struct sw_source_line){copy_string(merger, line->file), line->line,
+                                                      copy_string(merger, line->text)});
+}
+
 /* Each stack carries its own remainder on, so that rounding favours none. */
 static void copy_spans(struct merger *merger, const sw_spans *from, sw_spans *to)
 {
@@ -282,6 +305,7 @@ static void add_part(struct merger *merger, const struct placement *placement)
     merger->thread_numbers = threads;
     copy_stacks(merger);
     copy_threads(merger);
+    copy_jit_logs(merger);
     sw_map_free(&merger->id_shifts);
     copy_spans(merger, &part->spans, &result->spans);
     copy_spans(merger, &part->task_spans, &result->task_spans);

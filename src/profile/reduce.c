@@ -16,6 +16,7 @@ static struct sw_frame shown_frame(struct reducer *reducer, struct sw_frame fram
         frame.name = sw_strings_add(&reducer->reduced.strings, SW_MARKER_NAMELESS);
     if (filter->full_filenames || !frame.short_file || !frame.file)
         frame.short_file = frame.file;
+    frame.jit_spot = 0;
     frame.line = sw_filter_line(filter, &frame);
     frame.first_line = filter->lines == SW_LINES_NONE ? 0 : SW_MAX(frame.first_line, 0);
     return frame;

@@ -194,7 +194,8 @@ static void keep_frames(struct sw_profile *profile, const struct sw_filter *filt
         struct fate *fate = &fates[i];
         *fate = fates[stack.caller];
         fate->showed_any |= is_shown;
-        if (!stays(profile, sieve, fate->last_shown, stack.frame))
+        bool credits_trace = !is_shown && profile->frames.items[stack.frame].jit_spot;
+        if (!credits_trace && !stays(profile, sieve, fate->last_shown, stack.frame))
             continue;
         fate->stack = sw_profile_stack(profile, fate->stack, stack.frame);
         if (is_shown)
