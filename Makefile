@@ -21,10 +21,10 @@ wheel:
 
 demo: all
 	@scripts/setup.sh demo
-	build/stackweave record -o build/demo.svg -- "$(PYTHON)" examples/job.py
-	@echo "The flame graph is $(CURDIR)/build/demo.svg"
+	build/stackweave record -o build/demo.html -- "$(PYTHON)" examples/job.py
+	@echo "The page is $(CURDIR)/build/demo.html"
 	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ] && command -v xdg-open >/dev/null; then \
-		xdg-open build/demo.svg >/dev/null 2>&1 & fi
+		xdg-open build/demo.html >/dev/null 2>&1 & fi
 
 test:
 	@scripts/setup.sh test

@@ -2,7 +2,7 @@
  *
  *     struct stackweave_options options = STACKWEAVE_OPTIONS_INIT;
  *     struct stackweave_error error;
- *     options.path = "out.svg";
+ *     options.path = "out.html";
  *     if (stackweave_start(&options, &error) != 0)
  *         fprintf(stderr, "%s\n", error.message);
  *     work();
@@ -50,7 +50,7 @@ struct stackweave_options {
     size_t size;      /* sizeof(struct stackweave_options) */
     const char *path; /* the output, which appears whole or not at all */
     const char
-        *format;      /* as for `stackweave record -f`; or by the path's ending; or a flame graph */
+        *format;      /* as for `stackweave record -f`; or by the path's ending; or HTML */
     const char *mode; /* "cpu", "wall" or "gil"; or all is recorded and "cpu" is shown */
     uint64_t flags;   /* of enum stackweave_flag */
     uint32_t rate_hz; /* samples a second of each thread; or 1,000 */

@@ -128,7 +128,7 @@ def test_mistakes_are_named(stage):
         "begin with STACKWEAVE_OPTIONS_INIT",
         "there is no output",
         "both as a path and as a descriptor",
-        "'a.what'; choose with the format option from flamegraph",
+        "'a.what'; choose with the format option from html",
         "unknown format 'what'",
         "unknown mode 'what'",
         "does not have the flags 0x10000000000",

@@ -1,6 +1,6 @@
 """A sampling profiler that shows Python and C frames in one stack.
 
-    with stackweave.profile("out.svg"):
+    with stackweave.profile("out.html"):
         work()
 
 The package runs on Python 2.7 and every later version, so its types are comments.

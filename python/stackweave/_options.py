@@ -66,7 +66,7 @@ class Options(object):
     def __init__(self, output, options):
         # type: (Any, dict[str, Any]) -> None
         if callable(output) and not hasattr(output, "fileno"):
-            raise TypeError('name the output: @stackweave.profile("out.svg")')
+            raise TypeError('name the output: @stackweave.profile("out.html")')
         self.output = output
         self._is_open = isinstance(output, int) or hasattr(output, "fileno")
         self._path = None if self._is_open else _files.encode(output)

@@ -13,10 +13,10 @@ static const struct sw_format flamegraph = {"flamegraph",
                                             "a flame graph for a browser",
                                             .write = sw_flamegraph_write,
                                             .takes_weight = true};
-static const struct sw_format html = {
+const struct sw_format sw_html_format = {
     .name = "html",
     .extensions = {"html", "htm"},
-    .description = "a page that shows everything, with the recording inside",
+    .description = "a page with every view, and the recording",
     .sniff = sw_html_sniff,
     .read = sw_html_read,
     .write = sw_page_write_profile,
@@ -24,13 +24,14 @@ static const struct sw_format html = {
     .takes_weight = true,
     .keeps_threads = true,
     .keeps_tasks = true,
+    .shows_source = true,
 };
 
 /* A longer extension comes before one that it ends with, and a format with a mark of its own before
  * those that are told by their looks. */
 static const struct sw_format *const formats[] = {
+    &sw_html_format,
     &flamegraph,
-    &html,
     &sw_weave_format,
     &sw_chrometrace_format,
     &sw_gecko_format,

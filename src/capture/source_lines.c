@@ -1,5 +1,6 @@
 #include "capture/source_lines.h"
 
+#include "profile/amount.h"
 #include "binary/debug_file.h"
 
 #include <fnmatch.h>
@@ -99,6 +100,9 @@ static int compare_files(const void *left, const void *right)
 
 void sw_source_lines_from_disk(struct sw_profile *profile)
 {
+    /* One of our own recordings has all the source that it is meant to have. */
+    if (profile->counters.ticks || profile->source_lines.count || !sw_profile_knows_lines(profile))
+        return;
     SW_VECTOR(struct sw_frame) frames = {0};
     SW_VECTOR_EACH (frame, &profile->frames)
         if (frame->kind == SW_FRAME_PYTHON &&

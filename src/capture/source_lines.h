@@ -42,5 +42,5 @@ void sw_source_lines_add(struct sw_source_lines *lines, struct sw_profile *profi
 void sw_source_lines_unload(struct sw_source_lines *lines);
 void sw_source_lines_free(struct sw_source_lines *lines);
 
-/* For a profile that came without source: takes it from the `.py` files that are here now. */
+/* Takes the source of another tool's profile from the `.py` files that are here now. */
 void sw_source_lines_from_disk(struct sw_profile *profile);

@@ -1,4 +1,5 @@
 /* stackweave convert: writes profiles in another format, as one. */
+#include "capture/source_lines.h"
 #include "cli/choice.h"
 #include "cli/commands.h"
 #include "cli/files.h"
@@ -34,6 +35,12 @@ static void drop_unused(struct sw_profile *profile)
     *profile = used;
 }
 
+static void drop_source(struct sw_profile *profile)
+{
+    profile->source_lines.count = 0;
+    sw_map_free(&profile->source_index);
+}
+
 static bool check_memory(const struct sw_profile *profile, const struct sw_filter *filter,
                          struct sw_error *error)
 {
@@ -62,7 +69,12 @@ static bool convert(struct sw_choice *choice, const struct sw_destination *desti
     if (!sw_choice_load(choice, arguments->operands, arguments->operand_count, format->detail,
                         &profile, error))
         return false;
-    if (sw_selection_narrows(&choice->selection))
+    bool no_source = arguments->values[SW_OPTION_NO_SOURCE];
+    if (no_source)
+        drop_source(&profile);
+    else if (format->shows_source)
+        sw_source_lines_from_disk(&profile);
+    if (no_source || sw_selection_narrows(&choice->selection))
         drop_unused(&profile);
     if (!format->keeps_tasks)
         sw_choice_show_await_chains(choice, &profile);
@@ -105,7 +117,7 @@ const struct sw_command sw_convert_command = {
     .purpose = "write profiles in another format, or merge them",
     .details = "Writes a profile in another format; several are merged into one. An input's\n"
                "format is told by its content, and `-` is standard input or output.\n\n"
-               "  stackweave convert job.weave -o job.svg --thread MainThread --from 5\n"
+               "  stackweave convert job.weave -o job.html --thread MainThread --from 5\n"
                "  stackweave convert run1.weave run2.prof -o both.pb.gz\n",
     .groups = SW_GROUP_OUTPUT | SW_GROUP_VIEW | SW_GROUP_CONVERT | SW_GROUP_SELECT,
     .run = run,

@@ -14,6 +14,8 @@ static const struct output_kind {
     const char *extension;
     void (*write)(const struct sw_diff_view *, struct sw_output *);
 } output_kinds[] = {
+    {".html", sw_diff_write_page},
+    {".htm", sw_diff_write_page},
     {".svg", sw_diff_write_graph},
     {".json", sw_diff_write_json},
     {".txt", sw_diff_write_text},
@@ -41,8 +43,8 @@ static bool read_output(const char *name, struct comparison *comparison, struct 
             comparison->output_kind = &output_kinds[i];
     return comparison->output_kind ||
            sw_fail(error,
-                   "cannot tell what to write from the name '%.400s'; end it in .svg for a "
-                   "flame graph, .json or .txt",
+                   "cannot tell what to write from the name '%.400s'; end it in .html for a "
+                   "page, .svg for a flame graph, .json or .txt",
                    name);
 }
 
@@ -252,7 +254,7 @@ const struct sw_command sw_diff_command = {
     .purpose = "say what changed between two profiles",
     .details = "Compares two profiles of any formats and rates, function by function, in shares\n"
                "and in seconds. A change counts only if it is beyond sampling noise.\n\n"
-               "  stackweave diff before.weave after.weave -o change.svg\n"
+               "  stackweave diff before.weave after.weave -o change.html\n"
                "  stackweave diff main.weave branch.weave --fail-above 5\n",
     .groups = SW_GROUP_DIFF | SW_GROUP_VIEW | SW_GROUP_SELECT,
     .run = run,

@@ -59,7 +59,7 @@ static const struct option options[SW_OPTION_COUNT] = {
     [SW_OPTION_FORMAT] = {"format", 'f', SW_GROUP_OUTPUT, "FORMAT",
                           "what to write (default: by the file's extension)"},
     [SW_OPTION_DIFF_OUTPUT] = {"output", 'o', SW_GROUP_DIFF, "FILE",
-                               "also write a flame graph (.svg), .json or .txt"},
+                               "also write a page (.html), .svg, .json or .txt"},
     [SW_OPTION_FAIL_ABOVE] = {"fail-above", 0, SW_GROUP_DIFF, "POINTS",
                               "exit with 1 if a share grew by more, beyond noise"},
     [SW_OPTION_DURATION] = {"duration", 'd', SW_GROUP_CAPTURE | SW_GROUP_AGENT, "SECONDS",
@@ -79,7 +79,7 @@ static const struct option options[SW_OPTION_COUNT] = {
                           "keep PyPy's JIT log: lines of compiled code"},
     [SW_OPTION_WEIGHT] = {"weight", 0, SW_GROUP_OUTPUT, "WEIGHT",
                           "samples (default), or memory's growth or peak"},
-    [SW_OPTION_NO_SOURCE] = {"no-source", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL,
+    [SW_OPTION_NO_SOURCE] = {"no-source", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP | SW_GROUP_CONVERT, NULL,
                              "leave source text out"},
     [SW_OPTION_DELAY] = {"delay", 0, SW_GROUP_TOP, "SECONDS", "between updates (default: 1)"},
     [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
@@ -289,7 +289,7 @@ bool sw_options_check_weight(const struct sw_filter *filter, const struct sw_for
                              struct sw_error *error)
 {
     return filter->weight == SW_WEIGHT_SAMPLES || format->takes_weight ||
-           sw_fail(error, "--weight is for flame graphs and folded stacks, and not for %s%s",
+           sw_fail(error, "--weight is for pages, flame graphs and folded stacks, and not for %s%s",
                    format->name,
                    format->is_recording ? "; record with --memory, and convert that" : "");
 }

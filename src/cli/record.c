@@ -188,9 +188,9 @@ const struct sw_command sw_record_command = {
     .operands = "(-p PID | [--] COMMAND...)",
     .purpose = "profile a command or a running process",
     .details = "Samples a command or a running process until it ends or the time is up. Ctrl-C\n"
-               "goes to a command, and with -p ends the recording. Without -o, it writes a flame\n"
-               "graph with a fresh name.\n\n"
-               "  stackweave record -o job.svg -- python job.py\n"
+               "goes to a command, and with -p ends the recording. Without -o, it writes an HTML\n"
+               "page with a fresh name.\n\n"
+               "  stackweave record -o job.html -- python job.py\n"
                "  stackweave record -o server.weave -d 30 -p 1234\n",
     .groups = SW_GROUP_CAPTURE | SW_GROUP_RECORD | SW_GROUP_OUTPUT | SW_GROUP_VIEW,
     .run = run,

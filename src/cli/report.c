@@ -111,12 +111,6 @@ static bool read_rows(const struct sw_arguments *arguments, const struct view *v
            (!sort || read_sort(sort, view, report, error));
 }
 
-/* One of our own recordings has all the source that it is meant to have. */
-static bool is_another_tools(const struct sw_profile *profile)
-{
-    return !profile->counters.ticks && !profile->source_lines.count;
-}
-
 /* In a short recording, half a percent is one sample, and every line of every import has one. */
 static double least_percent_of_lines(const struct sw_report *report)
 {
@@ -138,7 +132,7 @@ static void write_report(const struct view *view, const struct sw_choice *choice
     report.filter = choice->filter;
     if (view->text == sw_report_lines && !choice->arguments->values[SW_OPTION_MIN_PERCENT])
         report.least_percent = least_percent_of_lines(&report);
-    if (view->shows_source && is_another_tools(profile) && sw_profile_knows_lines(profile))
+    if (view->shows_source)
         sw_source_lines_from_disk(profile);
     if (as_json) {
         struct sw_findings findings = sw_findings_of_profile(profile, &report.filter);

@@ -36,6 +36,7 @@ struct sw_format {
     bool takes_weight;  /* it shows the filter's weight, where others know only samples */
     bool keeps_threads; /* it can tell threads and processes apart without frames for them */
     bool keeps_tasks;   /* so await chains need not be turned into samples for it */
+    bool shows_source;  /* so it is worth looking for that of another tool's profile */
     bool is_binary;     /* so it is kept off a terminal */
     bool needs_seconds; /* a sample of unknown length is written as SW_MADE_UP_PERIOD_NS */
     /* It is the recording itself: it needs every span, ignores the filter, and is private. */
@@ -44,4 +45,4 @@ struct sw_format {
 
 extern const struct sw_format sw_weave_format, sw_folded_format, sw_speedscope_format,
     sw_chrometrace_format, sw_gecko_format, sw_pprof_format, sw_pstats_format, sw_vmprof_format,
-    sw_gperftools_format;
+    sw_gperftools_format, sw_html_format;

@@ -1,4 +1,4 @@
-/* A difference between two profiles as text, as JSON and as a flame graph. */
+/* A difference between two profiles as text, as JSON, as a flame graph and as a page. */
 #pragma once
 
 #include "profile/diff.h"
@@ -14,6 +14,7 @@ struct sw_diff_view {
 void sw_diff_write_text(const struct sw_diff_view *view, struct sw_output *output);
 void sw_diff_write_json(const struct sw_diff_view *view, struct sw_output *output);
 void sw_diff_write_graph(const struct sw_diff_view *view, struct sw_output *output);
+void sw_diff_write_page(const struct sw_diff_view *view, struct sw_output *output);
 
 /* "1,000 samples, 1.00 s". The caller frees it. */
 char *sw_diff_describe_side(const struct sw_diff *diff, enum sw_side side);

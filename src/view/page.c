@@ -4,6 +4,11 @@
 #include "format/html.h"
 #include "view/embed.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
 SW_EMBED(page_script, SW_BUNDLE_FOLDER "/page.js");
 SW_EMBED(page_script_digest, SW_BUNDLE_FOLDER "/page.js.digest");
 SW_EMBED(page_style, SW_BUNDLE_FOLDER "/page.css");
@@ -26,6 +31,33 @@ void sw_page_begin(const char *title, struct sw_output *output)
     /* The script comes before the data, so that a page that is cut off can say so. */
     sw_output_format(output, "</title>\n<style>%s</style>\n<script type=\"module\">%s</script>\n",
                      page_style, page_script);
+}
+
+static bool write_packed(const char *id, int fd, struct sw_output *output)
+{
+    size_t size = lseek(fd, 0, SEEK_END);
+    void *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (text == MAP_FAILED)
+        return false;
+    uLongf packed_size = compressBound(size);
+    SW_AUTO_FREE uint8_t *packed = sw_alloc(packed_size, 1);
+    bool is_packed = compress(packed, &packed_size, text, size) == Z_OK;
+    munmap(text, size);
+    if (is_packed)
+        sw_html_write_data(id, (struct sw_bytes){packed, packed_size}, output);
+    else
+        errno = ENOMEM;
+    return is_packed;
+}
+
+void sw_page_write_json(const char *id, void (*write)(const void *context, struct sw_output *),
+                        const void *context, struct sw_output *output)
+{
+    SW_AUTO_FD int fd = memfd_create("page", MFD_CLOEXEC);
+    struct sw_output json = {.fd = fd, .failure = fd < 0 ? errno : 0};
+    write(context, &json);
+    if (!output->failure && !(sw_output_flush(&json) && write_packed(id, fd, output)))
+        output->failure = errno;
 }
 
 void sw_page_begin_facts(const char *kind, const char *title, struct sw_output *output)

@@ -11,6 +11,11 @@ void sw_page_begin(const char *title, struct sw_output *output);
 void sw_page_begin_facts(const char *kind, const char *title, struct sw_output *output);
 void sw_page_end(struct sw_output *output);
 
+/* Data too large for the facts: the JSON that `write` makes, compressed, for the script to read when
+ * it needs it. */
+void sw_page_write_json(const char *id, void (*write)(const void *context, struct sw_output *),
+                        const void *context, struct sw_output *output);
+
 /* Everything in the recording. The filter says only which view it opens with. */
 void sw_page_write_profile(const struct sw_profile *profile, const struct sw_filter *filter,
                            struct sw_output *output);

@@ -19,7 +19,7 @@ target_link_libraries(subject
   PUBLIC PkgConfig::LIBRARIES ${IBERTY} Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_custom_target(fuzzers)
-foreach(reader weave vmprof gperftools pprof folded speedscope)
+foreach(reader weave html vmprof gperftools pprof folded speedscope)
   add_executable(fuzz_${reader} fuzz_reader.c)
   target_compile_definitions(fuzz_${reader} PRIVATE FUZZED_FORMAT=sw_${reader}_format)
   target_link_libraries(fuzz_${reader} subject)

@@ -41,6 +41,7 @@ static const struct call {
     {&sw_report_command, {"flat", "--json", "--no-native", "--from", "0.001"}},
     {&sw_report_command, {"--async"}},
     {&sw_convert_command, {"-o", "-", "-f", "weave"}},
+    {&sw_convert_command, {"-o", "-", "-f", "html"}},
     {&sw_convert_command, {"-o", "-", "-f", "flamegraph"}},
     {&sw_convert_command, {"-o", "-", "-f", "raw", "--fold-libraries"}},
     {&sw_convert_command, {"-o", "-", "-f", "vmprof", "--idle"}},

@@ -170,7 +170,7 @@ class Blocks(Case):
 
     def test_wrong_calls_say_why(self):
         for kind, text, output, options in [
-            (stackweave.Error, "from flamegraph (.svg)", "out.prof", {}),
+            (stackweave.Error, "from html (.html)", "out.prof", {}),
             (stackweave.Error, "No such file", "missing/out.svg", {}),
             (stackweave.Error, "cpu", "out.svg", {"mode": "fast"}),
             (TypeError, "no option 'hz'", "out.svg", {"hz": 5}),

@@ -64,6 +64,15 @@ async function inflate(stored, size) {
 }
 
 /**
+ * @param {string} base64 Of compressed JSON.
+ * @returns {Promise<any>}
+ */
+export function unpackJson(base64) {
+  const packed = new Blob([fromBase64(base64)]).stream();
+  return new Response(packed.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+/**
  * The payloads of the chunks that hold records. Throws if the recording is not whole.
  * @param {string} base64
  * @returns {Promise<Uint8Array[]>}

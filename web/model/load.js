@@ -1,5 +1,5 @@
 /* Reads the page's own data. */
-import { readChunks } from "./chunks.js";
+import { readChunks, unpackJson } from "./chunks.js";
 import { readRecording } from "./recording.js";
 
 /** @typedef {import("./types.js").Facts} Facts */
@@ -7,6 +7,14 @@ import { readRecording } from "./recording.js";
 /** @param {string} id */
 function textOf(id) {
   return document.getElementById(id)?.textContent ?? "";
+}
+
+/**
+ * What sw_page_write_json wrote.
+ * @param {string} id
+ */
+export function loadJson(id) {
+  return unpackJson(textOf(id));
 }
 
 /**
@@ -20,6 +28,7 @@ export async function load() {
   try {
     /** @type {Facts} */
     const facts = JSON.parse(textOf("stackweave-facts"));
+    if (facts.kind === "diff") facts.diff = await loadJson("stackweave-diff");
     if (!facts.profile) return { facts, recording: null };
     const chunks = await readChunks(textOf("stackweave-recording"));
     return { facts, recording: readRecording(chunks, facts.profile) };

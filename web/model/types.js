@@ -11,7 +11,8 @@
  * @property {string} title The command, or the names of the files.
  * @property {string} version
  * @property {ProfileFacts} [profile]
- * @property {unknown[]} jit One for each process that has a JIT log.
+ * @property {import("../diff/types.js").Diff} [diff]
+ * @property {import("../jit/types.js").JitLog[]} jit One for each process that has a JIT log.
  */
 
 /**

@@ -28,7 +28,7 @@ def main():
     args = cli.parse_args(sys.argv[1:])
     refuse = cli.build_argparser().error
     if args.web:
-        refuse("nothing is uploaded; for a browser, use `python -m stackweave -o out.svg PROGRAM`")
+        refuse("nothing is uploaded; for a browser, use `python -m stackweave -o out.html PROGRAM`")
     if not args.module and not os.path.exists(args.program):
         refuse("there is no %s" % args.program)
     try:

@@ -1,0 +1,184 @@
+"""The page's model, run in Node, gives the numbers that `report --json` does."""
+
+import json
+import os
+import random
+import re
+import shutil
+import sys
+from collections import Counter
+
+import pytest
+from support import consumers, weave
+from support.interpreters import ROOT
+from support.reading import AWKWARD_NAMES
+from support.reports import Reporter, run
+from support.targets import attempts
+
+pytestmark = pytest.mark.slow_tool
+
+SELECTIONS = [
+    {},
+    {"mode": "wall"},
+    {"mode": "gil"},
+    {"native": False},
+    {"internals": True, "mode": "wall"},
+    {"fold": True},
+    {"fold": True, "native": False, "mode": "wall"},
+    {"from": 100_400_000, "to": 250_700_000, "mode": "wall"},
+]
+
+
+def flags(selection):
+    words = ["--mode", selection.get("mode", "cpu")]
+    words += ["--no-native"] * (not selection.get("native", True))
+    words += ["--internals"] * selection.get("internals", False)
+    words += ["--fold-libraries"] * selection.get("fold", False)
+    words += [f"--{end}={selection[end] / 1e9}" for end in ("from", "to") if end in selection]
+    return words + [f"--thread={selection[key]}" for key in ("tid",) if key in selection]
+
+
+def model_of(stackweave, recording, selections):
+    page = recording.with_suffix(".html")
+    run(stackweave, "convert", recording, "-o", page)
+    node = consumers.required(shutil.which("node") or "node")
+    driver = ROOT / "tests/drivers/page_model.mjs"
+    return json.loads(run(node, driver, page, json.dumps(selections)).stdout)
+
+
+def identity(row):
+    return row["name"], row["file"], row["line"]
+
+
+def by_identity(rows, *keys):
+    return Counter((*identity(row), *(row[key] for key in keys)) for row in rows)
+
+
+def stacks_of_report(nodes):
+    paths = []
+    for node in nodes:
+        paths.append((*(() if node["parent"] is None else paths[node["parent"]]), identity(node)))
+    return {path: (node["self"], node["total"]) for path, node in zip(paths, nodes, strict=True)}
+
+
+def stacks_of_model(rows):
+    return {tuple(map(identity, row["path"])): (row["self"], row["total"]) for row in rows}
+
+
+def check_lines(ours, theirs):
+    keys = "source", "self", "native", "total"
+    assert by_identity(ours, *keys) == by_identity(theirs, *keys)
+    reported = {(*identity(row), row["total"]): row for row in theirs}
+    for row in ours:
+        other = reported[(*identity(row), row["total"])]
+        for key in ("self_seconds", "total_seconds"):
+            assert row[key] == pytest.approx(other[key], abs=2e-6)
+        calls = [sorted(call["samples"] for call in each["calls"]) for each in (row, other)]
+        assert calls[0] == calls[1], (row, other)
+
+
+def check_view(view, reporter, recording, words):
+    flat = reporter.json(recording, "flat", *words)
+    assert view["samples"] == flat["samples"] > 0
+    keys = "kind", "self", "total"
+    assert by_identity(view["functions"], *keys) == by_identity(flat["functions"], *keys)
+    stacks = stacks_of_report(reporter.json(recording, "tree", *words)["nodes"])
+    assert stacks_of_model(view["stacks"]) == stacks
+    inverted = stacks_of_model(view["inverted"])
+    assert {path[::-1]: own for path, (own, _) in inverted.items() if own} == {
+        path: own for path, (own, _) in stacks.items() if own
+    }
+    check_lines(view["lines"], reporter.json(recording, "lines", *words)["lines"])
+    threads = reporter.json(recording, "threads", *words)["threads"]
+    assert {row.pop("tid"): row for row in view["threads"]} == {
+        row["tid"]: pytest.approx(row["seconds"], abs=2e-6) for row in threads
+    }
+
+
+def check(stackweave, recording, selections):
+    reporter = Reporter(stackweave, recording.parent)
+    model = model_of(stackweave, recording, selections)
+    assert model["findings"] == reporter.json(recording)["findings"]
+    for selection, view in zip(selections, model["views"], strict=True):
+        print(selection)
+        check_view(view, reporter, recording, flags(selection))
+
+
+def tangle(seed):
+    """Every kind of frame in every order and state, on three threads."""
+    choice = random.Random(seed)
+    frames = [
+        weave.marker("[frames cut]"),
+        weave.marker("[unwinding gap]", weave.FOR_NATIVE),
+        weave.marker("[garbage collection]", weave.COLLECTOR),
+        weave.internal("_PyEval_EvalFrameDefault"),
+        weave.native("inner", "libm.so", weave.INLINED),
+        weave.native("0x1a2b0", "libm.so"),
+        weave.library("loads", "json/__init__.py", 346),
+        weave.library("<module>", "json/__init__.py", 3),
+        weave.own("lineless", 0, 900),
+    ]
+    recording = weave.Recording()
+    for index, name in enumerate(AWKWARD_NAMES):
+        first = 10 * index + 1
+        frames += [weave.own(name, first + step, first) for step in (1, 2)]
+        frames.append(weave.native(name, "libc.so.6"))
+        recording.source(first + 1, f"\tgröße\t= {name}")
+    for thread in (1, 2):
+        recording.thread(thread, 0, 100 + thread, f"worker {thread}")
+    ends_ms = [0, 0, 0]
+    for _ in range(200):
+        thread, count = choice.randrange(3), choice.randint(1, 9)
+        stack = choice.choices(frames, k=choice.choice([0, 1, 2, 3, 5, 12]))
+        state = choice.randrange(weave.UNKNOWN)
+        recording.add(count, *stack, state=state, thread=thread, at_ms=ends_ms[thread])
+        ends_ms[thread] += count
+    return recording
+
+
+@pytest.mark.parametrize("seed", range(40 if os.environ.get("SW_THOROUGH") else 1))
+def test_every_mode_and_filter_of_random_stacks(stackweave, tmp_path, seed):
+    check(stackweave, tangle(seed).save(tmp_path / "in.weave"), [*SELECTIONS, {"tid": 101}])
+
+
+def test_every_mode_and_filter_of_a_real_program(stackweave, tmp_path):
+    job = [sys.executable, ROOT / "examples/job.py", "1"]
+    recording = Reporter(stackweave, tmp_path).record("--memory", "--", *job)
+    check(stackweave, recording, SELECTIONS[:-1] + [{"from": 20_400_000, "mode": "wall"}])
+
+
+def test_the_hottest_lines_are_those_of_the_summary(stackweave, tmp_path):
+    recording = weave.job().save(tmp_path / "in.weave")
+    (view,) = model_of(stackweave, recording, [{}])["views"]
+    summary = re.findall(r"^  (\S+ \S+).* (\d+)%$", run(stackweave, "report", recording).stdout, re.M)
+    ours = [(row["title"], f"{row['samples'] / 10:.0f}") for row in view["hot"]]
+    assert len(ours) >= 4
+    assert ours == summary[: len(ours)]
+
+
+def test_memory_weighs_what_folded_stacks_do(stackweave, reader, tmp_path):
+    stacks = [weave.own("load", 8)], [weave.own("parse", 20, 19)]
+    recording = weave.Recording().grow([9, 12, 20, 10, 14, 31, 30], *stacks).save(tmp_path / "in.weave")
+    weights = "growth", "peak"
+    views = model_of(stackweave, recording, [{"weight": weight} for weight in weights])["views"]
+    for weight, view in zip(weights, views, strict=True):
+        folded = reader.folded(recording, "--weight", weight)
+        assert {row["name"]: row["self"] for row in view["functions"]} == {
+            stack.split()[0]: size for stack, size in folded.items()
+        }
+
+
+def test_tasks_are_counted_as_the_report_counts_them(stackweave, tmp_path):
+    program = """if 1:
+        import asyncio
+        async def nap(): await asyncio.sleep(0.4)
+        async def main(): await asyncio.gather(*(nap() for _ in range(7)))
+        asyncio.run(main())"""
+    reporter = Reporter(stackweave, tmp_path)
+    for _ in attempts("a recording with tasks"):
+        recording = reporter.record("--async", "--", sys.executable, "-c", program)
+        if loops := reporter.json(recording, "tasks")["loops"]:
+            break
+    (view,) = model_of(stackweave, recording, [{}])["views"]
+    counts = [group["count"] for loop in loops for group in loop["tasks"]]
+    assert sorted(view["tasks"]) == pytest.approx(sorted(counts), abs=2e-6)

@@ -1,0 +1,2 @@
+/** @typedef {unknown} JitLog */
+export {};
