@@ -6,6 +6,7 @@
 
 enum {
     QUIET_TICKS_NEEDED = 12, /* more than a wait for the GIL lasts */
+    RATE_FOR_EACH_QUIET_TICK_HZ = 25,
     CALM_POLLS = 8,
     SUSPICIOUS_POLLS = 64,
 };
@@ -66,10 +67,19 @@ static void set_tripwire(struct sw_roster *roster, struct sw_thread *thread)
         sw_perf_switch(wire, true);
 }
 
+/* At the agent's low rates, a dozen looks at a thread cost more than its tripwire does. */
+static uint32_t quiet_ticks_needed(const struct sw_session *session)
+{
+    if (!session->options.vigil || session->perf == SW_PERF_NONE)
+        return QUIET_TICKS_NEEDED;
+    return SW_MIN(session->options.rate_hz / RATE_FOR_EACH_QUIET_TICK_HZ, QUIET_TICKS_NEEDED);
+}
+
 void sw_roster_consider(struct sw_roster *roster, struct sw_thread *thread)
 {
     /* One thread is as cheap to poll as the tripwires are. */
-    if (thread->quiet_ticks < QUIET_TICKS_NEEDED || roster->active.count == 1)
+    if (thread->quiet_ticks < quiet_ticks_needed(thread->process->session) || !thread->asleep ||
+        !thread->turns || roster->active.count == 1)
         return;
     sw_roster_remove(roster, thread);
     sw_probe_forget(thread);

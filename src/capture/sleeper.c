@@ -1,6 +1,7 @@
 #include "capture/sleeper.h"
 
 #include "capture/caution.h"
+#include "os/system_calls.h"
 
 #include <string.h>
 
@@ -11,6 +12,26 @@ enum {
 static bool same_sleep(const struct sw_sleep *a, const struct sw_sleep *b)
 {
     return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* Its frames would be thrown away, unless caution has to know the site of this call. */
+static bool needs_no_copy(const struct sw_intake *intake, const struct sw_thread *thread,
+                          const struct sw_sleep *sleep)
+{
+    const struct sw_recorder_options *options = &intake->session->options;
+    return options->vigil && options->mode == SW_MODE_CPU &&
+           !sw_system_call_can_be_cut_short(thread->task.tid, &sleep->call);
+}
+
+/* Notes that it sleeps, and not where. */
+static void pass_over(struct sw_intake *intake, struct sw_thread *thread, uint64_t turns,
+                      const struct sw_sleep *sleep)
+{
+    sw_thread_refresh(thread);
+    sw_thread_hide(thread);
+    sw_caution_note_call(intake, thread, &sleep->call);
+    thread->turns = turns;
+    thread->asleep = true;
 }
 
 enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread *thread)
@@ -32,6 +53,10 @@ enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread 
         return state;
     if (!sw_process_prepare(thread->process)) {
         sw_thread_hide(thread);
+        return state;
+    }
+    if (needs_no_copy(intake, thread, &sleep)) {
+        pass_over(intake, thread, turns, &sleep);
         return state;
     }
     /* The copy is exact if the thread is in the same sleep after it, with no turn in between. */

@@ -132,7 +132,9 @@ static void look_for_name(struct sw_thread *thread)
             announce(thread, name);
     }
     thread->name_due_ns = now_ns + thread->name_interval_ns;
-    thread->name_interval_ns = SW_MIN(thread->name_interval_ns * 4 + SW_MILLISECOND, SW_SECOND);
+    /* The agent would otherwise look at nearly every sample, which costs more than the sample. */
+    uint64_t longest_ns = thread->process->session->options.vigil ? 60 * SW_SECOND : SW_SECOND;
+    thread->name_interval_ns = SW_MIN(thread->name_interval_ns * 4 + SW_MILLISECOND, longest_ns);
 }
 
 void sw_thread_await(struct sw_thread *thread)

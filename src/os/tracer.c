@@ -29,6 +29,21 @@ static void let_go(struct sw_tracer *tracer, size_t count)
         sw_sentinel_all_released(tracer->sentinel);
 }
 
+/* Waking all the time would cost more than sampling at a low rate does. */
+static void park(struct sw_tracer *tracer)
+{
+    tracer->reaper_is_parked = true;
+    if (!tracer->seizing || !atomic_exchange(&tracer->reaper_is_parked, false))
+        while (sem_wait(&tracer->reaper_call) < 0)
+            ;
+}
+
+static void call_reaper(struct sw_tracer *tracer)
+{
+    if (atomic_exchange(&tracer->reaper_is_parked, false))
+        sem_post(&tracer->reaper_call);
+}
+
 /* A request waits for an exec that is under way, and an exec for its process's other threads to be
  * collected. If we hold one of those, somebody else has to collect it. */
 static void *reap_for_exec(void *argument)
@@ -47,6 +62,7 @@ static void *reap_for_exec(void *argument)
                 waitid(P_PID, *tid, &info, flags);
         }
         usleep(REAP_EVERY_US);
+        park(tracer);
     }
     SW_VECTOR_FREE(&threads);
     return NULL;
@@ -55,6 +71,7 @@ static void *reap_for_exec(void *argument)
 void sw_tracer_close(struct sw_tracer *tracer)
 {
     tracer->seizing = -1;
+    call_reaper(tracer);
     if (tracer->has_reaper)
         pthread_join(tracer->reaper, NULL);
     sw_sentinel_all_released(tracer->sentinel);
@@ -63,11 +80,14 @@ void sw_tracer_close(struct sw_tracer *tracer)
 bool sw_tracer_request(struct sw_tracer *tracer, const struct sw_task *task)
 {
     if (tracer->held && !tracer->has_reaper)
-        tracer->has_reaper = pthread_create(&tracer->reaper, NULL, reap_for_exec, tracer) == 0;
+        tracer->has_reaper = sem_init(&tracer->reaper_call, 0, 0) == 0 &&
+                             pthread_create(&tracer->reaper, NULL, reap_for_exec, tracer) == 0;
     errno = EAGAIN;
     if ((tracer->held && !tracer->has_reaper) || !sw_sentinel_hold(tracer->sentinel))
         return false;
     tracer->seizing = task->pid;
+    if (tracer->held)
+        call_reaper(tracer);
     bool seized = ptrace(PTRACE_SEIZE, task->tid, NULL, NULL) == 0;
     tracer->seizing = 0;
     if (!seized) {

@@ -10,6 +10,7 @@
 #include "walk/registers.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/user.h>
 
 struct sw_tracer {
@@ -18,6 +19,8 @@ struct sw_tracer {
     size_t held;           /* threads that were asked to stop and are not yet released */
     _Atomic pid_t seizing; /* the process of the request that is being made, or -1 at the end */
     bool has_reaper;
+    atomic_bool reaper_is_parked;
+    sem_t reaper_call;
     pthread_t reaper;
 };
 
