@@ -47,14 +47,13 @@ enum stackweave_flag {
 /* Zero is every field's default. Later versions add fields only at the end, and `size` tells them
  * which ones a program knows. Nothing is kept of it after the call. */
 struct stackweave_options {
-    size_t size;      /* sizeof(struct stackweave_options) */
-    const char *path; /* the output, which appears whole or not at all */
-    const char
-        *format;      /* as for `stackweave record -f`; or by the path's ending; or HTML */
-    const char *mode; /* "cpu", "wall" or "gil"; or all is recorded and "cpu" is shown */
-    uint64_t flags;   /* of enum stackweave_flag */
-    uint32_t rate_hz; /* samples a second of each thread; or 1,000 */
-    int fd;           /* the output if there is no path. It stays yours, and may be closed */
+    size_t size;        /* sizeof(struct stackweave_options) */
+    const char *path;   /* the output, which appears whole or not at all */
+    const char *format; /* as for `stackweave record -f`; or by the path's ending; or HTML */
+    const char *mode;   /* "cpu", "wall" or "gil"; or all is recorded and "cpu" is shown */
+    uint64_t flags;     /* of enum stackweave_flag */
+    uint32_t rate_hz;   /* samples a second of each thread; or 1,000 */
+    int fd;             /* the output if there is no path. It stays yours, and may be closed */
 };
 
 #define STACKWEAVE_OPTIONS_INIT                                                                    \

@@ -10,6 +10,7 @@ import sys
 import zlib
 
 import pytest
+
 from support import weave
 from support.pages import contents
 from support.reading import AWKWARD_NAMES, random_recording

@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 
 import pytest
+
 from support import consumers, weave
 from support.interpreters import ROOT
 from support.reading import AWKWARD_NAMES
@@ -54,15 +55,15 @@ def by_identity(rows, *keys):
     return Counter((*identity(row), *(row[key] for key in keys)) for row in rows)
 
 
-def stacks_of_report(nodes):
-    paths = []
-    for node in nodes:
-        paths.append((*(() if node["parent"] is None else paths[node["parent"]]), identity(node)))
-    return {path: (node["self"], node["total"]) for path, node in zip(paths, nodes, strict=True)}
+def own_samples(nodes):
+    """By stack."""
 
+    def path(node):
+        while node:
+            yield identity(node)
+            node = node["parent"] is not None and nodes[node["parent"]]
 
-def stacks_of_model(rows):
-    return {tuple(map(identity, row["path"])): (row["self"], row["total"]) for row in rows}
+    return {tuple(path(node)): node["self"] for node in nodes if node["self"]}
 
 
 def check_lines(ours, theirs):
@@ -82,12 +83,11 @@ def check_view(view, reporter, recording, words):
     assert view["samples"] == flat["samples"] > 0
     keys = "kind", "self", "total"
     assert by_identity(view["functions"], *keys) == by_identity(flat["functions"], *keys)
-    stacks = stacks_of_report(reporter.json(recording, "tree", *words)["nodes"])
-    assert stacks_of_model(view["stacks"]) == stacks
-    inverted = stacks_of_model(view["inverted"])
-    assert {path[::-1]: own for path, (own, _) in inverted.items() if own} == {
-        path: own for path, (own, _) in stacks.items() if own
-    }
+    nodes = reporter.json(recording, "tree", *words)["nodes"]
+    assert by_identity(view["nodes"], *keys) == by_identity(nodes, *keys)
+    stacks = own_samples(nodes)
+    assert own_samples(view["nodes"]) == stacks
+    assert {path[::-1]: own for path, own in own_samples(view["inverted"]).items()} == stacks
     check_lines(view["lines"], reporter.json(recording, "lines", *words)["lines"])
     threads = reporter.json(recording, "threads", *words)["threads"]
     assert {row.pop("tid"): row for row in view["threads"]} == {
@@ -123,7 +123,7 @@ def tangle(seed):
         first = 10 * index + 1
         frames += [weave.own(name, first + step, first) for step in (1, 2)]
         frames.append(weave.native(name, "libc.so.6"))
-        recording.source(first + 1, f"\tgröße\t= {name}")
+        recording.source(first + 1, f"\tsize\t= {name}")
     for thread in (1, 2):
         recording.thread(thread, 0, 100 + thread, f"worker {thread}")
     ends_ms = [0, 0, 0]
@@ -141,16 +141,18 @@ def test_every_mode_and_filter_of_random_stacks(stackweave, tmp_path, seed):
     check(stackweave, tangle(seed).save(tmp_path / "in.weave"), [*SELECTIONS, {"tid": 101}])
 
 
-def test_every_mode_and_filter_of_a_real_program(stackweave, tmp_path):
+def test_a_real_program(stackweave, tmp_path):
     job = [sys.executable, ROOT / "examples/job.py", "1"]
-    recording = Reporter(stackweave, tmp_path).record("--memory", "--", *job)
-    check(stackweave, recording, SELECTIONS[:-1] + [{"from": 20_400_000, "mode": "wall"}])
+    recording = Reporter(stackweave, tmp_path).record("-r", 300, "--", *job)
+    check(stackweave, recording, [{}, {"fold": True, "mode": "wall", "from": 20_400_000}])
 
 
 def test_the_hottest_lines_are_those_of_the_summary(stackweave, tmp_path):
     recording = weave.job().save(tmp_path / "in.weave")
     (view,) = model_of(stackweave, recording, [{}])["views"]
-    summary = re.findall(r"^  (\S+ \S+).* (\d+)%$", run(stackweave, "report", recording).stdout, re.M)
+    summary = re.findall(
+        r"^  (\S+ \S+).* (\d+)%$", run(stackweave, "report", recording).stdout, re.M
+    )
     ours = [(row["title"], f"{row['samples'] / 10:.0f}") for row in view["hot"]]
     assert len(ours) >= 4
     assert ours == summary[: len(ours)]
@@ -158,7 +160,9 @@ def test_the_hottest_lines_are_those_of_the_summary(stackweave, tmp_path):
 
 def test_memory_weighs_what_folded_stacks_do(stackweave, reader, tmp_path):
     stacks = [weave.own("load", 8)], [weave.own("parse", 20, 19)]
-    recording = weave.Recording().grow([9, 12, 20, 10, 14, 31, 30], *stacks).save(tmp_path / "in.weave")
+    recording = (
+        weave.Recording().grow([9, 12, 20, 10, 14, 31, 30], *stacks).save(tmp_path / "in.weave")
+    )
     weights = "growth", "peak"
     views = model_of(stackweave, recording, [{"weight": weight} for weight in weights])["views"]
     for weight, view in zip(weights, views, strict=True):

@@ -78,12 +78,13 @@ def allow_attaching():
     ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)
 
 
-def test_the_default_is_a_page_with_a_fresh_name(record, tmp_path):
+def test_the_default_is_a_page_with_a_fresh_name(record, samples, tmp_path):
     out, errors = finish(record(*OBEDIENT, "7"), status=7)
     (name,) = os.listdir(tmp_path)
     assert out == "ready\n"
     assert re.fullmatch(r"stackweave-[\d-]+\.html", name)
-    assert "spin (obedient.py:" in (tmp_path / name).read_text()
+    assert (tmp_path / name).read_text().startswith("<!doctype html>")
+    assert samples(tmp_path / name) > 0
     assert re.search(r"obedient.py:\d+ spin.* \d+%\n", errors)
     assert "(asked 1000)" in errors
     assert errors.endswith(f"Wrote {name}\n")

@@ -30,17 +30,9 @@ const struct sw_format sw_html_format = {
 /* A longer extension comes before one that it ends with, and a format with a mark of its own before
  * those that are told by their looks. */
 static const struct sw_format *const formats[] = {
-    &sw_html_format,
-    &flamegraph,
-    &sw_weave_format,
-    &sw_chrometrace_format,
-    &sw_gecko_format,
-    &sw_speedscope_format,
-    &sw_vmprof_format,
-    &sw_gperftools_format,
-    &sw_pprof_format,
-    &sw_pstats_format,
-    &sw_folded_format,
+    &sw_html_format,  &flamegraph,           &sw_weave_format,  &sw_chrometrace_format,
+    &sw_gecko_format, &sw_speedscope_format, &sw_vmprof_format, &sw_gperftools_format,
+    &sw_pprof_format, &sw_pstats_format,     &sw_folded_format,
 };
 
 const struct sw_format *sw_format_at(size_t index)
@@ -104,7 +96,7 @@ static const struct sw_format *recognise(struct sw_input *input, struct sw_error
         sw_fail(error, "this is %s", relative);
     else
         sw_fail(error, "not a profile that stackweave reads: its own page or .weave recording, "
- "folded stacks, pprof, speedscope, vmprof or gperftools");
+                       "folded stacks, pprof, speedscope, vmprof or gperftools");
     return NULL;
 }
 

@@ -1,7 +1,7 @@
 #include "capture/source_lines.h"
 
-#include "profile/amount.h"
 #include "binary/debug_file.h"
+#include "profile/amount.h"
 
 #include <fnmatch.h>
 #include <sys/fsuid.h>

@@ -14,11 +14,8 @@ static const struct output_kind {
     const char *extension;
     void (*write)(const struct sw_diff_view *, struct sw_output *);
 } output_kinds[] = {
-    {".html", sw_diff_write_page},
-    {".htm", sw_diff_write_page},
-    {".svg", sw_diff_write_graph},
-    {".json", sw_diff_write_json},
-    {".txt", sw_diff_write_text},
+    {".html", sw_diff_write_page}, {".htm", sw_diff_write_page}, {".svg", sw_diff_write_graph},
+    {".json", sw_diff_write_json}, {".txt", sw_diff_write_text},
 };
 
 struct comparison {

@@ -79,8 +79,8 @@ static const struct option options[SW_OPTION_COUNT] = {
                           "keep PyPy's JIT log: lines of compiled code"},
     [SW_OPTION_WEIGHT] = {"weight", 0, SW_GROUP_OUTPUT, "WEIGHT",
                           "samples (default), or memory's growth or peak"},
-    [SW_OPTION_NO_SOURCE] = {"no-source", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP | SW_GROUP_CONVERT, NULL,
-                             "leave source text out"},
+    [SW_OPTION_NO_SOURCE] = {"no-source", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP | SW_GROUP_CONVERT,
+                             NULL, "leave source text out"},
     [SW_OPTION_DELAY] = {"delay", 0, SW_GROUP_TOP, "SECONDS", "between updates (default: 1)"},
     [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
                                    "do not follow a launched command's children"},
@@ -324,7 +324,7 @@ const char *sw_options_any_filter(const struct sw_arguments *arguments)
 {
     for (enum sw_option option = 0; option < SW_OPTION_COUNT; option++)
         if (arguments->values[option] && option != SW_OPTION_OUTPUT && option != SW_OPTION_FORMAT &&
-            options[option].groups != SW_GROUP_SELECT)
+            option != SW_OPTION_NO_SOURCE && options[option].groups != SW_GROUP_SELECT)
             return options[option].name;
     return NULL;
 }

@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "profile/resident.h"
 #include "profile/tree.h"
+#include "view/embed.h"
 #include "view/memory.h"
 #include "view/style.h"
-#include "view/embed.h"
 #include "view/summary.h"
 
 #include <inttypes.h>

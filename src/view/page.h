@@ -1,5 +1,5 @@
-/* One HTML file that needs nothing else: the script and styles of web/, and the data that they show.
- * web/model/types.js describes the data. */
+/* One HTML file that needs nothing else: the script and styles of web/, and the data that they
+ * show. web/model/types.js describes the data. */
 #pragma once
 
 #include "base/output.h"
@@ -11,8 +11,8 @@ void sw_page_begin(const char *title, struct sw_output *output);
 void sw_page_begin_facts(const char *kind, const char *title, struct sw_output *output);
 void sw_page_end(struct sw_output *output);
 
-/* Data too large for the facts: the JSON that `write` makes, compressed, for the script to read when
- * it needs it. */
+/* Data too large for the facts: the JSON that `write` makes, compressed, for the script to read
+ * when it needs it. */
 void sw_page_write_json(const char *id, void (*write)(const void *context, struct sw_output *),
                         const void *context, struct sw_output *output);
 

@@ -172,7 +172,7 @@ static void write_faults(const struct sw_counters *counters, uint64_t unstopped,
 }
 
 void sw_summary_write_remarks(const struct sw_profile *profile, const struct sw_filter *filter,
-                          struct sw_output *output)
+                              struct sw_output *output)
 {
     /* They are about how we recorded, and how to do that better. */
     if (!was_recorded_here(profile))

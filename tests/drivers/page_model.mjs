@@ -12,14 +12,13 @@ const { facts, recording } = await load();
 
 const named = ({ name, file, line, origin }) => ({ name, file, line, kind: origin });
 
-function stacks(tree) {
-  const paths = [[]];
-  const weights = [];
-  for (let node = 1; node < tree.length; node++) {
-    paths.push([...paths[tree.parent[node]], named(recording.funcs[tree.func[node]])]);
-    weights.push({ path: paths[node], self: tree.self[node], total: tree.total[node] });
-  }
-  return weights;
+function nodes({ length, func, parent, self, total }) {
+  return Array.from({ length }, (_, node) => ({
+    ...named(recording.funcs[func[node]]),
+    parent: parent[node] ? parent[node] - 1 : null,
+    self: self[node],
+    total: total[node],
+  })).slice(1);
 }
 
 function line({ frame, self, native, total, selfNs, totalNs, calls }) {
@@ -54,8 +53,8 @@ function describe({ tid, to, ...changes }) {
   return {
     samples: view.samples,
     functions: view.functions().map(({ func, self, total }) => ({ ...named(func), self, total })),
-    stacks: stacks(view.tree()),
-    inverted: stacks(view.tree(true)),
+    nodes: nodes(view.tree()),
+    inverted: nodes(view.tree(true)),
     lines: view.lines().map(line),
     threads: view.threads().map(thread),
     tasks: view.tasks().flatMap(({ groups }) => groups.map(({ tasks }) => tasks)),

@@ -1,12 +1,12 @@
 """seeds.py STACKWEAVE FOLDER: writes small inputs of every kind, for the fuzzers to start from."""
 
+import base64
 import gzip
+import re
 import shutil
-import struct
 import subprocess
 import sys
 import tempfile
-import zlib
 from pathlib import Path
 
 from support import binaries, weave
@@ -16,24 +16,21 @@ TESTS = Path(__file__).resolve().parents[1]
 SIDE_SEPARATOR = b"\n--- side file ---\n"
 
 
-def uncompressed(recording):
-    """A mutation of compressed bytes is only damage."""
-    plain, at = recording[:12], 12
-    while at < len(recording):
-        kind, encoding, stored_size = struct.unpack_from("<HHI", recording, at)
-        stored = recording[at + 16 : at + 16 + stored_size]
-        payload = zlib.decompress(stored) if encoding else stored
-        plain += struct.pack("<HHIII", kind, 0, len(payload), len(payload), 0) + payload
-        at += 16 + stored_size
-    return plain
-
-
 def converted(stackweave, folder):
     source = weave.job().save(folder / "job.weave")
     weave.Recording().grow([9, 12, 10, 14], [weave.own("load", 8)]).save(folder / "memory.weave")
     for name in ("vmprof", "gperftools", "pprof", "raw", "speedscope"):
         output = folder / f"job-{name}"
         subprocess.run([stackweave, "convert", source, "-f", name, "-o", output], check=True)
+
+
+def from_page(stackweave, folder):
+    """Without its script and styles, which no input has room for; and the recording inside it."""
+    command = [stackweave, "convert", folder / "job.weave", "-f", "html", "-o", "-"]
+    page = re.sub(rb"(?s)<style>.*?</script>", b"", subprocess.check_output(command))
+    (folder / "job.html").write_bytes(page)
+    recording = re.findall(rb'"stackweave-recording">([^<]*)', page)[0]
+    (folder / "columns.weave").write_bytes(base64.b64decode(recording))
 
 
 def vmprof_files():
@@ -73,7 +70,8 @@ def files_with_symbols():
 
 def variants(data):
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    data = uncompressed(data) if data.startswith(weave.HEADER) else data
+    # A mutation of compressed bytes is only damage.
+    data = weave.uncompressed(data) if data.startswith(weave.HEADER) else data
     yield data
     yield gzip.compress(data[:20], mtime=0) + gzip.compress(data[20:], mtime=0)
     if b"\0" not in data:
@@ -85,6 +83,7 @@ def main():
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     converted(stackweave, folder)
+    from_page(stackweave, folder)
     samples = [
         path for top in (folder, TESTS / "data") for path in top.rglob("*") if path.is_file()
     ]

@@ -1,9 +1,24 @@
 """Our HTML pages in Chromium."""
 
+import base64
 import contextlib
+import re
 import shutil
+import zlib
 
-from support import consumers
+from support import consumers, weave
+
+DATA = re.compile(rb'(?<=<script type="application/octet-stream" id=")([^"]*">)([^<]*)')
+
+
+def unpacked(text):
+    data = base64.b64decode(text)
+    return weave.uncompressed(data) if data.startswith(weave.HEADER) else zlib.decompress(data)
+
+
+def contents(path):
+    """All that a page holds, with nothing left encoded or compressed."""
+    return DATA.sub(lambda data: data[1] + unpacked(data[2]), path.read_bytes())
 
 
 @contextlib.contextmanager

@@ -36,6 +36,18 @@ def chunk(kind, payload=b""):
     return header + struct.pack("<I", zlib.crc32(header + stored)) + stored
 
 
+def uncompressed(recording):
+    """With its checksums zero."""
+    plain, at = recording[:12], 12
+    while at < len(recording):
+        kind, encoding, stored_size = struct.unpack_from("<HHI", recording, at)
+        stored = recording[at + 16 : at + 16 + stored_size]
+        payload = zlib.decompress(stored) if encoding else stored
+        plain += struct.pack("<HHIII", kind, 0, len(payload), len(payload), 0) + payload
+        at += 16 + stored_size
+    return plain
+
+
 def own(name, line, first_line=1, file="job.py"):
     return PYTHON, 0, name, f"/app/{file}", file, "", line, first_line
 
