@@ -34,12 +34,13 @@ find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 set(cli_sources ${sources})
-list(FILTER sources EXCLUDE REGEX "/src/(cli|preload)/")
+list(FILTER sources EXCLUDE REGEX "/src/(bpf|cli|preload)/")
 list(FILTER cli_sources INCLUDE REGEX "/src/cli/")
 
 add_library(core STATIC ${sources})
 target_include_directories(core PUBLIC src include)
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${IBERTY} Threads::Threads m ${CMAKE_DL_LIBS})
+include(cmake/bpf.cmake)
 
 # The assembler embeds these, unknown to the compiler's list of dependencies.
 file(GLOB web_files CONFIGURE_DEPENDS web/*.js web/*.css)

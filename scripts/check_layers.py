@@ -13,6 +13,7 @@ LAYERS = [
     "tap",
     "preload",
     "os",
+    "bpf",
     "binary",
     "vm",
     "profile",

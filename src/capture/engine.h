@@ -9,7 +9,9 @@ struct sw_engine {
     const char *name;
     bool native; /* it gives C frames */
     bool stops_threads;
-    bool needs_board;  /* it works from inside, and so in processes without a VM too */
+    bool needs_board;
+    bool needs_bpf;
+    bool works_inside; /* on the thread itself, and so in processes without a VM too */
     uint64_t rest_ns;  /* that the target is left alone between ticks, whatever the rate */
     uint64_t trust_ns; /* for which a thread that was running need not be looked up again */
 
@@ -33,10 +35,12 @@ struct sw_engine {
     void (*stop)(void *state);
 };
 
-extern const struct sw_engine sw_pause_engine, sw_peek_engine, sw_signal_engine;
+extern const struct sw_engine sw_pause_engine, sw_peek_engine, sw_signal_engine, sw_bpf_engine;
 
-/* NULL names the best one. Returns NULL for an unknown name. */
-const struct sw_engine *sw_engine_find(const char *name);
+/* The engine that the options name, or else the best that can be had here. Sets `*bpf`, which the
+ * caller closes, if that needs it. */
+const struct sw_engine *sw_engine_choose(const struct sw_recorder_options *options,
+                                         struct sw_bpf **bpf, struct sw_error *error);
 
 /* Samples a running thread's VM frames without stopping it. */
 void sw_peek(struct sw_intake *intake, struct sw_thread *thread);

@@ -24,6 +24,7 @@ enum sw_marker {
     SW_MARK_COLLECTOR,
     SW_MARK_ADDRESS,  /* which is in `where` */
     SW_MARK_JIT_CODE, /* likewise: the instruction that runs the VM frames just before it */
+    SW_MARK_KERNEL, /* `where` is a function */
     SW_MARK_UNSAMPLED,
     SW_MARK_UNTAKEN,
     SW_MARK_UNSEEN,
@@ -62,6 +63,9 @@ enum sw_event_kind {
     SW_EVENT_MEMORY,
     SW_EVENT_PERIOD, /* the agent's: one ends here */
 };
+
+/* Marks a function as the kernel's. Its `file` is then its library, and its `pid` 0. */
+#define SW_KERNEL_FIRST_LINE INT32_MIN
 
 /* Things of each kind are numbered from 0 in the order of their first event. A process or thread
  * may be described again. */

@@ -233,6 +233,8 @@ void sw_family_note_daemon(struct sw_family *family)
 void sw_family_bury(struct sw_family *family, struct sw_thread *thread)
 {
     struct sw_process *process = thread->process;
+    if (family->note_end)
+        family->note_end(family->listener, thread);
     sw_roster_remove(&family->roster, thread);
     sw_map_remove(&family->threads, thread->task.tid);
     sw_thread_close(thread);

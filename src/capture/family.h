@@ -15,6 +15,9 @@ struct sw_family {
     struct sw_orphans orphans;
     struct sw_scout scout;     /* the agent's: processes that are not Python wait there */
     sw_pids newcomers, unseen; /* the second: ids that were given out but could not be judged yet */
+    /* Optional: is told of each thread just before it is buried. */
+    void (*note_end)(void *listener, struct sw_thread *thread);
+    void *listener;
     bool has_listened, lost_track;
     uint64_t next_update_ns, next_listing_ns;
 };

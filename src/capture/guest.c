@@ -20,13 +20,6 @@ void sw_guest_publish(struct sw_guest *guest, struct sw_thread *thread)
         vm->kind->write_recipe(vm, &thread->vm, &guest->seat->recipe);
 }
 
-/* A period that is a little off, by a chance amount, drifts through any program's own cycle. */
-static uint64_t choose_clock_period(uint64_t asked_ns, uint64_t seed)
-{
-    uint64_t hundred_thousandths = 97000 + sw_hash_word(seed) % 2000;
-    return SW_MAX(asked_ns * hundred_thousandths / 100000, SHORTEST_PERIOD_NS);
-}
-
 static void note_lack_of_clock(struct sw_session *session)
 {
     if (errno != ESRCH && !session->warning.message[0] &&
@@ -56,7 +49,7 @@ static bool must_spare(const struct sw_thread *thread, bool is_displaced)
 static void start_clock(struct sw_session *session, struct sw_guest *guest, pid_t tid)
 {
     uint64_t period_ns =
-        choose_clock_period(guest->ledger.asked_period_ns, session->now_ns + guest->id);
+        SW_MAX(sw_drifting_period_ns(guest->ledger.asked_period_ns, session->now_ns + guest->id), SHORTEST_PERIOD_NS);
     /* Under `record`, the preloaded handler would take the clock's signals for its own. */
     if (session->options.remote && getenv(SW_BOARD_VARIABLE))
         return;

@@ -150,7 +150,7 @@ static bool learn_stack_size(struct sw_intake *intake, struct sw_thread *thread)
         thread->stack_top = last->registers.value[SW_REGISTER_SP] + OUTERMOST_FRAME_SIZE;
     }
     /* From outside, a program without a VM is sampled through a probe, whose copy cannot grow. */
-    bool can_grow = thread->process->vm || intake->session->options.board;
+    bool can_grow = thread->process->vm || intake->session->options.board || thread->vm.is_in_handler;
     if (!native->copy_too_short || native->complete || copies[1].size || !can_grow)
         return false;
     struct sw_space *space = &thread->process->space;

@@ -23,3 +23,9 @@ struct sw_share {
 };
 
 struct sw_share sw_ledger_share(struct sw_ledger *ledger, const struct sw_cell *cell);
+
+/* Rounds a share to whole periods, and keeps the rest in `uncounted_ns` for the next. */
+struct sw_share sw_share_round(int64_t share_ns, uint64_t period_ns, int64_t *uncounted_ns);
+
+/* A period that is a little off, by a chance amount, drifts through any program's own cycle. */
+uint64_t sw_drifting_period_ns(uint64_t asked_ns, uint64_t seed);

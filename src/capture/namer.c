@@ -50,6 +50,15 @@ void sw_namer_add_vm(struct sw_namer *namer, const struct sw_event *event)
 void sw_namer_add_function(struct sw_namer *namer, const struct sw_event *event)
 {
     const char *file = event->function.file;
+    if (event->function.first_line == SW_KERNEL_FIRST_LINE && !event->function.pid) {
+        SW_VECTOR_PUSH(&namer->functions, (struct sw_frame){
+                                              .name = intern(namer, event->function.name),
+                                              .library = intern(namer, file),
+                                              .kind = SW_FRAME_NATIVE,
+                                              .flags = SW_FRAME_KERNEL,
+                                          });
+        return;
+    }
     struct sw_source source = sw_sources_describe(&namer->sources, event->function.pid, file);
     uint16_t flags = source.is_library ? SW_FRAME_LIBRARY : 0;
     if (strncmp(source.short_path, OWN_PACKAGE, strlen(OWN_PACKAGE)) == 0)
@@ -134,6 +143,8 @@ static const struct sw_named_place *name_place(struct sw_namer *namer, const str
         frame.line = (int32_t)place->where;
         add_frame(namer, &frame);
         sw_source_lines_add(&namer->sources.lines, namer->profile, &frame);
+    } else if (place->owner == SW_MARK_KERNEL) {
+        add_frame(namer, &namer->functions.items[place->where]);
     } else if (place->owner == SW_MARK_JIT_CODE) {
         SW_VECTOR_PUSH(&namer->frames, sw_profile_jit_address(namer->profile, place->where));
     } else if (place->owner == SW_MARK_ADDRESS) {

@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include "bpf/loader.h"
 #include "capture/sampler.h"
 #include "os/clock.h"
 #include "tap/board.h"
@@ -59,7 +60,7 @@ void sw_recorder_suspend(struct sw_recorder *recorder)
     recorder->has_thread = false;
 }
 
-/* Each thread of the target is watched through up to four descriptors. Growing the table of them
+/* Each thread of the target is watched through up to six descriptors. Growing the table of them
  * stalls every thread of ours for milliseconds, unless it is done before they exist. */
 static void make_room_for_descriptors(int some_fd, bool may_raise_limit)
 {
@@ -86,6 +87,7 @@ static void free_recorder(struct sw_recorder *recorder)
             sw_auto_close(&event->file.fd);
     sw_batch_free(batch);
     sw_sentinel_end(&recorder->sampler.session.sentinel);
+    sw_bpf_close(recorder->sampler.session.bpf);
     sw_auto_close(&recorder->done_fd);
     free(recorder);
 }
@@ -93,23 +95,19 @@ static void free_recorder(struct sw_recorder *recorder)
 struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
                                       struct sw_weave_writer *writer, struct sw_error *error)
 {
-    const struct sw_engine *engine = sw_engine_find(options->engine);
-    if (!engine) {
-        sw_fail(error, "there is no engine named %s", options->engine);
-        return NULL;
-    }
     int done_fd = eventfd(0, EFD_CLOEXEC);
     if (done_fd < 0) {
         sw_fail_errno(error, "cannot start recording");
         return NULL;
     }
     make_room_for_descriptors(done_fd, !options->remote);
-    if (!engine->check(options->pid, error)) {
-        close(done_fd);
-        return NULL;
-    }
     struct sw_recorder *recorder = SW_NEW(struct sw_recorder);
     recorder->done_fd = done_fd;
+    const struct sw_engine *engine = sw_engine_choose(options, &recorder->sampler.session.bpf, error);
+    if (!engine || !engine->check(options->pid, error)) {
+        free_recorder(recorder);
+        return NULL;
+    }
     if (engine->stops_threads)
         sw_sentinel_start(&recorder->sampler.session.sentinel);
     if (sw_sampler_open(&recorder->sampler, options, engine, error))

@@ -108,7 +108,7 @@ static void visit(struct sw_sampler *sampler, void *engine_state, struct sw_thre
         note_denial(thread);
     else if (state == SW_TASK_GONE || !sw_process_prepare(thread->process))
         sw_thread_hide(thread);
-    else if (thread->process->vm || sampler->engine->needs_board)
+    else if (thread->process->vm || sampler->engine->works_inside)
         sampler->engine->sample(engine_state, thread);
     else
         sw_probe_sample(&sampler->intake, thread);

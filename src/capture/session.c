@@ -21,6 +21,13 @@ void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function
                                                   sw_batch_copy_text(batch, function->file)}});
 }
 
+struct sw_place sw_session_kernel_place(struct sw_session *session, const char *name, const char *library)
+{
+    struct sw_vm_function function = {name, library, SW_KERNEL_FIRST_LINE, 0};
+    sw_session_tag(session, 0, &function);
+    return (struct sw_place){function.tag - 1, SW_MARK_KERNEL, .kind = SW_PLACE_MARKER};
+}
+
 struct sw_place sw_session_label(struct sw_session *session, const char *text)
 {
     size_t count = session->labels.texts.count;

@@ -327,6 +327,7 @@ const struct sw_engine sw_signal_engine = {
     .name = "signal",
     .native = true,
     .needs_board = true,
+    .works_inside = true,
     .trust_ns = 100 * SW_MICROSECOND,
     .check = sw_access_can_read,
     .start = start,

@@ -200,6 +200,7 @@ enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_nati
         if (!holds(&ranges[i], regions[i]->file->fingerprint)) {
             regions[i]->file = NULL; /* its inode number may have been reused as well */
             change = SW_SPACE_RELOADED;
+            space->has_unloaded = true;
         }
     }
     if (change == SW_SPACE_RELOADED)

@@ -43,6 +43,7 @@ struct sw_space {
     uint64_t cookie_address, cookie_checked_ns;
     uint8_t cookie[SW_COOKIE_SIZE];
     uint64_t entry_address; /* of the program, or 0 */
+    bool has_unloaded;      /* it has been seen to unload a library */
 };
 
 /* Fails while an exec is under way, and once the process has ended. Close it either way. */

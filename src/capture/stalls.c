@@ -124,7 +124,7 @@ void sw_stepper_extend(struct sw_stepper *stepper, struct sw_thread *thread)
     uint64_t added_ns = session->to.ns - stretch->end.ns;
     stretch->end = session->to;
     stretch->is_of_loop |= stepper->runs_loop;
-    if (!thread->has_span)
+    if (!thread->has_span && (thread->asleep || thread->placed_ns <= stretch->first_seen_ns))
         return;
     if (thread->asleep && thread->state != SW_STATE_GIL_WAIT)
         stretch->asleep_ns += added_ns;

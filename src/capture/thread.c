@@ -166,6 +166,7 @@ void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_plac
             thread->span_start = next_sample_start(thread);
         }
         thread->has_span = true;
+        thread->placed_ns = 0;
         thread->state = state;
         move_to(thread, places, same);
     }
@@ -188,8 +189,11 @@ void sw_thread_add_span(struct sw_thread *thread, struct sw_span span, const sw_
     size_t kept = SW_MIN(thread->places_sent, same);
     if (!send(thread, span, places, kept))
         return;
-    if (!thread->has_span)
+    if (!thread->has_span) {
         move_to(thread, places, same);
+        thread->state = span.state;
+        thread->placed_ns = sw_span_end(&span);
+    }
     thread->places_sent = thread->has_span ? same : places->count;
 }
 

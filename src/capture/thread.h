@@ -28,6 +28,7 @@ struct sw_thread {
     struct sw_moment span_start, asked_at;
     sw_places places;   /* outermost first */
     size_t places_sent; /* how many of them the scribe has from its last span */
+    uint64_t placed_ns; /* with no span open: when it was last sampled at `places`, or 0 */
     /* If set, the span lacks its C frames, and the next sample from this site takes its place. */
     uint64_t doubtful_site;
 

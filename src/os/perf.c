@@ -106,6 +106,23 @@ void sw_perf_close_clock(int fd)
     sw_auto_close(&fd);
 }
 
+int sw_perf_open_silent_clock(pid_t tid, uint64_t period_ns)
+{
+    struct perf_event_attr attributes = {.config = PERF_COUNT_SW_TASK_CLOCK,
+                                         .sample_period = period_ns};
+    return open_switched_off(&attributes, tid);
+}
+
+bool sw_perf_start_clock(int fd, bool once)
+{
+    return ioctl(fd, once ? PERF_EVENT_IOC_REFRESH : PERF_EVENT_IOC_ENABLE, once) == 0;
+}
+
+void sw_perf_retune_clock(int fd, uint64_t period_ns)
+{
+    ioctl(fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
 void sw_perf_switch(const struct sw_perf_event *event, bool on)
 {
     ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

@@ -1,4 +1,4 @@
-/* Two uses of perf events, neither of which stops or signals the thread.
+/* Our uses of perf events, none of which stops the thread.
  *
  * Many systems deny perf events to ordinary users, so every caller has a way to do without. */
 #pragma once
@@ -28,6 +28,12 @@ void sw_perf_close(struct sw_perf_event *event);
  * then, so that no system call is ever interrupted. Returns a descriptor, or -1 with errno set. */
 int sw_perf_open_clock(pid_t tid, uint64_t period_ns, int signal);
 void sw_perf_close_clock(int fd);
+
+/* One that runs in the kernel too, and does nothing but what is attached to it. It opens switched
+ * off, and is started for good or for one period. */
+int sw_perf_open_silent_clock(pid_t tid, uint64_t period_ns);
+bool sw_perf_start_clock(int fd, bool once);
+void sw_perf_retune_clock(int fd, uint64_t period_ns);
 
 enum {
     SW_PROBE_STACK_SIZE = 16 * 1024

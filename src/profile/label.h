@@ -3,6 +3,8 @@
 
 #include "profile/filter.h"
 
+#define SW_KERNEL_LIBRARY "[kernel]"
+
 enum sw_origin {
     SW_ORIGIN_OWN,     /* the user's Python */
     SW_ORIGIN_LIBRARY, /* anybody else's */

@@ -14,7 +14,7 @@
 struct sw_vm_thread {
     pid_t tid;          /* in the target's own PID namespace */
     bool is_main;       /* its id is the process's */
-    bool is_in_handler; /* its memory reads as a signal handler of its own saw it */
+    bool is_in_handler; /* its memory reads as its signal handler or the BPF program saw it */
     uint64_t memo[8];   /* the VM's; zero at first */
 };
 

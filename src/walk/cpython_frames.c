@@ -6,14 +6,19 @@ enum {
     REFERENCE_TAG_MASK = 3,
 };
 
+size_t sw_cpython_state_size(const struct sw_cpython_layout *layout)
+{
+    const __typeof__(layout->thread) *at = &layout->thread;
+    uint32_t last = SW_MAX(SW_MAX(at->next, at->interpreter), SW_MAX(at->top, at->status));
+    return SW_MAX(SW_MAX(last, at->pthread), SW_MAX(at->tid, at->serial)) + 8;
+}
+
 bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_reader *reader,
                            uint64_t address, struct sw_cpython_state *state)
 {
     const __typeof__(layout->thread) *at = &layout->thread;
-    uint32_t last = SW_MAX(SW_MAX(at->next, at->interpreter), SW_MAX(at->top, at->status));
-    last = SW_MAX(SW_MAX(last, at->pthread), SW_MAX(at->tid, at->serial));
     uint8_t bytes[SW_CPYTHON_STRUCT_LIMIT + 8];
-    if (!address || address % 8 || !sw_read(reader, address, bytes, last + 8))
+    if (!address || address % 8 || !sw_read(reader, address, bytes, sw_cpython_state_size(layout)))
         return false;
     uint32_t status = (uint32_t)sw_load_int(bytes, at->status) & at->attached_mask;
     *state = (struct sw_cpython_state){
@@ -29,8 +34,7 @@ bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_rea
     return true;
 }
 
-/* How much of a frame is read. */
-static size_t frame_size(const struct sw_cpython_layout *layout)
+size_t sw_cpython_frame_size(const struct sw_cpython_layout *layout)
 {
     const __typeof__(layout->frame) *at = &layout->frame;
     uint32_t end = SW_MAX(SW_MAX(at->previous, at->code), at->position) + 8;
@@ -70,7 +74,7 @@ static inline __attribute__((always_inline)) bool read_frame(const struct sw_cpy
 bool sw_cpython_read_frame(const struct sw_cpython_layout *layout, struct sw_reader *reader,
                            uint64_t address, struct sw_cpython_frame *frame)
 {
-    return read_frame(layout, reader, address, frame_size(layout), frame);
+    return read_frame(layout, reader, address, sw_cpython_frame_size(layout), frame);
 }
 
 /* The newer half of the storage fills once. The older half is a ring, so the oldest frames stay. */
@@ -205,7 +209,7 @@ bool sw_cpython_walk_state(struct sw_cpython_walk *walk, const struct sw_cpython
     if (walk->choose_top)
         address = walk->choose_top(walk, address);
 
-    size_t size = frame_size(layout);
+    size_t size = sw_cpython_frame_size(layout);
     uint64_t landmark = 0; /* moves at each power of two, so a cycle comes back to it */
     for (size_t step = 1; address && address - state->address >= layout->thread.extent; step++) {
         if (address == landmark || step > SW_CPYTHON_DEPTH_LIMIT)

@@ -32,6 +32,10 @@ struct sw_cpython_state {
     bool attached;
 };
 
+/* How many bytes of a thread state, and of a frame, are read. */
+size_t sw_cpython_state_size(const struct sw_cpython_layout *layout);
+size_t sw_cpython_frame_size(const struct sw_cpython_layout *layout);
+
 bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_reader *reader,
                            uint64_t address, struct sw_cpython_state *state);
 

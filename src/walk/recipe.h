@@ -14,7 +14,7 @@ enum sw_recipe_kind {
 
 enum {
     SW_RECIPE_ROOTS = 4,
-    SW_RECIPE_WORDS = 3,
+    SW_RECIPE_WORDS = 4,
     SW_SEEN_CODE_COUNT = 4096,
 };
 

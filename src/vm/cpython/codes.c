@@ -246,7 +246,8 @@ static bool is_unchanged(const struct sw_codes *codes, const struct sw_code *cod
     for (size_t i = 0; i < PART_COUNT && code->witnesses[i].size; i++) {
         const struct sw_code_witness *witness = &code->witnesses[i];
         bytes = sw_gather_get(&codes->gather, (*piece)++);
-        same = same && bytes && sw_hash_bytes(bytes, witness->size) == witness->hash;
+        /* Only a replay can have the object and not its strings: the process has ended since. */
+        same = same && (!bytes || sw_hash_bytes(bytes, witness->size) == witness->hash);
     }
     return same;
 }

@@ -138,6 +138,7 @@ static void write_recipe(struct sw_vm *vm, struct sw_vm_thread *thread, struct s
         memset(recipe->roots, 0, sizeof recipe->roots);
         recipe->layout = python->runtime.layout;
         recipe->words[0] = python->runtime.current_thread;
+        recipe->words[3] = python->runtime.interpreters;
         recipe->kind = SW_RECIPE_CPYTHON;
     } else if (thread->memo[MEMO_STATE] && thread->memo[MEMO_STATE] == recipe->roots[0]) {
         return;
