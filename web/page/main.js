@@ -1,7 +1,20 @@
-import { load } from "../model/load.js";
-import { View, wholeSelection } from "../model/view.js";
+// Starts the page.
 
-load().then(({ facts, recording }) => {
-  if (!recording || !facts.profile) return;
-  document.body.textContent = `${new View(recording, wholeSelection(facts.profile)).samples} samples`;
-});
+import { load } from "../model/load.js";
+import { fill } from "../ui/dom.js";
+import { notice } from "../ui/widgets.js";
+import { Shell } from "./shell.js";
+import { TABS } from "./tabs.js";
+
+async function start() {
+  try {
+    new Shell(await load(), TABS).start();
+  } catch (error) {
+    const reason = error instanceof Error ? error.message : String(error);
+    fill(document.body, notice("This page cannot be shown", reason));
+  }
+  document.body.dataset.ready = "";
+}
+
+if (document.readyState === "loading") addEventListener("DOMContentLoaded", start);
+else start();

@@ -1,0 +1,25 @@
+// The page's first line: what was recorded.
+
+import { h } from "../ui/dom.js";
+import { formatCount, formatCountOf, formatSeconds } from "../ui/format.js";
+
+/** @param {import("../model/types.js").Recording} recording */
+function particulars({ processes, threads, elapsed, rateHz, engine, startUnixMs }) {
+  const runtimes = new Set(processes.map(({ runtime }) => runtime).filter(Boolean));
+  const start = new Date(startUnixMs);
+  return [
+    elapsed && formatSeconds(elapsed / 1e9),
+    [...runtimes].slice(0, 2).join(", "),
+    processes.length > 1 && formatCountOf(processes.length, "process", "processes"),
+    threads.length > processes.length && formatCountOf(threads.length, "thread"),
+    rateHz && `${formatCount(rateHz)} Hz${engine ? `, engine ${engine}` : ""}`,
+    start.getTime() && `${start.toISOString().slice(0, 16).replace("T", " ")} UTC`,
+  ].filter(Boolean);
+}
+
+/** @param {import("./types.js").Page} page */
+export function heading({ facts, recording }) {
+  const title = facts.title || "A profile";
+  const text = recording ? particulars(recording).join(" · ") : "";
+  return [h("h1", { title }, title), h("p", { class: "particulars", title: text }, text)];
+}

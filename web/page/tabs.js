@@ -1,0 +1,11 @@
+// The page's tabs, in order. The first that is offered opens.
+
+import { timelineTab } from "../timeline/timeline.js";
+import { flameTab } from "../views/flame_panel.js";
+import { functionsTab } from "../views/functions.js";
+import { overviewTab } from "../views/overview.js";
+import { sourceTab } from "../views/source.js";
+import { tasksTab } from "../views/tasks.js";
+
+/** @type {import("./types.js").Tab[]} */
+export const TABS = [overviewTab, flameTab, timelineTab, functionsTab, sourceTab, tasksTab];

@@ -1,0 +1,121 @@
+// States and memory over time, in columns of a pixel. Only the lanes in sight are ever asked for.
+
+import { STATE_COUNT } from "../model/types.js";
+
+/** @typedef {import("../model/types.js").Recording} Recording */
+/** @typedef {import("../page/selection.js").Range} Range */
+
+export class Bins {
+  /** @param {Recording} recording */
+  constructor(recording) {
+    const { length, thread, state } = recording.spans;
+    const starts = new Uint32Array(recording.threads.length + 1);
+    const order = new Uint32Array(length);
+    this.recording = recording;
+    /** A bit for each state that occurs. */
+    this.states = 0;
+    for (let span = 0; span < length; span++) {
+      starts[thread[span] + 1]++;
+      this.states |= 1 << state[span];
+    }
+    for (let index = 1; index < starts.length; index++) starts[index] += starts[index - 1];
+    /** By thread. */
+    this.spans = recording.threads.map((_, index) =>
+      order.subarray(starts[index], starts[index + 1]),
+    );
+    for (let span = 0; span < length; span++) order[starts[thread[span]]++] = span;
+    /** @type {Recording["memory"][]} By process. */
+    this.readings = recording.processes.map(() => []);
+    for (const reading of recording.memory) this.readings[reading.process]?.push(reading);
+  }
+
+  /**
+   * `[column * STATE_COUNT + state]` is how many of the threads were in that state, on average.
+   * @param {Iterable<number>} threads
+   * @param {Range} range
+   * @param {number} columns
+   */
+  ofStates(threads, { from, to }, columns) {
+    const { time, duration, state } = this.recording.spans;
+    const scale = columns / (to - from);
+    const shares = new Float32Array(columns * STATE_COUNT);
+    for (const thread of threads) {
+      const spans = this.spans[thread];
+      for (let i = 0; i < spans.length; i++) {
+        const span = spans[i];
+        const left = Math.max((time[span] - from) * scale, 0);
+        const right = Math.min((time[span] + duration[span] - from) * scale, columns);
+        if (!(left < right)) continue;
+        for (let column = left | 0; column < right; column++) {
+          const share = Math.min(right, column + 1) - Math.max(left, column);
+          shares[column * STATE_COUNT + state[span]] += share;
+        }
+      }
+    }
+    return shares;
+  }
+
+  /**
+   * When the process was last seen.
+   * @param {number} process
+   */
+  endOf(process) {
+    const { threads, spans } = this.recording;
+    let end = this.readings[process].at(-1)?.time ?? 0;
+    for (const [index, thread] of threads.entries()) {
+      const last = thread.process === process ? this.spans[index].at(-1) : undefined;
+      if (last !== undefined) end = Math.max(end, spans.time[last] + spans.duration[last]);
+    }
+    return end;
+  }
+
+  /**
+   * The most bytes that each process had in each column, added up.
+   * @param {Iterable<number>} processes
+   * @param {Range} range
+   * @param {number} columns
+   */
+  ofMemory(processes, { from, to }, columns) {
+    const scale = columns / (to - from);
+    const sums = new Float64Array(columns);
+    for (const process of processes) {
+      const readings = this.readings[process];
+      if (!readings.length) continue;
+      const most = new Float64Array(columns);
+      for (const [index, { time, bytes }] of readings.entries()) {
+        const end = readings[index + 1]?.time ?? this.endOf(process);
+        const last = Math.min((end - from) * scale, columns - 1);
+        for (let at = Math.max(Math.floor((time - from) * scale), 0); at <= last; at++) {
+          most[at] = Math.max(most[at], bytes);
+        }
+      }
+      for (let at = 0; at < columns; at++) sums[at] += most[at];
+    }
+    return sums;
+  }
+
+  /**
+   * The span that has the most of the range.
+   * @param {number} thread
+   * @param {Range} range
+   */
+  spanIn(thread, { from, to }) {
+    const { time, duration } = this.recording.spans;
+    let [found, most] = [-1, 0];
+    for (const span of this.spans[thread]) {
+      const overlap = Math.min(time[span] + duration[span], to) - Math.max(time[span], from);
+      if (overlap > most) [found, most] = [span, overlap];
+    }
+    return found;
+  }
+}
+
+/** @type {WeakMap<Recording, Bins>} */
+const known = new WeakMap();
+
+/** @param {Recording} recording */
+export function binsOf(recording) {
+  const bins = known.get(recording) ?? new Bins(recording);
+  known.set(recording, bins);
+  return bins;
+}

@@ -1,0 +1,195 @@
+// A sortable table for any number of rows: only those near the window are in the document.
+
+import { clamp, fill, h, runKey } from "./dom.js";
+
+export const TABLE_ROW_HEIGHT = 24; // as --row in the style sheet
+let tableCount = 0;
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} id
+ * @property {string | HTMLElement} title
+ * @property {string} width as CSS `flex`
+ * @property {(row: Row) => import("./dom.js").Child | import("./dom.js").Child[]} cell
+ * @property {(row: Row) => number | string} [sortBy]
+ * @property {boolean} [numeric] set to the right, and largest first
+ * @property {boolean} [optional] left out of a narrow window
+ * @property {string} [hint]
+ */
+
+/**
+ * A sort is a column's id, with "-" before it for largest first.
+ * @template Row
+ * @typedef {object} TableOptions
+ * @property {string} label
+ * @property {Column<Row>[]} columns
+ * @property {(row: Row) => string | number} keyOf
+ * @property {(sort: string) => void} [onSort]
+ * @property {(row: Row, event: MouseEvent | KeyboardEvent) => void} [onPick] by a click or Enter
+ * @property {(row: Row) => void} [onMove] by the arrow keys
+ * @property {(row: Row) => boolean} [isSelected]
+ * @property {(row: Row) => string} [classOf]
+ * @property {string} [whenEmpty] what to say in place of no rows
+ * @property {(sorted: Row[]) => Row[]} [arrange] has the last word on the order
+ */
+
+/** @template Row */
+export class Table {
+  /** @param {TableOptions<Row>} options */
+  constructor(options) {
+    this.options = options;
+    /** @type {Row[]} */
+    this.rows = [];
+    /** @type {Row[]} As they were given. */
+    this.given = [];
+    this.sort = "";
+    this.cursor = -1;
+    this.cursorId = `table-cursor-${++tableCount}`;
+    this.headings = options.columns.map((column) => this.heading(column));
+    this.body = h("div", { class: "table-body", role: "rowgroup" });
+    /** @type {HTMLElement} */
+    this.element = h(
+      "div",
+      {
+        class: "table",
+        role: "grid",
+        tabindex: 0,
+        "aria-label": options.label,
+        onscroll: () => this.draw(),
+        onkeydown: (event) => event.target === this.element && this.press(event),
+      },
+      h("div", { class: "table-head", role: "row" }, this.headings),
+      this.body,
+    );
+    addEventListener("resize", () => this.element.clientHeight && this.draw());
+  }
+
+  /**
+   * @param {Row[]} rows
+   * @param {string} [sort]
+   * @param {string | number} [key] of a row to move to, and to scroll to if the cursor is elsewhere
+   */
+  show(rows, sort = "", key = undefined) {
+    const { keyOf, arrange, columns } = this.options;
+    const before = this.cursor in this.rows ? keyOf(this.rows[this.cursor]) : undefined;
+    if (sort !== this.sort) this.element.scrollTop = 0;
+    const isInOrder = rows === this.given && sort === this.sort && !arrange;
+    this.given = rows;
+    this.sort = sort;
+    if (!isInOrder) this.rows = arrange ? arrange(this.sorted(rows)) : this.sorted(rows);
+    this.cursor = this.rows.findIndex((row) => keyOf(row) === (key ?? before));
+    columns.forEach(({ id }, i) => {
+      const order = sort === id ? "ascending" : sort === `-${id}` ? "descending" : "none";
+      this.headings[i].setAttribute("aria-sort", order);
+    });
+    this.element.setAttribute("aria-rowcount", String(this.rows.length + 1));
+    this.body.style.height = `${this.rows.length * TABLE_ROW_HEIGHT}px`;
+    if (key !== undefined && key !== before) this.reveal(true);
+    this.draw();
+  }
+
+  /** @param {Row[]} rows */
+  sorted(rows) {
+    const sign = this.sort.startsWith("-") ? -1 : 1;
+    const sortBy = this.options.columns.find(({ id }) => id === this.sort.replace("-", ""))?.sortBy;
+    if (!sortBy) return rows;
+    const keyed = rows.map((row) => ({ row, key: sortBy(row) }));
+    keyed.sort((a, b) => (a.key < b.key ? -sign : a.key > b.key ? sign : 0));
+    return keyed.map(({ row }) => row);
+  }
+
+  /** @param {Column<Row>} column */
+  heading(column) {
+    const [first, second] = column.numeric ? ["-", ""] : ["", "-"];
+    const { onSort } = this.options;
+    const onclick = () => onSort?.((this.sort === first + column.id ? second : first) + column.id);
+    const title = onSort && column.sortBy ? h("button", { onclick }, column.title) : column.title;
+    const cell = this.cell(column, "columnheader", title);
+    cell.title = column.hint ?? "";
+    return cell;
+  }
+
+  /**
+   * @param {Column<Row>} column
+   * @param {string} role
+   * @param {ReturnType<Column<Row>["cell"]>} content
+   */
+  cell({ id, numeric, optional, width }, role, content) {
+    const classes = `cell${numeric ? " numeric" : ""}${optional ? " optional" : ""}`;
+    return h("div", { class: classes, role, "data-column": id, style: { flex: width } }, content);
+  }
+
+  /** @param {number} index */
+  row(index) {
+    const row = this.rows[index];
+    const { columns, isSelected, onPick, classOf } = this.options;
+    const classes = [index === this.cursor && "cursor", onPick && "pickable", classOf?.(row)];
+    const attributes = {
+      class: ["table-row", ...classes].filter(Boolean).join(" "),
+      id: index === this.cursor && this.cursorId,
+      role: "row",
+      "aria-rowindex": index + 2,
+      "aria-selected": isSelected && String(isSelected(row)),
+      style: { top: `${index * TABLE_ROW_HEIGHT}px` },
+      onclick: (/** @type {MouseEvent} */ event) => {
+        if (event.target instanceof Element && event.target.closest("a")) return;
+        this.cursor = index;
+        onPick?.(row, event);
+      },
+    };
+    return h(
+      "div",
+      attributes,
+      columns.map((c) => this.cell(c, "gridcell", c.cell(row))),
+    );
+  }
+
+  draw() {
+    const first = Math.max(0, Math.floor(this.element.scrollTop / TABLE_ROW_HEIGHT) - 2);
+    const end = Math.min(this.rows.length, first + Math.ceil(innerHeight / TABLE_ROW_HEIGHT) + 2);
+    const { whenEmpty } = this.options;
+    fill(
+      this.body,
+      Array.from({ length: end - first }, (_, i) => this.row(first + i)),
+      !this.rows.length && whenEmpty && h("p", { class: "table-empty" }, whenEmpty),
+    );
+    const hasCursor = this.cursor >= first && this.cursor < end;
+    this.element.setAttribute("aria-activedescendant", hasCursor ? this.cursorId : "");
+  }
+
+  /** @param {boolean} [withContext] If the cursor is out of sight, it comes to the middle. */
+  reveal(withContext) {
+    if (this.cursor < 0) return;
+    const top = this.cursor * TABLE_ROW_HEIGHT;
+    const lowest = top + 2 * TABLE_ROW_HEIGHT - this.element.clientHeight;
+    const { scrollTop } = this.element;
+    const nearest = clamp(scrollTop, lowest, top);
+    this.element.scrollTop = withContext && nearest !== scrollTop ? (lowest + top) / 2 : nearest;
+  }
+
+  /** @param {number} index */
+  moveTo(index) {
+    if (!this.rows.length) return;
+    this.cursor = clamp(index, 0, this.rows.length - 1);
+    this.reveal();
+    this.draw();
+    this.options.onMove?.(this.rows[this.cursor]);
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const page = Math.max(1, Math.floor(this.element.clientHeight / TABLE_ROW_HEIGHT) - 2);
+    const pick = () => this.cursor >= 0 && this.options.onPick?.(this.rows[this.cursor], event);
+    runKey(event, {
+      ArrowDown: () => this.moveTo(this.cursor + 1),
+      ArrowUp: () => this.moveTo(this.cursor - 1),
+      PageDown: () => this.moveTo(this.cursor + page),
+      PageUp: () => this.moveTo(this.cursor - page),
+      Home: () => this.moveTo(0),
+      End: () => this.moveTo(Infinity),
+      Enter: pick,
+      " ": pick,
+    });
+  }
+}

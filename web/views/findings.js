@@ -1,0 +1,75 @@
+// The findings, each with links to its evidence.
+
+import { UNFILTERED, encodeThreads } from "../page/selection.js";
+import { code } from "../ui/code.js";
+import { h } from "../ui/dom.js";
+import { toSource } from "./names.js";
+
+/** @typedef {import("../model/types.js").Finding} Finding */
+/** @typedef {import("../page/types.js").ProfilePage} ProfilePage */
+
+/**
+ * By kind, the mode in which a finding's evidence is counted. A loop is often blocked by a sleep.
+ * @type {Record<string, string | undefined>}
+ */
+const MODES = { gil: "gil", blocked_loop: "wall", hot_line: "cpu", collector: "cpu" };
+
+/**
+ * A finding is about the whole recording, so its links undo the filters.
+ * @param {ProfilePage} page
+ * @param {Finding} finding
+ * @param {import("../page/state.js").Changes} changes
+ */
+function linkFrom({ state }, { kind }, changes) {
+  return state.link({ ...UNFILTERED, q: "", zoom: "", fold: "", mode: MODES[kind], ...changes });
+}
+
+/**
+ * @param {ProfilePage} page
+ * @param {Finding["evidence"][number]} evidence
+ * @returns {import("../page/state.js").Changes | null}
+ */
+function destination({ tabs, recording }, { file, line, tid }) {
+  const offers = (/** @type {string} */ id) => tabs.some((tab) => tab.id === id);
+  if (file && line && offers("source")) return toSource(file, line);
+  const threads = recording.threads.flatMap((thread, index) => (thread.tid === tid ? [index] : []));
+  if (!tid || !threads.length || !offers("timeline")) return null;
+  return { tab: "timeline", mode: "wall", threads: encodeThreads(threads) };
+}
+
+/**
+ * @param {ProfilePage} page
+ * @param {Finding} finding
+ * @param {Finding["evidence"][number]} evidence
+ */
+function evidenceRow(page, finding, evidence) {
+  const text = evidence.text.trim();
+  const source = page.recording.source.get(evidence.file)?.get(evidence.line)?.trim();
+  const isQuote = source?.startsWith(text.replace(/(…|\.\.\.)$/, ""));
+  const content = isQuote ? code(text) : text;
+  const changes = destination(page, evidence);
+  const row = changes ? h("a", { href: linkFrom(page, finding, changes) }, content) : content;
+  return h("li", { class: evidence.text.startsWith(" ") && "indented" }, row);
+}
+
+/**
+ * @param {ProfilePage} page
+ * @param {Finding} finding
+ */
+export function findingCard(page, finding) {
+  const tabs = page.tabs.filter(({ explains }) => explains?.includes(finding.kind));
+  const links = tabs.map(({ id, title }) =>
+    h("a", { class: "onward", href: linkFrom(page, finding, { tab: id }) }, `${title} →`),
+  );
+  return h(
+    "article",
+    { class: "finding" },
+    h("header", {}, h("h3", {}, finding.title), links),
+    h(
+      "ul",
+      {},
+      finding.evidence.map((evidence) => evidenceRow(page, finding, evidence)),
+    ),
+    finding.advice && h("p", { class: "advice" }, finding.advice),
+  );
+}

@@ -1,0 +1,187 @@
+// The recording's flame graph, with its toolbar.
+
+import { profileTab } from "../page/types.js";
+import { fill, h, themeValue } from "../ui/dom.js";
+import { Flame } from "../ui/flame.js";
+import { decodePath, encodePath } from "../ui/flame_layout.js";
+import { formatPercent } from "../ui/format.js";
+import { tooltipFigures } from "../ui/tooltip.js";
+import { createChoice } from "../ui/widgets.js";
+import { amountParts } from "./amounts.js";
+import { KIND_TITLES, kindLegend, kindSwatch, kindsOf } from "./kinds.js";
+import { showMatches } from "./matches.js";
+import { hasSource, placeOf, toFunction, toSource } from "./names.js";
+
+/** @typedef {import("../model/types.js").Tree} Tree */
+/** @typedef {import("../page/types.js").ProfilePage} ProfilePage */
+/** @typedef {import("../ui/flame_layout.js").FlameNode & {index: number}} Node */
+
+const DIRECTIONS = [
+  { id: "", title: "Top down", hint: "Callers above their callees" },
+  { id: "1", title: "Inverted", hint: "The functions that did the work on top, callers beneath" },
+];
+
+/**
+ * @param {Tree} tree
+ * @returns {import("../ui/flame_layout.js").FlameTree<Node>}
+ */
+function flameTree({ func, total, self, end }) {
+  /** @param {number} index */
+  const node = (index) => ({ index, label: func[index], total: total[index], self: self[index] });
+  return {
+    root: node(0),
+    children({ index }, least) {
+      const nodes = [];
+      for (let at = index + 1; at < end[index] && total[at] >= least; at = end[at]) {
+        nodes.push(node(at));
+      }
+      return nodes;
+    },
+  };
+}
+
+/**
+ * By node, whether a match is beneath it. That shows the way to matches too narrow to see.
+ * @param {Tree} tree
+ * @param {Uint8Array} matches
+ */
+function findLeads({ length, func, parent }, matches) {
+  const leads = new Uint8Array(length);
+  for (let node = length - 1; node > 0; node--) {
+    leads[parent[node]] |= leads[node] | matches[func[node]];
+  }
+  return leads;
+}
+
+/**
+ * @param {ProfilePage} page
+ * @param {Tree} tree
+ * @returns {(node: Node) => {fill: string, ink: string}}
+ */
+function painter(page, tree) {
+  const kinds = kindsOf(page.recording);
+  const matches = showMatches(page);
+  const leads = matches && findLeads(tree, matches);
+  /** @type {(fill: string, ink: string, alpha?: string) => {fill: string, ink: string}} */
+  const paint = (fill, ink, alpha = "") => ({
+    fill: themeValue(fill) + alpha,
+    ink: themeValue(ink),
+  });
+  const byKind = Object.fromEntries(
+    Object.keys(KIND_TITLES).map((kind) => [
+      kind,
+      matches ? paint(kind, "text", "59") : paint(kind, "box-ink"),
+    ]),
+  );
+  const [match, dim, root] = [
+    paint("match", "match-ink"),
+    paint("dim", "muted"),
+    paint("dim", "text"),
+  ];
+  return ({ index, label }) => {
+    if (!index) return root;
+    if (matches?.[label]) return match;
+    return leads && !leads[index] ? dim : byKind[kinds[label]];
+  };
+}
+
+export class FlamePanel {
+  /** @param {ProfilePage} page */
+  constructor(page) {
+    const { state } = page;
+    this.page = page;
+    /** @type {Flame<Node>} */
+    this.flame = new Flame((path) => state.set({ zoom: encodePath(path) }));
+    this.direction = createChoice("Direction", DIRECTIONS, (invert) =>
+      state.set({ invert, zoom: "" }),
+    );
+    this.zoomed = h("div", { class: "zoomed" });
+    this.element = h(
+      "section",
+      { class: "pane flame-panel" },
+      h("div", { class: "bar" }, this.direction.element, this.zoomed, kindLegend(page.recording)),
+      this.flame.element,
+    );
+  }
+
+  /**
+   * @param {Node} node
+   * @param {boolean} inverted
+   */
+  tooltip({ index, label, total, self }, inverted) {
+    const { recording, view } = this.page;
+    const func = recording.funcs[label];
+    const kind = kindsOf(recording)[label];
+    const library = func.path && func.library;
+    const about = [placeOf(func), library, kind !== "marker" && KIND_TITLES[kind]];
+    /** @type {(title: string, weight: number) => import("../ui/dom.js").Child[]} */
+    const row = (title, weight) => [
+      title,
+      h("b", {}, formatPercent(weight, view.samples)),
+      ...amountParts(view, weight),
+    ];
+    const rows =
+      inverted || !index ? [row("Total", total)] : [row("Total", total), row("Self", self)];
+    return [
+      h("div", {}, kindSwatch(recording, func), h("b", {}, func.name)),
+      h("div", { class: "muted" }, about.filter(Boolean).join(" · ")),
+      tooltipFigures(rows),
+    ];
+  }
+
+  /**
+   * The changes that lead from a box to the other tabs.
+   * @param {Node} node
+   */
+  waysOut({ index, label }) {
+    const func = this.page.recording.funcs[label];
+    if (!index) return [];
+    const source = { key: "s", title: "Source", changes: toSource(func.path, func.line) };
+    const callers = { key: "f", title: "Callers", changes: toFunction(func) };
+    return hasSource(this.page, func) ? [source, callers] : [callers];
+  }
+
+  /** @param {Node} node */
+  showZoomed(node) {
+    const { state, recording, view } = this.page;
+    if (!node.index) return fill(this.zoomed, h("span", { class: "hint" }, "Click a box to zoom"));
+    fill(
+      this.zoomed,
+      h("a", { class: "button", href: state.link({ zoom: "" }) }, "Reset zoom"),
+      h("b", {}, recording.funcs[node.label].brief),
+      h("span", {}, formatPercent(node.total, view.samples)),
+      this.waysOut(node).map(({ title, changes }) => h("a", { href: state.link(changes) }, title)),
+    );
+  }
+
+  show() {
+    const { state, recording, view } = this.page;
+    const inverted = Boolean(state.get("invert"));
+    const tree = view.tree(inverted);
+    this.direction.show(inverted ? "1" : "");
+    const zoomed = this.flame.show({
+      tree: flameTree(tree),
+      zoom: decodePath(state.get("zoom")),
+      words: ({ label }) => {
+        const func = recording.funcs[label];
+        return { name: func.name, place: func.origin === "native" ? func.library : placeOf(func) };
+      },
+      paint: painter(this.page, tree),
+      tooltip: (node) => this.tooltip(node, inverted),
+      keys: (node) =>
+        Object.fromEntries(
+          this.waysOut(node).map(({ key, changes }) => [key, () => state.set(changes)]),
+        ),
+    });
+    this.showZoomed(zoomed);
+  }
+}
+
+export const flameTab = profileTab({
+  id: "flame",
+  title: "Flame graph",
+  searches: true,
+  needsSamples: true,
+  isOffered: ({ recording }) => recording.spans.length + recording.taskSpans.length > 0,
+  create: (page) => new FlamePanel(page),
+});

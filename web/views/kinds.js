@@ -1,0 +1,56 @@
+// The kinds of code that colours tell apart.
+
+import { legend, swatch } from "../ui/widgets.js";
+
+/** @typedef {import("../model/types.js").Func} Func */
+/** @typedef {import("../model/types.js").Recording} Recording */
+
+/** Each is also the name of a colour. */
+export const KIND_TITLES = {
+  python: "Your code",
+  library: "Libraries",
+  native: "C",
+  jit: "JIT code",
+  kernel: "Kernel",
+  marker: "Other",
+};
+
+/** @typedef {keyof typeof KIND_TITLES} Kind */
+
+/** @type {WeakMap<Recording, Kind[]>} By function. */
+const known = new WeakMap();
+
+/**
+ * @param {Func} func
+ * @returns {Kind}
+ */
+function kindOf({ compiled, kernel, origin, name }) {
+  if (kernel) return "kernel";
+  return compiled || name === "[generated code]" ? "jit" : origin;
+}
+
+/** @param {Recording} recording */
+export function kindsOf(recording) {
+  const kinds = known.get(recording) ?? recording.funcs.map(kindOf);
+  known.set(recording, kinds);
+  return kinds;
+}
+
+/**
+ * @param {Recording} recording
+ * @param {Func} func
+ */
+export function kindSwatch(recording, func) {
+  const kind = kindOf(func);
+  return swatch(kind, KIND_TITLES[kind]);
+}
+
+/**
+ * Of the kinds that the recording has.
+ * @param {Recording} recording
+ */
+export function kindLegend(recording) {
+  const present = new Set(/** @type {string[]} */ (kindsOf(recording)));
+  const entries = Object.entries(KIND_TITLES).map(([color, title]) => ({ color, title }));
+  return legend(entries.filter(({ color }) => present.has(color) && color !== "marker"));
+}

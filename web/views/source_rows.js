@@ -1,0 +1,91 @@
+// The rows of the Source tab. A recording has only the lines that were hit, so they are grouped by
+// function, and gaps are marked.
+
+import { KIND } from "../model/types.js";
+
+/** @typedef {import("../model/types.js").Frame} Frame */
+/** @typedef {import("../model/types.js").LineRow} LineRow */
+/** @typedef {import("../model/view.js").View} View */
+/** @typedef {{path: string, func: Frame["func"], self: number, native: number}} FileRow */
+
+/**
+ * @typedef {object} SourceRow
+ * @property {"function" | "line" | "call"} kind
+ * @property {string} key A line's is its number.
+ * @property {Frame} frame
+ * @property {LineRow} [times] Of a line that the selection has.
+ * @property {boolean} [afterGap]
+ * @property {import("../model/types.js").HotPath} [call]
+ */
+
+/**
+ * By path and line, a frame that is there: whatever the selection, so that a link finds its line.
+ * @param {import("../model/types.js").Recording} recording
+ */
+export function indexLines({ frames }) {
+  /** @type {Map<string, Map<number, Frame>>} */
+  const files = new Map();
+  for (const frame of frames) {
+    if (frame.kind !== KIND.python || !frame.path || !frame.line) continue;
+    const lines = files.get(frame.path) ?? new Map();
+    if (!lines.has(frame.line)) lines.set(frame.line, frame);
+    files.set(frame.path, lines);
+  }
+  return files;
+}
+
+/**
+ * The user's own first, and then by their own time.
+ * @param {LineRow[]} lines
+ */
+export function fileRows(lines) {
+  /** @type {Map<string, FileRow>} */
+  const files = new Map();
+  for (const { frame, self, native } of lines) {
+    if (!frame.path || !frame.line) continue;
+    const file = files.get(frame.path) ?? {
+      path: frame.path,
+      func: frame.func,
+      self: 0,
+      native: 0,
+    };
+    file.self += self;
+    file.native += native;
+    files.set(frame.path, file);
+  }
+  const isOwn = (/** @type {FileRow} */ file) => Number(file.func.origin === "python");
+  return [...files.values()].sort((a, b) => isOwn(b) - isOwn(a) || b.self - a.self);
+}
+
+/**
+ * @param {View} view
+ * @param {Frame[]} frames One for each line to show, all of one file.
+ * @returns {SourceRow[]}
+ */
+export function sourceRows(view, frames) {
+  const inFile = view.lines().filter(({ frame }) => frame.path === frames[0]?.path);
+  const byLine = new Map(inFile.map((row) => [row.frame.line, row]));
+  /** @type {SourceRow[]} */
+  const rows = [];
+  /** @type {Frame | undefined} */
+  let before;
+  for (const known of frames.sort((a, b) => a.line - b.line)) {
+    const times = byLine.get(known.line);
+    const frame = times?.frame ?? known;
+    const key = String(frame.line);
+    const goesOn = before?.func === frame.func;
+    if (!goesOn) rows.push({ kind: "function", key: `function ${key}`, frame });
+    rows.push({
+      kind: "line",
+      key,
+      frame,
+      times,
+      afterGap: goesOn && before?.line !== frame.line - 1,
+    });
+    for (const [index, call] of times?.calls.entries() ?? []) {
+      rows.push({ kind: "call", key: `${key} ${index}`, frame, call });
+    }
+    before = frame;
+  }
+  return rows;
+}
