@@ -80,8 +80,8 @@ bool sw_sitter_publish(struct sw_sitter *sitter, struct sw_thread *thread)
 static void close_clock(struct sw_sitter_clock *clock)
 {
     sw_perf_close_clock(clock->event_fd);
-    clock->event_fd = -1;
     sw_auto_close(&clock->link_fd);
+    *clock = (struct sw_sitter_clock){-1, -1};
 }
 
 static bool open_clock(struct sw_sitter_clock *clock, struct sw_bpf *bpf,
