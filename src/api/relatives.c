@@ -18,7 +18,7 @@ static const struct {
     {"HCAT", NULL,
      "Tachyon's binary format; fold it with `python -m profiling.sampling replay --collapsed`"},
     {"\177ELF", NULL, "a program, a library or a core file, and no profile"},
-    {"\x1e", "guard_", "a log of PyPy's JIT, and no profile"},
+    {"\x1e", "guard_", "a log of PyPy's JIT, which has no samples; `stackweave jit` reads it"},
     {"memray", NULL, "a Memray capture, which only `memray` reads"},
     {"FLR", NULL, "a Java Flight Recorder file, which stackweave does not read"},
     {"go 1.", " trace", "a Go execution trace; `go tool trace -pprof=TYPE` makes a profile of it"},

@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 static const struct sw_command *const commands[] = {
-    &sw_record_command,  &sw_top_command,  &sw_dump_command,    &sw_report_command,
-    &sw_convert_command, &sw_diff_command, &sw_symbols_command, &sw_agent_command,
+    &sw_record_command, &sw_top_command,     &sw_dump_command,
+    &sw_report_command, &sw_convert_command, &sw_diff_command,
+    &sw_jit_command,    &sw_symbols_command, &sw_agent_command,
 };
 
 static int print_help(int fd)

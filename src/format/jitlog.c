@@ -3,15 +3,17 @@
 #include "jitlog/reader.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum {
     BYTES_A_RECORD = 32 /* of the log, which take about as much memory as one of a profile's */
 };
 
-bool sw_jitlog_read(struct sw_input *input, struct sw_jit_forest *forest, struct sw_output *copy,
+bool sw_jitlog_read(struct sw_input *input, struct sw_jit_forest *forest, uint8_t **copy,
                     struct sw_error *warning, struct sw_error *error)
 {
     struct sw_jit_reader *reader = sw_jit_reader_open(forest);
+    SW_VECTOR(uint8_t) kept = {0};
     size_t left = 0;
     while (!sw_jit_reader_stopped(reader) &&
            sw_input_affords(input, forest->size / BYTES_A_RECORD)) {
@@ -20,8 +22,12 @@ bool sw_jitlog_read(struct sw_input *input, struct sw_jit_forest *forest, struct
         if (bytes.size == left)
             break;
         size_t taken = sw_jit_reader_feed(reader, bytes);
-        if (copy)
-            sw_output_bytes(copy, bytes.data, taken);
+        if (copy && taken) {
+            SW_VECTOR_RESERVE(&kept, kept.count + taken);
+            memcpy(kept.items + kept.count, bytes.data, taken);
+            kept.count += taken;
+            *copy = kept.items;
+        }
         sw_input_pass(input, taken);
         left = bytes.size - taken;
     }

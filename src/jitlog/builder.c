@@ -256,6 +256,9 @@ static void adopt(struct sw_jit_builder *builder, uint32_t parent, uint32_t link
     *(sibling ? &sibling->next_sibling : &linked(builder, parent)->first_child) = link;
     sw_map_put(&builder->last_children, parent, link);
     linked(builder, link)->parent = parent;
+    /* PyPy leaves a loop's driver out, but its bridges have the same. */
+    if (!linked(builder, parent)->driver)
+        linked(builder, parent)->driver = linked(builder, link)->driver;
 }
 
 void sw_jit_build_stitch(struct sw_jit_builder *builder, uint64_t guard_number, uint64_t address)
