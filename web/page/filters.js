@@ -80,7 +80,8 @@ export class FilterBar {
     return h("a", attributes, h("span", {}, text), h("span", { "aria-label": hint }, "×"));
   }
 
-  show() {
+  /** @param {boolean} ignoresMode */
+  show(ignoresMode) {
     const { view, recording } = this.page;
     const { selection } = view;
     const { from, threads } = selection;
@@ -90,6 +91,7 @@ export class FilterBar {
       threads?.size === 1
         ? threadTitle(recording.threads[[...threads][0]])
         : formatCountOf(threads?.size ?? 0, "thread");
+    for (const { element } of [this.choice, ...this.switches]) element.inert = ignoresMode;
     this.choice.show(measureOf(selection));
     for (const { field, show } of this.switches) show(selection[field]);
     fill(
@@ -98,6 +100,6 @@ export class FilterBar {
         this.chip(`${moment(from)} to ${moment(to)}`, "Count all the time", { from: "", to: "" }),
       threads && this.chip(threadsText, "Count all threads", { threads: "" }),
     );
-    this.amount.textContent = describeAmount(view, view.samples);
+    this.amount.textContent = ignoresMode ? "" : describeAmount(view, view.samples);
   }
 }

@@ -68,7 +68,7 @@ export class Shell {
       h("div", { class: "tabs" }, h("nav", {}, this.links), this.search.element),
       this.filters,
       this.main,
-      remarks.length > 0 && h("footer", { tabindex: 0 }, remarks.join(" · ")),
+      remarks.length > 0 && h("footer", {}, h("b", {}, "Caveats"), remarks.join(" · ")),
       this.help,
     );
     addEventListener("keydown", (event) => pressAnywhere(this, event));
@@ -115,7 +115,7 @@ export class Shell {
       link.ariaCurrent = tabs[index] === tab ? "page" : null;
     }
     this.filters.hidden = !tab?.filters;
-    if (tab?.filters) this.filterBar?.show();
+    if (tab?.filters) this.filterBar?.show(Boolean(tab.ignoresMode));
     if (tab?.filters) this.strip?.show();
     const panel = this.showPanel(tab);
     const lostFocus = focused === document.body ? tab !== before : !isVisible(focused);

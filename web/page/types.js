@@ -32,6 +32,7 @@
  * @property {(page: P) => boolean} isOffered
  * @property {boolean} [searches] It gets the search box.
  * @property {boolean} [filters] It gets the modes, the switches and the strip of time.
+ * @property {boolean} [ignoresMode] Of the filters, only the time and the threads apply.
  * @property {boolean} [needsSamples] The shell explains an empty selection in its place.
  * @property {string[]} [explains] The kinds of findings that link to it.
  * @property {(page: P) => Panel} create Called when it is first shown.

@@ -36,7 +36,7 @@ export class LaneTable {
     this.axis = h("div", { class: "axis" });
     this.brush = new Brush(page, (pixel, { offsetY }) => {
       const lane = this.table.rows[Math.floor(offsetY / TABLE_ROW_HEIGHT)];
-      return lane ? describeLane(page, lane, pixel) : [];
+      return lane && lane.kind !== "process" ? describeLane(page, lane, pixel) : [];
     });
     /** @type {Table<Lane>} */
     this.table = new Table({
@@ -126,7 +126,8 @@ export class LaneTable {
   picture(lane) {
     if (lane.kind === "process") {
       const { command, runtime } = this.page.recording.processes[lane.process];
-      return h("span", { class: "muted" }, [command, runtime].filter(Boolean).join(" · "));
+      const text = [command, runtime].filter(Boolean).join(" · ");
+      return h("span", { class: "muted", title: text }, text);
     }
     if (this.pictures.size > PICTURES_KEPT) this.pictures.clear();
     const canvas = this.pictures.get(lane) ?? this.paint(lane);
@@ -139,8 +140,7 @@ export class LaneTable {
     const { bins, brush } = this;
     const width = inDevicePixels(this.width);
     const canvas = h("canvas", { width, height: inDevicePixels(LANE_HEIGHT) });
-    if (kind === "memory")
-      paintMemory(canvas, bins.ofMemory([process], brush.shown, width), peak, "area");
+    if (kind === "memory") paintMemory(canvas, bins.ofMemory([process], brush.shown, width), peak);
     else paintStates(canvas, this.looks, bins.ofStates(threads, brush.shown, width), 1);
     return canvas;
   }

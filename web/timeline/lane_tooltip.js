@@ -45,8 +45,6 @@ export function describeLane(page, lane, pixel) {
   const bins = binsOf(recording);
   const moment = formatMoment(pixel.from / 1e9, (pixel.to - pixel.from) / 1e9);
   const title = h("div", {}, h("b", {}, lane.title), ` at ${moment}`);
-  if (lane.kind === "process")
-    return [h("b", {}, lane.title), h("div", {}, recording.processes[lane.process].command)];
   if (lane.kind === "memory") {
     const [bytes] = bins.ofMemory([lane.process], pixel, 1);
     return bytes ? [title, h("div", {}, `${formatBytes(bytes)} resident`)] : [];

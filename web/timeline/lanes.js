@@ -18,7 +18,7 @@ import { binsOf } from "./bins.js";
  */
 
 /** With more, the order in which they began would bury those that matter. */
-const MOST_IN_ORDER = 16;
+const MOST_IN_ORDER = 64;
 
 /**
  * Every thread's time in each state within the range, whichever threads are counted.

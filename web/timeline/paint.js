@@ -51,12 +51,11 @@ export function paintStates(canvas, looks, shares, full) {
  * @param {HTMLCanvasElement} canvas
  * @param {Float64Array} bytes By column; 0 where there was no process.
  * @param {number} peak
- * @param {"area" | "line"} manner A line goes over what is there already.
  */
-export function paintMemory(canvas, bytes, peak, manner) {
+export function paintMemory(canvas, bytes, peak) {
   const { height } = canvas;
   const context = contextOf(canvas);
-  const margin = 2 * devicePixelRatio;
+  const margin = devicePixelRatio;
   const line = new Path2D();
   context.fillStyle = `${themeValue("memory")}38`;
   for (const [x, size] of bytes.entries()) {
@@ -64,15 +63,10 @@ export function paintMemory(canvas, bytes, peak, manner) {
     const y = margin + (1 - size / peak) * (height - 2 * margin);
     if (bytes[x - 1]) line.lineTo(x, y);
     else line.moveTo(x, y);
-    if (manner === "area") context.fillRect(x, y, 1, height - y);
+    context.fillRect(x, y, 1, height - y);
   }
   context.lineJoin = "round";
-  if (manner === "line") {
-    context.lineWidth = 4 * devicePixelRatio;
-    context.strokeStyle = themeValue("bg");
-    context.stroke(line);
-  }
-  context.lineWidth = 1.5 * devicePixelRatio;
+  context.lineWidth = devicePixelRatio;
   context.strokeStyle = themeValue("memory");
   context.stroke(line);
 }

@@ -12,7 +12,9 @@ import { Brush } from "./brush.js";
 import { inDevicePixels, paintMemory, paintStates } from "./paint.js";
 import { looksOf } from "./states.js";
 
-const HEIGHT = 32; // as in the style sheet
+// As in the style sheet.
+const HEIGHT = 32;
+const MEMORY_HEIGHT = 22;
 
 /**
  * Blocked threads set no scale, or a thousand sleepers would hide the one that runs.
@@ -43,6 +45,7 @@ export class Strip {
     this.shares = new Float32Array();
     this.bytes = new Float64Array();
     this.canvas = h("canvas");
+    this.memory = h("canvas", { class: "strip-memory", hidden: !recording.memory.length });
     this.axis = h("div", { class: "axis", "aria-hidden": "true" });
     this.brush = new Brush(page, (pixel) => this.describe(pixel));
     Object.assign(this.brush.element, {
@@ -56,7 +59,7 @@ export class Strip {
     this.element = h(
       "div",
       { class: "strip" },
-      h("div", { class: "strip-picture" }, this.axis, this.canvas, this.brush.element),
+      h("div", { class: "strip-picture" }, this.axis, this.canvas, this.memory, this.brush.element),
       h("div", { class: "strip-notes" }, hint, legend([...this.looks, ...memory])),
     );
     onNewWidth(this.element, () => this.show());
@@ -83,12 +86,13 @@ export class Strip {
     const { recording, view } = this.page;
     const threads = [...(view.selection.threads ?? recording.threads.keys())];
     const processes = new Set(threads.map((thread) => recording.threads[thread].process));
-    canvas.width = inDevicePixels(width);
+    canvas.width = this.memory.width = inDevicePixels(width);
+    this.memory.height = inDevicePixels(MEMORY_HEIGHT);
     canvas.height = inDevicePixels(HEIGHT);
     this.shares = bins.ofStates(threads, whole, canvas.width);
     this.bytes = bins.ofMemory(processes, whole, canvas.width);
     paintStates(canvas, this.looks, this.shares, mostAwake(this.shares));
-    paintMemory(canvas, this.bytes, Math.max(...this.bytes), "line");
+    paintMemory(this.memory, this.bytes, Math.max(...this.bytes));
     fill(this.axis, axisMarks(whole, width));
   }
 

@@ -95,6 +95,7 @@ export class Flame {
     const context = prepareCanvas(this.canvas, width, height);
     context.translate(0, -scrollTop);
     context.font = `12px ${themeValue("sans")}`;
+    context.textRendering = "optimizeSpeed"; // no kerning, so the widths of glyphs add up
     context.textBaseline = "middle";
     context.fillStyle = themeValue("line");
     for (const box of layout.rows.slice(Math.max(first - 1, 0), end).flat()) {

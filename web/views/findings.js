@@ -14,6 +14,9 @@ import { toSource } from "./names.js";
  */
 const MODES = { gil: "gil", blocked_loop: "wall", hot_line: "cpu", collector: "cpu" };
 
+/** What a line of evidence leads to: "job.py:18", or a thread with its id. */
+const SUBJECT = /^(called from |)(\S+:\d+|.*\(\d+\)|.*)(.*)$/;
+
 /**
  * A finding is about the whole recording, so its links undo the filters.
  * @param {ProfilePage} page
@@ -46,8 +49,9 @@ function evidenceRow(page, finding, evidence) {
   const text = evidence.text.trim();
   const source = page.recording.source.get(evidence.file)?.get(evidence.line)?.trim();
   const isQuote = source?.startsWith(text.replace(/(…|\.\.\.)$/, ""));
-  const content = isQuote ? code(text) : text;
   const changes = destination(page, evidence);
+  const [, before, subject, after] = (changes && SUBJECT.exec(text)) || ["", text];
+  const content = isQuote ? code(text) : [before, h("span", { class: "subject" }, subject), after];
   const row = changes ? h("a", { href: linkFrom(page, finding, changes) }, content) : content;
   return h("li", { class: evidence.text.startsWith(" ") && "indented" }, row);
 }

@@ -10,7 +10,7 @@ import { createChoice } from "../ui/widgets.js";
 import { amountParts } from "./amounts.js";
 import { KIND_TITLES, kindLegend, kindSwatch, kindsOf } from "./kinds.js";
 import { showMatches } from "./matches.js";
-import { hasSource, placeOf, toFunction, toSource } from "./names.js";
+import { briefLibrary, hasSource, placeOf, toFunction, toSource } from "./names.js";
 
 /** @typedef {import("../model/types.js").Tree} Tree */
 /** @typedef {import("../page/types.js").ProfilePage} ProfilePage */
@@ -164,7 +164,10 @@ export class FlamePanel {
       zoom: decodePath(state.get("zoom")),
       words: ({ label }) => {
         const func = recording.funcs[label];
-        return { name: func.name, place: func.origin === "native" ? func.library : placeOf(func) };
+        return {
+          name: func.name,
+          place: func.origin === "native" ? briefLibrary(func.library) : placeOf(func),
+        };
       },
       paint: painter(this.page, tree),
       tooltip: (node) => this.tooltip(node, inverted),

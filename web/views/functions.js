@@ -50,6 +50,7 @@ class FunctionsPanel {
     });
     this.title = h("div", { class: "bar chosen" });
     this.callers = this.neighbourTable("Callers", "Nothing calls it.");
+    this.callers.element.classList.add("callers");
     this.callees = this.neighbourTable("Callees", "It calls nothing that was sampled.");
     this.details = h(
       "aside",
@@ -129,6 +130,7 @@ class FunctionsPanel {
     const { callers, callees } = page.view.neighbours(func);
     const href = page.state.link(toSource(func.path, func.line));
     fill(this.title, funcLabel(page, func), hasSource(page, func) && h("a", { href }, "Source"));
+    this.callers.element.style.setProperty("--rows", String(Math.max(callers.length, 3)));
     this.callers.show(callers);
     this.callees.show(callees);
   }

@@ -8,12 +8,20 @@ import { kindSwatch } from "./kinds.js";
 /** @typedef {import("../page/types.js").ProfilePage} ProfilePage */
 
 /**
+ * Without the tag of an extension module, which is the same for all: "_json.so".
+ * @param {string} library
+ */
+export function briefLibrary(library) {
+  return library.replace(/\.(cpython-\d+|pypy\d+)[\w-]*\.so$/, ".so");
+}
+
+/**
  * "job.py:18", or a library.
  * @param {Func} func
  * @param {number} [line]
  */
 export function placeOf(func, line = func.line) {
-  return func.file && line > 0 ? `${func.file}:${line}` : func.file;
+  return func.file && line > 0 ? `${func.file}:${line}` : briefLibrary(func.file);
 }
 
 /**

@@ -8,7 +8,7 @@ import { Table } from "../ui/table.js";
 import { legend } from "../ui/widgets.js";
 import { amountTitle, formatAmount, shareMeter } from "./amounts.js";
 import { kindSwatch } from "./kinds.js";
-import { calleeLinks, funcLabel, sourceOf, toFunction } from "./names.js";
+import { briefLibrary, calleeLinks, funcLabel, sourceOf, toFunction } from "./names.js";
 import { fileRows, indexLines, sourceRows } from "./source_rows.js";
 
 /** @typedef {import("../model/types.js").Frame} Frame */
@@ -29,7 +29,7 @@ function textCell(page, { kind, frame, call }) {
   const text = sourceOf(page, frame);
   if (!call) return text ? code(text) : h("span", { class: "muted" }, "no source text");
   const share = formatPercent(call.samples, page.view.samples);
-  const library = call.callees.at(-1)?.library;
+  const library = briefLibrary(call.callees.at(-1)?.library ?? "");
   return [
     h("code", { class: "code" }, text.slice(0, text.search(/\S|$/))),
     ...calleeLinks(page, call.callees, -1),
@@ -173,7 +173,11 @@ class SourcePanel {
         found.length ? `${share} in ${formatCountOf(found.length, "line")}` : "No match",
       );
     }
-    const rows = sourceRows(view, [...(this.index.get(this.path)?.values() ?? [])].filter(matches));
+    const rows = sourceRows(
+      view,
+      Number(state.get("line")),
+      [...(this.index.get(this.path)?.values() ?? [])].filter(matches),
+    );
     this.line = this.findLine(rows);
     this.unit.textContent = amountTitle(view);
     fill(

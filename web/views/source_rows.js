@@ -18,6 +18,9 @@ import { KIND } from "../model/types.js";
  * @property {import("../model/types.js").HotPath} [call]
  */
 
+/** Of the file's hottest line. */
+const LEAST_CALL_SHARE = 0.05;
+
 /**
  * By path and line, a frame that is there: whatever the selection, so that a link finds its line.
  * @param {import("../model/types.js").Recording} recording
@@ -59,12 +62,14 @@ export function fileRows(lines) {
 
 /**
  * @param {View} view
+ * @param {number} asked A line that gets its calls however little it weighs.
  * @param {Frame[]} frames One for each line to show, all of one file.
  * @returns {SourceRow[]}
  */
-export function sourceRows(view, frames) {
+export function sourceRows(view, asked, frames) {
   const inFile = view.lines().filter(({ frame }) => frame.path === frames[0]?.path);
   const byLine = new Map(inFile.map((row) => [row.frame.line, row]));
+  const least = (inFile.at(0)?.self ?? 0) * LEAST_CALL_SHARE;
   /** @type {SourceRow[]} */
   const rows = [];
   /** @type {Frame | undefined} */
@@ -83,6 +88,7 @@ export function sourceRows(view, frames) {
       afterGap: goesOn && before?.line !== frame.line - 1,
     });
     for (const [index, call] of times?.calls.entries() ?? []) {
+      if (call.samples < least && frame.line !== asked) continue;
       rows.push({ kind: "call", key: `${key} ${index}`, frame, call });
     }
     before = frame;

@@ -46,14 +46,7 @@ function taskRows({ view, recording }) {
     for (const group of groups) {
       const depth = 2 * group.depth;
       add({ depth, group, share: group.tasks / most });
-      const shown = group.frames.filter(
-        ({ func }, index) =>
-          !view.selection.fold ||
-          !index ||
-          group.frames[index - 1].func.origin === "python" ||
-          func.origin === "python",
-      );
-      for (const frame of shown) add({ depth: depth + 1, frame });
+      for (const frame of group.frames) add({ depth: depth + 1, frame });
     }
   }
   return rows;
@@ -78,7 +71,7 @@ function taskLabel(page, { depth, loop, group, frame }) {
  */
 function sourceColumn(page) {
   const cell = (/** @type {Row} */ { frame }) => frame && code(sourceOf(page, frame).trim());
-  return { id: "text", title: "", width: "1 1 0", optional: true, cell };
+  return { id: "text", title: "", width: "0 0 55%", optional: true, cell };
 }
 
 /**
@@ -185,6 +178,7 @@ function createTasks(page) {
 export const tasksTab = profileTab({
   id: "tasks",
   title: "Tasks",
+  ignoresMode: true,
   explains: ["blocked_loop"],
   isOffered: ({ recording }) => recording.taskSpans.length > 0,
   create: createTasks,
