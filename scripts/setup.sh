@@ -98,6 +98,18 @@ go_pprof() {
     go version >"$prefix/.stamp"
 }
 
+# The OpenTelemetry Collector. It is not optimised, which makes the build quicker.
+go_collector() {
+    local prefix=$cache/otelcol wanted
+    wanted=$(cat tests/otelcol/{go.mod,go.sum,main.go} | sha256sum)
+    stamped "$prefix/.stamp" "$wanted" && return
+    say "Building the OpenTelemetry Collector in $prefix"
+    mkdir -p "$prefix"
+    (cd tests/otelcol && CGO_ENABLED=0 go build -buildvcs=false -o "$prefix/otelcol" \
+        -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w') || return
+    echo "$wanted" >"$prefix/.stamp"
+}
+
 # conda_python NAME PACKAGE...
 conda_python() {
     local prefix=$cache/pythons/$1
@@ -151,6 +163,7 @@ setup_test() {
     pip_list peers
     npm_list npm-viewers viewers
     go_pprof
+    go_collector || say "The Collector did not build (it needs Go 1.26); going on without it"
     conda_pythons '.*'
     pip_list_in greenlet 3.11 3.14
     pip_list_in vmprof 3.10 3.11

@@ -27,19 +27,6 @@ bool sw_outlets_open(struct sw_outlets *outlets, const struct sw_agent_options *
            sw_archive_open(&outlets->archive, options->folder, options->folder_bytes, error);
 }
 
-static void send(struct sw_outlets *outlets, const struct sw_profile *profile, sw_attributes host)
-{
-    SW_AUTO_FREE sw_attributes *processes = sw_alloc(profile->processes.count, sizeof *processes);
-    SW_VECTOR_EACH (label, &profile->labels)
-        sw_attributes_set(&processes[label->process], sw_strings_get(&profile->strings, label->key),
-                          sw_strings_get(&profile->strings, label->value));
-    sw_exporter_submit(outlets->exporter,
-                       &(struct sw_period){profile, outlets->options->filter, host, processes,
-                                           outlets->options->labels});
-    for (size_t i = 0; i < profile->processes.count; i++)
-        sw_attributes_free(&processes[i]);
-}
-
 static void store(struct sw_outlets *outlets, struct sw_profile *profile, sw_attributes *shared)
 {
     const sw_attributes *labels = &outlets->options->labels;
@@ -67,7 +54,9 @@ void sw_outlets_deliver(struct sw_outlets *outlets, struct sw_profile *profile)
     sw_attributes shared = {0};
     sw_attributes_set(&shared, "host.name", system.nodename);
     if (outlets->exporter)
-        send(outlets, profile, shared);
+        sw_exporter_submit(outlets->exporter,
+                           &(struct sw_period){profile, outlets->options->filter, shared,
+                                               outlets->options->labels});
     if (outlets->options->folder)
         store(outlets, profile, &shared);
     sw_attributes_free(&shared);

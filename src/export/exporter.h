@@ -21,14 +21,14 @@ struct sw_exporter_options {
     void *context;
 };
 
-/* What is sent of one period. Later labels win: host, the exporter's own for a process (its id,
- * runtime and a service name, but never its arguments), `processes`, OTEL_* variables, `labels`. */
+/* What is sent of one period. Later labels win: `host`, the exporter's own for a process (its id,
+ * runtime and a service name, but never its arguments), the profile's, OTEL_* variables, `labels`.
+ */
 struct sw_period {
     const struct sw_profile *profile; /* `start_unix_ns` and `counters.elapsed_ns` say when */
     struct sw_filter filter;
-    sw_attributes host;             /* "host.name" */
-    const sw_attributes *processes; /* "container.id"; by the profile's process, or NULL */
-    sw_attributes labels;           /* the user's */
+    sw_attributes host;   /* "host.name" */
+    sw_attributes labels; /* the user's */
 };
 
 /* Of requests, since the start. Each is one period for OTLP, and one process's for Pyroscope. */
@@ -48,7 +48,8 @@ struct sw_delivery {
 /* Whether the options or the environment name any back end. */
 bool sw_exporter_is_wanted(const struct sw_exporter_options *options);
 
-/* Makes no connection. Fails with the code EINVAL for a wrong URL or variable. */
+/* Waits for no connection. Fails with the code EINVAL for a wrong URL or variable. The options'
+ * texts must outlast the exporter. */
 struct sw_exporter *sw_exporter_start(const struct sw_exporter_options *options,
                                       struct sw_error *error);
 

@@ -64,3 +64,4 @@ enum {
 bool sw_pprof_sniff(struct sw_bytes start);
 bool sw_pprof_read(struct sw_reading *reading, struct sw_error *error);
 sw_format_writer sw_pprof_write;
+sw_format_writer sw_pprof_write_unlabelled; /* its samples name no process, thread or state */

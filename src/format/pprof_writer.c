@@ -26,6 +26,7 @@ struct writer {
     struct sw_strings strings;
     struct sw_map mappings, functions, locations;
     struct place *places;
+    bool is_labelled;
 };
 
 static void compress_batch(struct writer *writer, int flush)
@@ -189,11 +190,23 @@ static void put_label(struct writer *writer, sw_message *sample, const char *key
     SW_VECTOR_FREE(&label);
 }
 
-static void put_sample(struct writer *writer, const struct sw_span *span, bool with_command)
+static void put_labels(struct writer *writer, sw_message *sample, const struct sw_span *span,
+                       bool with_command)
 {
     const struct sw_export *export = &writer->export;
     const struct sw_profile_thread *thread = &export->profile->threads.items[span->thread];
     const struct sw_profile_process *process = &export->profile->processes.items[thread->process];
+    put_label(writer, sample, SW_PPROF_PID, "", process->pid);
+    if (with_command)
+        put_label(writer, sample, SW_PPROF_COMMAND, export->texts[process->command], 0);
+    put_label(writer, sample, SW_PPROF_TID, "", thread->tid);
+    put_label(writer, sample, SW_PPROF_THREAD_NAME, export->texts[thread->name], 0);
+    put_label(writer, sample, SW_PPROF_STATE, sw_export_state_name(span->state), 0);
+}
+
+static void put_sample(struct writer *writer, const struct sw_span *span, bool with_command)
+{
+    const struct sw_export *export = &writer->export;
     sw_message sample = {0}, list = {0};
     for (uint32_t stack = span->stack; stack; stack = writer->places[stack].below)
         sw_protobuf_put_varint(&list, writer->places[stack].location);
@@ -202,12 +215,8 @@ static void put_sample(struct writer *writer, const struct sw_span *span, bool w
     if (export->is_timed)
         sw_protobuf_put_varint(&list, SW_MIN(sw_export_duration_ns(export, span), INT64_MAX));
     sw_protobuf_put_message(&sample, SW_PPROF_SAMPLE_VALUES, &list);
-    put_label(writer, &sample, SW_PPROF_PID, "", process->pid);
-    if (with_command)
-        put_label(writer, &sample, SW_PPROF_COMMAND, export->texts[process->command], 0);
-    put_label(writer, &sample, SW_PPROF_TID, "", thread->tid);
-    put_label(writer, &sample, SW_PPROF_THREAD_NAME, export->texts[thread->name], 0);
-    put_label(writer, &sample, SW_PPROF_STATE, sw_export_state_name(span->state), 0);
+    if (writer->is_labelled)
+        put_labels(writer, &sample, span, with_command);
     put_part(writer, SW_PPROF_SAMPLE, &sample);
     SW_VECTOR_FREE(&list);
 }
@@ -245,11 +254,11 @@ static void put_header(struct writer *writer, enum sw_mode mode)
                                string_of(writer, sw_export_title(export)));
 }
 
-void sw_pprof_write(const struct sw_profile *profile, const struct sw_filter *filter,
-                    struct sw_output *output)
+static void write_file(const struct sw_profile *profile, const struct sw_filter *filter,
+                       struct sw_output *output, bool is_labelled)
 {
     SW_AUTO_FREE struct place *places = sw_alloc(profile->stacks.count + 1, sizeof *places);
-    struct writer writer = {.places = places};
+    struct writer writer = {.places = places, .is_labelled = is_labelled};
     if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
                      Z_DEFAULT_STRATEGY) != Z_OK) {
         output->failure = ENOMEM;
@@ -269,4 +278,16 @@ void sw_pprof_write(const struct sw_profile *profile, const struct sw_filter *fi
     sw_map_free(&writer.functions);
     sw_map_free(&writer.locations);
     sw_export_end(&writer.export);
+}
+
+void sw_pprof_write(const struct sw_profile *profile, const struct sw_filter *filter,
+                    struct sw_output *output)
+{
+    write_file(profile, filter, output, true);
+}
+
+void sw_pprof_write_unlabelled(const struct sw_profile *profile, const struct sw_filter *filter,
+                               struct sw_output *output)
+{
+    write_file(profile, filter, output, false);
 }

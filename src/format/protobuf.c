@@ -53,6 +53,13 @@ void sw_protobuf_put_number(sw_message *message, unsigned field, uint64_t value)
     sw_protobuf_put_varint(message, value);
 }
 
+void sw_protobuf_put_fixed64(sw_message *message, unsigned field, uint64_t value)
+{
+    sw_protobuf_put_varint(message, field << 3 | WIRE_64_BITS);
+    for (int shift = 0; shift < 64; shift += 8)
+        SW_VECTOR_PUSH(message, (uint8_t)(value >> shift));
+}
+
 void sw_protobuf_put_bytes(sw_message *message, unsigned field, const void *bytes, size_t size)
 {
     sw_protobuf_put_varint(message, field << 3 | WIRE_BYTES);

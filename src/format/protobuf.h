@@ -23,5 +23,6 @@ typedef SW_VECTOR(uint8_t) sw_message;
 
 void sw_protobuf_put_varint(sw_message *message, uint64_t value);
 void sw_protobuf_put_number(sw_message *message, unsigned field, uint64_t value); /* unless 0 */
+void sw_protobuf_put_fixed64(sw_message *message, unsigned field, uint64_t value);
 void sw_protobuf_put_bytes(sw_message *message, unsigned field, const void *bytes, size_t size);
 void sw_protobuf_put_message(sw_message *message, unsigned field, sw_message *part); /* emptied */
