@@ -16,7 +16,7 @@ option(SW_TESTS "Build the unit tests" OFF)
 option(SW_WERROR "Make warnings errors" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
-add_compile_definitions(_GNU_SOURCE SW_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 SW_VERSION="${PROJECT_VERSION}")
 if(SW_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -66,7 +66,7 @@ target_link_libraries(stackweave core)
 
 # It goes into other programs, which have no sanitizer's runtime. A call through a symbol that is
 # not bound yet would enter the dynamic linker from a signal handler.
-file(GLOB tap_sources CONFIGURE_DEPENDS src/preload/*.c src/tap/*.c src/walk/*.c)
+file(GLOB tap_sources CONFIGURE_DEPENDS src/preload/*.c src/tap/*.c src/walk/*.c src/walk/arch/*.c)
 add_library(stackweave-tap MODULE ${tap_sources})
 target_include_directories(stackweave-tap PRIVATE src include)
 target_compile_options(stackweave-tap PRIVATE -fno-sanitize=all -ffunction-sections)

@@ -4,12 +4,14 @@
     generate_layouts.py PYTHON...           updates their rows in src/vm/cpython/layouts.c
     generate_layouts.py --check PYTHON...   fails if the table disagrees with their headers
 
-Rows of other versions stay as they are.
+Rows of other versions stay as they are. Updating needs a compiler for each architecture, and
+qemu-user for those that the machine cannot run; checking looks at the machine's own.
 """
 
 from __future__ import annotations
 
 import argparse
+import platform
 import re
 import subprocess
 import sys
@@ -26,6 +28,14 @@ HEAD = """\
 // clang-format off
 #define AT(member, position) {offsetof(struct sw_cpython_layout, member), position}
 
+#if defined(__x86_64__)
+#define BY(x86_64, aarch64, x86) x86_64
+#elif defined(__aarch64__)
+#define BY(x86_64, aarch64, x86) aarch64
+#else
+#define BY(x86_64, aarch64, x86) x86
+#endif
+
 const struct sw_cpython_layout sw_cpython_layouts[] = {
 """
 TAIL = """\
@@ -34,6 +44,9 @@ TAIL = """\
 
 const size_t sw_cpython_layout_count = sizeof sw_cpython_layouts / sizeof *sw_cpython_layouts;
 """
+
+# In the order of BY's arguments, and named as their compilers are.
+MACHINES = ["x86_64", "aarch64", "i686"]
 
 # Each history maps the version in which something changed (311 is 3.11) to what it became.
 History = dict[int, str]
@@ -179,11 +192,11 @@ MEMBERS: dict[str, History] = {
     "set.mask": {207: "PySetObject:mask"},
     "set.table": {207: "PySetObject:table"},
     "set.key": {207: "setentry:key"},
-    "deque.first_block": {207: "16", 304: "sizeof(PyVarObject)"},
-    "deque.first_index": {207: "32", 304: "sizeof(PyVarObject) + 16"},
-    "deque.count": {207: "48", 304: "PyVarObject:ob_size"},
-    "deque.limit": {207: "64", 304: "sizeof(PyVarObject) + 40"},
-    "deque.block_items": {304: "8"},
+    "deque.first_block": {207: "2 * WORD", 304: "sizeof(PyVarObject)"},
+    "deque.first_index": {207: "4 * WORD", 304: "sizeof(PyVarObject) + 2 * WORD"},
+    "deque.count": {207: "6 * WORD", 304: "PyVarObject:ob_size"},
+    "deque.limit": {207: "8 * WORD", 304: "sizeof(PyVarObject) + 5 * WORD"},
+    "deque.block_items": {304: "WORD"},
     "deque.block_length": {207: "62", 305: "64"},
     "type.name": {207: "PyTypeObject:tp_name"},
     "type.basic_size": {207: "PyTypeObject:tp_basicsize"},
@@ -208,13 +221,13 @@ MEMBERS: dict[str, History] = {
     "dict.count": {207: "PyDictObject:ma_used"},
     "dict.keys": {207: "PyDictObject:ma_table", 303: "PyDictObject:ma_keys"},
     "dict.values": {303: "PyDictObject:ma_values"},
-    "dict.slots": {207: "PyDictObject:ma_mask", 303: "8", 311: ""},
-    "dict.used": {306: "32", 311: "PyDictKeysObject:dk_nentries"},
+    "dict.slots": {207: "PyDictObject:ma_mask", 303: "WORD", 311: ""},
+    "dict.used": {306: "4 * WORD", 311: "PyDictKeysObject:dk_nentries"},
     "dict.index_bytes": {311: "PyDictKeysObject:dk_log2_index_bytes"},
     "dict.kind": {311: "PyDictKeysObject:dk_kind"},
-    "dict.table": {303: "32", 306: "40", 311: "PyDictKeysObject:dk_indices"},
+    "dict.table": {303: "4 * WORD", 306: "5 * WORD", 311: "PyDictKeysObject:dk_indices"},
     "dict.first_value": {311: "PyDictValues:values"},
-    "dict.managed": {311: "3 * sizeof(void *)", 313: "-MANAGED_DICT_OFFSET"},
+    "dict.managed": {311: "3 * WORD", 313: "-MANAGED_DICT_OFFSET"},
 }
 
 FREE_THREADED_MEMBERS: dict[str, History] = {
@@ -259,15 +272,15 @@ PUBLISHED = {
 
 # 3.3's headers are not to be had. Its structs are 3.4's, but for these members.
 PYTHON_3_3 = {
-    "thread.next": 0,
-    "thread.interpreter": 8,
-    "thread.top": 16,
-    "thread.pthread": 144,
-    "scope.blocks": 132,
-    "type.qualified_name": 800,
-    "set.key": 8,
-    "object.array_bytes": 40,
-    "deque.block_length": 0,
+    "thread.next": "0",
+    "thread.interpreter": "WORD",
+    "thread.top": "2 * WORD",
+    "thread.pthread": "15 * WORD + 24",
+    "scope.blocks": "15 * WORD + 12",
+    "type.qualified_name": "100 * WORD",
+    "set.key": "WORD",
+    "object.array_bytes": "5 * WORD",
+    "deque.block_length": "0",
 }
 
 HEADERS: History = {
@@ -285,6 +298,9 @@ PRELUDE = """
 #define Py_BUILD_CORE 1
 #define NEED_OPCODE_TABLES
 #define NEED_OPCODE_METADATA
+#define WORD __SIZEOF_POINTER__
+#include <pyconfig.h>
+{overrides}
 #include <Python.h>
 #include <stddef.h>
 #define FRAME _PyInterpreterFrame
@@ -292,6 +308,13 @@ PRELUDE = """
 #define BIT(type, word, bit) \\
     ({ static type s; unsigned w; s.word.bit = 1; memcpy(&w, &s.word, 4); s.word.bit = 0; w; })
 """
+
+# What pyconfig.h says of the machine that the interpreter was built for, and the compiler of ours.
+CONFIGURATION = {
+    **dict.fromkeys(["SIZEOF_VOID_P", "SIZEOF_LONG", "SIZEOF_SIZE_T", "SIZEOF_UINTPTR_T"], "WORD"),
+    **dict.fromkeys(["SIZEOF_PTHREAD_T", "ALIGNOF_LONG", "ALIGNOF_SIZE_T"], "WORD"),
+    **dict.fromkeys(["HAVE_GCC_ASM_FOR_X64", "HAVE_GCC_ASM_FOR_X87", "HAVE_GCC_UINT128_T"], ""),
+}
 
 # Instructions under which the evaluator may run a function itself, without a C call.
 CALLS = re.compile(r"CALL(_KW|_FUNCTION_EX)?|BINARY_(SUBSCR|OP)|LOAD_ATTR")
@@ -326,9 +349,14 @@ class Build:
         histories = MEMBERS | (FREE_THREADED_MEMBERS if self.free_threaded else {})
         return {name: source for name in histories if (source := self.pick(histories[name]))}
 
-    def evaluate(self, expressions: list[str]) -> list[int]:
+    def evaluate(self, machine: str, expressions: list[str]) -> list[int]:
         """Compiles and runs a program that prints each expression."""
-        lines = [PRELUDE, *(f"#include <{name}>" for name in self.pick(HEADERS).split())]
+        overrides = "".join(
+            f"#undef {name}\n" + (f"#define {name} {value}\n" if value else "")
+            for name, value in CONFIGURATION.items()
+        )
+        lines = [PRELUDE.replace("{overrides}", overrides)]
+        lines += [f"#include <{name}>" for name in self.pick(HEADERS).split()]
         lines.append("int main(void) { long values[] = {")
         for expression in expressions:
             value = re.sub(r"^(\w+):(.*)", r"offsetof(\1, \2)", expression)
@@ -341,8 +369,12 @@ class Build:
         with tempfile.TemporaryDirectory() as folder:
             program = Path(folder) / "probe"
             command = ["cc", "-w", "-O1", "-DNDEBUG", *flags, "-xc", "-", "-o", str(program)]
+            run = [str(program)]
+            if machine != platform.machine():
+                command[:1] = [f"{machine}-linux-gnu-gcc", "-static"]
+                run.insert(0, f"qemu-{machine.replace('i686', 'i386')}-static")
             subprocess.run(command, input="\n".join(lines), text=True, check=True)
-            return [int(word) for word in subprocess.check_output([program]).split()]
+            return [int(word) for word in subprocess.check_output(run).split()]
 
 
 def builds_of(python: str) -> list[Build]:
@@ -392,7 +424,7 @@ def wrap(text: str) -> str:
 
 
 def format_row(
-    build: Build, values: dict[str, int], positions: dict[str, int], opcodes: list[int]
+    build: Build, values: dict[str, str], positions: dict[str, int], opcodes: list[int]
 ) -> str:
     major, minor = divmod(build.version, 100)
     row = f"    {{.major = {major}, .minor = {minor}, "
@@ -416,26 +448,36 @@ def format_row(
 Key = tuple[int, bool]
 
 
-def rows_of(build: Build) -> dict[Key, str]:
-    members = build.members()
+def by_machine(values: tuple[int, ...]) -> str:
+    return f"BY({','.join(map(str, values))})" if len(set(values)) > 1 else str(values[0])
+
+
+def row_of(build: Build, members: dict[str, str], machines: list[str]) -> str:
     published = {
         name: f"_Py_DebugOffsets:{PUBLISHED[source]}"
         for name, source in members.items()
         if build.version >= 313 and source in PUBLISHED and name != "code.size"
     }
-    numbers = iter(
-        build.evaluate([*members.values(), *published.values(), *opcode_expressions(build)])
-    )
-    values = {name: next(numbers) for name in members}
-    positions = {name: next(numbers) for name in published}
     # Published offsets move between patch releases, and the target's own are used.
-    values = {name: value for name, value in values.items() if name not in positions}
-    rows = {
-        (build.version, build.free_threaded): format_row(build, values, positions, list(numbers))
-    }
+    members = {name: source for name, source in members.items() if name not in published}
+    expressions = [*members.values(), *published.values(), *opcode_expressions(build)]
+    numbers = zip(*(build.evaluate(machine, expressions) for machine in machines), strict=True)
+    values = {name: by_machine(next(numbers)) for name in members}
+    positions = {name: next(numbers)[0] for name in published}
+    return format_row(build, values, positions, [opcode[0] for opcode in numbers])
+
+
+def rows_of(build: Build, machines: list[str]) -> dict[Key, str]:
+    rows = {(build.version, build.free_threaded): row_of(build, build.members(), machines)}
     if build.version == 304:
-        rows[303, False] = format_row(Build(303, False, build.include), values | PYTHON_3_3, {}, [])
+        row = row_of(build, build.members() | PYTHON_3_3, machines)
+        rows[303, False] = row.replace(".minor = 4", ".minor = 3")
     return rows
+
+
+def as_seen_here(row: str) -> list[str]:
+    column = MACHINES.index(platform.machine())
+    return re.sub(r"BY\((.*?)\)", lambda match: match[1].split(",")[column], row).split()
 
 
 def read_table() -> dict[Key, str]:
@@ -455,10 +497,11 @@ def main() -> int:
     parser.add_argument("pythons", nargs="+", metavar="PYTHON")
     arguments = parser.parse_args()
     table = read_table()
+    machines = [platform.machine()] if arguments.check else MACHINES
     for python in arguments.pythons:
         for build in builds_of(python):
-            for key, row in rows_of(build).items():
-                if arguments.check and table.get(key) != row:
+            for key, row in rows_of(build, machines).items():
+                if arguments.check and as_seen_here(table.get(key, "")) != row.split():
                     print(f"{python} disagrees with {TABLE.name}:\n{row}", file=sys.stderr)
                     return 1
                 table[key] = row

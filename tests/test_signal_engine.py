@@ -47,7 +47,7 @@ def for_a_while(python, name, *arguments, seconds=0.15):
 @pytest.mark.slow_tool
 def test_the_handler_calls_nothing_unsafe(tmp_path):
     """Links what can be reached from the handler, and looks at what that still lacks."""
-    sources = [*ROOT.glob("src/tap/*.c"), *ROOT.glob("src/walk/*.c")]
+    sources = [*ROOT.glob("src/tap/*.c"), *ROOT.glob("src/walk/**/*.c")]
     reachable = tmp_path / "handler.o"
     options = ["-r", "-nostdlib", "-ffunction-sections", "-Wl,--gc-sections,-e,sw_tap_handle"]
     # A virtual machine's callbacks may call these.

@@ -127,34 +127,27 @@ __attribute__((destructor)) static void unload(void)
     perform(stop, NULL, NULL);
 }
 
-/* `saved` is what the entry below has pushed, and then the return address. */
-__attribute__((used)) int sw_sample_from(struct stackweave_error *error, const uint64_t *saved);
+__attribute__((used)) int sw_sample_from(struct stackweave_error *error, const sw_word *saved);
 
-int sw_sample_from(struct stackweave_error *error, const uint64_t *saved)
+int sw_sample_from(struct stackweave_error *error, const sw_word *saved)
 {
-    /* One byte back, the address is in the call, and so on its line. */
-    struct sw_registers registers = {{saved[0], saved[1], saved[2], saved[3], saved[4], saved[5],
-                                      (uintptr_t)&saved[8], saved[7] - 1},
-                                     SW_ALL_REGISTERS};
+    struct sw_registers registers = {.known = SW_LASTING_REGISTERS};
+    for (size_t i = 0; i < SW_REGISTER_COUNT; i++)
+        registers.value[i] = saved[i];
+    registers.value[SW_REGISTER_PC]--; /* into the call, and so on its line */
     return perform(sample, &registers, error);
 }
 
-/* C cannot tell what the caller had in its registers. The first push only aligns the stack. */
+/* C cannot tell what the caller had in its registers. */
+/* clang-format off */
 __asm__(".pushsection .text\n"
         ".globl stackweave_sample\n"
-        ".type stackweave_sample, @function\n"
+        ".type stackweave_sample, %function\n"
+        ".balign 16\n"
         "stackweave_sample:\n"
         ".cfi_startproc\n"
-        "endbr64\n"
-        ".irp name, rax, r15, r14, r13, r12, rbp, rbx\n"
-        "push %\\name\n"
-        ".cfi_adjust_cfa_offset 8\n"
-        ".endr\n"
-        "mov %rsp, %rsi\n"
-        "call sw_sample_from\n"
-        "add $56, %rsp\n"
-        ".cfi_adjust_cfa_offset -56\n"
-        "ret\n"
+        SW_PASS_REGISTERS_TO(sw_sample_from)
         ".cfi_endproc\n"
         ".size stackweave_sample, . - stackweave_sample\n"
         ".popsection\n");
+/* clang-format on */

@@ -56,7 +56,7 @@ bool sw_binary_bias(const struct sw_binary *binary, uint64_t start, uint64_t fil
 static bool defines(struct sw_elf_symbols symbols, uint64_t index, const char *name,
                     struct sw_address_range *range)
 {
-    GElf_Sym symbol;
+    ElfW(Sym) symbol;
     if (!sw_elf_item(symbols.entries, index, &symbol, sizeof symbol) ||
         symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) == STT_TLS ||
         GELF_ST_TYPE(symbol.st_info) == STT_FILE ||
@@ -90,7 +90,8 @@ static bool find_by_gnu_hash(const struct sw_elf_dynamic *dynamic, const char *n
         return false;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (uint8_t)*letter;
-    uint64_t buckets = 4 + 2 * (uint64_t)word_at(table, 2), chains = buckets + bucket_count;
+    uint64_t buckets = 4 + SW_WORD_SIZE / 4 * (uint64_t)word_at(table, 2);
+    uint64_t chains = buckets + bucket_count;
     uint64_t index = word_at(table, buckets + hash % bucket_count);
     for (; index && index >= first_symbol; index++) {
         uint32_t link = word_at(table, chains + index - first_symbol);
@@ -130,7 +131,7 @@ bool sw_binary_symbol(struct sw_binary *binary, const char *name, struct sw_addr
     if (sw_binary_export(binary, name, range))
         return true;
     struct sw_elf_symbols symbols = sw_elf_symbol_table(&binary->file, SHT_SYMTAB);
-    size_t count = symbols.entries.size / sizeof(GElf_Sym), index = count;
+    size_t count = symbols.entries.size / sizeof(ElfW(Sym)), index = count;
     /* Backwards, because global symbols come last and should win over local namesakes. */
     while (index && !defines(symbols, index - 1, name, range))
         index--;
@@ -142,7 +143,7 @@ bool sw_binary_symbol(struct sw_binary *binary, const char *name, struct sw_addr
 bool sw_binary_imports(const struct sw_binary *binary, const char *name)
 {
     struct sw_elf_symbols table = sw_elf_symbol_table(&binary->file, SHT_DYNSYM);
-    GElf_Sym symbol;
+    ElfW(Sym) symbol;
     for (size_t i = 0; sw_elf_item(table.entries, i, &symbol, sizeof symbol); i++)
         if (symbol.st_shndx == SHN_UNDEF &&
             strcmp(sw_elf_string(table.strings, symbol.st_name), name) == 0)
@@ -169,6 +170,12 @@ const uint8_t *sw_binary_bytes(const struct sw_binary *binary, uint64_t address,
 {
     struct sw_bytes bytes = sw_elf_bytes_from(&binary->file, address);
     return bytes.size >= size ? bytes.data : NULL;
+}
+
+struct sw_machine_code sw_binary_code(const struct sw_binary *binary, uint64_t address)
+{
+    return (struct sw_machine_code){sw_elf_bytes_from(&binary->file, address), address,
+                                    binary->dynamic.offset_table};
 }
 
 struct sw_address_range sw_binary_fingerprint(const struct sw_binary *binary)

@@ -5,15 +5,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "walk/architecture.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
 struct sw_binary;
-
-struct sw_address_range {
-    uint64_t start, end;
-};
 
 /* The caller keeps `fd`, and may close it at once. Returns NULL on failure. */
 struct sw_binary *sw_binary_open(int fd, struct sw_error *error);
@@ -43,6 +40,9 @@ struct sw_address_range sw_binary_function(struct sw_binary *binary, uint64_t ad
 
 /* The file's own bytes at an address, or NULL unless all `size` of them are in the file. */
 const uint8_t *sw_binary_bytes(const struct sw_binary *binary, uint64_t address, size_t size);
+
+/* The same, as far as they go. */
+struct sw_machine_code sw_binary_code(const struct sw_binary *binary, uint64_t address);
 
 /* At most 256 read-only bytes that tell this file from another one loaded in its place: the build
  * id where there is one. */

@@ -75,3 +75,24 @@ enum sw_call_verdict sw_call_site_judge(struct sw_unwinder *unwinder, uint64_t r
     return sw_unwind_table_at(&binary->table, address - 1)->row.is_signal_frame ? SW_CALL_POSSIBLE
                                                                                 : SW_CALL_REFUTED;
 }
+
+const struct sw_module *sw_call_site_callee(struct sw_unwinder *unwinder, uint64_t return_address,
+                                            const struct sw_module *library, uint64_t *callee)
+{
+    const struct sw_module *module = unwinder->find_module(unwinder->context, return_address - 1);
+    if (!module ||
+        call_before(module->binary, return_address - module->bias, callee) != SW_CALL_DIRECT)
+        return NULL;
+    const char *import =
+        sw_elf_stub_target(&module->binary->file, &module->binary->dynamic, *callee);
+    if (!import)
+        return module;
+    struct sw_address_range export;
+    if (!sw_binary_export(module->binary, import, &export)) {
+        module = library;
+        if (!sw_binary_export(module->binary, import, &export))
+            return NULL;
+    }
+    *callee = export.start;
+    return module;
+}

@@ -15,3 +15,8 @@ enum sw_call_verdict {
 enum sw_call_verdict sw_call_site_judge(struct sw_unwinder *unwinder, uint64_t return_address,
                                         const struct sw_module *callee_module,
                                         const struct sw_unwind_entry *callee);
+
+/* Where the direct call before a return address leads, as the file's address in the module that is
+ * returned: the caller's own, or `library`. NULL for any other call. */
+const struct sw_module *sw_call_site_callee(struct sw_unwinder *unwinder, uint64_t return_address,
+                                            const struct sw_module *library, uint64_t *callee);

@@ -2,8 +2,8 @@
 
 #include "base/sort.h"
 #include "base/text.h"
-#include "binary/architecture.h"
 #include "binary/elf_file.h"
+#include "walk/architecture.h"
 
 #include <fcntl.h>
 #include <sys/procfs.h>
@@ -44,11 +44,11 @@ static bool read_whole(const struct sw_core *core, uint64_t offset, void *buffer
     return offset <= core->size && pread(core->fd, buffer, size, (off_t)offset) == (ssize_t)size;
 }
 
-static bool read_header(struct reading *reading, Elf64_Ehdr *header)
+static bool read_header(struct reading *reading, ElfW(Ehdr) * header)
 {
     const char *path = reading->path;
     struct sw_error *error = reading->error;
-    *header = (Elf64_Ehdr){0};
+    *header = (ElfW(Ehdr)){0};
     if (!reading->core->size)
         return sw_fail(error, "%s is empty; `ulimit -c unlimited` lets a core be written", path);
     if (!read_whole(reading->core, 0, header, SW_MIN(sizeof *header, reading->core->size)))
@@ -62,11 +62,11 @@ static bool read_header(struct reading *reading, Elf64_Ehdr *header)
         return sw_fail(error, "%s is cut off inside its header", path);
     if (header->e_ident[EI_DATA] == ELFDATA2LSB && header->e_type != ET_CORE)
         return sw_fail(error, "%s is a program or a library, not a core file", path);
-    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-        header->e_machine != SW_ELF_MACHINE)
+    if (header->e_ident[EI_CLASS] != SW_BY_WORD(ELFCLASS64, ELFCLASS32) ||
+        header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != SW_ELF_MACHINE)
         return sw_fail(error, "%s is from another kind of machine; this stackweave reads %s", path,
                        SW_ARCHITECTURE_NAME);
-    return header->e_phentsize == sizeof(Elf64_Phdr) ||
+    return header->e_phentsize == sizeof(ElfW(Phdr)) ||
            sw_fail(error, "%s is damaged: its header makes no sense", path);
 }
 
@@ -108,7 +108,7 @@ static void take_process(struct reading *reading, struct sw_bytes note)
 
 static void take_auxiliary(struct reading *reading, struct sw_bytes note)
 {
-    Elf64_auxv_t entry;
+    ElfW(auxv_t) entry;
     for (size_t i = 0; sw_elf_item(note, i, &entry, sizeof entry); i++) {
         if (entry.a_type == AT_ENTRY)
             reading->core->entry = entry.a_un.a_val;
@@ -122,13 +122,14 @@ static void take_auxiliary(struct reading *reading, struct sw_bytes note)
 static void take_files(struct reading *reading, struct sw_bytes note)
 {
     struct sw_cursor names = {.bytes = note};
-    uint64_t count = sw_cursor_number(&names, 8);
-    uint64_t page_size = sw_cursor_number(&names, 8);
-    struct sw_cursor table = {.bytes = sw_cursor_take(&names, SW_MIN(count, note.size) * 3 * 8)};
+    uint64_t count = sw_cursor_number(&names, SW_WORD_SIZE);
+    uint64_t page_size = sw_cursor_number(&names, SW_WORD_SIZE);
+    struct sw_cursor table = {
+        .bytes = sw_cursor_take(&names, SW_MIN(count, note.size) * 3 * SW_WORD_SIZE)};
     while (sw_cursor_left(&table) && sw_cursor_left(&names)) {
-        struct sw_core_area area = {.start = sw_cursor_number(&table, 8)};
-        area.end = sw_cursor_number(&table, 8);
-        area.file_offset = sw_cursor_number(&table, 8) * page_size;
+        struct sw_core_area area = {.start = sw_cursor_number(&table, SW_WORD_SIZE)};
+        area.end = sw_cursor_number(&table, SW_WORD_SIZE);
+        area.file_offset = sw_cursor_number(&table, SW_WORD_SIZE) * page_size;
         const char *name = (const char *)note.data + names.position;
         size_t length = strnlen(name, sw_cursor_left(&names));
         sw_cursor_take(&names, length + 1);
@@ -151,10 +152,10 @@ static uint64_t padded(uint32_t size)
     return ((uint64_t)size + 3) & ~UINT64_C(3);
 }
 
-static void read_notes(struct reading *reading, const Elf64_Phdr *segment)
+static void read_notes(struct reading *reading, const ElfW(Phdr) * segment)
 {
     struct {
-        Elf64_Nhdr sizes;
+        ElfW(Nhdr) sizes;
         char owner[8];
     } head;
     for (uint64_t at = 0; at + sizeof head <= segment->p_filesz;) {
@@ -176,23 +177,23 @@ static void read_notes(struct reading *reading, const Elf64_Phdr *segment)
     }
 }
 
-static bool read_segments(struct reading *reading, const Elf64_Ehdr *header)
+static bool read_segments(struct reading *reading, const ElfW(Ehdr) * header)
 {
     struct sw_core *core = reading->core;
     uint64_t count = header->e_phnum;
-    Elf64_Shdr first;
+    ElfW(Shdr) first;
     bool is_counted = count != PN_XNUM;
     if (!is_counted && (is_counted = read_whole(core, header->e_shoff, &first, sizeof first)))
         count = first.sh_info;
     for (uint64_t i = 0; i < SW_MIN(count, SEGMENT_LIMIT); i++) {
-        Elf64_Phdr segment;
+        ElfW(Phdr) segment;
         if (!read_whole(core, header->e_phoff + i * sizeof segment, &segment, sizeof segment))
             return sw_fail(reading->error, "%s is cut off inside its header", reading->path);
         /* A large count is at the very end, so if that is cut off, the first note ends the table.
          */
         if (!is_counted && !i && segment.p_type == PT_NOTE)
             count = (segment.p_offset - header->e_phoff) / sizeof segment;
-        if (segment.p_offset > INT64_MAX || segment.p_filesz > INT64_MAX)
+        if (((uint64_t)segment.p_offset | segment.p_filesz) >> 63)
             return sw_fail(reading->error, "%s is damaged: a segment lies nowhere", reading->path);
         core->whole_size = SW_MAX(core->whole_size, segment.p_offset + segment.p_filesz);
         if (segment.p_type == PT_NOTE)
@@ -228,7 +229,7 @@ static void join_files(struct reading *reading)
 }
 
 /* Whether these are a count, that many pointers above `floor`, and a NULL. */
-static bool is_argument_list(const uint64_t *words, size_t room, uint64_t floor)
+static bool is_argument_list(const sw_word *words, size_t room, uint64_t floor)
 {
     if (!words[0] || words[0] >= room - 1 || words[words[0] + 1])
         return false;
@@ -243,9 +244,11 @@ static void complete_command(struct sw_core *core)
 {
     struct sw_memory memory = sw_core_memory(core);
     const struct sw_core_area *stack = sw_core_area(core, core->random);
-    uint64_t words[ARGUMENT_WORDS];
-    size_t count = stack ? SW_MIN((core->random - stack->start) / 8, SW_COUNT(words)) : 0;
-    if (!sw_read(&memory.reader, (core->random & ~UINT64_C(7)) - 8 * count, words, 8 * count))
+    sw_word words[ARGUMENT_WORDS];
+    size_t count =
+        stack ? SW_MIN((core->random - stack->start) / SW_WORD_SIZE, SW_COUNT(words)) : 0;
+    uint64_t start = (core->random / SW_WORD_SIZE - count) * SW_WORD_SIZE;
+    if (!sw_read(&memory.reader, start, words, count * sizeof *words))
         return;
     for (size_t at = count; at-- > 0;) {
         if (!is_argument_list(words + at, count - at, core->random))
@@ -284,7 +287,7 @@ static int compare_threads(const void *a, const void *b)
 static bool read_core(struct reading *reading)
 {
     struct sw_core *core = reading->core;
-    Elf64_Ehdr header;
+    ElfW(Ehdr) header;
     if (!read_header(reading, &header) || !read_segments(reading, &header))
         return false;
     const char *lacking = core->threads.count ? "files" : "threads";

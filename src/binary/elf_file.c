@@ -1,6 +1,6 @@
 #include "binary/elf_file.h"
 
-#include "binary/architecture.h"
+#include "walk/architecture.h"
 
 #include <libdeflate.h>
 #include <unistd.h>
@@ -55,10 +55,10 @@ static bool parse_or_close(struct sw_elf_file *file, struct sw_error *error)
 
 static bool keep_if_native(struct sw_elf_file *file, struct sw_error *error)
 {
-    if (sw_elf_word_size(file) == 8 && file->header.e_ident[EI_DATA] == ELFDATA2LSB)
+    if (sw_elf_word_size(file) == SW_WORD_SIZE && file->header.e_ident[EI_DATA] == ELFDATA2LSB)
         return true;
     sw_elf_close(file);
-    return sw_fail(error, "not a 64-bit little-endian ELF file");
+    return sw_fail(error, "not a %d-bit little-endian ELF file", 8 * SW_WORD_SIZE);
 }
 
 bool sw_elf_open_any(struct sw_elf_file *file, int fd, struct sw_error *error)
@@ -217,7 +217,7 @@ struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file)
         {DT_HASH, DT_NULL, &dynamic.hash},
         {DT_VERSYM, DT_NULL, &dynamic.versions},
         {DT_JMPREL, DT_PLTRELSZ, &dynamic.plt_relocations},
-        {DT_RELA, DT_RELASZ, &dynamic.relocations},
+        {SW_BY_WORD(DT_RELA, DT_REL), SW_BY_WORD(DT_RELASZ, DT_RELSZ), &dynamic.relocations},
     };
     struct sw_bytes entries = slice(file, segment->p_offset, segment->p_filesz);
     for (size_t table = 0; table < SW_COUNT(tables); table++) {
@@ -230,6 +230,8 @@ struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file)
                 *bytes = sw_elf_bytes_from(file, value);
             else if (tag == tables[table].size_tag)
                 size = value;
+            else if (tag == DT_PLTGOT)
+                dynamic.offset_table = value;
         }
         bytes->size = SW_MIN(bytes->size, size);
     }
@@ -272,20 +274,28 @@ struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *addres
     return find_build_id(file, sw_elf_section_bytes(file, ".note.gnu.build-id"), 4);
 }
 
+#if SW_WORD_SIZE == 8
+#define RELOCATION(name) ELF64_R_##name
+typedef Elf64_Rela relocation;
+#else
+#define RELOCATION(name) ELF32_R_##name
+typedef Elf32_Rel relocation;
+#endif
+
 static uint64_t relocated_symbol(struct sw_bytes relocations, uint64_t slot)
 {
-    GElf_Rela entry;
+    relocation entry;
     /* The PLT's relocations are usually in the order of their slots. */
     if (sw_elf_item(relocations, 0, &entry, sizeof entry) &&
-        sw_elf_item(relocations, (slot - entry.r_offset) / sizeof slot, &entry, sizeof entry) &&
+        sw_elf_item(relocations, (slot - entry.r_offset) / SW_WORD_SIZE, &entry, sizeof entry) &&
         entry.r_offset == slot)
-        return GELF_R_SYM(entry.r_info);
+        return RELOCATION(SYM)(entry.r_info);
     /* Relative relocations come first, are many, and name no symbol. */
     for (size_t i = relocations.size / sizeof entry;
          sw_elf_item(relocations, --i, &entry, sizeof entry);) {
         if (entry.r_offset == slot)
-            return GELF_R_SYM(entry.r_info);
-        if (GELF_R_TYPE(entry.r_info) == SW_ELF_RELATIVE_RELOCATION)
+            return RELOCATION(SYM)(entry.r_info);
+        if (RELOCATION(TYPE)(entry.r_info) == SW_ELF_RELATIVE_RELOCATION)
             break;
     }
     return 0;
@@ -294,13 +304,14 @@ static uint64_t relocated_symbol(struct sw_bytes relocations, uint64_t slot)
 const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_elf_dynamic *dynamic,
                                uint64_t address)
 {
-    uint64_t slot = sw_machine_stub_slot(sw_elf_bytes_from(file, address), address);
+    uint64_t slot = sw_machine_stub_slot(&(struct sw_machine_code){sw_elf_bytes_from(file, address),
+                                                                   address, dynamic->offset_table});
     if (!slot)
         return NULL;
     uint64_t index = relocated_symbol(dynamic->plt_relocations, slot);
     if (!index)
         index = relocated_symbol(dynamic->relocations, slot);
-    GElf_Sym symbol;
+    ElfW(Sym) symbol;
     if (!index || !sw_elf_item(dynamic->symbols.entries, index, &symbol, sizeof symbol))
         return NULL;
     return sw_elf_string(dynamic->symbols.strings, symbol.st_name);
@@ -320,7 +331,7 @@ static bool is_unwanted(const char *name, const char *const *wanted)
 
 /* Returns the compressed stream, which is empty if the section is not compressed. */
 static struct sw_bytes packed_contents(const struct sw_elf_file *file, const GElf_Shdr *header,
-                                       GElf_Chdr *compression)
+                                       ElfW(Chdr) * compression)
 {
     struct sw_bytes bytes = contents(file, header);
     if (!(header->sh_flags & SHF_COMPRESSED) ||
@@ -331,7 +342,7 @@ static struct sw_bytes packed_contents(const struct sw_elf_file *file, const GEl
 
 static bool inflates_absurdly(const struct sw_elf_file *file, const GElf_Shdr *header)
 {
-    GElf_Chdr compression = {0};
+    ElfW(Chdr) compression = {0};
     size_t packed_size = packed_contents(file, header, &compression).size;
     return compression.ch_size / INFLATION_LIMIT > packed_size + 4096;
 }
@@ -354,7 +365,7 @@ static void inflate_section(struct sw_elf_file *file, const char *stem)
     Elf_Scn *section = sw_elf_section(file, name, &header);
     if (!section)
         return;
-    GElf_Chdr compression = {0};
+    ElfW(Chdr) compression = {0};
     struct sw_bytes packed = packed_contents(file, &header, &compression);
     struct sw_file_view view;
     if (compression.ch_type != ELFCOMPRESS_ZLIB ||
@@ -411,7 +422,7 @@ void sw_elf_release(const struct sw_elf_file *file)
     uint64_t headers = SW_MIN(file->header.e_shoff, file->view.size);
     size_t count = 0;
     elf_getshdrnum(file->elf, &count);
-    uint64_t headers_end = headers + count * sizeof(GElf_Shdr);
+    uint64_t headers_end = headers + (uint64_t)count * file->header.e_shentsize;
     sw_file_view_release(&file->view, 0, headers);
     sw_file_view_release(&file->view, headers_end, file->view.size - headers_end);
 }

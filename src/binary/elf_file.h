@@ -8,6 +8,7 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <link.h>
 #include <string.h>
 
 /* A zeroed file is closed. */
@@ -27,9 +28,10 @@ struct sw_elf_symbols {
 struct sw_elf_dynamic {
     struct sw_elf_symbols symbols;
     struct sw_bytes gnu_hash, hash, versions, plt_relocations, relocations;
+    uint64_t offset_table;
 };
 
-/* Both take only 64-bit little-endian files, whose tables sw_elf_item can read. */
+/* Both take only files of our own word size and byte order, whose tables sw_elf_item can read. */
 bool sw_elf_open(struct sw_elf_file *file, int fd, struct sw_error *error);
 bool sw_elf_open_image(struct sw_elf_file *file, const void *bytes, size_t size,
                        struct sw_error *error);
@@ -99,9 +101,4 @@ static inline bool sw_elf_item(struct sw_bytes table, uint64_t index, void *item
 static inline const char *sw_elf_string(struct sw_bytes strings, uint64_t offset)
 {
     return offset < strings.size ? (const char *)strings.data + offset : "";
-}
-
-static inline bool sw_range_holds(struct sw_address_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
 }

@@ -6,7 +6,7 @@
 
 static void unrelocate(uint8_t *entries, size_t size, uint64_t bias)
 {
-    Elf64_Dyn entry;
+    ElfW(Dyn) entry;
     for (size_t i = 0; sw_elf_item((struct sw_bytes){entries, size}, i, &entry, sizeof entry);
          i++) {
         /* No size or link-time address is as large as a load address. */
@@ -18,7 +18,7 @@ static void unrelocate(uint8_t *entries, size_t size, uint64_t bias)
 
 void sw_loaded_image_restore(uint8_t *bytes, size_t size, uint64_t start)
 {
-    Elf64_Ehdr header;
+    ElfW(Ehdr) header;
     if (!sw_elf_item((struct sw_bytes){bytes, size}, 0, &header, sizeof header) ||
         header.e_phoff > size)
         return;
@@ -26,7 +26,7 @@ void sw_loaded_image_restore(uint8_t *bytes, size_t size, uint64_t start)
     memcpy(bytes, &header, sizeof header);
     struct sw_bytes segments = {bytes + header.e_phoff, size - header.e_phoff};
     uint64_t bias = 0;
-    Elf64_Phdr segment;
+    ElfW(Phdr) segment;
     for (size_t i = 0; i < header.e_phnum && sw_elf_item(segments, i, &segment, sizeof segment);
          i++) {
         if (segment.p_type == PT_LOAD && !segment.p_offset)

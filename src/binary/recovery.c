@@ -4,13 +4,14 @@
 #include "binary/call_site.h"
 
 enum {
-    WORD = sizeof(uint64_t),
+    WORD = SW_WORD_SIZE,
     SCAN_LIMIT = 256 << 10, /* bytes of stack searched for one return address */
     NEAR_LIMIT = 16 * WORD, /* what pushed arguments or registers may add to a frame */
     PUSHES_LIMIT = SW_REGISTER_COUNT * WORD,
     FRAME_SIZE_LIMIT = 1 << 20,  /* a larger frame that leaves the copy is taken for garbage */
     CODE_SEARCH_LIMIT = 1 << 20, /* bytes of code searched for a prologue or an epilogue */
     EPILOGUE_COUNT_LIMIT = 1024,
+    RECORD_LIMIT = 512, /* bytes of stack below a frame record */
     TRIAL_DEPTH = 12,
 };
 
@@ -62,19 +63,23 @@ static bool survives_trial(const struct search *search, struct candidate *candid
     return true;
 }
 
+/* From the return address up to the CFA. */
+static uint64_t return_depth(const struct sw_unwind_row *row)
+{
+    return SW_LINK_REGISTER_BIT ? -(uint64_t)row->offset[SW_REGISTER_PC] : WORD;
+}
+
 /* Works out the registers, supposing that the frame's return address is the one at `slot`. */
 static bool suppose(const struct search *search, uint64_t slot, uint64_t pc,
                     struct candidate *candidate)
 {
     const struct sw_unwind_row *row = &search->entry->row;
     candidate->own = search->frame->registers;
-    candidate->cfa = slot + WORD;
+    candidate->cfa = slot + return_depth(row);
     if (!search->follows_row) {
-        candidate->caller = (struct sw_registers){
-            .value = {[SW_REGISTER_SP] = candidate->cfa, [SW_REGISTER_PC] = pc},
-            .known = SW_SP_AND_PC,
-        };
-        return true;
+        bool is_read = sw_unwind_return_through(search->unwinder, slot, &candidate->caller);
+        candidate->cfa = candidate->caller.value[SW_REGISTER_SP];
+        return is_read;
     }
     /* A realigned frame keeps a copy of the return address in its frame record. */
     int64_t distance = row->cfa_rule == SW_CFA_INDIRECT ? SW_FRAME_RECORD_SIZE : row->cfa_offset;
@@ -92,6 +97,7 @@ static bool try_slot(const struct search *search, uint64_t slot, enum sw_call_ve
     if (slot < search->frame->registers.value[SW_REGISTER_SP] ||
         !sw_stack_word(search->copies, slot, &pc))
         return false;
+    pc &= SW_CODE_ADDRESS_MASK;
     candidate->verdict =
         sw_call_site_judge(search->unwinder, pc, search->frame->module, search->entry);
     candidate->repeats_function = false;
@@ -144,9 +150,10 @@ static bool is_whole(const struct search *search)
     const struct sw_native_frame *frame = search->frame;
     if (frame->address != frame->registers.value[SW_REGISTER_PC])
         return true;
-    return sw_machine_ends_in_system_call(code_between(frame->module->binary,
-                                                       search->entry->function.start,
-                                                       frame->address - frame->module->bias));
+    const size_t size = sizeof SW_SYSTEM_CALL_CODE - 1;
+    const uint8_t *code =
+        sw_binary_bytes(frame->module->binary, frame->address - frame->module->bias - size, size);
+    return code && memcmp(code, SW_SYSTEM_CALL_CODE, size) == 0;
 }
 
 static bool find_with_row(const struct search *search, struct candidate *candidate)
@@ -157,12 +164,12 @@ static bool find_with_row(const struct search *search, struct candidate *candida
     /* Calls are made with sp aligned, by a spare push if need be. */
     uint64_t size = shape.locals_size + saved_size(&search->entry->row);
     if (frame->address != frame->registers.value[SW_REGISTER_PC])
-        size += -size % SW_FRAME_RECORD_SIZE;
+        size += -size % SW_STACK_ALIGNMENT;
     /* Starting above the fixed locals passes over whatever stale frames lie in them. */
-    uint64_t slot = sp + size - WORD;
+    uint64_t slot = sp + size - return_depth(&search->entry->row);
     if (!is_whole(search) && !try_slot(search, slot, SW_CALL_PROVED, candidate) &&
         scan(search, sp, PUSHES_LIMIT, SW_CALL_UNLIKELY, candidate))
-        return candidate->verdict == SW_CALL_PROVED || candidate->cfa == slot + WORD;
+        return candidate->verdict == SW_CALL_PROVED || candidate->cfa == sp + size;
     if (shape.is_fixed && (try_slot(search, slot, SW_CALL_POSSIBLE, candidate) ||
                            scan(search, slot, NEAR_LIMIT, SW_CALL_PROVED, candidate) ||
                            try_slot(search, slot, SW_CALL_UNLIKELY, candidate)))
@@ -189,12 +196,74 @@ static struct sw_epilogue next_epilogue(struct sw_binary *binary, uint64_t addre
     return epilogue;
 }
 
+/* Supposes that the function has not touched its stack. */
+static bool try_entry(const struct search *search, struct candidate *candidate)
+{
+    const struct sw_native_frame *frame = search->frame;
+    if (!SW_LINK_REGISTER_BIT)
+        return try_slot(search, frame->registers.value[SW_REGISTER_SP], SW_CALL_POSSIBLE,
+                        candidate);
+    struct sw_unwind_row row = sw_machine_entry_row();
+    candidate->own = frame->registers;
+    if (sw_unwind_step(&row, search->copies, &candidate->own, &candidate->caller,
+                       &candidate->cfa) != SW_STEP_DONE)
+        return false;
+    /* After a call of its own, the link register points into the function itself. */
+    uint64_t pc = candidate->caller.value[SW_REGISTER_PC];
+    return !sw_range_holds(search->entry->function, pc - frame->module->bias) &&
+           sw_unwind_is_return_address(search->unwinder, pc) && survives_trial(search, candidate);
+}
+
+/* Tries each call of the frame's function that is made by `middle`. */
+static bool try_calls_in(const struct search *search, const struct sw_module *module,
+                         uint64_t middle, uint64_t outer_pc, struct candidate *candidate)
+{
+    const struct sw_unwind_row *row = &search->entry->row;
+    struct sw_machine_code code = sw_binary_code(module->binary, middle);
+    uint64_t end = sw_binary_function(module->binary, middle).end;
+    code.bytes = code_between(module->binary, middle, SW_MAX(middle, end));
+    uint64_t target, cfa;
+    for (size_t at = 0; sw_machine_next_reference(&code, &at, SW_REFERENCE_CALL, &target); at++) {
+        uint64_t after = middle + at + SW_CALL_SIZE_LIMIT;
+        struct sw_registers outer;
+        candidate->own = search->frame->registers;
+        candidate->own.value[row->base[SW_REGISTER_PC]] = after + module->bias;
+        candidate->own.known |= SW_LINK_REGISTER_BIT;
+        if (sw_call_site_judge(search->unwinder, after + module->bias, search->frame->module,
+                               search->entry) == SW_CALL_PROVED &&
+            sw_unwind_step(row, search->copies, &candidate->own, &candidate->caller,
+                           &candidate->cfa) == SW_STEP_DONE &&
+            sw_unwind_step(&sw_unwind_table_at(&module->binary->table, after - 1)->row,
+                           search->copies, &candidate->caller, &outer, &cfa) == SW_STEP_DONE &&
+            outer.value[SW_REGISTER_PC] == outer_pc)
+            return survives_trial(search, candidate);
+    }
+    return false;
+}
+
+/* A sleeper's link register cannot be read. But its caller has saved a return address, and the call
+ * before that names the caller. */
+static bool find_through_caller(const struct search *search, struct candidate *candidate)
+{
+    uint64_t sp = search->frame->registers.value[SW_REGISTER_SP];
+    uint64_t pc, middle;
+    for (uint64_t at = 0; at < RECORD_LIMIT && sw_stack_word(search->copies, sp + at, &pc);
+         at += WORD) {
+        pc &= SW_CODE_ADDRESS_MASK;
+        const struct sw_module *module =
+            sw_call_site_callee(search->unwinder, pc, search->frame->module, &middle);
+        if (module && try_calls_in(search, module, middle, pc, candidate))
+            return true;
+    }
+    return false;
+}
+
 static bool find_without_row(const struct search *search, struct candidate *candidate)
 {
     const struct sw_native_frame *frame = search->frame;
     const struct sw_registers *registers = &frame->registers;
     uint64_t sp = registers->value[SW_REGISTER_SP];
-    if (try_slot(search, sp, SW_CALL_POSSIBLE, candidate))
+    if (try_entry(search, candidate))
         return true;
     struct sw_epilogue epilogue = next_epilogue(
         frame->module->binary, frame->address - frame->module->bias, search->entry->function.end);
@@ -217,7 +286,10 @@ bool sw_recover_caller(struct sw_unwinder *unwinder, const struct sw_unwind_entr
         .follows_row = entry->row.cfa_rule != SW_CFA_NONE,
     };
     struct candidate candidate;
-    if (!(search.follows_row ? find_with_row : find_without_row)(&search, &candidate))
+    bool lacks_link = SW_LINK_REGISTER_BIT && entry->row.computed >> SW_REGISTER_PC & 1;
+    if (!(!search.follows_row ? find_without_row
+          : lacks_link        ? find_through_caller
+                              : find_with_row)(&search, &candidate))
         return false;
     frame->registers = candidate.own;
     frame->cfa = candidate.cfa;

@@ -12,7 +12,7 @@ enum {
 
 /* Start-up code and assembly often have no sizes. Such a symbol may run to the next one only if
  * nothing between them has been stripped: it is local itself, or alone in its section. */
-static uint64_t open_ended_size(const struct sw_elf_file *file, const GElf_Sym *symbol,
+static uint64_t open_ended_size(const struct sw_elf_file *file, const ElfW(Sym) * symbol,
                                 const char *name)
 {
     GElf_Shdr section;
@@ -25,7 +25,7 @@ static uint64_t open_ended_size(const struct sw_elf_file *file, const GElf_Sym *
     return section.sh_addr + section.sh_size - symbol->st_value;
 }
 
-static bool is_code(const struct sw_elf_file *file, const GElf_Sym *symbol)
+static bool is_code(const struct sw_elf_file *file, const ElfW(Sym) * symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
     if (symbol->st_shndx == SHN_UNDEF || !symbol->st_name)
@@ -41,7 +41,7 @@ void sw_symbols_add(struct sw_symbols *symbols, const struct sw_elf_file *file,
                     uint32_t section_type)
 {
     struct sw_elf_symbols table = sw_elf_symbol_table(file, section_type);
-    GElf_Sym symbol;
+    ElfW(Sym) symbol;
     for (size_t i = 0; sw_elf_item(table.entries, i, &symbol, sizeof symbol); i++) {
         if (!is_code(file, &symbol))
             continue;

@@ -1,7 +1,7 @@
 #include "binary/unwind_row.h"
 
 #include "base/alloc.h"
-#include "binary/architecture.h"
+#include "walk/architecture.h"
 
 #include <dwarf.h>
 
@@ -145,17 +145,21 @@ static void build_cfa(struct sw_unwind_row *row, Dwarf_Frame *frame, uint64_t ad
 }
 
 static void build_register(struct sw_unwind_row *row, Dwarf_Frame *frame, uint64_t address,
-                           unsigned index)
+                           unsigned index, int column)
 {
     Dwarf_Op storage[3], *operations;
     size_t count;
-    uint8_t bit = (uint8_t)(1U << index);
-    if (dwarf_frame_register(frame, sw_dwarf_register_numbers[index], storage, &operations,
-                             &count) != 0) {
+    sw_register_mask bit = (sw_register_mask)(1U << index);
+    if (dwarf_frame_register(frame, column, storage, &operations, &count) != 0) {
         row->lost |= bit;
         return;
     }
     /* libdw calls some untouched registers undefined, so only pc's absence means anything. */
+    if (!count && !operations && index == SW_REGISTER_PC && SW_LINK_REGISTER_BIT) {
+        row->computed |= bit;
+        row->base[index] = sw_machine_entry_row().base[index];
+        return;
+    }
     if (!count) {
         row->is_outermost |= index == SW_REGISTER_PC;
         return;
@@ -186,7 +190,7 @@ static uint8_t pushed_size(const struct sw_unwind_row *row)
     for (unsigned index = 0; index < SW_REGISTER_COUNT; index++) {
         if (!(row->saved >> index & 1))
             continue;
-        if (row->base[index] != SW_BASE_CFA || row->offset[index] > -(int32_t)sizeof(uint64_t))
+        if (row->base[index] != SW_BASE_CFA || row->offset[index] > -SW_WORD_SIZE)
             return 0;
         lowest = SW_MIN(lowest, row->offset[index]);
     }
@@ -195,9 +199,12 @@ static uint8_t pushed_size(const struct sw_unwind_row *row)
 
 void sw_unwind_row_build(struct sw_unwind_row *row, Dwarf_Frame *frame, uint64_t address)
 {
-    dwarf_frame_info(frame, NULL, NULL, &row->is_signal_frame);
+    int return_column = dwarf_frame_info(frame, NULL, NULL, &row->is_signal_frame);
     build_cfa(row, frame, address);
     for (unsigned index = 0; index < SW_REGISTER_COUNT; index++)
-        build_register(row, frame, address, index);
+        if (SW_LASTING_REGISTERS >> index & 1 || row->is_signal_frame)
+            build_register(row, frame, address, index,
+                           index == SW_REGISTER_PC ? return_column
+                                                   : sw_dwarf_register_numbers[index]);
     row->pushed_size = pushed_size(row);
 }

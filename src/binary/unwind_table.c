@@ -15,7 +15,7 @@ struct search_entry {
     int32_t start, description;
 };
 
-/* Compilers use one encoding in each of the two sections: relative 32 bits, and plain 64. */
+/* Compilers use one encoding in each of the two sections: relative 32 bits, and plain words. */
 static void index_functions(struct sw_unwind_source *source, const struct sw_elf_file *file,
                             const char *name, bool is_eh_frame)
 {
@@ -31,8 +31,8 @@ static void index_functions(struct sw_unwind_source *source, const struct sw_elf
             continue;
         struct sw_cursor cursor = {
             .bytes = {entry.fde.start, (size_t)(entry.fde.end - entry.fde.start)}};
-        uint64_t start = sw_cursor_number(&cursor, is_eh_frame ? 4 : 8);
-        uint64_t size = sw_cursor_number(&cursor, is_eh_frame ? 4 : 8);
+        uint64_t start = sw_cursor_number(&cursor, is_eh_frame ? 4 : SW_WORD_SIZE);
+        uint64_t size = sw_cursor_number(&cursor, is_eh_frame ? 4 : SW_WORD_SIZE);
         if (is_eh_frame)
             start = header.sh_addr + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf) +
                     (uint64_t)(int32_t)start;
@@ -149,6 +149,24 @@ static bool is_entry_code(const struct sw_elf_file *file, uint64_t address)
            (sw_elf_section(file, ".text", &text) && text.sh_addr != first);
 }
 
+/* musl does not describe this code, and the vDSO of aarch64 either does not or does so wrongly. As
+ * a return address, it is looked up one byte early. */
+static void describe_signal_return(const struct sw_elf_file *file, uint64_t address,
+                                   struct sw_unwind_entry *entry)
+{
+    static const char wanted[] = SW_SIGNAL_RETURN_CODE;
+    const size_t size = sizeof wanted - 1;
+    struct sw_bytes code = sw_elf_bytes_from(file, address + 1 - size);
+    const uint8_t *found =
+        code.size ? memmem(code.data, SW_MIN(code.size, 2 * size), wanted, size) : NULL;
+    if (!found)
+        return;
+    uint64_t start = address + 1 - size + (uint64_t)(found - code.data);
+    entry->is_described = true;
+    entry->function = (struct sw_address_range){start - 1, start + size};
+    entry->row = sw_machine_signal_row();
+}
+
 /* Most addresses of a function have the same row, so they share one copy. */
 static const struct sw_unwind_entry *intern(struct sw_unwind_table *table,
                                             const struct sw_unwind_entry *entry)
@@ -171,6 +189,8 @@ const struct sw_unwind_entry *sw_unwind_table_load(struct sw_unwind_table *table
     if (!consult(eh_frame(table), table->file, address, &entry) &&
         !consult(debug_frame(table), table->file, address, &entry))
         entry.row.is_outermost = is_entry_code(table->file, address);
+    if (!entry.row.is_signal_frame || SW_LINK_REGISTER_BIT)
+        describe_signal_return(table->file, address, &entry);
     if (table->by_address.count >= ADDRESS_LIMIT)
         sw_map_free(&table->by_address);
     const struct sw_unwind_entry *shared = intern(table, &entry);

@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "binary/architecture.h"
 #include "binary/elf_file.h"
+#include "walk/architecture.h"
 #include "walk/unwind_step.h"
 
 struct sw_unwind_entry {

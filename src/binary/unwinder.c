@@ -20,7 +20,7 @@ static uint64_t signal_frame_end(const struct sw_unwinder *unwinder, uint64_t sp
         if (sp - copy->address < copy->size && cfa > sp && cfa - copy->address <= copy->size)
             return cfa;
     }
-    return sp + sizeof sp;
+    return sp + SW_WORD_SIZE;
 }
 
 static enum sw_step leave(struct sw_unwinder *unwinder, const struct sw_unwind_entry *entry,
@@ -36,25 +36,51 @@ static enum sw_step leave(struct sw_unwinder *unwinder, const struct sw_unwind_e
     return step;
 }
 
-/* A call through a null pointer faults before anything but its return address is pushed. */
+/* A call through a null pointer faults as if at the start of a function. */
 static bool leave_wild_call(struct sw_unwinder *unwinder, struct sw_native_frame *frame)
 {
     enum {
         LOWEST_MAPPING = 65536
     };
-    uint64_t sp = frame->registers.value[SW_REGISTER_SP];
-    uint64_t pc = 0;
-    for (size_t i = 0; frame->address < LOWEST_MAPPING && i < unwinder->copy_count; i++) {
-        const struct sw_stack_copy *copy = &unwinder->copies[i];
-        if (copy->size >= sizeof pc && sp - copy->address <= copy->size - sizeof pc)
-            memcpy(&pc, copy->bytes + (sp - copy->address), sizeof pc);
-    }
-    if (!pc || !sw_unwind_is_return_address(unwinder, pc))
+    if (frame->address >= LOWEST_MAPPING)
         return false;
-    frame->cfa = sp + sizeof pc;
-    frame[1].registers = frame->registers;
-    frame[1].registers.value[SW_REGISTER_SP] = frame->cfa;
-    frame[1].registers.value[SW_REGISTER_PC] = pc;
+    struct sw_unwind_row row = sw_machine_entry_row();
+    struct sw_stack_copies copies = {unwinder->copies, unwinder->copy_count};
+    uint64_t cfa;
+    if (sw_unwind_step(&row, copies, &frame->registers, &frame[1].registers, &cfa) !=
+            SW_STEP_DONE ||
+        !sw_unwind_is_return_address(unwinder, frame[1].registers.value[SW_REGISTER_PC]))
+        return false;
+    frame->cfa = cfa;
+    return true;
+}
+
+bool sw_unwind_return_through(struct sw_unwinder *unwinder, uint64_t slot,
+                              struct sw_registers *caller)
+{
+    struct sw_stack_copies copies = {unwinder->copies, unwinder->copy_count};
+    *caller =
+        (struct sw_registers){.value[SW_REGISTER_SP] = slot + SW_WORD_SIZE, .known = SW_SP_AND_PC};
+    uint64_t *pc = &caller->value[SW_REGISTER_PC];
+    if (!sw_stack_word(copies, slot, pc))
+        return false;
+    *pc &= SW_CODE_ADDRESS_MASK;
+    uint64_t fp;
+    const struct sw_module *module =
+        SW_LINK_REGISTER_BIT ? unwinder->find_module(unwinder->context, *pc - 1) : NULL;
+    if (!module || !sw_stack_word(copies, slot - SW_WORD_SIZE, &fp))
+        return true;
+    /* Locals may lie above a frame record, so only the caller's own record tells where its sp is.
+     */
+    const struct sw_unwind_row *row =
+        &sw_unwind_table_at(&module->binary->table, *pc - 1 - module->bias)->row;
+    uint64_t sp = fp - (uint64_t)row->offset[SW_REGISTER_FP] - (uint64_t)row->cfa_offset;
+    if (row->saved >> SW_REGISTER_FP & 1 && sp > slot) {
+        caller->value[SW_REGISTER_FP] = fp;
+        caller->known |= 1 << SW_REGISTER_FP;
+        if (row->cfa_register == SW_REGISTER_SP)
+            caller->value[SW_REGISTER_SP] = sp;
+    }
     return true;
 }
 

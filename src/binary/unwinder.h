@@ -39,5 +39,9 @@ struct sw_unwinder {
 enum sw_unwind_end sw_unwind(struct sw_unwinder *unwinder, const struct sw_registers *registers,
                              bool after_call);
 
+/* What the caller's registers are, if the word at `slot` is a frame's return address. */
+bool sw_unwind_return_through(struct sw_unwinder *unwinder, uint64_t slot,
+                              struct sw_registers *caller);
+
 /* Whether `address` follows a call instruction in some binary. */
 bool sw_unwind_is_return_address(struct sw_unwinder *unwinder, uint64_t address);

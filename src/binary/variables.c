@@ -4,7 +4,7 @@
 
 static const char *search(struct sw_elf_symbols table, uint64_t address, uint64_t *offset)
 {
-    GElf_Sym symbol;
+    ElfW(Sym) symbol;
     for (size_t i = 0; sw_elf_item(table.entries, i, &symbol, sizeof symbol); i++) {
         *offset = address - symbol.st_value;
         if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&

@@ -28,13 +28,14 @@ static void add_thread(struct sw_subject *subject, const struct sw_core *core,
     struct sw_pose *pose = sw_subject_add(subject, saved->tid, saved->tid);
     struct sw_thread *thread = pose->thread;
     struct sw_stop stop = {.raw = saved->registers};
-    sw_stop_decode(&stop);
+    sw_stop_decode(&stop, &subject->process->space.memory.reader);
     uint64_t *pc = &stop.registers.value[SW_REGISTER_PC];
     if (!sw_space_region(&subject->process->space, *pc))
         *pc = 0; /* the unwinder knows the way back from there */
-    find_inner_id(&subject->studio->intake, thread, saved->registers.fs_base);
+    uint64_t pthread = SW_OWN_PTHREAD(&saved->registers);
+    find_inner_id(&subject->studio->intake, thread, pthread);
     /* Not by its sp, which is on another stack if a handler has caught the crash. */
-    thread->stack_top = thread->vm.is_main ? core->random : saved->registers.fs_base;
+    thread->stack_top = thread->vm.is_main ? core->random : pthread;
     sw_subject_salvage(subject, pose, &stop.registers, sw_subject_wait_of(subject, &stop));
     /* The VM's record of the thread may be in the part that is lost. */
     if (core->size < core->whole_size && !pose->id && !pose->is_asleep)

@@ -1,13 +1,12 @@
 #include "capture/pthreads.h"
 
 #include "base/alloc.h"
+#include "walk/registers.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
 enum {
-    TID_OFFSET = 720, /* in struct pthread */
-    PTHREAD_ALIGNMENT = 64,
     TID_LIMIT = 1 << 22,
     LOCK_PI2 = 13,
 
@@ -24,6 +23,7 @@ enum {
     RWLOCK_SLEEPERS = 1 | 2,
 };
 
+#if SW_WORD_SIZE == 8
 struct mutex {
     uint32_t lock, depth;
     int32_t owner;
@@ -35,6 +35,22 @@ struct rwlock {
     uint32_t readers, writers, phase_futex, writers_futex, padding[2];
     int32_t writer, shared;
 };
+#else
+struct mutex {
+    uint32_t lock, depth;
+    int32_t owner;
+    uint32_t kind, users;
+    union {
+        uint32_t previous, next;
+    };
+};
+
+struct rwlock {
+    uint32_t readers, writers, phase_futex, writers_futex, padding[2];
+    uint8_t flags, shared;
+    int32_t writer;
+};
+#endif
 
 bool sw_futex_sleep_of(struct sw_reader *reader, const struct sw_system_call *call,
                        struct sw_futex_sleep *sleep)
@@ -64,7 +80,7 @@ static bool is_tid(int64_t number)
 static struct sw_pthread_wait as_mutex(struct sw_reader *reader, const struct sw_futex_sleep *sleep)
 {
     struct mutex mutex;
-    if (sleep->address % 8 || !sw_read(reader, sleep->address, &mutex, sizeof mutex) ||
+    if (sleep->address % SW_WORD_SIZE || !sw_read(reader, sleep->address, &mutex, sizeof mutex) ||
         !is_tid(mutex.owner) || !is_tid(mutex.users) ||
         mutex.kind & ~(MUTEX_TYPE | MUTEX_ROBUST | MUTEX_INHERITS | MUTEX_SHARED | MUTEX_ELISION))
         return (struct sw_pthread_wait){0};
@@ -78,13 +94,13 @@ static struct sw_pthread_wait as_mutex(struct sw_reader *reader, const struct sw
         lock_has_owner || type == MUTEX_RECURSIVE || type == MUTEX_CHECKING};
 }
 
-/* Only a writer leaves its id. Readers and writers sleep on different words. */
-static struct sw_pthread_wait as_rwlock(struct sw_reader *reader,
+/* Only a writer leaves its id. */
+static struct sw_pthread_wait rwlock_at(struct sw_reader *reader, uint64_t address,
                                         const struct sw_futex_sleep *sleep)
 {
-    uint64_t address = (sleep->address & ~UINT64_C(7)) - offsetof(struct rwlock, phase_futex);
     struct rwlock lock;
-    if (sleep->value != RWLOCK_SLEEPERS || !sw_read(reader, address, &lock, sizeof lock) ||
+    if (address % SW_WORD_SIZE || sleep->value != RWLOCK_SLEEPERS ||
+        !sw_read(reader, address, &lock, sizeof lock) ||
         (lock.readers & RWLOCK_WRITE_LOCKED) != RWLOCK_WRITE_LOCKED || !(lock.phase_futex & 1) ||
         (lock.phase_futex | lock.writers_futex) > RWLOCK_SLEEPERS || lock.padding[0] ||
         lock.padding[1] || !is_tid(lock.writer) || lock.shared != !sleep->is_private)
@@ -92,11 +108,22 @@ static struct sw_pthread_wait as_rwlock(struct sw_reader *reader,
     return (struct sw_pthread_wait){SW_WAIT_RWLOCK, address, lock.writer, lock.shared, false};
 }
 
+/* Readers and writers sleep on different words. */
+static struct sw_pthread_wait as_rwlock(struct sw_reader *reader,
+                                        const struct sw_futex_sleep *sleep)
+{
+    struct sw_pthread_wait wait =
+        rwlock_at(reader, sleep->address - offsetof(struct rwlock, phase_futex), sleep);
+    return wait.kind
+               ? wait
+               : rwlock_at(reader, sleep->address - offsetof(struct rwlock, writers_futex), sleep);
+}
+
 /* pthread_join sleeps on the other thread's id, which the kernel clears when that one ends. */
 static struct sw_pthread_wait as_thread(struct sw_reader *reader,
                                         const struct sw_futex_sleep *sleep)
 {
-    uint64_t pthread = sleep->address - TID_OFFSET;
+    uint64_t pthread = sleep->address - SW_PTHREAD_TID;
     if (!is_tid(sleep->value) || sw_pthread_tid(reader, pthread) != (pid_t)sleep->value)
         return (struct sw_pthread_wait){0};
     return (struct sw_pthread_wait){SW_WAIT_THREAD, pthread, (pid_t)sleep->value, false, true};
@@ -117,14 +144,15 @@ struct sw_pthread_wait sw_pthread_wait_of(struct sw_reader *reader,
 
 pid_t sw_pthread_tid(struct sw_reader *reader, uint64_t pthread)
 {
-    uint64_t self;
+    sw_word inner;
     pid_t tid;
-    if (pthread % PTHREAD_ALIGNMENT)
+    if (pthread % SW_PTHREAD_ALIGNMENT)
         return -1;
     /* The struct goes with the thread's stack. */
-    if (!sw_read(reader, pthread, &self, sizeof self))
+    if (!sw_read(reader, pthread + SW_PTHREAD_INNER_POINTER, &inner, sizeof inner))
         return 0;
-    if (self != pthread || !sw_read(reader, pthread + TID_OFFSET, &tid, sizeof tid))
+    if (inner != pthread + SW_PTHREAD_INNER_TARGET ||
+        !sw_read(reader, pthread + SW_PTHREAD_TID, &tid, sizeof tid))
         return -1;
     return SW_MAX(tid, 0);
 }

@@ -2,8 +2,6 @@
 
 #include "walk/generated_code.h"
 
-#include <string.h>
-
 enum {
     RESUME_LIMIT = 64,
     EVALUATOR_FRAME_LIMIT = 1024, /* bytes from an anchor to the return address above it */
@@ -64,7 +62,7 @@ static const struct sw_stack_copy *copy_holding(const struct sw_raw_sample *samp
 {
     for (size_t i = 0; i < SW_COUNT(sample->stack); i++) {
         const struct sw_stack_copy *copy = &sample->stack[i];
-        if (copy->size >= 8 && address - copy->address <= copy->size - 8)
+        if (copy->size >= SW_WORD_SIZE && address - copy->address <= copy->size - SW_WORD_SIZE)
             return copy;
     }
     return NULL;
@@ -74,13 +72,9 @@ static const struct sw_stack_copy *copy_holding(const struct sw_raw_sample *samp
  * all the way out, so unless it is `trusted` it has to. */
 static bool resume_at(struct walk *walk, uint64_t slot, bool trusted, enum sw_unwind_end *end)
 {
-    const struct sw_stack_copy *copy = copy_holding(walk->sample, slot);
-    if (!copy)
-        return false;
-    struct sw_registers registers = {.known = SW_SP_AND_PC};
-    registers.value[SW_REGISTER_SP] = slot + 8;
-    memcpy(&registers.value[SW_REGISTER_PC], copy->bytes + (slot - copy->address), 8);
-    if (!sw_unwind_is_return_address(&walk->unwinder, registers.value[SW_REGISTER_PC]))
+    struct sw_registers registers;
+    if (!sw_unwind_return_through(&walk->unwinder, slot, &registers) ||
+        !sw_unwind_is_return_address(&walk->unwinder, registers.value[SW_REGISTER_PC]))
         return false;
     size_t before = walk->unwinder.count;
     enum sw_unwind_end reached = sw_unwind(&walk->unwinder, &registers, true);
@@ -94,7 +88,7 @@ static bool resume_at(struct walk *walk, uint64_t slot, bool trusted, enum sw_un
 
 static bool resume_by_scan(struct walk *walk, uint64_t from, size_t size, enum sw_unwind_end *end)
 {
-    for (uint64_t slot = from & ~UINT64_C(7); slot < from + size; slot += 8)
+    for (uint64_t slot = from - from % SW_WORD_SIZE; slot < from + size; slot += SW_WORD_SIZE)
         if (resume_at(walk, slot, false, end))
             return true;
     return false;
@@ -105,13 +99,14 @@ static uint64_t resume_at_anchor(struct walk *walk, uint64_t sp, const struct sw
                                  enum sw_unwind_end *end)
 {
     const struct sw_vm_stack *vm = &walk->sample->vm;
-    uint64_t distance = walk->result->anchor_distance;
+    /* Only a call that pushes its return address leaves it at the top of the frame. */
+    uint64_t distance = SW_LINK_REGISTER_BIT ? 0 : walk->result->anchor_distance;
     for (size_t i = 0, tries = 0; i < vm->count && tries < RESUME_LIMIT; i++) {
         uint64_t anchor = vm->frames[i].anchor;
         if (!sw_anchor_is_address(vm->frames[i].anchor_kind) || anchor < sp ||
             copy_holding(walk->sample, anchor) != copy)
             continue;
-        if ((distance && resume_at(walk, anchor + distance - 8, true, end)) ||
+        if ((distance && resume_at(walk, anchor + distance - SW_WORD_SIZE, true, end)) ||
             resume_by_scan(walk, anchor, EVALUATOR_FRAME_LIMIT, end))
             return anchor;
         tries++;
@@ -162,7 +157,7 @@ static void leave_clone(struct walk *walk, enum sw_unwind_end *end)
         return;
     uint64_t sp = frame->registers.value[SW_REGISTER_SP];
     if (resume_at(walk, sp, false, end))
-        frame->cfa = sp + 8;
+        frame->cfa = frame[1].registers.value[SW_REGISTER_SP];
     else if (!walk->sample->vm.count)
         *end = SW_UNWIND_COMPLETE;
 }

@@ -42,7 +42,7 @@ static struct sw_mapped_file *open_file(struct sw_mapped_files *files, const cha
 {
     SW_AUTO_FD int fd = sw_open_regular_file(path);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0 || status.st_size < (off_t)sizeof(Elf64_Ehdr))
+    if (fd < 0 || fstat(fd, &status) < 0 || status.st_size < (off_t)sizeof(Elf32_Ehdr))
         return NULL;
     uint64_t identity = sw_hash_word(status.st_dev) ^ status.st_ino;
     struct sw_mapped_file *file = sw_map_get_pointer(&files->by_identity, identity);

@@ -13,21 +13,25 @@
 #include <unistd.h>
 
 enum {
-    PAGE = 4096,
     SHORTEST_PERIOD_NS = 10000,
     PROBE_RING_SIZE = 2 * SW_PROBE_STACK_SIZE,
 };
 
-/* In the order of their numbers, which is the order in a record. */
-static const struct {
-    int number;
-    enum sw_register own;
-} sampled_registers[SW_REGISTER_COUNT] = {
-    {PERF_REG_X86_BX, SW_REGISTER_RBX},  {PERF_REG_X86_BP, SW_REGISTER_FP},
-    {PERF_REG_X86_SP, SW_REGISTER_SP},   {PERF_REG_X86_IP, SW_REGISTER_PC},
-    {PERF_REG_X86_R12, SW_REGISTER_R12}, {PERF_REG_X86_R13, SW_REGISTER_R13},
-    {PERF_REG_X86_R14, SW_REGISTER_R14}, {PERF_REG_X86_R15, SW_REGISTER_R15},
-};
+#define NUMBER(name, number, saved, traced, sampled) sampled,
+static const int sampled_registers[SW_REGISTER_COUNT] = {SW_REGISTER_TABLE(NUMBER)};
+
+static uint64_t register_mask(void)
+{
+    uint64_t mask = 0;
+    for (size_t i = 0; i < SW_REGISTER_COUNT; i++)
+        mask |= UINT64_C(1) << sampled_registers[i];
+    return mask;
+}
+
+static size_t page_size(void)
+{
+    return (size_t)getpagesize();
+}
 
 static int open_switched_off(struct perf_event_attr *attributes, pid_t tid)
 {
@@ -44,7 +48,8 @@ static bool open_event(struct sw_perf_event *event, struct perf_event_attr *attr
     int fd = open_switched_off(attributes, tid);
     if (fd < 0)
         return false;
-    void *ring = mmap(NULL, PAGE + ring_size, protection, MAP_SHARED, fd, 0);
+    ring_size = SW_MAX(ring_size, page_size());
+    void *ring = mmap(NULL, page_size() + ring_size, protection, MAP_SHARED, fd, 0);
     if (ring == MAP_FAILED) {
         sw_auto_close(&fd);
         return false;
@@ -61,7 +66,7 @@ bool sw_perf_open_tripwire(struct sw_perf_event *event, pid_t tid)
                                          .watermark = 1,
                                          .wakeup_watermark = 1};
     /* A read-only ring overwrites itself, so that nobody has to empty it. */
-    return open_event(event, &attributes, tid, PAGE, PROT_READ);
+    return open_event(event, &attributes, tid, page_size(), PROT_READ);
 }
 
 bool sw_perf_open_probe(struct sw_perf_event *event, pid_t tid, bool in_kernel)
@@ -70,11 +75,10 @@ bool sw_perf_open_probe(struct sw_perf_event *event, pid_t tid, bool in_kernel)
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = SHORTEST_PERIOD_NS,
         .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = register_mask(),
         .sample_stack_user = SW_PROBE_STACK_SIZE,
         .exclude_kernel = !in_kernel,
     };
-    for (size_t i = 0; i < SW_COUNT(sampled_registers); i++)
-        attributes.sample_regs_user |= UINT64_C(1) << sampled_registers[i].number;
     return open_event(event, &attributes, tid, PROBE_RING_SIZE, PROT_READ | PROT_WRITE);
 }
 
@@ -132,7 +136,7 @@ void sw_perf_close(struct sw_perf_event *event)
 {
     if (!event->ring)
         return;
-    munmap(event->ring, PAGE + event->ring_size);
+    munmap(event->ring, page_size() + event->ring_size);
     close(event->fd);
     event->ring = NULL;
 }
@@ -148,7 +152,7 @@ void sw_perf_probe_request(struct sw_perf_event *event)
 static uint64_t copy_out(const struct sw_perf_event *event, uint64_t position, void *buffer,
                          size_t size)
 {
-    const uint8_t *data = (const uint8_t *)event->ring + PAGE;
+    const uint8_t *data = (const uint8_t *)event->ring + page_size();
     size_t start = position % event->ring_size;
     size_t before_end = SW_MIN(size, event->ring_size - start);
     memcpy(buffer, data + start, before_end);
@@ -163,10 +167,14 @@ static bool read_sample(const struct sw_perf_event *event, uint64_t position,
         uint64_t abi, registers[SW_REGISTER_COUNT], room;
     } head;
     position = copy_out(event, position, &head, sizeof head);
-    if (head.abi != PERF_SAMPLE_REGS_ABI_64 || head.room != SW_PROBE_STACK_SIZE)
+    if (head.abi != SW_BY_WORD(PERF_SAMPLE_REGS_ABI_64, PERF_SAMPLE_REGS_ABI_32) ||
+        head.room != SW_PROBE_STACK_SIZE)
         return false;
-    for (size_t i = 0; i < SW_REGISTER_COUNT; i++)
-        probe->registers.value[sampled_registers[i].own] = head.registers[i];
+    /* They come in the order of their numbers. */
+    for (size_t i = 0; i < SW_REGISTER_COUNT; i++) {
+        uint64_t lower = register_mask() & ((UINT64_C(1) << sampled_registers[i]) - 1);
+        probe->registers.value[i] = (sw_word)head.registers[__builtin_popcountll(lower)];
+    }
     probe->registers.known = SW_ALL_REGISTERS;
     uint64_t size;
     copy_out(event, position + head.room, &size, sizeof size);

@@ -84,6 +84,7 @@ bool sw_proc_status(pid_t id, struct sw_proc_status *status)
         .caught_signals = strtoull(field(text, "\nSigCgt:"), NULL, 16),
         .blocked_signals = strtoull(field(text, "\nSigBlk:"), NULL, 16),
         .pending_signals = strtoull(field(text, "\nSigPnd:"), NULL, 16),
+        .shared_signals = strtoull(field(text, "\nShdPnd:"), NULL, 16),
         .seccomp = last_number(field(text, "\nSeccomp:"), 0) != 0,
     };
     return true;
@@ -133,11 +134,11 @@ uint64_t sw_proc_count(pid_t tid, enum sw_proc_count field)
 
 uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type)
 {
-    uint64_t pairs[128];
+    uintptr_t pairs[128];
     ssize_t size = sw_proc_read(pid, "auxv", (char *)pairs, sizeof pairs);
     if (size < 0 && errno == EACCES && pid == getpid()) /* we are not dumpable */
         return getauxval(type);
-    for (ssize_t i = 0; i + 1 < size / 8; i += 2)
+    for (ssize_t i = 0; i + 1 < size / (ssize_t)sizeof *pairs; i += 2)
         if (pairs[i] == type)
             return pairs[i + 1];
     return 0;

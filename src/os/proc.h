@@ -28,6 +28,7 @@ struct sw_proc_status {
     uint64_t capabilities;
     uint64_t code_size; /* in kilobytes, of the program and its libraries */
     uint64_t caught_signals, blocked_signals, pending_signals; /* signal N is bit N - 1 */
+    uint64_t shared_signals;                                   /* pending for any thread */
     bool seccomp;
 };
 

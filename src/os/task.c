@@ -1,5 +1,6 @@
 #include "os/task.h"
 
+#include "os/memory.h"
 #include "os/proc.h"
 #include "os/system_calls.h"
 
@@ -74,7 +75,8 @@ enum sw_task_state sw_task_look(struct sw_task *task, struct sw_sleep *sleep)
     *sleep = (struct sw_sleep){.call.number = strtol(text, &rest, 10)};
     for (size_t i = 0; sleep->call.number >= 0 && i < SW_COUNT(sleep->call.arguments); i++)
         sleep->call.arguments[i] = strtoull(rest, &rest, 16);
-    sw_system_call_identify(&sleep->call);
+    struct sw_memory memory = sw_memory_of_process(task->tid);
+    sw_system_call_identify(&sleep->call, &memory.reader);
     sleep->sp = strtoull(rest, &rest, 16);
     sleep->pc = strtoull(rest, &rest, 16);
     return sleep->sp ? SW_TASK_ASLEEP : SW_TASK_GONE; /* a zombie has no registers */

@@ -1,22 +1,17 @@
 #include "os/tracer.h"
 
 #include "os/clock.h"
+#include "os/interrupted_call.h"
+#include "os/memory.h"
 #include "os/proc.h"
-#include "os/system_calls.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <signal.h>
-#include <stddef.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* The kernel's own results for a call that it will start again. */
-enum {
-    RESTART_FIRST = 512,
-    RESTART_UNLESS_HANDLED = 514,
-    RESTART_LAST = 516
-};
 
 enum {
     REAP_EVERY_US = 10000,
@@ -101,25 +96,25 @@ bool sw_tracer_request(struct sw_tracer *tracer, const struct sw_task *task)
     return true;
 }
 
-void sw_stop_decode(struct sw_stop *stop)
+void sw_stop_decode(struct sw_stop *stop, struct sw_reader *memory)
 {
-    const struct user_regs_struct *raw = &stop->raw;
-    stop->registers = (struct sw_registers){
-        {raw->rbx, raw->rbp, raw->r12, raw->r13, raw->r14, raw->r15, raw->rsp, raw->rip},
-        SW_ALL_REGISTERS};
-    stop->call = (struct sw_system_call){
-        (long)raw->orig_rax, {raw->rdi, raw->rsi, raw->rdx, raw->r10, raw->r8, raw->r9}};
-    sw_system_call_identify(&stop->call);
-    long error = (long)-raw->rax;
-    stop->was_asleep = stop->call.number >= 0 &&
-                       (error == EINTR || (error >= RESTART_FIRST && error <= RESTART_LAST));
+#define VALUE(name, number, saved, traced, ...) (sw_word) stop->raw.traced,
+    stop->registers = (struct sw_registers){{SW_REGISTER_TABLE(VALUE)}, SW_ALL_REGISTERS};
+    sw_interrupted_call_find(stop, memory);
 }
 
 bool sw_tracer_read(struct sw_stop *stop)
 {
-    if (ptrace(PTRACE_GETREGS, stop->tid, NULL, &stop->raw) < 0)
+    struct iovec room = {&stop->raw, sizeof stop->raw};
+    if (ptrace(PTRACE_GETREGSET, stop->tid, (long)NT_PRSTATUS, &room) < 0)
         return false;
-    sw_stop_decode(stop);
+    /* The kernel has another form for a program of another word size. */
+    if (room.iov_len != sizeof stop->raw) {
+        *stop = (struct sw_stop){stop->tid, stop->signal, .call.number = -1};
+        return true;
+    }
+    struct sw_memory memory = sw_memory_of_process(stop->tid);
+    sw_stop_decode(stop, &memory.reader);
     return true;
 }
 
@@ -166,11 +161,7 @@ bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop)
 
 void sw_tracer_release(struct sw_tracer *tracer, struct sw_stop *stop)
 {
-    /* Some calls fail with EINTR after any stop. With this result they start again instead, unless
-     * a handler runs, which is when they would have failed anyway. */
-    if ((long)stop->raw.rax == -EINTR && sw_system_call_can_restart(stop->call.number))
-        ptrace(PTRACE_POKEUSER, stop->tid, offsetof(struct user_regs_struct, rax),
-               (long)-RESTART_UNLESS_HANDLED);
+    sw_interrupted_call_resume(stop);
     if (ptrace(PTRACE_DETACH, stop->tid, NULL, (long)stop->signal) == 0)
         let_go(tracer, 1);
 }

@@ -7,6 +7,7 @@
 
 #include "os/sentinel.h"
 #include "os/task.h"
+#include "walk/reader.h"
 #include "walk/registers.h"
 
 #include <pthread.h>
@@ -45,8 +46,8 @@ bool sw_tracer_poll(struct sw_tracer *tracer, struct sw_stop *stop);
 /* The same for one thread, whose stop may then last while others are awaited. */
 bool sw_tracer_poll_thread(struct sw_tracer *tracer, pid_t tid, struct sw_stop *stop);
 
-/* Fills in what follows from `raw`. A core file has the same registers. */
-void sw_stop_decode(struct sw_stop *stop);
+/* Fills in what follows from `raw`. A core file has the same registers, and `tid` is then 0. */
+void sw_stop_decode(struct sw_stop *stop, struct sw_reader *memory);
 
 /* Fills in the rest of the stop. The kernel first waits for the thread to leave its processor, so
  * do other work before this. Fails if it was killed, and then there is nothing to release. */

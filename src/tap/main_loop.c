@@ -113,7 +113,8 @@ static bool leads_out(struct walk *walk, struct frame frame)
 static bool add_frame(struct stackweave_vm_stack *stack, const struct sw_vm_hook *hook,
                       uint64_t argument, uint64_t sp)
 {
-    uint64_t function = hook->identify ? hook->identify((void *)argument, hook->data) : argument;
+    uint64_t function =
+        hook->identify ? hook->identify((void *)(uintptr_t)argument, hook->data) : argument;
     return !function || sw_listing_add(stack, function, 0, sp);
 }
 

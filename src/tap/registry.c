@@ -20,9 +20,7 @@ struct sw_registry *_Atomic sw_registry_in_use;
 
 static void *map(size_t size)
 {
-    long start = SW_SYSTEM_CALL(mmap, 0, (long)size, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    return start < 0 ? NULL : (void *)start;
+    return sw_map_directly(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
 }
 
 struct sw_registry *sw_registry_open(struct sw_registry_sign *sign)

@@ -18,7 +18,8 @@ bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_rea
 {
     const __typeof__(layout->thread) *at = &layout->thread;
     uint8_t bytes[SW_CPYTHON_STRUCT_LIMIT + 8];
-    if (!address || address % 8 || !sw_read(reader, address, bytes, sw_cpython_state_size(layout)))
+    if (!address || address % SW_WORD_SIZE ||
+        !sw_read(reader, address, bytes, sw_cpython_state_size(layout)))
         return false;
     uint32_t status = (uint32_t)sw_load_int(bytes, at->status) & at->attached_mask;
     *state = (struct sw_cpython_state){
@@ -27,7 +28,7 @@ bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_rea
         .interpreter = sw_load_word(bytes, at->interpreter),
         .top = sw_load_word(bytes, at->top),
         .pthread = sw_load_word(bytes, at->pthread),
-        .serial = at->serial ? sw_load_word(bytes, at->serial) : 0,
+        .serial = at->serial ? sw_load_64(bytes, at->serial) : 0,
         .tid = at->tid ? sw_load_int(bytes, at->tid) : 0,
         .attached = at->status && status == at->attached_value,
     };
@@ -37,7 +38,7 @@ bool sw_cpython_read_state(const struct sw_cpython_layout *layout, struct sw_rea
 size_t sw_cpython_frame_size(const struct sw_cpython_layout *layout)
 {
     const __typeof__(layout->frame) *at = &layout->frame;
-    uint32_t end = SW_MAX(SW_MAX(at->previous, at->code), at->position) + 8;
+    uint32_t end = SW_MAX(SW_MAX(at->previous, at->code), at->position) + SW_WORD_SIZE;
     end = SW_MAX(end, SW_MAX(at->copy_id, at->stack_top) + 4);
     return SW_MAX(end, SW_MAX(at->owner, at->is_entry) + 1);
 }
@@ -49,7 +50,7 @@ static inline __attribute__((always_inline)) bool read_frame(const struct sw_cpy
 {
     const __typeof__(layout->frame) *at = &layout->frame;
     uint8_t spare[SW_CPYTHON_STRUCT_LIMIT + 8];
-    const uint8_t *bytes = address % 8 ? NULL : sw_view(reader, address, spare, size);
+    const uint8_t *bytes = address % SW_WORD_SIZE ? NULL : sw_view(reader, address, spare, size);
     if (!bytes)
         return false;
 
@@ -121,7 +122,8 @@ static bool read_cframe(struct sw_cpython_walk *walk, uint64_t address, struct c
 {
     const __typeof__(walk->layout->cframe) *at = &walk->layout->cframe;
     uint8_t bytes[SW_CPYTHON_STRUCT_LIMIT + 8];
-    if (address % 8 || !sw_read(walk->reader, address, bytes, SW_MAX(at->frame, at->previous) + 8))
+    if (address % SW_WORD_SIZE ||
+        !sw_read(walk->reader, address, bytes, SW_MAX(at->frame, at->previous) + SW_WORD_SIZE))
         return false;
     *cframe =
         (struct cframe){address, sw_load_word(bytes, at->frame), sw_load_word(bytes, at->previous)};
@@ -181,7 +183,7 @@ static bool add_frame(struct chain *chain, struct sw_cpython_frame *frame)
         return walk->layout->chain == SW_CHAIN_ENTRY_FRAMES &&
                confirm_cframe(chain, frame->previous) &&
                end_run(chain, SW_ANCHOR_STACK, frame->address);
-    if (frame->owner == SW_OWNER_NOBODY || !frame->code || frame->code % 8)
+    if (frame->owner == SW_OWNER_NOBODY || !frame->code || frame->code % SW_WORD_SIZE)
         return false;
     frame->runs_callee = chain->unanchored != NULL;
     if (walk->inspect && !walk->inspect(walk, frame))

@@ -11,7 +11,7 @@ enum {
     SW_CPYTHON_DEPTH_LIMIT = 1 << 20,
 };
 
-static inline uint64_t sw_load_word(const uint8_t *bytes, size_t offset)
+static inline uint64_t sw_load_64(const uint8_t *bytes, size_t offset)
 {
     uint64_t value;
     memcpy(&value, bytes + offset, sizeof value);

@@ -28,7 +28,7 @@ static void touch(struct sw_reader *reader, uint64_t address, size_t size)
 static void touch_items(const struct sw_cpython_walk *walk, uint64_t object, size_t head_size,
                         size_t item_size)
 {
-    uint64_t length;
+    sw_word length;
     if (sw_read(walk->reader, object + walk->layout->object.length, &length, sizeof length))
         touch(walk->reader, object, head_size + SW_MIN(length * item_size, TABLE_LIMIT) + 1);
 }
@@ -39,14 +39,15 @@ static void touch_items(const struct sw_cpython_walk *walk, uint64_t object, siz
 static uint64_t hash_name(const struct sw_cpython_walk *walk, uint64_t name)
 {
     const struct sw_cpython_layout *layout = walk->layout;
-    uint64_t length = 0;
+    sw_word length = 0;
     uint64_t letters[NAME_WORDS] = {0};
     sw_read(walk->reader, name + layout->object.length, &length, sizeof length);
     name += layout->text.ascii_size ? layout->text.ascii_size : layout->object.bytes;
     sw_read(walk->reader, name, letters, SW_MIN(length + 1, sizeof letters));
+    uint64_t hash = length;
     for (size_t i = 0; i < NAME_WORDS; i++)
-        length = sw_hash_word(length ^ letters[i]);
-    return length;
+        hash = sw_hash_word(hash ^ letters[i]);
+    return hash;
 }
 
 /* A code object may be freed before anybody asks for its name, so a new one is copied at once. */
@@ -84,7 +85,7 @@ void sw_recipe_follow(const struct sw_recipe *recipe, struct sw_reader *reader,
         return;
     for (size_t i = 0; i < SW_RECIPE_WORDS; i++)
         if (recipe->words[i])
-            touch(reader, recipe->words[i], sizeof(uint64_t));
+            touch(reader, recipe->words[i], SW_WORD_SIZE);
     struct sw_vm_frame frames[2];
     struct sw_vm_stack stack = {.frames = frames, .capacity = SW_COUNT(frames)};
     struct visit visit = {{&recipe->layout, reader, &stack, .inspect = visit_code}, seen, 0};

@@ -13,8 +13,11 @@ static enum sw_step find_cfa(const struct sw_unwind_row *row, struct sw_stack_co
             return SW_STEP_OFF_COPY;
         value += (uint64_t)row->cfa_addend;
     }
-    /* Every walk ends because frames rise; only a signal may come from another stack. */
-    if (value <= frame->value[SW_REGISTER_SP] && !row->is_signal_frame)
+    /* Every walk ends because frames rise. Only a signal may come from another stack, and only the
+     * newest frame, whose return address is still in a register, may be empty. */
+    bool may_be_empty = SW_LINK_REGISTER_BIT && row->computed >> SW_REGISTER_PC & 1 &&
+                        1 << row->base[SW_REGISTER_PC] == SW_LINK_REGISTER_BIT;
+    if (value + may_be_empty <= frame->value[SW_REGISTER_SP] && !row->is_signal_frame)
         return SW_STEP_FAILED;
     *cfa = value;
     return SW_STEP_DONE;
@@ -33,10 +36,13 @@ step_by_rules(const struct sw_unwind_row *row, struct sw_stack_copies copies,
         return step;
     *caller = *frame;
     caller->value[SW_REGISTER_SP] = *cfa;
-    caller->known = (frame->known | row->saved | row->computed) & ~(uint32_t)row->lost;
+    caller->known = (frame->known & SW_LASTING_REGISTERS) | row->saved | row->computed;
+    caller->known &= ~(uint32_t)row->lost;
     for (unsigned left = row->saved | row->computed; left; left &= left - 1) {
         unsigned index = (unsigned)__builtin_ctz(left), bit = 1U << index, base = row->base[index];
         if (base != SW_BASE_CFA && !(frame->known >> base & 1)) {
+            if (index == SW_REGISTER_PC)
+                return SW_STEP_NEEDS_REGISTER;
             caller->known &= ~bit;
             continue;
         }
@@ -52,6 +58,7 @@ step_by_rules(const struct sw_unwind_row *row, struct sw_stack_copies copies,
     }
     if ((caller->known & SW_SP_AND_PC) != SW_SP_AND_PC)
         return SW_STEP_FAILED;
+    caller->value[SW_REGISTER_PC] &= SW_CODE_ADDRESS_MASK;
     return caller->value[SW_REGISTER_PC] || row->is_signal_frame ? SW_STEP_DONE : SW_STEP_OUTERMOST;
 }
 
@@ -67,18 +74,13 @@ enum sw_step sw_unwind_step(const struct sw_unwind_row *row, struct sw_stack_cop
         return step_by_rules(row, copies, frame, caller, cfa);
     const uint8_t *bytes = copies.items->bytes + end;
     const unsigned saved = row->saved;
-    uint64_t word;
-#pragma GCC unroll 8
-    for (int index = 0; index < SW_CALLEE_SAVED_COUNT; index++) {
-        if (saved >> index & 1)
-            __builtin_memcpy(&word, bytes + row->offset[index], sizeof word);
-        else
-            word = frame->value[index];
-        caller->value[index] = word;
-    }
-    __builtin_memcpy(&word, bytes + row->offset[SW_REGISTER_PC], sizeof word);
-    caller->value[SW_REGISTER_PC] = word;
-    caller->known = frame->known | saved | SW_SP_AND_PC;
+#pragma GCC unroll 12
+    for (int index = 0; index < SW_CALLEE_SAVED_COUNT; index++)
+        caller->value[index] =
+            saved >> index & 1 ? sw_load_word(bytes + row->offset[index], 0) : frame->value[index];
+    uint64_t pc = sw_load_word(bytes + row->offset[SW_REGISTER_PC], 0) & SW_CODE_ADDRESS_MASK;
+    caller->value[SW_REGISTER_PC] = pc;
+    caller->known = (frame->known | saved | SW_SP_AND_PC) & SW_LASTING_REGISTERS;
     caller->value[SW_REGISTER_SP] = *cfa = top;
-    return word ? SW_STEP_DONE : SW_STEP_OUTERMOST;
+    return pc ? SW_STEP_DONE : SW_STEP_OUTERMOST;
 }

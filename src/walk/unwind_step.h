@@ -16,13 +16,13 @@ enum {
 };
 
 /* How to leave the frame at one instruction. Masks have a bit for each register; one that is in no
- * mask keeps its value, except sp, which becomes the CFA. */
+ * mask keeps its value, except sp, which becomes the CFA, and those that a call changes. */
 struct sw_unwind_row {
     int32_t cfa_offset, cfa_addend;
     uint8_t cfa_rule, cfa_register;
-    uint8_t saved;    /* the caller's value is the word at base + offset */
-    uint8_t computed; /* it is base + offset itself */
-    uint8_t lost;     /* it cannot be known */
+    sw_register_mask saved;    /* the caller's value is the word at base + offset */
+    sw_register_mask computed; /* it is base + offset itself */
+    sw_register_mask lost;     /* it cannot be known */
     /* Not 0 for the usual frame, which only pushes registers, within this much below the CFA. */
     uint8_t pushed_size;
     bool is_signal_frame; /* the caller was interrupted: its pc is no return address */
@@ -35,7 +35,7 @@ enum sw_step {
     SW_STEP_DONE,
     SW_STEP_OUTERMOST,
     SW_STEP_OFF_COPY,
-    SW_STEP_NEEDS_REGISTER, /* the row's `cfa_register` is not known */
+    SW_STEP_NEEDS_REGISTER, /* the one that holds the CFA or the return address is not known */
     SW_STEP_FAILED,
 };
 
@@ -48,8 +48,8 @@ static inline bool sw_stack_word(struct sw_stack_copies copies, uint64_t address
 {
     for (const struct sw_stack_copy *copy = copies.items; copies.count--; copy++) {
         uint64_t offset = address - copy->address;
-        if (offset < copy->size && copy->size - offset >= sizeof *word) {
-            __builtin_memcpy(word, copy->bytes + offset, sizeof *word);
+        if (offset < copy->size && copy->size - offset >= SW_WORD_SIZE) {
+            *word = sw_load_word(copy->bytes, offset);
             return true;
         }
     }

@@ -8,13 +8,14 @@ enum {
 };
 
 // clang-format off
+#define W SW_BY_WORD
 static const struct sw_asyncio_layout layouts[] = {
-    /*                        sizes         future         task */
-    {11, SW_LOOP_IN_HOLDER,   112, 160, 0,  0, 8, 24, 72,  112, 120, 128,  1},
-    {12, SW_LOOP_IN_DICT,     112, 160, 0,  0, 8, 24, 72,  112, 120, 128,  1},
-    {13, SW_LOOP_AFTER_STATE,  88, 128, 0,  0, 8, 24, 80,   96, 104, 112,  1},
-    {14, SW_LOOP_PUBLISHED,    96, 152, 8,  0, 8, 24, 88,  104, 112, 120,  1},
-    {15, SW_LOOP_PUBLISHED,    96, 152, 8,  0, 8, 24, 88,  104, 112, 120,  2},
+    /*                        future_size task_size   done       waiter */
+    {11, SW_LOOP_IN_HOLDER,   W(112, 60), W(160, 88), W(72, 36), W(112, 60), 1},
+    {12, SW_LOOP_IN_DICT,     W(112, 60), W(160, 88), W(72, 36), W(112, 60), 1},
+    {13, SW_LOOP_AFTER_STATE, W(88, 48),  W(128, 68), W(80, 40), W(96, 52),  1},
+    {14, SW_LOOP_PUBLISHED,   W(96, 52),  W(152, 80), W(88, 44), W(104, 56), 1},
+    {15, SW_LOOP_PUBLISHED,   W(96, 52),  W(152, 80), W(88, 44), W(104, 56), 2},
 };
 // clang-format on
 
@@ -93,8 +94,7 @@ static uint64_t expected_size(const struct sw_asyncio *asyncio, enum sw_object_k
     const struct sw_asyncio_layout *layout = asyncio->layout;
     if (kind == SW_OBJECT_FUTURE)
         return python->object.size + layout->future_size;
-    return python->object.size + layout->task_size +
-           (python->free_threaded ? layout->free_threaded_extra : 0);
+    return python->object.size + layout->task_size + (python->free_threaded ? SW_WORD_SIZE : 0);
 }
 
 void sw_asyncio_introduce(struct sw_asyncio *asyncio, struct sw_binary *binary)
@@ -113,8 +113,8 @@ void sw_asyncio_introduce(struct sw_asyncio *asyncio, struct sw_binary *binary)
     memcpy(published, bytes, sizeof *published);
     uint32_t header = asyncio->runtime.layout.object.size;
     if (published->task.size != expected_size(asyncio, SW_OBJECT_TASK) ||
-        published->task.name != header + asyncio->layout->name ||
-        published->task.coroutine != header + asyncio->layout->coroutine ||
+        published->task.name != header + asyncio->layout->waiter + SW_TASK_NAME ||
+        published->task.coroutine != header + asyncio->layout->waiter + SW_TASK_COROUTINE ||
         published->task.node >= published->task.size ||
         published->interpreter.tasks >= published->interpreter.size ||
         published->thread.tasks >= published->thread.size ||

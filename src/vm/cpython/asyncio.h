@@ -21,11 +21,19 @@ enum sw_loop_slot {
 struct sw_asyncio_layout {
     uint8_t minor;
     enum sw_loop_slot loop_slot;
-    uint32_t future_size, task_size;
-    uint32_t free_threaded_extra;             /* in a task's size */
-    uint32_t loop, callback, callbacks, done; /* of a future */
-    uint32_t waiter, coroutine, name;         /* of a task */
+    uint32_t future_size, task_size; /* a task has one more word where there is no GIL */
+    uint32_t done;                   /* of a future */
+    uint32_t waiter;                 /* of a task */
     uint32_t awaited_depth; /* in a suspended coroutine's stack, of the object that it awaits */
+};
+
+/* What is the same in every version. A task's members count from its `waiter`. */
+enum {
+    SW_FUTURE_LOOP = 0,
+    SW_FUTURE_CALLBACK = SW_WORD_SIZE,
+    SW_FUTURE_CALLBACKS = 3 * SW_WORD_SIZE,
+    SW_TASK_COROUTINE = SW_WORD_SIZE,
+    SW_TASK_NAME = 2 * SW_WORD_SIZE,
 };
 
 /* The section .AsyncioDebug. Offsets count from the start of each struct. */

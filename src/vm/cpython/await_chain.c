@@ -78,11 +78,11 @@ static uint64_t awaited_by_frame(struct sw_asyncio *asyncio, uint64_t frame,
     uint64_t count =
         layout->frame.stack_top
             ? sw_note(notebook, frame + layout->frame.stack_top, sizeof(int32_t))
-            : (sw_note_word(notebook, frame + layout->scope.stack_end) - slots) / sizeof(uint64_t);
+            : (sw_note_word(notebook, frame + layout->scope.stack_end) - slots) / SW_WORD_SIZE;
     uint64_t slot = count - asyncio->layout->awaited_depth;
     if (slot - (uint64_t)code->header.local_count >= (uint64_t)code->header.stack_size)
         return 0;
-    return sw_note_word(notebook, slots + slot * sizeof slot) & ~(uint64_t)REFERENCE_TAG_MASK;
+    return sw_note_word(notebook, slots + slot * SW_WORD_SIZE) & ~(uint64_t)REFERENCE_TAG_MASK;
 }
 
 enum link {
@@ -208,10 +208,11 @@ static enum sw_chain_outcome begin(struct draft *draft, struct sw_asyncio *async
         return SW_CHAIN_FOREIGN;
     if (kind != SW_OBJECT_TASK || asyncio->refusal.message[0] || sw_asyncio_is_done(asyncio, task))
         return SW_CHAIN_ABSENT;
-    draft->chain.loop = sw_asyncio_member(asyncio, task, asyncio->layout->loop);
+    draft->chain.loop = sw_asyncio_member(asyncio, task, SW_FUTURE_LOOP);
     if (!sw_map_get(loops, draft->chain.loop))
         return SW_CHAIN_ABSENT;
-    return read_name(draft, sw_asyncio_member(asyncio, task, asyncio->layout->name))
+    return read_name(draft,
+                     sw_asyncio_member(asyncio, task, asyncio->layout->waiter + SW_TASK_NAME))
                ? SW_CHAIN_READ
                : SW_CHAIN_TORN;
 }
@@ -222,8 +223,8 @@ enum sw_chain_outcome sw_chain_read(struct sw_asyncio *asyncio, const struct sw_
     struct draft draft;
     enum sw_chain_outcome outcome = begin(&draft, asyncio, loops, task);
     if (outcome == SW_CHAIN_READ)
-        outcome =
-            read_coroutines(&draft, sw_asyncio_member(asyncio, task, asyncio->layout->coroutine));
+        outcome = read_coroutines(
+            &draft, sw_asyncio_member(asyncio, task, asyncio->layout->waiter + SW_TASK_COROUTINE));
     if (outcome != SW_CHAIN_READ)
         return outcome;
     if (draft.chain.task.phase != SW_PHASE_RUNNING)

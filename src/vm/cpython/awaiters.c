@@ -94,7 +94,7 @@ static void follow_closure(struct trace *trace, uint64_t function, const char *v
     uint64_t count = cells ? word(trace, cells, layout->object.length) : 0;
     for (uint64_t i = SW_MIN(count, CELL_LIMIT); i-- > 0;) {
         size_t noted = notebook->facts.count;
-        uint64_t cell = word(trace, cells, layout->object.items + i * sizeof cell);
+        uint64_t cell = word(trace, cells, layout->object.items + i * SW_WORD_SIZE);
         if (add_stage(trace, word(trace, cell, layout->object.size), via))
             return;
         notebook->facts.count = noted; /* the others, such as counters, keep changing */
@@ -148,7 +148,7 @@ static void follow_callback(struct trace *trace, struct stage stage, uint64_t ca
     if (kind == SW_OBJECT_METHOD) {
         follow_task_group(trace, word(trace, callback, layout->method.self), via);
     } else if (kind == SW_OBJECT_PARTIAL) {
-        uint64_t arguments = sw_asyncio_member(asyncio, callback, sizeof(uint64_t));
+        uint64_t arguments = sw_asyncio_member(asyncio, callback, SW_WORD_SIZE);
         add_stage(trace, word(trace, arguments, layout->object.items), via);
     } else {
         follow_closure(trace, function, via);
@@ -160,15 +160,14 @@ static void follow_future(struct trace *trace, struct stage stage)
 {
     struct sw_asyncio *asyncio = trace->asyncio;
     const __typeof__(asyncio->runtime.layout.object) *at = &asyncio->runtime.layout.object;
-    follow_callback(trace, stage,
-                    sw_asyncio_member(asyncio, stage.future, asyncio->layout->callback));
-    uint64_t list = sw_asyncio_member(asyncio, stage.future, asyncio->layout->callbacks);
+    follow_callback(trace, stage, sw_asyncio_member(asyncio, stage.future, SW_FUTURE_CALLBACK));
+    uint64_t list = sw_asyncio_member(asyncio, stage.future, SW_FUTURE_CALLBACKS);
     uint64_t count = list ? word(trace, list, at->length) : 0;
     uint64_t pairs = count ? word(trace, list, at->list_items) : 0;
     for (uint64_t i = 0; i < count && trace->callback_count < CALLBACK_LIMIT &&
                          trace->awaiters->count < SW_TASK_AWAITER_LIMIT;
          i++)
-        follow_callback(trace, stage, word(trace, word(trace, pairs, i * sizeof pairs), at->items));
+        follow_callback(trace, stage, word(trace, word(trace, pairs, i * SW_WORD_SIZE), at->items));
 }
 
 void sw_awaiters_read(struct sw_asyncio *asyncio, uint64_t task, struct sw_awaiters *awaiters)

@@ -79,7 +79,7 @@ static bool name_sites(struct sw_call_sites *sites, struct sw_cpython_heap *heap
     uint64_t count = sw_read_word(reader, tuple + layout->object.length);
     if (!count || count > BYTECODE_LIMIT)
         return false;
-    SW_AUTO_FREE uint64_t *words = sw_alloc(count, sizeof *words);
+    SW_AUTO_FREE sw_word *words = sw_alloc(count, sizeof *words);
     SW_AUTO_FREE struct sw_cpython_string *names = sw_alloc(count, sizeof *names);
     if (!sw_read(reader, tuple + layout->object.items, words, count * sizeof *words))
         return false;

@@ -133,7 +133,7 @@ static void reread_unsettled(struct sw_census *census)
 /* Where the C library does not say where it keeps a thread's id, we look for one that we know. */
 static void learn_tid_offset(struct sw_census *census, pid_t tid)
 {
-    static const uint32_t offsets[] = {720 /* glibc */, 48 /* musl 1.2 */, 56 /* older musl */};
+    static const uint32_t offsets[] = {SW_PTHREAD_TID, SW_MUSL_TIDS};
     struct sw_reader *reader = &census->heap->memory->reader;
     census->tid_offset = census->heap->runtime->tid_offset;
     for (size_t i = 0; i < SW_COUNT(offsets); i++)

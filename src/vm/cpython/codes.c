@@ -11,7 +11,7 @@ enum {
     WITNESS_LIMIT = 256,
     GENERATOR_FLAGS = 0x20 | 0x80 | 0x200, /* with coroutines and asynchronous generators */
     COROUTINE_FLAG = 0x80,
-    FIRST_COPY = 8, /* in _PyCodeArray, after its length */
+    FIRST_COPY = SW_WORD_SIZE, /* in _PyCodeArray, after its length */
 };
 
 enum part {
@@ -198,7 +198,7 @@ int64_t sw_codes_offset_in_copy(struct sw_codes *codes, struct sw_code *code, ui
     if (position - *copy >= 2 * code->header.unit_count) {
         struct sw_reader *reader = &codes->heap->memory->reader;
         uint64_t array = sw_read_word(reader, code->address + layout->code.copies);
-        *copy = sw_read_word(reader, array + FIRST_COPY + sizeof(uint64_t) * copy_id);
+        *copy = sw_read_word(reader, array + FIRST_COPY + (uint64_t)SW_WORD_SIZE * copy_id);
     }
     return (int64_t)(position - *copy);
 }

@@ -13,9 +13,12 @@ bool sw_cpython_add_words(struct sw_cpython_heap *heap, uint64_t address, size_t
     if (!count)
         return true;
     SW_VECTOR_RESERVE(words, words->count + count);
-    struct sw_memory_range range = {address, words->items + words->count, count * 8, 0};
+    uint64_t *added = words->items + words->count;
+    struct sw_memory_range range = {address, added, count * SW_WORD_SIZE, 0};
     sw_memory_read_ranges(heap->memory, &range, 1);
-    words->count += range.copied / 8;
+    for (size_t i = range.copied / SW_WORD_SIZE; SW_WORD_SIZE < sizeof *added && i-- > 0;)
+        added[i] = sw_load_word(range.buffer, i * SW_WORD_SIZE);
+    words->count += range.copied / SW_WORD_SIZE;
     return range.copied == range.size;
 }
 
@@ -47,11 +50,11 @@ uint64_t sw_cpython_set_elements(struct sw_cpython_heap *heap, uint64_t set, siz
     for (uint64_t done = 0, run = FIRST_SET_RUN; is_readable && wanted && done < places;
          done += run, run *= 2) {
         words.count = 0;
-        is_readable =
-            sw_cpython_add_words(heap, table + done * 16, SW_MIN(run, places - done) * 2, &words);
+        is_readable = sw_cpython_add_words(heap, table + done * 2 * SW_WORD_SIZE,
+                                           SW_MIN(run, places - done) * 2, &words);
         for (size_t i = 0; wanted && i + 1 < words.count; i += 2) {
-            uint64_t key = words.items[i + at->key / 8];
-            if (!key || key == dummy || words.items[i + !at->key] == UINT64_MAX)
+            uint64_t key = words.items[i + at->key / SW_WORD_SIZE];
+            if (!key || key == dummy || words.items[i + !at->key] == UINTPTR_MAX)
                 continue;
             if (has_dummies && !dummy && is_dummy(heap, key)) {
                 dummy = key;
@@ -74,11 +77,13 @@ uint64_t sw_cpython_deque_elements(struct sw_cpython_heap *heap, uint64_t deque,
     uint64_t index = sw_cpython_word(heap, deque, at->first_index);
     for (size_t wanted = SW_MIN(count, limit); wanted && block && index < at->block_length;) {
         size_t run = SW_MIN(wanted, at->block_length - index);
-        if (!sw_cpython_add_words(heap, block + at->block_items + index * 8, run, elements))
+        if (!sw_cpython_add_words(heap, block + at->block_items + index * SW_WORD_SIZE, run,
+                                  elements))
             break;
         wanted -= run;
         index = 0;
-        block = sw_cpython_word(heap, block + at->block_items, (int64_t)at->block_length * 8);
+        block = sw_cpython_word(heap, block + at->block_items,
+                                (int64_t)at->block_length * SW_WORD_SIZE);
     }
     return count;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "vm/cpython/gather.h"
+#include "walk/registers.h"
 
 struct sw_fact {
     uint64_t address : 56, size : 8;
@@ -47,7 +48,7 @@ uint64_t sw_note(struct sw_notebook *notebook, uint64_t address, size_t size);
 
 static inline uint64_t sw_note_word(struct sw_notebook *notebook, uint64_t address)
 {
-    return sw_note(notebook, address, sizeof(uint64_t));
+    return sw_note(notebook, address, SW_WORD_SIZE);
 }
 
 /* A counter in the target that rises before any fact can turn false, and turn true again. */

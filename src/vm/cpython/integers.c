@@ -23,8 +23,8 @@ bool sw_cpython_digits_find(struct sw_cpython_heap *heap, uint64_t object,
         digits->is_negative = (tag & TAG_SIGN_MASK) == TAG_NEGATIVE;
     } else {
         uint64_t length = sw_cpython_word(heap, object, layout->object.length);
-        digits->is_negative = (int64_t)length < 0;
-        digits->count = digits->is_negative ? -length : length;
+        digits->is_negative = sw_word_signed(length) < 0;
+        digits->count = digits->is_negative ? (sw_word)-length : length;
     }
     return digits->count <= INT32_MAX;
 }
@@ -33,21 +33,23 @@ bool sw_cpython_whole(struct sw_cpython_heap *heap, uint64_t object, struct sw_c
 {
     const struct sw_cpython_layout *layout = &heap->runtime->layout;
     if (layout->major == 2 && sw_cpython_flags_of(heap, object) & SW_TYPE_SHORT_INT) {
-        uint64_t word = sw_cpython_word(heap, object, layout->object.size);
-        *whole = (struct sw_cpython_whole){word >> 63 ? -word : word, word >> 63};
+        int64_t value = sw_word_signed(sw_cpython_word(heap, object, layout->object.size));
+        *whole =
+            (struct sw_cpython_whole){0, value < 0 ? -(uint64_t)value : (uint64_t)value, value < 0};
         return true;
     }
     struct sw_cpython_digits digits;
     if (!sw_cpython_digits_find(heap, object, &digits) ||
         digits.count * digits.bits >= WHOLE_BITS + digits.bits)
         return false;
-    *whole = (struct sw_cpython_whole){0, digits.is_negative};
+    *whole = (struct sw_cpython_whole){0, 0, digits.is_negative};
     for (uint64_t i = digits.count; i--;) {
         uint32_t digit = 0;
-        if (whole->magnitude >> (WHOLE_BITS - digits.bits) ||
+        if (whole->high >> (64 - digits.bits) ||
             !sw_read(&heap->memory->reader, digits.address + i * digits.size, &digit, digits.size))
             return false;
-        whole->magnitude = whole->magnitude << digits.bits | digit;
+        whole->high = whole->high << digits.bits | whole->low >> (64 - digits.bits);
+        whole->low = whole->low << digits.bits | digit;
     }
     return true;
 }
@@ -55,9 +57,9 @@ bool sw_cpython_whole(struct sw_cpython_heap *heap, uint64_t object, struct sw_c
 bool sw_cpython_int(struct sw_cpython_heap *heap, uint64_t object, int64_t *value)
 {
     struct sw_cpython_whole whole;
-    if (!sw_cpython_whole(heap, object, &whole) ||
-        whole.magnitude > (uint64_t)INT64_MAX + whole.is_negative)
+    if (!sw_cpython_whole(heap, object, &whole) || whole.high ||
+        whole.low > (uint64_t)INT64_MAX + whole.is_negative)
         return false;
-    *value = (int64_t)(whole.is_negative ? -whole.magnitude : whole.magnitude);
+    *value = (int64_t)(whole.is_negative ? -whole.low : whole.low);
     return true;
 }

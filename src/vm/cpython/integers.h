@@ -15,7 +15,7 @@ bool sw_cpython_digits_find(struct sw_cpython_heap *heap, uint64_t object,
                             struct sw_cpython_digits *digits);
 
 struct sw_cpython_whole {
-    __uint128_t magnitude;
+    uint64_t high, low; /* the magnitude */
     bool is_negative;
 };
 

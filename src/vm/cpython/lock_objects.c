@@ -3,11 +3,13 @@
 #include "vm/cpython/machine_code.h"
 #include "vm/cpython/with_blocks.h"
 
+#include <semaphore.h>
+
 enum {
     /* In the parking lot's entry, from the semaphore. */
-    PARKED_ADDRESS = -8,
-    PARKED_LINK = 32,
-    RLOCK_OWNER = 8, /* from the lock */
+    PARKED_ADDRESS = -SW_WORD_SIZE,
+    PARKED_LINK = sizeof(sem_t),
+    RLOCK_OWNER = SW_WORD_SIZE, /* from the lock */
     OPERAND_LIMIT = 256,
 };
 
@@ -29,7 +31,7 @@ uint64_t sw_lock_address(struct sw_cpython_heap *heap, uint64_t futex)
         return futex;
     /* A true entry is in a ring, so the next one links back to it. */
     uint64_t next = sw_cpython_word(heap, futex, PARKED_LINK);
-    return sw_cpython_word(heap, next, 8) == futex + PARKED_LINK
+    return sw_cpython_word(heap, next, SW_WORD_SIZE) == futex + PARKED_LINK
                ? sw_cpython_word(heap, futex, PARKED_ADDRESS)
                : futex;
 }

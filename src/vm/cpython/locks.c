@@ -65,7 +65,8 @@ static const struct sw_vm_waiter *joined_thread(struct inquiry *inquiry, uint64_
     inquiry->has_threads = true;
     if (thread || inquiry->python->runtime.layout.minor < 13)
         return sw_map_get_pointer(&inquiry->by_thread, thread ? thread : address);
-    for (uint64_t start = address & ~UINT64_C(7); address - start < HANDLE_SIZE; start -= 8)
+    for (uint64_t start = address - address % SW_WORD_SIZE; address - start < HANDLE_SIZE;
+         start -= SW_WORD_SIZE)
         if (sw_map_get(&inquiry->by_thread, start))
             return sw_map_get_pointer(&inquiry->by_thread, start);
     return NULL;

@@ -4,16 +4,15 @@
 #include "vm/cpython/machine_code.h"
 
 #include <fnmatch.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
     COLD_GAP_LIMIT = 2048,
     COLD_ENTRY_MINIMUM = 16,
-    JUMP_SIZE = 5,
     DROP_GIL_SIZE = 512,
     CONDITION_SIZE = 48,
-    SEMAPHORE_SIZE = 32,
 };
 
 static int compare_addresses(const void *a, const void *b)
@@ -65,7 +64,7 @@ static struct sw_address_range find_cold_part(const struct sw_cpython_runtime *r
     struct sw_address_range rest = {part.end - 1, part.end + COLD_GAP_LIMIT};
     for (uint64_t target; sw_next_reference(runtime->binary, &rest, SW_REFERENCE_JUMP, &target);) {
         if (target != runtime->evaluator.start && sw_range_holds(runtime->evaluator, target)) {
-            part.end = rest.start - 1 + JUMP_SIZE;
+            part.end = rest.start - 1 + SW_JUMP_SIZE;
             rest.end = part.end + COLD_GAP_LIMIT;
         }
     }
@@ -122,7 +121,7 @@ bool sw_cpython_is_static_lock(struct sw_cpython_native *native, uint64_t addres
     native->knows_locks = true;
     if (native->heap->runtime->layout.major == 2) {
         uint64_t lock = sw_read_word(&native->heap->memory->reader, native->locks[0]);
-        return lock && address - lock < SEMAPHORE_SIZE;
+        return lock && address - lock < sizeof(sem_t);
     }
     for (size_t i = 0; i < native->lock_count; i++)
         if (address - native->locks[i] < CONDITION_SIZE)

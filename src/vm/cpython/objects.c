@@ -53,22 +53,23 @@ static bool add_run(struct sw_cpython_heap *heap, struct entries entries, uint64
                     const uint8_t *order, size_t order_count, struct sw_cpython_items *items)
 {
     size_t words = entries.has_hash ? 3 : 2;
-    SW_AUTO_FREE uint64_t *table = sw_alloc(entries.count + 1, (words + 1) * 8);
-    uint64_t *own = table + entries.count * words;
+    SW_AUTO_FREE sw_word *table = sw_alloc(entries.count + 1, (words + 1) * SW_WORD_SIZE);
+    sw_word *own = table + entries.count * words;
     struct sw_memory_range ranges[] = {
-        {entries.address, table, entries.count * words * 8, 0},
-        {values + heap->runtime->layout.dict.first_value, own, entries.count * 8, 0},
+        {entries.address, table, entries.count * words * SW_WORD_SIZE, 0},
+        {values + heap->runtime->layout.dict.first_value, own, entries.count * SW_WORD_SIZE, 0},
     };
     sw_memory_read_ranges(heap->memory, ranges, values ? 2 : 1);
     for (size_t step = 0; step < (order ? order_count : entries.count); step++) {
         size_t i = order ? order[step] : step;
         if (i >= entries.count)
             continue;
-        const uint64_t *entry = table + i * words;
+        const sw_word *entry = table + i * words;
         struct sw_cpython_item item = {
             entries.has_hash ? entry[0] : 0, entry[words - 2], values ? own[i] : entry[words - 1],
-            entries.address + i * words * 8,
-            values ? ranges[1].address + i * 8 : entries.address + (i + 1) * words * 8 - 8};
+            entries.address + i * words * SW_WORD_SIZE,
+            values ? ranges[1].address + i * SW_WORD_SIZE
+                   : entries.address + (i + 1) * words * SW_WORD_SIZE - SW_WORD_SIZE};
         if (!add_item(items, item))
             return false;
     }
@@ -87,7 +88,7 @@ static size_t read_order(struct sw_cpython_heap *heap, uint64_t values, uint8_t 
         } head;
         if (!sw_read(reader, values, &head, sizeof head) || (head.is_embedded && !head.is_valid))
             return 0;
-        uint64_t end = values + layout->dict.first_value + head.capacity * sizeof(uint64_t);
+        uint64_t end = values + layout->dict.first_value + head.capacity * SW_WORD_SIZE;
         return sw_read(reader, end, order, head.count) ? head.count : 0;
     }
     uint8_t count;
@@ -117,8 +118,8 @@ static void add_items(struct sw_cpython_heap *heap, struct entries entries, uint
         if (!add_run(heap, entries, values, NULL, 0, items))
             return;
         left -= entries.count;
-        entries.address += entries.count * (entries.has_hash ? 24 : 16);
-        values += values ? entries.count * 8 : 0;
+        entries.address += entries.count * (entries.has_hash ? 3 : 2) * SW_WORD_SIZE;
+        values += values ? entries.count * SW_WORD_SIZE : 0;
     }
 }
 
@@ -160,7 +161,7 @@ uint64_t sw_cpython_index_get(struct sw_cpython_heap *heap, const struct sw_cpyt
 {
     size_t number = hash ? sw_map_get(&index->by_hash, hash) : 0;
     struct {
-        uint64_t hash, key, value;
+        sw_word hash, key, value;
     } entry;
     if (!number ||
         sw_cpython_word(heap, index->dict, heap->runtime->layout.dict.keys) != index->keys ||
@@ -180,13 +181,14 @@ void sw_cpython_index_free(struct sw_cpython_index *index)
 static uint64_t placed_dict(struct sw_cpython_heap *heap, uint64_t instance, uint64_t type)
 {
     const struct sw_cpython_layout *layout = &heap->runtime->layout;
-    uint64_t offset = sw_cpython_word(heap, type, layout->type.dict_offset);
+    uint64_t offset =
+        (uint64_t)sw_word_signed(sw_cpython_word(heap, type, layout->type.dict_offset));
     if ((int64_t)offset < 0) { /* from the end of an object of varying size */
         uint64_t length = sw_cpython_word(heap, instance, layout->object.length);
-        length = (int64_t)length < 0 ? -length : length;
+        length = sw_word_signed(length) < 0 ? (sw_word)-length : length;
         uint64_t size = sw_cpython_word(heap, type, layout->type.basic_size) +
                         length * sw_cpython_word(heap, type, layout->type.item_size);
-        offset += (size + 7) & ~UINT64_C(7);
+        offset += size + -size % SW_WORD_SIZE;
     }
     if (!offset && layout->classic.attributes && sw_cpython_is_a(heap, instance, "instance"))
         offset = layout->classic.attributes;
@@ -207,7 +209,7 @@ void sw_cpython_attributes(struct sw_cpython_heap *heap, uint64_t instance,
     uint64_t dict = sw_cpython_word(heap, instance, slot);
     uint64_t values = 0;
     if (layout->values == SW_VALUES_POINTER && !dict)
-        values = sw_cpython_word(heap, instance, slot - 8);
+        values = sw_cpython_word(heap, instance, slot - SW_WORD_SIZE);
     else if (layout->values == SW_VALUES_TAGGED && dict & 1)
         values = dict + 1;
     else if (layout->values == SW_VALUES_INLINE && !dict && flags & SW_TYPE_INLINE_VALUES)

@@ -119,14 +119,14 @@ static bool read_version(const struct search *search, struct version *version)
     const struct sw_binary *binary = search->home->binary;
     const uint8_t *bytes = sw_binary_bytes(binary, search->state, PUBLISHED_HEADER_SIZE);
     if (search->state && bytes && !memcmp(bytes, "xdebugpy", 8)) {
-        *version = unpack_version(sw_load_word(bytes, PUBLISHED_VERSION),
-                                  sw_load_word(bytes, PUBLISHED_FREE_THREADED));
+        *version = unpack_version(sw_load_64(bytes, PUBLISHED_VERSION),
+                                  sw_load_64(bytes, PUBLISHED_FREE_THREADED));
         return true;
     }
     struct sw_address_range range;
     if (!find_symbol(search, "Py_Version", &range))
         return read_version_text(search, version);
-    bytes = sw_binary_bytes(binary, range.start, 8);
+    bytes = sw_binary_bytes(binary, range.start, SW_WORD_SIZE);
     if (bytes)
         *version = unpack_version(sw_load_word(bytes, 0), false);
     return bytes != NULL;
@@ -158,7 +158,7 @@ static bool take_published(const struct search *search, struct sw_cpython_layout
         /* Only these are large, and they are never read whole. */
         bool is_large = row->member < offsetof(struct sw_cpython_layout, gil) ||
                         row->member == offsetof(struct sw_cpython_layout, thread.size);
-        uint64_t value = bytes ? sw_load_word(bytes, 0) : UINT64_MAX;
+        uint64_t value = bytes ? sw_load_64(bytes, 0) : UINT64_MAX;
         if (value >= (is_large ? LARGE_STRUCT_LIMIT : SW_CPYTHON_STRUCT_LIMIT))
             return false;
         uint32_t offset = (uint32_t)value;
@@ -169,7 +169,8 @@ static bool take_published(const struct search *search, struct sw_cpython_layout
     uint32_t last =
         SW_MAX(SW_MAX(code->name, code->file), SW_MAX(code->line_table, code->first_line));
     last = SW_MAX(last, layout->object.type);
-    return !layout->published || (code->bytecode == code->size && last + 8 <= code->size);
+    return !layout->published ||
+           (code->bytecode == code->size && last + SW_WORD_SIZE <= code->size);
 }
 
 /* Py_TRACE_REFS and patches to the code object both show in the code type's basic size. */
@@ -179,7 +180,7 @@ static bool code_type_fits(const struct search *search, const struct sw_cpython_
     if (!find_symbol(search, "PyCode_Type", &type))
         return layout->published != NULL;
     const uint8_t *size =
-        sw_binary_bytes(search->home->binary, type.start + layout->type.basic_size, 8);
+        sw_binary_bytes(search->home->binary, type.start + layout->type.basic_size, SW_WORD_SIZE);
     return size && sw_load_word(size, 0) == layout->code.size;
 }
 

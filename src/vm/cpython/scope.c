@@ -119,7 +119,9 @@ static int64_t stack_depth(struct sw_cpython_heap *heap, uint64_t frame, size_t 
     if (layout->frame.stack_top)
         return int_at(heap, frame, layout->frame.stack_top) - (int64_t)slot_count;
     uint64_t end = sw_cpython_word(heap, frame, layout->scope.stack_end);
-    return end ? (int64_t)(end - frame - layout->scope.slots - slot_count * 8) / 8 : -1;
+    return end ? (int64_t)(end - frame - layout->scope.slots - slot_count * SW_WORD_SIZE) /
+                     SW_WORD_SIZE
+               : -1;
 }
 
 bool sw_cpython_scope_read(struct sw_cpython_heap *heap, uint64_t frame,
@@ -155,7 +157,7 @@ bool sw_cpython_scope_read(struct sw_cpython_heap *heap, uint64_t frame,
     if (slot_count) {
         fill_slots(heap, scope, words->items, flags);
         words->count -= slot_count;
-        memmove(words->items, words->items + slot_count, words->count * 8);
+        memmove(words->items, words->items + slot_count, words->count * sizeof *words->items);
     }
     return true;
 }

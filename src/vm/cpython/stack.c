@@ -33,7 +33,7 @@ static uint64_t end_of(const struct inspection *inspection, const struct sw_code
                        const struct sw_cpython_frame *frame)
 {
     uint64_t slots = (uint64_t)code->header.local_count + (uint64_t)code->header.stack_size;
-    return frame->address + inspection->walk.layout->frame.locals + 8 * slots;
+    return frame->address + inspection->walk.layout->frame.locals + SW_WORD_SIZE * slots;
 }
 
 /* The instruction on which a frame of the data stack stands, if it has begun and is of known code.

@@ -58,7 +58,8 @@ static bool locate(struct sw_cpython_heap *heap, const uint8_t *header,
     } else {
         locate_text(heap->runtime, header, string);
     }
-    if (string->length >> LENGTH_BITS || SW_MIN(string->length, string->limit) > INT32_MAX)
+    if ((uint64_t)string->length >> LENGTH_BITS ||
+        SW_MIN(string->length, string->limit) > INT32_MAX)
         return false;
     string->full_length = string->length;
     string->length = SW_MIN(string->length, string->limit);

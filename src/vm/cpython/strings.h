@@ -14,7 +14,7 @@ struct sw_cpython_heap {
 /* The word at an address, or zero if it cannot be read. */
 static inline uint64_t sw_read_word(struct sw_reader *reader, uint64_t address)
 {
-    uint64_t word;
+    sw_word word;
     return sw_read(reader, address, &word, sizeof word) ? word : 0;
 }
 

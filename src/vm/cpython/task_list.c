@@ -98,7 +98,7 @@ static void add_ring(struct search *search, uint64_t head)
         uint64_t next = sw_read_word(&notebook->cached.reader, last);
         if (next == head || (!next && last == head))
             return;
-        if (next && sw_read_word(&notebook->cached.reader, next + sizeof next) == last) {
+        if (next && sw_read_word(&notebook->cached.reader, next + SW_WORD_SIZE) == last) {
             SW_VECTOR_PUSH(tasks, next - offset);
             last = next;
             continue;
@@ -126,7 +126,7 @@ static uint64_t running_loop(const struct search *search, uint64_t state)
     if (slot == SW_LOOP_IN_DICT)
         return value;
     /* A fork inherits the holder. */
-    pid_t pid = (pid_t)sw_cpython_word(heap, value, layout->object.size + sizeof(uint64_t));
+    pid_t pid = (pid_t)sw_cpython_word(heap, value, layout->object.size + SW_WORD_SIZE);
     return pid == search->list->pid ? sw_cpython_word(heap, value, layout->object.size) : 0;
 }
 

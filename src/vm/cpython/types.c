@@ -10,11 +10,11 @@ enum {
 
 /* PyMemberDef, which is part of the stable ABI. */
 struct definition {
-    uint64_t name;
+    sw_word name;
     int32_t type;
-    uint64_t offset;
+    sw_word offset;
     int32_t flags;
-    uint64_t documentation;
+    sw_word documentation;
 };
 
 static struct sw_cpython_name name_of(struct sw_cpython_heap *heap, uint64_t type)

@@ -35,7 +35,7 @@ static void add_entry(struct sw_code_map *map, uint64_t address)
 static void read_registry(struct sw_code_map *map, uint64_t now_ns)
 {
     map->registry_read_ns = now_ns;
-    uint64_t address =
+    uintptr_t address =
         sw_registration_pointer(map->memory, map->sign, offsetof(struct sw_registry, code));
     SW_VECTOR(uint64_t) fresh = {0};
     while (address && address != map->newest_entry && fresh.count < ENTRY_LIMIT) {

@@ -27,7 +27,7 @@ uint64_t sw_registration_find(const struct sw_module *modules, size_t count)
 uint64_t sw_registration_pointer(struct sw_memory *memory, uint64_t sign, size_t offset)
 {
     struct sw_registry_sign copy;
-    uint64_t pointer;
+    uintptr_t pointer;
     if (sign && sw_read(&memory->reader, sign, &copy, sizeof copy) &&
         copy.version == SW_REGISTRY_VERSION && copy.registry &&
         sw_read(&memory->reader, (uintptr_t)copy.registry + offset, &pointer, sizeof pointer))

@@ -130,7 +130,7 @@ static void learn_kind(struct sw_printer *printer, struct sw_class *class)
 
 static bool is_type(struct sw_printer *printer, uint64_t type)
 {
-    return type % 8 == 0 && sw_cpython_flags_of(&printer->heap, type) & SW_TYPE_TYPE;
+    return type % SW_WORD_SIZE == 0 && sw_cpython_flags_of(&printer->heap, type) & SW_TYPE_TYPE;
 }
 
 const struct sw_class *sw_printer_class(struct sw_printer *printer, uint64_t type)

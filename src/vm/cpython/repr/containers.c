@@ -107,7 +107,7 @@ static void print_deque(struct sw_printer *printer, uint64_t object, const struc
                                               &listing.objects);
     sw_print_text(printer, printer->version < 307 ? "deque" : class->short_name);
     sw_print_listing(printer, "([", &listing, "]");
-    int64_t limit = (int64_t)sw_printer_word(printer, object, printer->layout->deque.limit);
+    int64_t limit = sw_word_signed(sw_printer_word(printer, object, printer->layout->deque.limit));
     if (limit >= 0)
         sw_print_format(printer, ", maxlen=%" PRId64, limit);
     sw_print_text(printer, ")");
@@ -206,11 +206,11 @@ static void list_ordered_keys(struct sw_printer *printer, uint64_t dict, size_t 
         uint64_t key;
         if (is_in_c) {
             key = sw_printer_word(printer, link, 0);
-            link = sw_printer_word(printer, link, 16);
+            link = sw_printer_word(printer, link, 2 * SW_WORD_SIZE);
         } else if (printer->version < 300) {
             uint64_t items = sw_printer_word(printer, link, printer->layout->object.list_items);
-            key = sw_printer_word(printer, items, 16);
-            link = sw_printer_word(printer, items, 8);
+            key = sw_printer_word(printer, items, 2 * SW_WORD_SIZE);
+            link = sw_printer_word(printer, items, SW_WORD_SIZE);
         } else {
             key = sw_cpython_member(&printer->heap, link, "key");
             link = sw_cpython_member(&printer->heap, link, "next");
@@ -294,7 +294,8 @@ static void print_slice(struct sw_printer *printer, uint64_t object, const struc
 
 static void print_range(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
-    uint64_t step = sw_printer_word(printer, object, printer->layout->object.size + 16);
+    uint64_t step =
+        sw_printer_word(printer, object, printer->layout->object.size + 2 * SW_WORD_SIZE);
     int64_t value;
     bool is_plain = sw_cpython_int(&printer->heap, step, &value) && value == 1;
     print_call(printer, object, class->name, is_plain ? 2 : 3);
@@ -303,17 +304,23 @@ static void print_range(struct sw_printer *printer, uint64_t object, const struc
 static void print_xrange(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     struct {
-        int64_t start, step, length;
+        sw_signed_word start, step, length;
     } range;
     if (!sw_printer_contents(printer, object, &range, sizeof range))
         return;
-    __int128 stop = range.start + (__int128)range.length * range.step;
+    /* The last item always fits, but the step beyond it need not. */
+    sw_signed_word stop = range.start;
+    if (range.length &&
+        __builtin_add_overflow((sw_signed_word)((sw_word)range.start +
+                                                ((sw_word)range.length - 1) * (sw_word)range.step),
+                               range.step, &stop))
+        stop = range.step < 0 ? INTPTR_MIN : INTPTR_MAX;
     sw_print_format(printer, "%s(", class->name);
     if (range.start || range.step != 1)
-        sw_print_format(printer, "%" PRId64 ", ", range.start);
-    sw_print_format(printer, "%" PRId64, (int64_t)SW_MAX(INT64_MIN, SW_MIN(stop, INT64_MAX)));
+        sw_print_format(printer, "%" PRIdPTR ", ", range.start);
+    sw_print_format(printer, "%" PRIdPTR, stop);
     if (range.step != 1)
-        sw_print_format(printer, ", %" PRId64, range.step);
+        sw_print_format(printer, ", %" PRIdPTR, range.step);
     sw_print_text(printer, ")");
 }
 

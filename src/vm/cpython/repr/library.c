@@ -17,13 +17,13 @@ enum {
     DECIMAL_NAN = 4,
     DECIMAL_SIGNALLING = 8,
     DECIMAL_WORD_LIMIT = 16,
-    DECIMAL_WORD_DIGITS = 19,
+    DECIMAL_WORD_DIGITS = SW_BY_WORD(19, 9),
     DIMENSION_LIMIT = 64,
 };
 
 /* A date, a time or both. The time is followed by its fold, and the next word is the zone. */
 struct moment {
-    int64_t hash;
+    sw_signed_word hash;
     uint8_t has_zone, data[DATE_SIZE + TIME_SIZE + 1];
 };
 
@@ -51,7 +51,7 @@ static void print_moment(struct sw_printer *printer, uint64_t object, const stru
         sw_print_text(printer, has_date ? fold : "");
         if (moment.has_zone) {
             sw_print_text(printer, ", tzinfo=");
-            size_t offset = printer->layout->object.size + (size + 7) / 8 * 8;
+            size_t offset = printer->layout->object.size + size + -size % SW_WORD_SIZE;
             sw_print_object(printer, sw_printer_word(printer, object, offset));
         }
         sw_print_text(printer, has_date ? "" : fold);
@@ -76,7 +76,8 @@ static void print_datetime(struct sw_printer *printer, uint64_t object,
 }
 
 struct delta {
-    int32_t hash[2], parts[3];
+    sw_signed_word hash;
+    int32_t parts[3];
 };
 
 static void print_delta(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
@@ -102,7 +103,7 @@ static void print_delta(struct sw_printer *printer, uint64_t object, const struc
 static void print_zone(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     struct {
-        uint64_t offset, name;
+        sw_word offset, name;
     } zone;
     struct delta delta;
     if (!sw_printer_contents(printer, object, &zone, sizeof zone) ||
@@ -137,22 +138,23 @@ static void print_scientific(struct sw_printer *printer, const char *figures, in
 static void print_decimal(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     struct {
-        int64_t hash;
+        sw_signed_word hash;
         uint8_t flags;
-        int64_t exponent, digit_count;
-        uint64_t word_count, capacity, words;
+        sw_signed_word exponent, digit_count;
+        sw_word word_count, capacity, words;
     } decimal;
-    uint64_t words[DECIMAL_WORD_LIMIT];
+    sw_word words[DECIMAL_WORD_LIMIT];
     if (!sw_printer_contents(printer, object, &decimal, sizeof decimal))
         return;
     if (decimal.word_count > SW_COUNT(words) ||
-        !sw_read(&printer->cache.memory.reader, decimal.words, words, decimal.word_count * 8)) {
+        !sw_read(&printer->cache.memory.reader, decimal.words, words,
+                 decimal.word_count * SW_WORD_SIZE)) {
         sw_print_instance(printer, object, class);
         return;
     }
     char figures[DECIMAL_WORD_LIMIT * (DECIMAL_WORD_DIGITS + 1) + 1] = "";
     for (size_t i = decimal.word_count, used = 0; i--;)
-        used += (size_t)snprintf(figures + used, sizeof figures - used, "%0*" PRIu64,
+        used += (size_t)snprintf(figures + used, sizeof figures - used, "%0*" PRIuPTR,
                                  used ? DECIMAL_WORD_DIGITS : 1, words[i]);
     sw_print_text(printer, decimal.flags & DECIMAL_NEGATIVE ? "Decimal('-" : "Decimal('");
     if (decimal.flags & DECIMAL_INFINITE)
@@ -188,8 +190,7 @@ static void print_uuid(struct sw_printer *printer, uint64_t object, const struct
         return;
     }
     char hex[33];
-    (void)snprintf(hex, sizeof hex, "%016" PRIx64 "%016" PRIx64, (uint64_t)(number.magnitude >> 64),
-                   (uint64_t)number.magnitude);
+    (void)snprintf(hex, sizeof hex, "%016" PRIx64 "%016" PRIx64, number.high, number.low);
     sw_print_format(printer, "%s('%.8s-%.4s-%.4s-%.4s-%s')", class->short_name, hex, hex + 8,
                     hex + 12, hex + 16, hex + 20);
 }
@@ -207,16 +208,16 @@ static void print_socket(struct sw_printer *printer, uint64_t object, const stru
 static void print_array(struct sw_printer *printer, uint64_t object, const struct sw_class *class)
 {
     struct {
-        uint64_t data;
+        sw_word data;
         uint32_t dimension_count;
-        uint64_t dimensions, strides, base, description;
+        sw_word dimensions, strides, base, description;
     } array;
     if (!sw_printer_contents(printer, object, &array, sizeof array))
         return;
     sw_print_format(printer, "<%s object at 0x%" PRIx64 ": shape=(", class->full_name, object);
     for (size_t i = 0; i < SW_MIN(array.dimension_count, DIMENSION_LIMIT); i++)
         sw_print_format(printer, "%s%" PRIu64, i ? ", " : "",
-                        sw_printer_word(printer, array.dimensions, i * 8));
+                        sw_printer_word(printer, array.dimensions, i * SW_WORD_SIZE));
     const struct sw_class *scalar = sw_printer_class(
         printer, sw_printer_word(printer, array.description, printer->layout->object.size));
     sw_print_format(printer, "%s), dtype=%s>", array.dimension_count == 1 ? "," : "",

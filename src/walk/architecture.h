@@ -1,24 +1,35 @@
-/* What this layer must know about an instruction set. One file implements it for each.
+/* What must be known about machine code. A file in walk/arch implements it for each family.
  *
  * Code is matched by patterns, not decoded, so every answer is evidence to be checked. */
 #pragma once
 
 #include "base/cursor.h"
-#include "binary/binary.h"
-#include "walk/registers.h"
-
-#include <elf.h>
-
-#define SW_ARCHITECTURE_NAME "x86-64"
+#include "walk/unwind_step.h"
 
 enum {
-    SW_ELF_MACHINE = EM_X86_64,
-    SW_ELF_RELATIVE_RELOCATION = R_X86_64_RELATIVE,
-    SW_CALL_SIZE_LIMIT = 7,
-    SW_FRAME_RECORD_SIZE = 16, /* the saved frame pointer and the return address */
+    SW_FRAME_RECORD_SIZE = 2 * SW_WORD_SIZE, /* the saved frame pointer and the return address */
+};
+
+struct sw_address_range {
+    uint64_t start, end;
+};
+
+static inline bool sw_range_holds(struct sw_address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+struct sw_machine_code {
+    struct sw_bytes bytes;
+    uint64_t address;
+    uint64_t offset_table; /* from which 32-bit x86 code that can be moved reckons addresses */
 };
 
 extern const uint8_t sw_dwarf_register_numbers[SW_REGISTER_COUNT];
+
+/* How to leave a function at its first instruction, and the code that a handler returns to. */
+struct sw_unwind_row sw_machine_entry_row(void);
+struct sw_unwind_row sw_machine_signal_row(void);
 
 enum sw_call_kind {
     SW_CALL_NONE,
@@ -29,13 +40,23 @@ enum sw_call_kind {
 /* The call with which `code` ends, at address `end`. Sets `target` for a direct one. */
 enum sw_call_kind sw_machine_last_call(struct sw_bytes code, uint64_t end, uint64_t *target);
 
-bool sw_machine_ends_in_system_call(struct sw_bytes code);
+enum sw_reference_kind {
+    SW_REFERENCE_LOAD,    /* a variable of a pointer's size is read */
+    SW_REFERENCE_STORE,   /* a 32-bit variable is set to a constant */
+    SW_REFERENCE_ADDRESS, /* an address is put in a register */
+    SW_REFERENCE_CALL,    /* a direct call or tail call */
+    SW_REFERENCE_JUMP,    /* a far jump, conditional or not */
+};
+
+/* Finds the first reference from `*position` on, and sets that to where it begins. */
+bool sw_machine_next_reference(const struct sw_machine_code *code, size_t *position,
+                               enum sw_reference_kind kind, uint64_t *target);
 
 /* Whether `code`, at `address`, holds a direct jump into `target`. */
 bool sw_machine_jumps_into(struct sw_bytes code, uint64_t address, struct sw_address_range target);
 
 /* The table slot through which the PLT stub at the start of `code` jumps, or 0. */
-uint64_t sw_machine_stub_slot(struct sw_bytes code, uint64_t address);
+uint64_t sw_machine_stub_slot(const struct sw_machine_code *code);
 
 /* How far a function that keeps a frame pointer lowers sp, besides pushing registers. */
 struct sw_frame_shape {

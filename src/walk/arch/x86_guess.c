@@ -1,9 +1,13 @@
+/* The frames of x86 code that has no unwind information. */
 #include "walk/generated_code.h"
 
 #include "base/alloc.h"
+#include "walk/architecture.h"
+
+#if defined(__x86_64__) || defined(__i386__)
 
 enum {
-    WORD = sizeof(uint64_t),
+    WORD = SW_WORD_SIZE,
     LONGEST_INSTRUCTION = 7, /* of those below */
     FRAME_SIZE_LIMIT = 1 << 20,
 };
@@ -25,10 +29,11 @@ struct instruction {
 };
 
 static const struct instruction instructions[] = {
-    {{0xf3, 0x0f, 0x1e, 0xfa}, 4, 0, LANDING, 0},
     {{0x55}, 1, 0, PUSH, SW_REGISTER_FP},
-    {{0x53}, 1, 0, PUSH, SW_REGISTER_RBX},
     {{0x50}, 1, 0, PUSH, SW_REGISTER_COUNT},
+#ifdef __x86_64__
+    {{0xf3, 0x0f, 0x1e, 0xfa}, 4, 0, LANDING, 0},
+    {{0x53}, 1, 0, PUSH, SW_REGISTER_RBX},
     {{0x41, 0x54}, 2, 0, PUSH, SW_REGISTER_R12},
     {{0x41, 0x55}, 2, 0, PUSH, SW_REGISTER_R13},
     {{0x41, 0x56}, 2, 0, PUSH, SW_REGISTER_R14},
@@ -37,6 +42,16 @@ static const struct instruction instructions[] = {
     {{0x48, 0x8b, 0xec}, 3, 0, SET_FP, 0},
     {{0x48, 0x83, 0xec}, 3, 1, RESERVE, 0},
     {{0x48, 0x81, 0xec}, 3, 4, RESERVE, 0},
+#else
+    {{0xf3, 0x0f, 0x1e, 0xfb}, 4, 0, LANDING, 0},
+    {{0x53}, 1, 0, PUSH, SW_REGISTER_EBX},
+    {{0x56}, 1, 0, PUSH, SW_REGISTER_ESI},
+    {{0x57}, 1, 0, PUSH, SW_REGISTER_EDI},
+    {{0x89, 0xe5}, 2, 0, SET_FP, 0},
+    {{0x8b, 0xec}, 2, 0, SET_FP, 0},
+    {{0x83, 0xec}, 2, 1, RESERVE, 0},
+    {{0x81, 0xec}, 2, 4, RESERVE, 0},
+#endif
     {{0xc3}, 1, 0, RETURN, 0},
     {{0xc2}, 1, 2, RETURN, 0},
     {{0}, 0, 0, OTHER, 0},
@@ -63,6 +78,11 @@ static struct sw_unwind_row above_sp(int32_t frame_size)
         .base[SW_REGISTER_PC] = SW_BASE_CFA,
         .offset[SW_REGISTER_PC] = -WORD,
     };
+}
+
+struct sw_unwind_row sw_machine_entry_row(void)
+{
+    return above_sp(WORD);
 }
 
 static void push(struct sw_unwind_row *row, unsigned index)
@@ -135,3 +155,5 @@ size_t sw_generated_code_guess(struct sw_reader *code, uint64_t function_start, 
         rows[count++] = above_sp(WORD);
     return count;
 }
+
+#endif
