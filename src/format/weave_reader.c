@@ -24,8 +24,9 @@ struct reader {
     struct sw_reading *reading;
     struct sw_profile *profile;
     SW_VECTOR(uint8_t) inflated;
-    struct numbers strings, frames, stacks, spots; /* from the file's numbers to the profile's */
+    struct numbers strings, frames, stacks; /* from the file's numbers to the profile's */
     uint64_t previous_time_ns;
+    uint32_t jit_spot;     /* for the next frame */
     struct sw_map ends_ns; /* by kind of columns and thread */
     struct sw_gil_ledger ledger;
 };
@@ -73,7 +74,8 @@ static void read_frame(struct reader *reader, struct sw_cursor *record)
     frame.library = field_in(record, &reader->strings);
     frame.line = (int32_t)field_32(record);
     frame.first_line = (int32_t)field_32(record);
-    frame.jit_spot = field_in(record, &reader->spots);
+    frame.jit_spot = reader->jit_spot;
+    reader->jit_spot = 0;
     if (!record->failed)
         SW_VECTOR_PUSH(&reader->frames, sw_profile_frame(reader->profile, &frame));
 }
@@ -295,7 +297,7 @@ static void read_jit_spot(struct reader *reader, struct sw_cursor *record)
     spot.trace = field(record);
     spot.operation = field_32(record);
     if (!record->failed)
-        SW_VECTOR_PUSH(&reader->spots, sw_profile_jit_spot(reader->profile, &spot));
+        reader->jit_spot = sw_profile_jit_spot(reader->profile, &spot);
 }
 
 static void read_jit_compilation(struct reader *reader, struct sw_cursor *record)
@@ -390,7 +392,7 @@ static bool is_too_large(const struct reader *reader)
     const struct sw_profile *profile = reader->profile;
     return reader->strings.count + reader->frames.count + reader->stacks.count +
                profile->stacks.count + profile->threads.count + profile->processes.count +
-               profile->labels.count + profile->jit_logs.count + reader->spots.count >
+               profile->labels.count + profile->jit_logs.count + profile->jit_spots.count >
            TABLE_LIMIT;
 }
 
@@ -450,7 +452,6 @@ static struct reader open_reader(struct sw_reading *reading)
     reading->profile->mode = SW_MODE_WALL;
     SW_VECTOR_PUSH(&reader.strings, 0);
     SW_VECTOR_PUSH(&reader.stacks, 0);
-    SW_VECTOR_PUSH(&reader.spots, 0);
     return reader;
 }
 
@@ -461,7 +462,6 @@ static void close_reader(struct reader *reader)
     SW_VECTOR_FREE(&reader->strings);
     SW_VECTOR_FREE(&reader->frames);
     SW_VECTOR_FREE(&reader->stacks);
-    SW_VECTOR_FREE(&reader->spots);
 }
 
 static bool read_header(struct sw_input *input, struct sw_error *error)

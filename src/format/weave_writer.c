@@ -12,7 +12,7 @@ enum {
     STACKS_KEPT = 1 << 17,
     PACKING_LEVEL = 4,
     LONGEST_VARINT = 10,
-    MOST_FIELDS = 9,
+    MOST_FIELDS = 8,
 };
 
 /* How much of a JIT log the file has. */
@@ -30,7 +30,7 @@ struct sw_weave_writer {
     SW_VECTOR(uint8_t) packed;
     uint64_t previous_time_ns; /* of the last span in `records` */
     /* What the file has already. */
-    size_t strings, frames, stacks, source_lines, labels, jit_spots;
+    size_t strings, frames, stacks, source_lines, labels;
     SW_VECTOR(struct log_progress) jit_logs;
     SW_VECTOR(struct sw_profile_process) processes;
     SW_VECTOR(struct sw_profile_thread) threads;
@@ -150,7 +150,7 @@ static void put_jit_log(struct sw_weave_writer *writer, size_t index, const stru
         log->start_ns, writer->jit_logs.items[index].is_cut);
 }
 
-static void put_jit(struct sw_weave_writer *writer, const struct sw_profile *profile)
+static void put_jit_logs(struct sw_weave_writer *writer, const struct sw_profile *profile)
 {
     for (size_t i = 0; i < profile->jit_logs.count; i++) {
         const struct sw_jit_log *log = &profile->jit_logs.items[i];
@@ -170,10 +170,6 @@ static void put_jit(struct sw_weave_writer *writer, const struct sw_profile *pro
             put_jit_log(writer, i, log);
         }
     }
-    while (writer->jit_spots < profile->jit_spots.count) {
-        const struct sw_jit_spot *spot = &profile->jit_spots.items[writer->jit_spots++];
-        PUT(writer, SW_WEAVE_JIT_SPOT, spot->address, spot->log, spot->trace, spot->operation);
-    }
 }
 
 static void put_tables(struct sw_weave_writer *writer, const struct sw_profile *profile)
@@ -185,11 +181,12 @@ static void put_tables(struct sw_weave_writer *writer, const struct sw_profile *
     }
     while (writer->frames < profile->frames.count) {
         const struct sw_frame *frame = &profile->frames.items[writer->frames++];
-        const uint64_t fields[] = {
-            frame->kind,       frame->flags,   frame->name,           frame->file,
-            frame->short_file, frame->library, (uint32_t)frame->line, (uint32_t)frame->first_line,
-            frame->jit_spot};
-        put_record(writer, SW_WEAVE_FRAME, fields, SW_COUNT(fields) - !frame->jit_spot, "", 0);
+        if (frame->jit_spot) {
+            const struct sw_jit_spot *spot = &profile->jit_spots.items[frame->jit_spot - 1];
+            PUT(writer, SW_WEAVE_JIT_SPOT, spot->address, spot->log, spot->trace, spot->operation);
+        }
+        PUT(writer, SW_WEAVE_FRAME, frame->kind, frame->flags, frame->name, frame->file,
+            frame->short_file, frame->library, (uint32_t)frame->line, (uint32_t)frame->first_line);
     }
     while (writer->stacks < profile->stacks.count) {
         const struct sw_stack *stack = &profile->stacks.items[writer->stacks++];
@@ -282,7 +279,7 @@ static void put_profile(struct sw_weave_writer *writer, const struct sw_profile 
     static const enum sw_weave_mode modes[] = {[SW_MODE_CPU] = SW_WEAVE_MODE_CPU,
                                                [SW_MODE_WALL] = SW_WEAVE_MODE_WALL,
                                                [SW_MODE_GIL] = SW_WEAVE_MODE_GIL};
-    put_jit(writer, profile);
+    put_jit_logs(writer, profile);
     put_tables(writer, profile);
     put_processes(writer, profile);
     put_threads(writer, profile);
