@@ -206,9 +206,9 @@ static int show(const struct call *call)
     for (size_t i = 0; call->trace && i < forest->traces.count; i++)
         picked[i] = &forest->traces.items[i] == call->trace;
     struct sw_jit_costs costs = sw_jit_costs(forest, picked);
-    struct sw_findings findings = {0};
-    if (call->input.has_profile)
-        findings = sw_findings_of_profile(&call->input.profile, &call->choice.filter);
+    struct sw_findings findings =
+        call->input.has_profile ? sw_findings_of_jit(&call->input.profile, &call->choice.filter)
+                                : sw_findings_of_forest(forest);
     struct sw_jit_view view = call->view;
     view.forest = forest;
     view.picked = picked;

@@ -21,6 +21,8 @@ static void add(struct sw_findings *findings, const struct sw_profile *profile,
     const char *advice =
         calls_it(profile, hot->paths.items[0].frame)
             ? "Each gc.collect() walks every live object: call it less often, or not at all."
+        : strncmp(sw_profile_runtime(profile), "PyPy", 4) == 0
+            ? "Make or keep fewer objects, or raise PYPY_GC_NURSERY or PYPY_GC_MIN."
             : "Keep fewer objects, gc.freeze() them after loading, or use gc.set_threshold().";
     sw_findings_add(findings, "collector", advice, "The garbage collector takes %.0f%% of the %s",
                     sw_amount_percent(collecting, all), sw_findings_running_name(profile));

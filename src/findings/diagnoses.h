@@ -12,6 +12,12 @@ void sw_findings_support(struct sw_findings *findings, const struct sw_profile *
                          const struct sw_frame *frame, int32_t tid, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
 
+/* Points the newest evidence at a line. */
+void sw_findings_point(struct sw_findings *findings, const char *file, int line);
+
+void sw_find_jit_faults(const struct sw_profile *profile, const struct sw_filter *filter,
+                        struct sw_findings *findings);
+void sw_find_jit_faults_in_log(const struct sw_jit_forest *forest, struct sw_findings *findings);
 void sw_find_deadlocks(const struct sw_dump *dump, struct sw_findings *findings);
 void sw_find_gil_starvation(const struct sw_profile *profile, const struct sw_filter *filter,
                             struct sw_findings *findings);

@@ -28,12 +28,18 @@ void sw_findings_support(struct sw_findings *findings, const struct sw_profile *
     va_start(arguments, format);
     SW_AUTO_FREE char *text = sw_format_list(format, arguments);
     va_end(arguments);
-    struct sw_evidence evidence = {keep(findings, text), .tid = tid};
-    if (frame && frame->file) {
-        evidence.file = keep(findings, sw_strings_get(&profile->strings, frame->file));
-        evidence.line = frame->line;
-    }
-    SW_VECTOR_PUSH(&findings->all.items[findings->all.count - 1].evidence, evidence);
+    SW_VECTOR_PUSH(&findings->all.items[findings->all.count - 1].evidence,
+                   (struct sw_evidence){keep(findings, text), .tid = tid});
+    if (frame && frame->file)
+        sw_findings_point(findings, sw_strings_get(&profile->strings, frame->file), frame->line);
+}
+
+void sw_findings_point(struct sw_findings *findings, const char *file, int line)
+{
+    struct sw_finding *finding = &findings->all.items[findings->all.count - 1];
+    struct sw_evidence *evidence = &finding->evidence.items[finding->evidence.count - 1];
+    evidence->file = keep(findings, file);
+    evidence->line = line;
 }
 
 struct sw_findings sw_findings_of_profile(const struct sw_profile *profile,
@@ -42,8 +48,24 @@ struct sw_findings sw_findings_of_profile(const struct sw_profile *profile,
     struct sw_findings findings = {0};
     sw_find_blocked_loops(profile, filter, &findings);
     sw_find_gil_starvation(profile, filter, &findings);
+    sw_find_jit_faults(profile, filter, &findings);
     sw_find_collector(profile, filter, &findings);
     sw_find_hot_line(profile, filter, &findings);
+    return findings;
+}
+
+struct sw_findings sw_findings_of_jit(const struct sw_profile *profile,
+                                      const struct sw_filter *filter)
+{
+    struct sw_findings findings = {0};
+    sw_find_jit_faults(profile, filter, &findings);
+    return findings;
+}
+
+struct sw_findings sw_findings_of_forest(const struct sw_jit_forest *forest)
+{
+    struct sw_findings findings = {0};
+    sw_find_jit_faults_in_log(forest, &findings);
     return findings;
 }
 

@@ -5,6 +5,8 @@
 #include "profile/dump.h"
 #include "profile/filter.h"
 
+struct sw_jit_forest;
+
 /* The texts are printable (base/text.h). */
 struct sw_evidence {
     const char *text;
@@ -28,5 +30,11 @@ struct sw_findings {
 
 struct sw_findings sw_findings_of_profile(const struct sw_profile *profile,
                                           const struct sw_filter *filter);
+
+/* Those of them that are about PyPy's JIT; and the same for a log that came without samples. */
+struct sw_findings sw_findings_of_jit(const struct sw_profile *profile,
+                                      const struct sw_filter *filter);
+struct sw_findings sw_findings_of_forest(const struct sw_jit_forest *forest);
+
 struct sw_findings sw_findings_of_dump(const struct sw_dump *dump);
 void sw_findings_free(struct sw_findings *findings);

@@ -1,0 +1,121 @@
+/* A function in which much time goes to interpreting, though the JIT is on. */
+#include "findings/jit_case.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum {
+    LEAST_PERCENT = 25,     /* of the running time */
+    LEAST_NS = 300000000,   /* warming up takes less */
+    LEAST_OWN_PERCENT = 60, /* of the function's own samples */
+    MANY_ABORTS = 10,
+    MOST_FUNCTIONS = 3,
+};
+
+static const char abort_advice[] = "Look in its loop for changes to classes, modules or globals, "
+                                   "for eval or exec, and for frames.";
+
+/* What the logs hold of a function. */
+struct attempts {
+    uint64_t compiled, aborted;
+    const struct sw_jit_origin *most_aborted;
+};
+
+static struct attempts attempts_at(struct sw_jit_case *jit, const struct sw_jit_function *function)
+{
+    struct attempts attempts = {0};
+    SW_VECTOR_EACH (origin, &jit->origins) {
+        struct sw_jit_line line = origin->line;
+        if (sw_jit_function_at(&jit->functions, line.file, line.scope, line.number) != function)
+            continue;
+        attempts.compiled += origin->compiled;
+        attempts.aborted += origin->aborted;
+        if (origin->aborted > (attempts.most_aborted ? attempts.most_aborted->aborted : 0))
+            attempts.most_aborted = origin;
+    }
+    return attempts;
+}
+
+static void support_with_aborts(struct sw_findings *findings, const struct sw_jit_origin *origin)
+{
+    sw_jit_support(findings, origin->line,
+                   "Of the traces that start at line %u, %s were aborted and %s compiled",
+                   origin->line.number, sw_text_number(origin->aborted).text,
+                   sw_text_number(origin->compiled).text);
+}
+
+static void add(struct sw_jit_case *jit, const struct sw_jit_function *function,
+                struct sw_findings *findings)
+{
+    struct attempts attempts = attempts_at(jit, function);
+    /* Without C frames, a long call of a built-in looks just the same. */
+    if (!jit->functions.has_c_frames && attempts.aborted < MANY_ABORTS)
+        return;
+    uint64_t uncompiled = sw_jit_function_uncompiled(function);
+    uint64_t tracing = function->samples[SW_JIT_TRACING];
+    /* The log has no record of a trace that is given up before it reaches the optimiser. */
+    bool aborts =
+        attempts.aborted >= MANY_ABORTS || (!attempts.compiled && 10 * tracing >= uncompiled);
+    bool leaves = !aborts && (attempts.compiled || function->samples[SW_JIT_COMPILED]);
+    struct sw_jit_line line = sw_jit_case_line_of_frame(jit, function->hottest);
+    SW_AUTO_FREE char *name = sw_jit_line_name(line);
+    sw_findings_add(findings, "jit_uncompiled",
+                    aborts || leaves
+                        ? abort_advice
+                        : "Code is compiled after about 1,000 passes: make it once and reuse it, "
+                          "and leave the JIT on.",
+                    "%s %s: %.0f%% of the %s", name,
+                    aborts   ? "keeps being traced in vain"
+                    : leaves ? "keeps falling back to the interpreter"
+                             : "is hot but never compiled",
+                    100.0 * (double)uncompiled / (double)jit->all.samples,
+                    sw_findings_running_name(jit->profile));
+    sw_jit_support_source(findings, line);
+    line.number = SW_MAX(function->hottest->first_line, 0);
+    sw_jit_support(findings, line,
+                   "The function, from line %u, has %s samples interpreted, %s in the JIT and %s "
+                   "compiled",
+                   line.number, sw_text_number(uncompiled - tracing).text,
+                   sw_text_number(tracing).text,
+                   sw_text_number(function->samples[SW_JIT_COMPILED]).text);
+    if (attempts.most_aborted)
+        support_with_aborts(findings, attempts.most_aborted);
+}
+
+static bool stands_out(const struct sw_jit_case *jit, const struct sw_jit_function *function)
+{
+    uint64_t uncompiled = sw_jit_function_uncompiled(function);
+    struct sw_amount amount = sw_amount_part(jit->all, uncompiled);
+    return !function->is_explained && sw_findings_have_enough(amount) &&
+           (!amount.ns || amount.ns >= LEAST_NS) &&
+           sw_findings_is_noticeable(jit->profile, amount) &&
+           sw_amount_percent(amount, jit->all) >= LEAST_PERCENT &&
+           100 * uncompiled >=
+               LEAST_OWN_PERCENT * (uncompiled + function->samples[SW_JIT_COMPILED]);
+}
+
+/* Nothing tells what they cost. */
+static void find_aborts(struct sw_jit_case *jit, struct sw_findings *findings)
+{
+    size_t found = 0;
+    SW_VECTOR_EACH (origin, &jit->origins) {
+        if (origin->aborted < MANY_ABORTS || origin->aborted < 2 * origin->compiled ||
+            !*origin->line.file || found++ >= MOST_FUNCTIONS)
+            continue;
+        SW_AUTO_FREE char *name = sw_jit_line_name(origin->line);
+        sw_findings_add(findings, "jit_uncompiled", abort_advice, "%s keeps being traced in vain",
+                        name);
+        sw_jit_support_source(findings, origin->line);
+        support_with_aborts(findings, origin);
+    }
+}
+
+void sw_jit_find_uncompiled(struct sw_jit_case *jit, struct sw_findings *findings)
+{
+    if (!jit->profile)
+        find_aborts(jit, findings);
+    SW_VECTOR_EACH (function, &jit->functions.all)
+        if (stands_out(jit, function))
+            add(jit, function, findings);
+}
