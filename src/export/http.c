@@ -104,6 +104,7 @@ static void set_endpoint(struct sw_http *http, const struct sw_endpoint *endpoin
     SET(USERAGENT, "stackweave/" SW_VERSION);
     SET(SSLCERT, endpoint->certificate_file);
     SET(SSLKEY, endpoint->key_file);
+    SET(KEYPASSWD, ""); /* or a locked key would be asked about on the terminal */
     if (endpoint->authority_file) {
         SET(CAINFO, endpoint->authority_file);
         SET(CAPATH, (char *)NULL);

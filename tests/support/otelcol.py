@@ -1,4 +1,4 @@
-"""The real OpenTelemetry Collector on loopback, which scripts/setup.sh builds from tests/otelcol."""
+"""The real OpenTelemetry Collector on loopback. scripts/setup.sh builds it from tests/otelcol."""
 
 import contextlib
 import json
