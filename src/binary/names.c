@@ -3,7 +3,9 @@
 #include "binary/cython.h"
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
+#include "binary/rpython.h"
 #include "binary/symbols.h"
+#include "binary/unwind_table.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -22,7 +24,8 @@ struct sw_names {
     struct sw_debug_info *info;
     size_t lookups;
     struct sw_cython cython;
-    char (*texts)[SW_NAME_SIZE]; /* one for each level of inlining */
+    struct sw_unwind_table functions; /* has its file only if RPython made that */
+    char (*texts)[SW_NAME_SIZE];      /* one for each level of inlining */
 };
 
 static struct sw_names *create(const char *path, int root_fd)
@@ -58,6 +61,7 @@ void sw_names_close(struct sw_names *names)
     if (!names)
         return;
     sw_cython_free(&names->cython);
+    sw_unwind_table_free(&names->functions);
     sw_debug_info_close(names->info);
     sw_symbols_free(&names->symbols);
     sw_elf_close(&names->shared);
@@ -84,6 +88,13 @@ static bool has_symbol_table(const struct sw_elf_file *file)
     return sw_elf_symbol_table(file, SHT_SYMTAB).entries.size != 0;
 }
 
+static bool is_rpython(const struct sw_elf_file *file)
+{
+    static const char mark[] = "rpython_startup_code";
+    struct sw_bytes strings = sw_elf_symbol_table(file, SHT_DYNSYM).strings;
+    return strings.size && memmem(strings.data, strings.size, mark, sizeof mark);
+}
+
 static void load_symbols(struct sw_names *names)
 {
     const struct sw_elf_file *fullest = &names->file;
@@ -95,6 +106,7 @@ static void load_symbols(struct sw_names *names)
     sw_symbols_add(&names->symbols, &names->file, SHT_DYNSYM);
     sw_symbols_sort(&names->symbols);
     names->has_symbols = true;
+    names->functions.file = is_rpython(&names->file) ? &names->file : NULL;
     sw_names_trim(names);
 }
 
@@ -126,11 +138,26 @@ static const char *stub_target(const struct sw_elf_file *file, uint64_t address)
     return NULL;
 }
 
+static const char *rpython_function(struct sw_names *names, uint64_t address,
+                                    struct sw_rpython_name *name)
+{
+    if (!names->functions.file)
+        return NULL;
+    if (++names->lookups % LOOKUPS_PER_TRIM == 0)
+        sw_names_trim(names);
+    const struct sw_unwind_entry *entry = sw_unwind_table_at(&names->functions, address);
+    return entry->is_described && sw_rpython_name_in(&names->file, entry->function, name)
+               ? name->function
+               : NULL;
+}
+
 static bool symbol_at(struct sw_names *names, uint64_t address, char text[SW_NAME_SIZE])
 {
     if (!names->has_symbols)
         load_symbols(names);
     const char *symbol = sw_symbols_at(&names->symbols, address);
+    struct sw_rpython_name recovered;
+    symbol = symbol ? symbol : rpython_function(names, address, &recovered);
     const char *raw = symbol ? symbol : stub_target(&names->file, address);
     sw_symbol_tidy(raw ? raw : "", text);
     if (raw && !symbol)

@@ -24,7 +24,10 @@ enum sw_marker {
     SW_MARK_COLLECTOR,
     SW_MARK_ADDRESS,  /* which is in `where` */
     SW_MARK_JIT_CODE, /* likewise: the instruction that runs the VM frames just before it */
-    SW_MARK_KERNEL, /* `where` is a function */
+    SW_MARK_KERNEL,   /* `where` is a function */
+    SW_MARK_TRACING,
+    SW_MARK_COMPILING,
+    SW_MARK_BLACKHOLE,
     SW_MARK_UNSAMPLED,
     SW_MARK_UNTAKEN,
     SW_MARK_UNSEEN,
@@ -44,7 +47,8 @@ struct sw_place {
     uint64_t where;
     uint32_t owner;
     uint32_t kind : 2, zone : 2;
-    uint32_t into_function : 28; /* bytes since the start of a C function, if that is known */
+    /* Bytes since the start of a C function, if that is known. For a VM's: sw_frame_flag bits. */
+    uint32_t into_function : 28;
 };
 
 typedef SW_VECTOR(struct sw_place) sw_places;

@@ -58,6 +58,7 @@ static bool copy_frames(struct sw_intake *intake, struct sw_thread *thread,
     struct sw_vm *vm = thread->process->vm;
     struct sw_raw_sample *sample = &intake->sample;
     sample->registers.known = 0;
+    sample->pc = sample->sp = 0;
     sample->c_frames_withheld = false;
     sample->vm.asks_for_collector = moving || !intake->native;
     intake->copied =
@@ -106,9 +107,10 @@ void sw_intake_use_registers(struct sw_intake *intake, struct sw_thread *thread,
         MARGIN = 1024, /* below the deepest recent sp */
         RECOVERY = 32, /* so many samples bring the guess most of the way back up */
     };
+    struct sw_raw_sample *sample = &intake->sample;
+    sw_sample_place_thread(sample, registers);
     if (!intake->native)
         return;
-    struct sw_raw_sample *sample = &intake->sample;
     sample->registers = *registers;
     uint64_t bottom = registers->value[SW_REGISTER_SP] - SW_RED_ZONE_SIZE;
     uint64_t spare = bottom - sample->stack[0].address;
@@ -135,6 +137,7 @@ void sw_intake_use_probe(struct sw_intake *intake, struct sw_thread *thread,
     ranges[0].copied = SW_MAX(ranges[0].copied, probe->stack_size);
     keep_stack(&intake->sample, ranges);
     intake->sample.registers = probe->registers;
+    sw_sample_place_thread(&intake->sample, &probe->registers);
 }
 
 /* Returns whether the next copy will reach further than this one did. */
@@ -150,7 +153,8 @@ static bool learn_stack_size(struct sw_intake *intake, struct sw_thread *thread)
         thread->stack_top = last->registers.value[SW_REGISTER_SP] + OUTERMOST_FRAME_SIZE;
     }
     /* From outside, a program without a VM is sampled through a probe, whose copy cannot grow. */
-    bool can_grow = thread->process->vm || intake->session->options.board || thread->vm.is_in_handler;
+    bool can_grow =
+        thread->process->vm || intake->session->options.board || thread->vm.is_in_handler;
     if (!native->copy_too_short || native->complete || copies[1].size || !can_grow)
         return false;
     struct sw_space *space = &thread->process->space;

@@ -20,6 +20,9 @@ static const struct {
     [SW_MARK_GENERATED] = {"[generated code]", SW_FRAME_FOR_NATIVE},
     [SW_MARK_UNSTOPPED] = {SW_MARKER_UNSTOPPED, SW_FRAME_FOR_NATIVE},
     [SW_MARK_COLLECTOR] = {"[garbage collector]", SW_FRAME_COLLECTOR},
+    [SW_MARK_TRACING] = {"[JIT tracer]", 0},
+    [SW_MARK_COMPILING] = {"[JIT compiler]", 0},
+    [SW_MARK_BLACKHOLE] = {"[JIT blackhole]", 0},
     [SW_MARK_UNSAMPLED] = {"[between samples]", 0},
     [SW_MARK_UNTAKEN] = {"[stack not taken]", 0},
     [SW_MARK_UNSEEN] = {"[a thread that was not seen]", 0},
@@ -141,6 +144,7 @@ static const struct sw_named_place *name_place(struct sw_namer *namer, const str
     } else if (place->kind == SW_PLACE_VM) {
         struct sw_frame frame = namer->functions.items[place->owner];
         frame.line = (int32_t)place->where;
+        frame.flags |= place->into_function;
         add_frame(namer, &frame);
         sw_source_lines_add(&namer->sources.lines, namer->profile, &frame);
     } else if (place->owner == SW_MARK_KERNEL) {

@@ -128,6 +128,7 @@ static bool try_once(struct sw_replay *replay, struct sw_intake *intake, struct 
         return false;
     memcpy(sample->stack, copy->stack, sizeof sample->stack);
     sample->registers = copy->registers;
+    sw_sample_place_thread(sample, &copy->registers);
     /* A main loop's stack is unwound in any case, so that the handler learns where it ends. */
     sample->registers.known = intake->native || copy->stack[0].size ? SW_ALL_REGISTERS : 0;
     return sw_intake_weave(intake, thread);
@@ -161,7 +162,8 @@ static bool knew_libraries(const struct sw_replay *replay, const struct sw_intak
     return all;
 }
 
-bool sw_replay_weave(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread, const struct sw_replayed *copy)
+bool sw_replay_weave(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread,
+                     const struct sw_replayed *copy)
 {
     struct sw_process *process = thread->process;
     replay->live = process->space.memory;
@@ -179,7 +181,8 @@ bool sw_replay_weave(struct sw_replay *replay, struct sw_intake *intake, struct 
         process->session->now_ns = SW_MIN(copy->time_ns, sw_now_ns()) + (uint64_t)tries;
         woven = try_once(replay, intake, thread, copy);
     }
-    if (woven && intake->native && !knew_libraries(replay, intake, process->vm, copy->libraries) && (!copy->trusts_libraries || process->space.has_unloaded)) {
+    if (woven && intake->native && !knew_libraries(replay, intake, process->vm, copy->libraries) &&
+        (!copy->trusts_libraries || process->space.has_unloaded)) {
         intake->sample.registers.known = 0;
         intake->sample.c_frames_withheld = true;
         woven = sw_intake_weave(intake, thread);
@@ -212,7 +215,8 @@ bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thr
     struct sw_replayed copy = {head->time_ns, head->registers, .libraries = seat->libraries};
     const uint8_t *bytes = cell.data + SW_CELL_STACK_OFFSET;
     for (size_t i = 0; i < 2; bytes += head->stack_sizes[i++])
-        copy.stack[i] = (struct sw_stack_copy){head->stack_addresses[i], bytes, head->stack_sizes[i]};
+        copy.stack[i] =
+            (struct sw_stack_copy){head->stack_addresses[i], bytes, head->stack_sizes[i]};
     return sw_replay_weave(replay, intake, thread, &copy);
 }
 

@@ -31,6 +31,17 @@ static bool is_return_address(struct walk *walk, uint64_t address)
            sw_unwind_is_return_address(&walk->unwinder, address);
 }
 
+static bool leave_compiled(struct walk *walk, struct sw_native_frame *frame,
+                           struct sw_registers *caller)
+{
+    const struct sw_vm_jit *jit = frame->module ? NULL : walk->result->jit;
+    bool is_left = false;
+    for (int guess = 0; jit && !is_left && jit->leave(walk->sample, guess, frame, caller); guess++)
+        is_left = is_return_address(walk, caller->value[SW_REGISTER_PC]);
+    frame->cfa = is_left ? frame->cfa : 0;
+    return is_left;
+}
+
 /* Only code that has a name is known to be a function's, and where that starts. */
 static bool leave_generated(struct sw_unwinder *unwinder, struct sw_native_frame *frame,
                             struct sw_registers *caller)
@@ -39,10 +50,12 @@ static bool leave_generated(struct sw_unwinder *unwinder, struct sw_native_frame
     struct sw_space *space = unwinder->context;
     uint64_t address = sw_space_original(space, frame->address);
     struct sw_named_code *named = sw_code_map_find(walk->code, address, walk->now_ns);
-    if (!named)
+    if (!named && !walk->result->jit)
         return false;
     if (!sw_space_region(space, address)) /* a library may have taken its place */
         space->unknown_address = address;
+    if (!named)
+        return leave_compiled(walk, frame, caller);
     bool after_call = frame->registers.value[SW_REGISTER_PC] != frame->address;
     struct sw_unwind_row rows[SW_GUESS_LIMIT];
     size_t count = sw_generated_code_guess(sw_code_map_reader(walk->code, named), named->start,

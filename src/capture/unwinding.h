@@ -3,6 +3,7 @@
 
 #include "capture/space.h"
 #include "vm/custom/code_map.h"
+#include "vm/jit.h"
 
 enum {
     SW_NATIVE_DEPTH_LIMIT = 16384
@@ -10,6 +11,7 @@ enum {
 
 /* A zeroed one is ready. */
 struct sw_unwinding {
+    const struct sw_vm_jit *jit;    /* the caller's to set, if the sample is of a VM that has one */
     struct sw_native_frame *frames; /* innermost first */
     size_t count;
     bool complete; /* the last frame is the thread's first */

@@ -59,8 +59,10 @@ static size_t host_by_register(struct sw_vm *vm, const struct sw_unwinding *nati
         bool evaluates = is_evaluator(vm, frame);
         if (evaluates && holds_pointer(frame, pointer))
             return i;
-        /* With no match, it is in a missing stretch, or in an evaluator that has not loaded it. */
-        if ((evaluates || sw_frame_is_missing(frame)) && fallback == outer && !in_gap)
+        /* With no match, it is in a missing stretch, or in an evaluator that has not loaded it.
+         * A JIT's tracer runs frames that have no evaluator. */
+        bool may_host = (evaluates && !vm->kind->jit) || sw_frame_is_missing(frame);
+        if (may_host && fallback == outer && !in_gap)
             fallback = i;
         passed += evaluates;
     }
@@ -89,13 +91,31 @@ static void add_marker(struct sw_weaver *weaver, enum sw_marker marker)
     SW_VECTOR_PUSH(&weaver->places, (struct sw_place){.owner = marker, .kind = SW_PLACE_MARKER});
 }
 
+static void add_unfolded_frame(struct sw_weaver *weaver, struct sw_process *process, size_t index)
+{
+    struct sw_vm_place vm_place = weaver->unfolded.places.items[index];
+    struct sw_vm_manner manner = weaver->unfolded.manners.items[index];
+    if (vm_place.function) {
+        struct sw_place place =
+            sw_session_place(process->session, process->space.memory.pid, vm_place);
+        place.into_function = (manner.is_compiled ? SW_FRAME_COMPILED : 0) |
+                              (manner.is_inlined ? SW_FRAME_INLINED : 0);
+        SW_VECTOR_PUSH(&weaver->places, place);
+    }
+    if (manner.code_address)
+        SW_VECTOR_PUSH(&weaver->places, (struct sw_place){manner.code_address, SW_MARK_JIT_CODE,
+                                                          .kind = SW_PLACE_MARKER});
+}
+
 static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
                          const struct sw_vm_stack *stack, size_t index)
 {
-    struct sw_vm_place place = weaver->vm_places.items[index];
-    if (place.function)
-        SW_VECTOR_PUSH(&weaver->places,
-                       sw_session_place(process->session, process->space.memory.pid, place));
+    const struct sw_vm_place *places = weaver->vm_places.items;
+    if (process->vm->kind->jit)
+        add_unfolded_frame(weaver, process, index);
+    else if (places[index].function)
+        SW_VECTOR_PUSH(&weaver->places, sw_session_place(process->session,
+                                                         process->space.memory.pid, places[index]));
     if (index + 1 == stack->collector_at && !weaver->unwinding.count)
         add_marker(weaver, SW_MARK_COLLECTOR);
     if (index && index == stack->cut_at)
@@ -193,6 +213,37 @@ static void add_c_frame(struct sw_weaver *weaver, struct sw_process *process,
     SW_VECTOR_PUSH(&weaver->places, sw_session_place(session, process->space.memory.pid, place));
 }
 
+/* The newest C frame that tells decides whose work this is. Returns its number + 1 and the marker,
+ * if that is the JIT's own and it is newer than frame `host`; or else 0. */
+static size_t find_jit_work(const struct sw_unwinding *native, struct sw_vm *vm, size_t host,
+                            enum sw_marker *marker)
+{
+    static const enum sw_marker markers[] = {[SW_ACTIVITY_TRACING] = SW_MARK_TRACING,
+                                             [SW_ACTIVITY_COMPILING] = SW_MARK_COMPILING,
+                                             [SW_ACTIVITY_BLACKHOLE] = SW_MARK_BLACKHOLE};
+    for (size_t i = 0; native->jit && i < host && native->frames[i].module; i++) {
+        if (!in_vm_binary(vm, &native->frames[i]))
+            continue;
+        enum sw_vm_activity activity = native->jit->activity(vm, native->frames[i].address);
+        if (activity == SW_ACTIVITY_PROGRAM)
+            break;
+        if (activity > SW_ACTIVITY_PROGRAM) {
+            *marker = markers[activity];
+            return i + 1;
+        }
+    }
+    return 0;
+}
+
+/* What a JIT or a collector calls in its own binary means nothing to the program's author. */
+static bool is_jit_plumbing(struct sw_vm *vm, const struct sw_native_frame *frame, bool *is_inside)
+{
+    if (!in_vm_binary(vm, frame) || !vm->kind->jit)
+        return false;
+    *is_inside |= vm->kind->is_collector(vm, frame->address);
+    return *is_inside || vm->kind->jit->activity(vm, frame->address) != SW_ACTIVITY_LIBRARY;
+}
+
 static void interleave(struct sw_weaver *weaver, struct sw_process *process,
                        const struct sw_vm_stack *stack)
 {
@@ -203,6 +254,9 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
         start_up = 0; /* they are all that there is to show */
     bool may_hide = has_registered_function(native, process, stack);
     size_t left = stack->count;
+    enum sw_marker work = SW_MARK_TRACING;
+    size_t work_at = find_jit_work(native, process->vm, left ? hosts[0] : 0, &work);
+    bool is_at_work = false;
     for (size_t i = process->session->options.native ? native->count : 0;; i--) {
         while (left && hosts[left - 1] >= i)
             add_vm_frame(weaver, process, stack, --left);
@@ -210,13 +264,18 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
             break;
         const struct sw_native_frame *frame = &native->frames[i - 1];
         bool is_host = left && hosts[left - 1] == i - 1;
+        if (native->jit && !frame->module && frame->cfa && !sw_frame_is_missing(frame))
+            continue; /* the VM's frames stand for its compiled code */
+        if (i == work_at)
+            add_marker(weaver, work);
+        is_at_work |= i == work_at;
         enum sw_zone zone = SW_ZONE_OUTSIDE;
         if ((left == stack->count && native->count - i < start_up) ||
             (is_host && stack->frames[left - 1].anchor_kind == SW_ANCHOR_LOOP) ||
             (may_hide && is_marked_hidden(process, frame)))
             zone = SW_ZONE_HIDDEN;
         else if (in_vm_binary(process->vm, frame) && !left)
-            zone = SW_ZONE_LEAF;
+            zone = is_jit_plumbing(process->vm, frame, &is_at_work) ? SW_ZONE_HIDDEN : SW_ZONE_LEAF;
         else if (in_vm_binary(process->vm, frame))
             zone = left == stack->count || is_host ? SW_ZONE_HIDDEN : SW_ZONE_BETWEEN;
         add_c_frame(weaver, process, frame, zone);
@@ -249,6 +308,15 @@ static void list_addresses(struct sw_weaver *weaver, const struct sw_vm *vm,
     }
 }
 
+static struct sw_vm_stack unfold(struct sw_weaver *weaver, struct sw_process *process,
+                                 const struct sw_raw_sample *sample)
+{
+    struct sw_vm_unfolded *shown = &weaver->unfolded;
+    process->vm->kind->jit->unfold(process->vm, sample, weaver->vm_places.items,
+                                   process->session->now_ns, shown);
+    return (struct sw_vm_stack){shown->frames.items, shown->frames.count, .cut_at = shown->cut_at};
+}
+
 bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
               const struct sw_raw_sample *sample)
 {
@@ -258,6 +326,7 @@ bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
     SW_VECTOR_RESERVE(&weaver->vm_places, sample->vm.count);
     bool resolved =
         !sample->vm.count || vm->kind->resolve(vm, &sample->vm, now_ns, weaver->vm_places.items);
+    native->jit = vm ? vm->kind->jit : NULL;
     native->count = 0;
     native->complete = native->has_gap = native->copy_too_short = false;
     if (resolved && sample->registers.known)
@@ -266,12 +335,13 @@ bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
                                   resolved && sample->vm.count) ||
         !resolved)
         return false;
-    find_hosts(weaver, vm, &sample->vm);
+    struct sw_vm_stack stack = native->jit ? unfold(weaver, process, sample) : sample->vm;
+    find_hosts(weaver, vm, &stack);
     weaver->places.count = 0;
     if (process->session->options.addresses)
-        list_addresses(weaver, vm, &sample->vm);
+        list_addresses(weaver, vm, &stack);
     else
-        interleave(weaver, process, &sample->vm);
+        interleave(weaver, process, &stack);
     if (sample->c_frames_withheld)
         add_marker(weaver, SW_MARK_UNSTOPPED);
     return true;
@@ -281,6 +351,9 @@ void sw_weaver_free(struct sw_weaver *weaver)
 {
     SW_VECTOR_FREE(&weaver->places);
     SW_VECTOR_FREE(&weaver->vm_places);
+    SW_VECTOR_FREE(&weaver->unfolded.frames);
+    SW_VECTOR_FREE(&weaver->unfolded.places);
+    SW_VECTOR_FREE(&weaver->unfolded.manners);
     SW_VECTOR_FREE(&weaver->hosts);
     sw_unwinding_free(&weaver->unwinding);
 }

@@ -13,7 +13,8 @@ struct sw_weaver {
     sw_places places; /* the result, outermost first */
     struct sw_unwinding unwinding;
     SW_VECTOR(struct sw_vm_place) vm_places;
-    SW_VECTOR(size_t) hosts; /* for each VM frame, the C frame that it follows */
+    struct sw_vm_unfolded unfolded; /* used in place of the sample's frames, for a VM with a JIT */
+    SW_VECTOR(size_t) hosts;        /* for each VM frame, the C frame that it follows */
 };
 
 /* Returns false if the code that the sample refers to has changed since; take it again then. */

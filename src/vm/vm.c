@@ -3,8 +3,9 @@
 #include "base/alloc.h"
 #include "vm/cpython/cpython.h"
 #include "vm/custom/custom.h"
+#include "vm/pypy/pypy.h"
 
-static const struct sw_vm_kind *const kinds[] = {&sw_cpython_kind, &sw_custom_kind};
+static const struct sw_vm_kind *const kinds[] = {&sw_cpython_kind, &sw_pypy_kind, &sw_custom_kind};
 
 struct sw_vm *sw_vm_find(struct sw_memory *memory, const struct sw_module *modules, size_t count,
                          struct sw_error *refusal)

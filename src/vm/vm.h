@@ -90,6 +90,7 @@ struct sw_vm_kind {
     const struct sw_vm_values *values;
     const struct sw_vm_locks *locks;
     const struct sw_vm_tasks *tasks;
+    const struct sw_vm_jit *jit;
 };
 
 struct sw_vm {

@@ -81,13 +81,16 @@ static bool visit_code(struct sw_cpython_walk *walk, struct sw_cpython_frame *fr
 void sw_recipe_follow(const struct sw_recipe *recipe, struct sw_reader *reader,
                       struct sw_seen_code *seen)
 {
-    if (atomic_load_explicit(&recipe->kind, memory_order_acquire) != SW_RECIPE_CPYTHON)
+    struct sw_vm_frame frames[2];
+    struct sw_vm_stack stack = {.frames = frames, .capacity = SW_COUNT(frames)};
+    uint32_t kind = atomic_load_explicit(&recipe->kind, memory_order_acquire);
+    if (kind == SW_RECIPE_PYPY)
+        sw_pypy_walk(&recipe->pypy.layout, reader, reader, &recipe->pypy.thread, &stack);
+    if (kind != SW_RECIPE_CPYTHON)
         return;
     for (size_t i = 0; i < SW_RECIPE_WORDS; i++)
         if (recipe->words[i])
             touch(reader, recipe->words[i], SW_WORD_SIZE);
-    struct sw_vm_frame frames[2];
-    struct sw_vm_stack stack = {.frames = frames, .capacity = SW_COUNT(frames)};
     struct visit visit = {{&recipe->layout, reader, &stack, .inspect = visit_code}, seen, 0};
     for (size_t i = 0; i < SW_RECIPE_ROOTS; i++) {
         struct sw_cpython_state state;

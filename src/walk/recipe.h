@@ -5,11 +5,13 @@
 #pragma once
 
 #include "walk/cpython_layout.h"
+#include "walk/pypy_frames.h"
 #include "walk/reader.h"
 
 enum sw_recipe_kind {
     SW_RECIPE_NONE,
     SW_RECIPE_CPYTHON,
+    SW_RECIPE_PYPY,
 };
 
 enum {
@@ -25,6 +27,10 @@ struct sw_recipe {
     uint64_t roots[SW_RECIPE_ROOTS]; /* the thread's latest states, or zero */
     uint64_t words[SW_RECIPE_WORDS]; /* the addresses of other things that change, or zero */
     struct sw_cpython_layout layout;
+    struct {
+        struct sw_pypy_layout layout;
+        struct sw_pypy_thread thread;
+    } pypy;
 };
 
 /* Code that has been copied whole lately, one list for a process. A zeroed one is empty. */

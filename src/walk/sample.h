@@ -50,5 +50,13 @@ struct sw_raw_sample {
     struct sw_registers registers; /* none known: the sample has no C frames */
     struct sw_stack_copy stack[2]; /* from sp up; and, if that is not all of it, its outer end */
     struct sw_vm_stack vm;
+    uint64_t pc, sp;        /* of the thread, even if no C frames are wanted; or 0 */
     bool c_frames_withheld; /* they were wanted, but could not be had without risk to the thread */
 };
+
+static inline void sw_sample_place_thread(struct sw_raw_sample *sample,
+                                          const struct sw_registers *registers)
+{
+    sample->pc = registers->value[SW_REGISTER_PC];
+    sample->sp = registers->value[SW_REGISTER_SP];
+}

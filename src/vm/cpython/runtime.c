@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "vm/cpython/layouts.h"
 #include "vm/cpython/machine_code.h"
+#include "vm/pthread_layout.h"
 #include "walk/cpython_frames.h"
 
 #include <ctype.h>
@@ -205,20 +206,6 @@ static bool find_roots(const struct search *search, struct sw_cpython_runtime *r
     return true;
 }
 
-/* glibc describes the member to debuggers as three numbers: bits, count and offset. */
-static uint32_t find_tid_offset(const struct search *search)
-{
-    for (size_t i = 0; i < search->count; i++) {
-        struct sw_binary *binary = search->modules[i].binary;
-        struct sw_address_range range;
-        if (!binary || !sw_binary_export(binary, "_thread_db_pthread_tid", &range))
-            continue;
-        const uint8_t *bytes = sw_binary_bytes(binary, range.start, 12);
-        return bytes ? (uint32_t)sw_load_int(bytes, 8) : 0;
-    }
-    return 0;
-}
-
 bool sw_cpython_runtime_find(struct sw_cpython_runtime *runtime, const struct sw_module *modules,
                              size_t count, struct sw_error *refusal)
 {
@@ -245,7 +232,7 @@ bool sw_cpython_runtime_find(struct sw_cpython_runtime *runtime, const struct sw
                        search.home->path, version.major, version.minor, version.micro);
 
     runtime->micro = version.micro;
-    runtime->tid_offset = find_tid_offset(&search);
+    runtime->tid_offset = sw_pthread_tid_offset(modules, count);
     runtime->unicode_width = exports(search.home, "PyUnicodeUCS2_Decode") ? 2 : 4;
     bool has_frame_hook = version.major > 3 || (version.major == 3 && version.minor >= 6);
     runtime->evaluator_name = has_frame_hook ? "_PyEval_EvalFrameDefault" : "PyEval_EvalFrameEx";
