@@ -12,12 +12,14 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bench import dumps, readers, sections, signals
+from bench import dumps, readers, sections, signals, soak
 from bench.profilers import Profiler, interpreter
 from bench.runs import RunError
 from bench.sections import Section, Trial
 
 SECTIONS = sections.SECTIONS | signals.SECTIONS | dumps.SECTIONS | readers.SECTIONS
+USUAL_SECTIONS = list(SECTIONS)
+SECTIONS |= soak.SECTIONS  # ten minutes a run, so only by name
 
 Entrant = tuple[Profiler, Path]
 Pair = tuple[Entrant, Entrant | None]
@@ -93,7 +95,7 @@ def rows(results: Results, pairs: list[Pair], runs: int) -> Iterator[list[str]]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
+    parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(USUAL_SECTIONS)}")
     parser.add_argument("--runs", type=int, default=3, help="of each profiler (default: 3)")
     parser.add_argument("--seconds", type=float, default=1, help="scales each run (default: 1)")
     parser.add_argument("--no-peers", action="store_true", help="measure stackweave alone")
@@ -111,7 +113,7 @@ def main() -> int:
     table = [["measure", "Python", "engine", "stackweave", "peer", "theirs", "ours / theirs"]]
     table.append(["---", "---", "---", "--:", "---", "--:", "--:"])
     complete = True
-    for name in options.sections or SECTIONS:
+    for name in options.sections or USUAL_SECTIONS:
         note(f"Measuring {name}")
         pairs = list(dict.fromkeys(pair_up(SECTIONS[name], not options.no_peers)))
         results = measure(SECTIONS[name], pairs, options.runs, options.seconds)

@@ -117,6 +117,9 @@ void sw_roster_wake_wired(struct sw_roster *roster)
 void sw_roster_wake_polled(struct sw_roster *roster, bool suspicious)
 {
     size_t polls = SW_MIN(roster->polled.count, suspicious ? SUSPICIOUS_POLLS : CALM_POLLS);
+    /* The agent's next tick is too far off to catch what this one misses. */
+    if (polls && suspicious && roster->polled.items[0]->process->session->options.vigil)
+        polls = roster->polled.count;
     while (polls-- > 0 && roster->polled.count) {
         struct sw_thread *thread =
             roster->polled.items[roster->next_polled++ % roster->polled.count];
