@@ -4,6 +4,7 @@ import base64
 import email.utils
 import functools
 import gzip
+import json
 import os
 import re
 import resource
@@ -44,6 +45,12 @@ def spooled(folder):
 
 def field(number, content):
     return bytes([number << 3 | 2, len(content)]) + content
+
+
+def push_failure(cause):
+    """As Pyroscope's ingest handler words it."""
+    error = {"code": "unknown", "message": f"pushing IngestInput-pprof failed {cause}"}
+    return Answer(422, json.dumps(error).encode())
 
 
 def one_request(sending, server, recording=None):
@@ -223,6 +230,8 @@ def test_a_redirect_is_not_followed(sender, server, status):
         ("--otlp", HANG_UP, 1),
         ("--pyroscope", Answer(500), 1),
         ("--pyroscope", Answer(408), 0),
+        ("--pyroscope", push_failure("resource_exhausted: push rate limit exceeded"), 0),
+        ("--pyroscope", push_failure("deadline_exceeded: context deadline exceeded"), 1),
     ],
 )
 def test_a_passing_failure_is_tried_again(sender, server, tmp_path, flag, answer, duplicates):
@@ -253,6 +262,14 @@ def test_a_refusal_is_counted_and_not_tried_again(sender, server, status):
     assert f"refused a request, which is dropped: status {status}: no" in sending.messages
 
 
+def test_a_profile_that_pyroscope_will_never_take_is_dropped(sender, server):
+    with sender("--pyroscope", server.start(push_failure("invalid_argument: old")).url) as sending:
+        sending.send(period())
+        assert sending.await_counts(refused=1)["waiting"] == 0
+        sending.stop()
+    assert "invalid_argument: old" in sending.messages
+
+
 def test_a_partial_success_is_counted_and_not_tried_again(sender, server):
     partial = Answer(200, field(1, b"\x08\x02" + field(2, b"too old")))
     with sender("--otlp", server.start(partial, Answer(200, b"\x0a\xff")).url) as sending:
@@ -281,8 +298,9 @@ def test_a_stop_does_not_cut_short_a_pause_until_a_date(sender, server):
         assert (sending.stop()["waiting"], len(server.requests)) == (1, 1)
 
 
-def test_a_request_that_the_server_always_fails_on_holds_up_no_other(sender, server):
-    server.start().rule = lambda request: Answer(500 if numbers([request]) == [1] else 200)
+@pytest.mark.parametrize("failure", [Answer(500), push_failure("resource_exhausted: too large")])
+def test_a_request_that_the_server_always_fails_on_holds_up_no_other(sender, server, failure):
+    server.start().rule = lambda request: failure if numbers([request]) == [1] else Answer()
     with sender("--pyroscope", server.url) as sending:
         sending.send(period(1), period(2), period(3))
         assert sending.await_counts(delivered=2)["waiting"] == 1

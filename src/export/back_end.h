@@ -30,7 +30,8 @@ struct sw_back_end {
     const char *const *(*headers)(struct sw_bytes body);
     /* Optional: without it, the body of a failure is its message. */
     struct sw_reply (*read_reply)(bool is_success, struct sw_bytes body);
-    bool repeats_after_408; /* besides 429 and 5xx */
+    /* Optional: the status that an answer stands for, where the server has ways of its own. */
+    int (*interpret)(int status, struct sw_bytes body);
 };
 
 extern const struct sw_back_end sw_otlp_back_end, sw_pyroscope_back_end;

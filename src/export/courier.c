@@ -132,18 +132,21 @@ static const char *hint_for(int status)
     return status == 404 ? " (check the URL, and that the server takes profiles)" : "";
 }
 
+struct verdict {
+    bool is_worth_repeating;
+    bool may_be_kept;  /* by the server */
+    bool may_be_cause; /* the request itself, so it must not hold up the others */
+};
+
 /* OTLP would have only 502, 503 and 504 repeated of the 5xx, but a proxy says 500 of a passing
  * fault too, and giving up would lose the request. */
-static bool is_worth_repeating(const struct sw_courier *courier, int status)
+static struct verdict weigh(const struct sw_back_end *back_end, const struct sw_answer *answer)
 {
-    return !status || status == 429 || status >= 500 ||
-           (status == 408 && courier->back_end->repeats_after_408);
-}
-
-static bool may_have_been_kept(const struct sw_answer *answer)
-{
-    return answer->was_sent && (answer->status < 300 || answer->status >= 500) &&
-           answer->status != 503;
+    struct sw_bytes body = {answer->body.items, answer->body.count};
+    int status = back_end->interpret ? back_end->interpret(answer->status, body) : answer->status;
+    bool may_be_kept = answer->was_sent && (status < 300 || status >= 500) && status != 503;
+    return (struct verdict){!status || status == 429 || status >= 500, may_be_kept,
+                            may_be_kept || status != answer->status};
 }
 
 static struct sw_reply read_reply(const struct sw_courier *courier, const struct sw_answer *answer)
@@ -159,26 +162,25 @@ static struct sw_reply read_reply(const struct sw_courier *courier, const struct
     return is_success ? (struct sw_reply){0} : (struct sw_reply){0, body};
 }
 
-/* Returns whether the request is done with. */
-static bool judge(struct sw_courier *courier, const struct sw_answer *answer, size_t size)
+static void note_answer(struct sw_courier *courier, const struct sw_answer *answer,
+                        bool will_repeat, size_t size)
 {
     int status = answer->status;
     struct sw_reply reply = read_reply(courier, answer);
     SW_AUTO_FREE char *quote = sw_endpoint_quote(&courier->endpoint, reply.message);
     SW_AUTO_FREE char *cause = sw_format_text("status %d%s%s", status, *quote ? ": " : "", quote);
-    if (is_worth_repeating(courier, status)) {
+    if (will_repeat) {
         note_failure(courier, status ? cause : quote, answer->retry_after_ns);
-        return false;
+        return;
     }
     courier->pause_ns = 0;
     if (status < 300) {
         note_success(courier, size, reply.rejected, quote);
-        return true;
+        return;
     }
     courier->counts.refused++;
     tell_seldom(courier, REFUSAL, "%s refused a request, which is dropped: %s%s",
                 courier->endpoint.origin, cause, hint_for(status));
-    return true;
 }
 
 static bool refresh_endpoint(struct sw_courier *courier, struct sw_error *error)
@@ -210,14 +212,15 @@ static bool attempt(struct sw_courier *courier)
     struct sw_answer answer = sw_http_post(&courier->http, &courier->endpoint,
                                            courier->back_end->headers(request.body), &request);
     pthread_mutex_lock(&courier->lock);
-    courier->counts.duplicates += was_in_doubt && may_have_been_kept(&answer);
-    if (judge(courier, &answer, request.body.size)) {
-        sw_spool_remove_taken(&courier->spool);
-    } else {
-        /* If the request itself is what the server fails on, it must not hold up the others. */
-        entry->setbacks += may_have_been_kept(&answer);
-        sw_spool_mark(&courier->spool, entry, was_in_doubt || may_have_been_kept(&answer));
+    struct verdict verdict = weigh(courier->back_end, &answer);
+    courier->counts.duplicates += was_in_doubt && verdict.may_be_kept;
+    note_answer(courier, &answer, verdict.is_worth_repeating, request.body.size);
+    if (verdict.is_worth_repeating) {
+        entry->setbacks += verdict.may_be_cause;
+        sw_spool_mark(&courier->spool, entry, was_in_doubt || verdict.may_be_kept);
         sw_spool_put_back(&courier->spool);
+    } else {
+        sw_spool_remove_taken(&courier->spool);
     }
     SW_VECTOR_FREE(&answer.body);
     return answer.status;

@@ -162,6 +162,23 @@ static const char *const *headers(struct sw_bytes body)
     return all;
 }
 
+static bool mentions(struct sw_bytes body, const char *text)
+{
+    return body.size && memmem(body.data, body.size, text, strlen(text));
+}
+
+/* It answers 408 if the body did not reach it, and 422 to whatever goes wrong after that: only the
+ * text tells a rate limit or a storage that is down from a profile that it will never take. */
+static int interpret(int status, struct sw_bytes body)
+{
+    if (status == 408)
+        return 503;
+    if (status != 422 || !mentions(body, "pushing ") || mentions(body, "invalid_argument") ||
+        mentions(body, "unauthenticated") || mentions(body, "permission_denied"))
+        return status;
+    return mentions(body, "resource_exhausted") ? 429 : 500;
+}
+
 const struct sw_back_end sw_pyroscope_back_end = {
-    "pyroscope", is_wanted, find_endpoint, encode, headers, .repeats_after_408 = true,
+    "pyroscope", is_wanted, find_endpoint, encode, headers, .interpret = interpret,
 };

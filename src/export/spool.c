@@ -204,6 +204,7 @@ static int load(const struct sw_spool *spool, struct sw_spooled *entry)
 static struct sw_spooled *find_next(const struct sw_spool *spool)
 {
     struct sw_spooled *best = TAILQ_FIRST(&spool->queue);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see TAILQ_REMOVE change the head */
     for (struct sw_spooled *entry = best; entry && best->setbacks; entry = TAILQ_NEXT(entry, link))
         if (entry->setbacks < best->setbacks)
             best = entry;
