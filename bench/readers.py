@@ -40,24 +40,28 @@ def big_file(size_mb: int) -> tuple[Path, int, tempfile.TemporaryDirectory[str]]
     return path, made["samples"], folder
 
 
-def read_once(trial: Trial, size_mb: int) -> tuple[float, float]:
+def read_once(trial: Trial, path: Path, count: int) -> tuple[float, float]:
     """Returns seconds and megabytes. Without time(1), a child starts with our own peak."""
-    path, samples, _ = big_file(size_mb)
     command = trial.profiler.command(Job(trial.python, [path], Path(), 0))
     start = time.perf_counter()
     done = subprocess.run(
         ["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=False
     )
     seconds = time.perf_counter() - start
-    if done.returncode or f"{samples:,}" not in done.stdout:
-        raise RunError(f"it did not count {samples:,} samples: {done.stderr.strip()[-300:]}")
+    if done.returncode or f"{count:,}" not in done.stdout:
+        raise RunError(f"it did not count to {count:,}: {done.stderr.strip()[-300:]}")
     return seconds, int(done.stderr.split()[-1]) * 1024 / 1e6
 
 
-def read(trial: Trial, size_mb: int) -> tuple[float, float]:
-    repeats = SHORT_RUN_REPEATS if trial.profiler is REPORT else 1
-    runs = [read_once(trial, size_mb) for _ in range(repeats)]
+def time_reading(trial: Trial, path: Path, count: int, repeats: int) -> tuple[float, float]:
+    """The reader must print `count`, to show that it has read all of the file."""
+    runs = [read_once(trial, path, count) for _ in range(repeats)]
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
+
+
+def read(trial: Trial, size_mb: int) -> tuple[float, float]:
+    path, samples, _ = big_file(size_mb)
+    return time_reading(trial, path, samples, SHORT_RUN_REPEATS if trial.profiler is REPORT else 1)
 
 
 def reading(trial: Trial) -> Figures:

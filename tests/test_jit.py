@@ -2,9 +2,9 @@
 
 import gzip
 import json
+import os
 import random
 import re
-import shutil
 import subprocess
 from types import SimpleNamespace
 
@@ -213,7 +213,9 @@ def test_the_tree_has_each_trace_once_below_its_parent(stackweave, real):
 def test_a_copy_with_embedded_source_needs_no_files(stackweave, one_pypy, tmp_path):
     program, log, copy = tmp_path / "café.py", tmp_path / "a.jitlog", tmp_path / "b.jitlog"
     line = "total += i % 7  # é"
-    program.write_text(f"# coding: latin-1\ntotal = 0\nfor i in range(9999):\n\t{line}\n", "latin-1")
+    program.write_text(
+        f"# coding: latin-1\ntotal = 0\nfor i in range(9999):\n\t{line}\n", "latin-1"
+    )
     environment = {"JITLOG": str(log), "LC_ALL": "C.UTF-8"}
     subprocess.run([one_pypy.path, "-S", program], env=environment, check=True)
     page = run(stackweave, log).stdout
@@ -222,7 +224,9 @@ def test_a_copy_with_embedded_source_needs_no_files(stackweave, one_pypy, tmp_pa
     run(stackweave, log, "--embed-source", copy)
     assert copy.read_bytes().startswith(log.read_bytes())
     program.write_text("edited\n" * 9)
+    os.utime(program, (2**31, 2**31))
     assert run(stackweave, copy).stdout == page
+    assert "café.py is newer than the log" in run(stackweave, log).stderr
     program.unlink()
     assert line not in run(stackweave, log).stdout
     assert "lacks lines of" in run(stackweave, log, "--embed-source", tmp_path / "c").stderr
@@ -252,7 +256,7 @@ def test_gzip_and_a_pipe_change_nothing(stackweave, real, tmp_path):
     packed.write_bytes(gzip.compress(real.log.read_bytes(), 1))
     expected = read(stackweave, real.log)
     assert read(stackweave, packed) == expected
-    with subprocess.Popen([shutil.which("cat"), real.log], stdout=subprocess.PIPE) as cat:
+    with subprocess.Popen(["cat", real.log], stdout=subprocess.PIPE) as cat:
         assert read(stackweave, "-", stdin=cat.stdout) == expected
     packed.write_bytes(packed.read_bytes()[: packed.stat().st_size // 2])
     done = run(stackweave, packed, "--json")

@@ -133,9 +133,11 @@ bool sw_jit_input_read(struct sw_jit_input *input, struct sw_choice *choice, boo
     sw_input_close(&file);
     /* A recording that was made without source, or with it, stays as it is meant to be. */
     bool is_ours = input->has_profile && input->profile.counters.ticks && !log_path;
+    struct sw_error warning = {0};
     if (read && !arguments->values[SW_OPTION_NO_SOURCE] &&
         (!is_ours || arguments->values[SW_OPTION_EMBED_SOURCE]))
-        sw_jit_source_from_disk(&input->forest, log_path ? log_path : path);
+        sw_jit_source_from_disk(&input->forest, log_path ? log_path : path, &warning);
+    sw_say_warning(&warning);
     return read;
 }
 

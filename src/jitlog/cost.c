@@ -108,13 +108,14 @@ struct sw_jit_costs sw_jit_costs(const struct sw_jit_forest *forest, const bool 
     costs->measure = forest->counters.records ? SW_JIT_BY_RUNS : SW_JIT_BY_SIZE;
     if (forest->samples)
         costs->measure = SW_JIT_BY_SAMPLES;
+    SW_VECTOR_RESERVE(&costs->lines, 1);
+    SW_VECTOR_RESERVE(&tally.shares, 1);
     costs->traces = sw_alloc(forest->traces.count + 1, sizeof *costs->traces);
     for (size_t i = 0; i < forest->traces.count; i++) {
         costs->traces[i] = tally_trace(&tally, &forest->traces.items[i], !picked || picked[i]);
         costs->total = sum(costs->total, costs->traces[i]);
     }
-    if (costs->lines.count)
-        qsort(costs->lines.items, costs->lines.count, sizeof *costs->lines.items, compare_lines);
+    qsort(costs->lines.items, costs->lines.count, sizeof *costs->lines.items, compare_lines);
     sw_map_free(&tally.by_line);
     SW_VECTOR_FREE(&tally.shares);
     free(tally.by_place);

@@ -27,7 +27,7 @@ struct sw_jit_place {
 struct sw_jit_op {
     uint64_t descr_number;
     /* Strings, empty where there is none. Lists have commas between their items, and "-" is a hole
-     * among fail arguments. */
+     * among fail arguments. Of these, only equal names are sure to have equal numbers. */
     uint32_t name, result, arguments, descr, fail_arguments;
     uint32_t place;        /* of the last merge point; in `asm`, of the `opt` operation behind it */
     uint32_t offset, size; /* `asm` only: its machine code, from the start of its range */

@@ -3,8 +3,10 @@
 #include "jitlog/builder.h"
 #include "jitlog/index.h"
 #include "jitlog/marks.h"
+#include "jitlog/recent.h"
 #include "jitlog/source.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -44,12 +46,19 @@ struct sw_jit_reader {
     struct sw_map op_names; /* a number to its string + 1 */
     struct field fields[MOST_FIELDS];
     size_t field_count;
+    struct sw_jit_recent recent;
     struct sw_error damage;
 };
 
-static uint64_t number(struct sw_jit_reader *reader, size_t size)
+/* Inlined for each size, this is one load. */
+static inline __attribute__((always_inline)) uint64_t number(struct sw_jit_reader *reader,
+                                                             size_t size)
 {
-    return sw_cursor_number(&reader->cursor, size);
+    struct sw_bytes bytes = sw_cursor_take(&reader->cursor, size);
+    uint64_t value = 0;
+    if (bytes.size)
+        memcpy(&value, bytes.data, size);
+    return le64toh(value);
 }
 
 static uint64_t address(struct sw_jit_reader *reader)
@@ -137,6 +146,11 @@ static bool read_range(struct sw_jit_reader *reader)
     return is_whole(reader) && sw_jit_build_range(&reader->builder, start, end);
 }
 
+static uint32_t keep(struct sw_jit_reader *reader, const uint8_t *data, size_t size)
+{
+    return sw_jit_recent_add(&reader->recent, &reader->forest->strings, (const char *)data, size);
+}
+
 /* The comma before the descr, which comes last and may hold commas of its own. */
 static const uint8_t *find_descr(struct sw_bytes list)
 {
@@ -150,14 +164,14 @@ static void split_op(struct sw_jit_reader *reader, struct sw_bytes list, bool ha
 {
     const uint8_t *end = list.data + list.size, *descr = has_descr ? find_descr(list) : NULL;
     if (descr) {
-        op->descr = intern(reader, descr + 1, end - descr - 1);
+        op->descr = keep(reader, descr + 1, end - descr - 1);
         end = descr;
     }
     const uint8_t *comma = memchr(list.data, ',', end - list.data);
     if (comma)
-        op->arguments = intern(reader, comma + 1, end - comma - 1);
+        op->arguments = keep(reader, comma + 1, end - comma - 1);
     if (*list.data != '?')
-        op->result = intern(reader, list.data, (comma ? comma : end) - list.data);
+        op->result = keep(reader, list.data, (comma ? comma : end) - list.data);
 }
 
 static bool read_op(struct sw_jit_reader *reader, bool has_descr)
@@ -165,9 +179,10 @@ static bool read_op(struct sw_jit_reader *reader, bool has_descr)
     uint32_t name = sw_map_get(&reader->op_names, number(reader, 2));
     struct sw_bytes list = text(reader);
     struct sw_jit_op op = {.descr_number = has_descr ? address(reader) : 0, .name = name - 1};
-    op.fail_arguments = reader->forest->version >= 2 ? string(reader) : 0;
+    struct sw_bytes failing = reader->forest->version >= 2 ? text(reader) : (struct sw_bytes){0};
     if (!is_whole(reader) || !name)
         return false;
+    op.fail_arguments = keep(reader, failing.data, failing.size);
     if (list.size)
         split_op(reader, list, has_descr, &op);
     return sw_jit_build_op(&reader->builder, op);

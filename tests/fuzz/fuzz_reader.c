@@ -5,6 +5,7 @@
 #include "cli/messages.h"
 #include "format/format.h"
 #include "format/weave.h"
+#include "jitlog/reader.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -52,6 +53,19 @@ static const struct call {
     {&sw_convert_command, {"-o", "-", "-f", "gecko"}},
     {&sw_convert_command, {"-o", "-", "-f", "pstats"}},
     {&sw_diff_command, {NULL}},
+};
+
+/* A JIT log has no samples, so it is in no table of formats, and has a command of its own. */
+static const struct sw_format sw_jitlog_format = {.sniff = sw_jit_sniff};
+static const struct call jit_calls[] = {
+    {&sw_jit_command, {"--min-percent", "0"}},
+    {&sw_jit_command, {"--tree", "-q", "hot(2) | func('a') & !op('b')"}},
+    {&sw_jit_command, {"--stage", "noopt"}},
+    {&sw_jit_command, {"--code"}},
+    {&sw_jit_command, {"--code", "--json", "--at", "2"}},
+    {&sw_jit_command, {"--trace", "2", "--json"}},
+    {&sw_jit_command, {"--trace", "0x1012"}},
+    {&sw_jit_command, {"--embed-source", "-"}},
 };
 
 static char *folder, *path, *side_path;
@@ -152,7 +166,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!size)
         return 0;
     save_input(data, size);
+    uint64_t hash = sw_hash_bytes(data, size);
     if (is_of_format())
-        run(&calls[sw_hash_bytes(data, size) % SW_COUNT(calls)]);
+        run(FUZZED_FORMAT.sniff == sw_jitlog_format.sniff ? &jit_calls[hash % SW_COUNT(jit_calls)]
+                                                          : &calls[hash % SW_COUNT(calls)]);
     return 0;
 }

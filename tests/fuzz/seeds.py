@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import binaries, weave
+from support import binaries, jitlogs, weave
 from support import slot_files as slots
 
 TESTS = Path(__file__).resolve().parents[1]
@@ -68,6 +68,13 @@ def files_with_symbols():
             yield path.read_bytes()
 
 
+def jit_logs_and_queries():
+    for bits in (32, 64):
+        yield from variants(bytes(jitlogs.everything(bits).data))
+    yield b"loops & !(op(\"int_add\") | func('ma\\'in')) && hot(1_000)"
+    yield b'not entries or ~aborted and file("a.py") || bridges & id(2)'
+
+
 def variants(data):
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     # A mutation of compressed bytes is only damage.
@@ -92,6 +99,7 @@ def main():
     source = TESTS / "programs/layers.c"
     subprocess.run(["cc", "-O2", "-g", "-shared", "-fPIC", "-o", library, source], check=True)
     seeds += [*vmprof_files(), *files_with_maps(library), *files_with_symbols()]
+    seeds += jit_logs_and_queries()
     for number, seed in enumerate(seeds):
         (folder / f"seed-{number}").write_bytes(seed)
 

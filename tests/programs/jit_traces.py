@@ -8,8 +8,9 @@ import signal
 import sys
 
 import _jitlog
-import lifecycle
 import pypyjit
+
+import lifecycle
 
 ROUNDS = 60000
 

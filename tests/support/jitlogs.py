@@ -149,7 +149,9 @@ def everything(bits=64):
     log = Log(bits=bits).trace(0x1000, guarded_loop())
     call = ("ffd0", "call_assembler_r", 0x20, "<Loop-1>")
     log.add(0x24, 0x20, -1).trace(0x2000, [call, *guarded_loop(0x30)], guard=0x10)
-    log.trace(0x3000, [("", "guard_not_invalidated", 0x40), ("90" * 5 + "c3", "finish")], 9, "bridge")
+    log.trace(
+        0x3000, [("", "guard_not_invalidated", 0x40), ("90" * 5 + "c3", "finish")], 9, "bridge"
+    )
     log.add(0x23, 0x20, 0x21, 0x3000).trace(0x4000, guarded_loop(0x50), guard=0x40)
     log.add(0x23, 0x21, 0x22, 1).add(0x1B, 5, "loop", 0, "").stage("noopt").add(0x20, 4, "LOAD_")
     log.point("app.py", 2, "main").op("new").add(0x21, 5)
