@@ -113,6 +113,7 @@ endif()
 
 # What `make bench` runs besides stackweave.
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
+add_executable(bpf_floor EXCLUDE_FROM_ALL bench/bpf_floor.c)
 add_library(signal_floor MODULE EXCLUDE_FROM_ALL bench/signal_floor.c)
 add_library(layers MODULE EXCLUDE_FROM_ALL tests/programs/layers.c)
 set_target_properties(layers PROPERTIES C_VISIBILITY_PRESET default)

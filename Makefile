@@ -40,7 +40,7 @@ format:
 
 bench: all
 	@scripts/setup.sh bench
-	@cmake --build build --target floor signal_floor layers
+	@cmake --build build --target floor signal_floor bpf_floor layers
 	@"$(PYTHON)" -m bench $(ARGS)
 
 fuzz: all

@@ -96,6 +96,10 @@ def floor_command(job: Job) -> Command:
     return [BUILD / "floor", str(job.rate_hz), job.output, job.python, *job.script]
 
 
+def bpf_floor_command(job: Job) -> Command:
+    return [BUILD / "bpf_floor", str(job.rate_hz), job.output, job.python, *job.script]
+
+
 def signal_floor_command(job: Job) -> Command:
     settings = [f"FLOOR_HZ={job.rate_hz}", f"FLOOR_OUTPUT={job.output}"]
     return ["env", f"LD_PRELOAD={BUILD}/libsignal_floor.so", *settings, job.python, *job.script]
@@ -108,6 +112,7 @@ def no_stacks(_: Job) -> Profile:
 PAUSE = stackweave("pause")
 PEEK = stackweave("peek")
 SIGNAL = stackweave("signal")
+BPF = stackweave("bpf")
 PY_SPY = py_spy()
 PY_SPY_NATIVE = py_spy("--native")
 PY_SPY_NONBLOCKING = py_spy("--nonblocking")
@@ -117,6 +122,8 @@ AUSTIN = Profiler("Austin", austin_command, austin_read, version="3.13")
 VMPROF = Profiler("vmprof", vmprof_command, version="3.13", module="vmprof")
 FLOOR = Profiler("kernel floor", floor_command, no_stacks)
 SIGNAL_FLOOR = Profiler("kernel floor, signal", signal_floor_command, no_stacks)
+BPF_FLOOR = Profiler("kernel floor, bpf", bpf_floor_command, no_stacks)
+FLOORS = (FLOOR, SIGNAL_FLOOR, BPF_FLOOR)
 NOTHING = Profiler("no profiler", lambda job: [job.python, *job.script], no_stacks)
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench.profilers import FLOOR, ROOT, SIGNAL_FLOOR, Command, Job, Profiler
+from bench.profilers import FLOORS, ROOT, Command, Job, Profiler
 from bench.stacks import Profile
 
 TARGETS = ROOT / "bench/targets"
@@ -122,7 +122,7 @@ def run(
         report = re.search(r'\{"seconds".*\}', printed)
         try:
             profile = profiler.read(job) if suffix == ".folded" else Profile()
-            floor_hz = float(output.read_text()) if profiler in (FLOOR, SIGNAL_FLOOR) else 0
+            floor_hz = float(output.read_text()) if profiler in FLOORS else 0
         except FileNotFoundError:
             raise RunError(f"no output: {printed.strip()[-300:]}") from None
     return Run(

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from bench import profilers as tools
-from bench.profilers import PAUSE, PEEK, SIGNAL, Profiler
+from bench.profilers import BPF, PAUSE, PEEK, SIGNAL, Profiler
 from bench.runs import RATE_HZ, TARGETS, Run, run
 from bench.stacks import impossible, out_of_order, share_error, within
 
@@ -155,21 +155,23 @@ def against(ours: Profiler, *peers: Profiler) -> list[tuple[Profiler, Profiler |
 # Those that stop the target are set against `pause`, and those that do not against `peek`.
 STOPPING = against(PAUSE, tools.PY_SPY, tools.TACHYON_BLOCKING)
 RUNNING = against(PEEK, tools.PY_SPY_NONBLOCKING, tools.TACHYON, tools.AUSTIN)
-NATIVE = against(PAUSE, tools.PY_SPY_NATIVE)
+KERNEL = against(BPF, tools.PY_SPY_NATIVE)
+NATIVE = against(PAUSE, tools.PY_SPY_NATIVE) + KERNEL
 INSIDE = against(SIGNAL, tools.VMPROF)
 FLOORS = against(PAUSE, tools.FLOOR) + against(SIGNAL, tools.SIGNAL_FLOOR)
+FLOORS += against(BPF, tools.BPF_FLOOR)
 
 SECTIONS = {
-    "calls": Section(calls, STOPPING + INSIDE + RUNNING),
+    "calls": Section(calls, STOPPING + INSIDE + KERNEL + RUNNING),
     "order": Section(order, NATIVE + INSIDE),
-    "shares": Section(shares, STOPPING + INSIDE + against(PEEK, tools.TACHYON)),
+    "shares": Section(shares, STOPPING + INSIDE + KERNEL + against(PEEK, tools.TACHYON)),
     "loss": Section(loss, NATIVE + STOPPING + INSIDE + FLOORS),
     "rate": Section(rate, RUNNING),
     "footprint": Section(footprint, NATIVE + against(PAUSE, tools.TACHYON_BLOCKING, tools.FLOOR)),
     "growth": Section(growth, [(PAUSE, None)]),
-    "short": Section(short, STOPPING + INSIDE + against(PEEK, tools.AUSTIN)),
-    "threads": Section(threads, against(PAUSE, tools.PY_SPY)),
+    "short": Section(short, STOPPING + INSIDE + KERNEL + against(PEEK, tools.AUSTIN)),
+    "threads": Section(threads, against(PAUSE, tools.PY_SPY) + against(BPF, tools.PY_SPY)),
     "crowd": Section(crowd, against(PAUSE, tools.PY_SPY) + against(PEEK, tools.TACHYON)),
-    "workers": Section(workers, against(PAUSE, tools.PY_SPY)),
-    "children": Section(children, STOPPING + against(PEEK, tools.AUSTIN)),
+    "workers": Section(workers, against(PAUSE, tools.PY_SPY) + against(BPF, tools.PY_SPY)),
+    "children": Section(children, STOPPING + KERNEL + against(PEEK, tools.AUSTIN)),
 }

@@ -76,5 +76,5 @@ def system_calls(trial: Trial) -> Figures:
 
 SECTIONS = {
     "signals": Section(delivery, [(SIGNAL, None)]),
-    "system-calls": Section(system_calls, [(SIGNAL, tools.VMPROF)]),
+    "system-calls": Section(system_calls, [(SIGNAL, tools.VMPROF), (tools.BPF, tools.VMPROF)]),
 }
