@@ -21,9 +21,9 @@ def plugins(folder):
     ]
 
 
-def changing(stackweave, python, *arguments, rate=1000, prefix=()):
+def changing(stackweave, python, *arguments, rate=1000, prefix=(), engine="pause"):
     command = [*prefix, *script(python, "changing.py", *arguments)]
-    return record(stackweave, "-r", rate, "--", *command)[0]
+    return record(stackweave, "--engine", engine, "-r", rate, "--", *command)[0]
 
 
 def assert_never_mixed_up(profile, caller, callee):
@@ -101,10 +101,11 @@ def test_a_c_stack_larger_than_the_copy_keeps_both_ends(stackweave, python, tmp_
 
 
 @newest
+@pytest.mark.parametrize("engine", ["pause", "auto"])
 def test_a_signal_handler_on_its_own_stack_follows_what_it_interrupted(
-    stackweave, python, tmp_path
+    stackweave, python, tmp_path, engine
 ):
-    profile = changing(stackweave, python, "handles_a_signal", plugins(tmp_path)[0])
+    profile = changing(stackweave, python, "handles_a_signal", plugins(tmp_path)[0], engine=engine)
     assert within(profile, "handles_a_signal", "c_raise_on_own_stack", "first_burn"), show(profile)
 
 

@@ -1,4 +1,4 @@
-"""A program under the profiler does what it does alone, with perf events and without."""
+"""A program under the pause engine does what it does alone, with perf events and without."""
 
 import os
 import random
@@ -22,6 +22,8 @@ from support.targets import (
     started,
 )
 
+PAUSE = "--engine", "pause"
+
 pytestmark = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
 
 
@@ -34,7 +36,7 @@ def library(tmp_path_factory):
 def endure(profiler, python, library, name, *arguments, rate=3000):
     """Returns the profile, and how often the program noticed."""
     command = script(python, "hazards.py", name, library, *arguments)
-    profile, done = record(profiler, "--idle", "-r", rate, "--", *command)
+    profile, done = record(profiler, *PAUSE, "--idle", "-r", rate, "--", *command)
     assert within(profile, name, "compute"), "it was not profiled at all"
     return profile, int(done.stdout)
 
@@ -73,7 +75,9 @@ def test_python_under_asan_can_check_for_leaks(stackweave, python):
     runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     sanitized = ["env", f"LD_PRELOAD={runtime}", "ASAN_OPTIONS=exitcode=0", python.path, "-c", ""]
     for _ in range(5):
-        assert "fatal error" not in record(stackweave, "-r", 10000, "--", *sanitized)[1].stderr
+        assert (
+            "fatal error" not in record(stackweave, *PAUSE, "-r", 10000, "--", *sanitized)[1].stderr
+        )
 
 
 def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library, tmp_path):
@@ -86,7 +90,7 @@ def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library
 def test_a_stripped_program_with_its_own_leak_check_is_not_stopped(stackweave, tmp_path):
     options = ["-s", "-fsanitize=address", "-static-libasan"]
     program = compile_c(tmp_path / "checks_leaks", *options, PROGRAMS / "checks_leaks.c")
-    profile, done = record(stackweave, "--engine", "pause", "--", program)
+    profile, done = record(stackweave, *PAUSE, "--", program)
     assert int(done.stdout) * 10 < profile.total()
 
 
@@ -133,7 +137,7 @@ def attached(stackweave, python, tmp_path):
     """A target, and a profiler that holds it for as much of the time as it can."""
     output = tmp_path / "out.folded"
     with running(script(python, "plain_loop.py")) as target:
-        command = [stackweave, "record", "-o", output, "-r", "20000", "-p", str(target.pid)]
+        command = [stackweave, "record", *PAUSE, "-o", output, "-r", "20000", "-p", str(target.pid)]
         # Without a parent in its session, a process group ignores Ctrl-Z.
         with subprocess.Popen(command, stderr=subprocess.DEVNULL, process_group=0) as profiler:
             try:

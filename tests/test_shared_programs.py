@@ -10,7 +10,7 @@ import pytest
 from support.targets import compile_c
 
 # Each case runs for seconds, so two interpreters stand for the rest.
-CASE_PYTHONS = ("3.11", "3.14")
+CASE_ENGINES = {"3.11": "pause", "3.14": "auto"}
 
 
 def score(stackweave, shared, folder, command, check, truth):
@@ -38,10 +38,11 @@ def test_the_sandwich_is_in_order(stackweave, shared, python, tmp_path):
     assert right == total > 0
 
 
-@pytest.mark.pythons(names=CASE_PYTHONS)
+@pytest.mark.pythons(names=tuple(CASE_ENGINES))
 @pytest.mark.slow_tool
 def test_awkward_programs_are_profiled_right(stackweave, shared, python):
     cases = json.loads((shared / "cases/expect.json").read_text(encoding="utf-8"))
     command = [sys.executable, "-B", shared / "cases/check.py", stackweave, python.path]
+    command += ["--engine", CASE_ENGINES[python.name]]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert f"{len(cases)} of {len(cases)} right" in done.stdout, done.stdout + done.stderr

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from bench.stacks import Frame, Profile, impossible, names, out_of_order, share_error, within
+from support import bpf
 from support.interpreters import ROOT
 from support.targets import PROGRAMS, python_frames, record, running, sample, script, show
 
@@ -64,12 +65,12 @@ def test_peek_keeps_the_line_of_a_call_under_another_name(stackweave, python):
     assert {(frame.name, frame.line) for frame in callers} == {("main", 14)}
 
 
-@pytest.mark.every_build
-def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, layers_library):
+def assert_true_order(stackweave, python, layers_library, engine):
+    def enough(profile):
+        return within(profile, "c_burn").total() >= 100
+
     with running(script(python, "layer_cake.py", layers_library)) as target:
-        profile = sample(
-            stackweave, target.pid, until=lambda seen: within(seen, "c_burn").total() >= 100
-        )
+        profile = sample(stackweave, target.pid, "--engine", engine, until=enough)
     wrong = out_of_order(profile, CAKE)
     assert not wrong, show(wrong)
     between = {
@@ -79,6 +80,11 @@ def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, l
         if frame.name not in CAKE
     }
     assert {frame for frame in between if not FOREIGN_CALL_FILES.search(frame.file)} == set()
+
+
+@pytest.mark.every_build
+def test_python_and_c_frames_alternate_in_their_true_order(stackweave, python, layers_library):
+    assert_true_order(stackweave, python, layers_library, "pause")
 
 
 def test_every_python_stack_begins_with_python(stackweave, python):
@@ -132,10 +138,11 @@ def test_each_mode_counts_its_own_threads(stackweave, python, layers_library, mo
 
 
 @pytest.mark.pythons(min=(3, 10), newest=1)
-@pytest.mark.parametrize("engine", ["pause", "peek"])
+@pytest.mark.parametrize("engine", ["pause", "peek", "bpf"])
 def test_sampling_does_not_lock_onto_a_periodic_program(stackweave, python, engine):
     # A sampler that locks on is at least 40 points out. The program measures its own wall time,
     # so time that it loses to other processes is on both sides of the comparison.
+    bpf.require(engine)
     command = [python.path, "-B", ROOT / "bench/targets/periodic.py", 1.5]
     profile, done = record(stackweave, "--engine", engine, "--idle", "-r", 1000, "--", *command)
     assert share_error(profile, json.loads(done.stdout)["spent"]) < 20

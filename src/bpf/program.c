@@ -15,6 +15,7 @@ enum {
     PAGE = 4096,
     RED_ZONE = 128,
     STACK_GUESS = 32 << 10,
+    OUTER_STACK_SIZE = 64 << 10,
     LARGEST_STACK = 1 << 30,
     USER_CODE_SEGMENT = 0x33,
     PIECE_LIMIT = 8192, /* whatever lies beyond is read later, from the process */
@@ -30,7 +31,7 @@ enum {
 /* Each processor's sample in the making. */
 struct draft {
     uint64_t used; /* of the body */
-    uint64_t stack_wanted, stack_is_bounded;
+    uint64_t stack_next, stack_end, stack_is_bounded;
     uint64_t root_count, state, cframe, frame, last_code;
     struct sw_bpf_record head;
     uint8_t body[SW_BPF_BODY_LIMIT + SW_BPF_KERNEL_DEPTH * 8 + PIECE_LIMIT];
@@ -130,34 +131,43 @@ static long copy_stack_page(uint32_t step, struct work *work)
 {
     (void)step;
     struct draft *draft = work->draft;
-    struct sw_bpf_record *head = &draft->head;
-    uint64_t address = head->stack_address + head->stack_size;
-    uint64_t left = draft->stack_wanted - head->stack_size;
-    uint64_t size = at_most(at_most(left, PAGE - address % PAGE), PAGE);
+    uint64_t address = draft->stack_next;
+    uint64_t size = at_most(at_most(draft->stack_end - address, PAGE - address % PAGE), PAGE);
     if (!size || (bpf_probe_read_user(body_at(draft, draft->used), size, (void *)address) &&
-                  !draft->stack_is_bounded && address > head->rsp))
+                  !draft->stack_is_bounded && address > draft->head.rsp))
         return STOP;
-    head->stack_size += size;
+    draft->stack_next += size;
     draft->used += size;
     return GO_ON;
 }
 
-static __always_inline void copy_stack(struct work *work)
+static __always_inline void copy_stretch(struct work *work, int part, uint64_t address,
+                                         uint64_t size, bool is_bounded)
 {
     struct draft *draft = work->draft;
-    struct sw_bpf_record *head = &draft->head;
-    uint64_t top = work->seat->stack_top;
-    head->stack_address = (head->rsp - RED_ZONE) & ~7UL;
-    uint64_t size = (top - head->stack_address) & ~7UL;
-    /* Far from its top, it is on another stack, such as a signal handler's. */
-    draft->stack_is_bounded = top && size <= LARGEST_STACK;
-    if (!draft->stack_is_bounded)
-        size = head->ticket.is_starter ? SW_BPF_STACK_LIMIT : STACK_GUESS;
-    draft->stack_wanted = size;
-    if (size > SW_BPF_STACK_LIMIT)
+    draft->head.stack_addresses[part] = draft->stack_next = address;
+    draft->stack_end = address + size;
+    draft->stack_is_bounded = is_bounded;
+    bpf_loop(SW_BPF_STACK_LIMIT / PAGE + 1, copy_stack_page, work, 0);
+    draft->head.stack_sizes[part] = draft->stack_next - address;
+}
+
+static __always_inline void copy_stack(struct work *work)
+{
+    struct sw_bpf_record *head = &work->draft->head;
+    uint64_t top = work->seat->stack_top & ~7UL;
+    uint64_t bottom = (head->rsp - RED_ZONE) & ~7UL;
+    if (!top) {
+        copy_stretch(work, 0, bottom, head->ticket.is_starter ? SW_BPF_STACK_LIMIT : STACK_GUESS,
+                     false);
+    } else if (top - bottom > LARGEST_STACK) { /* it is on another, such as a signal handler's */
+        copy_stretch(work, 0, bottom, STACK_GUESS, false);
+        copy_stretch(work, 1, top - OUTER_STACK_SIZE, OUTER_STACK_SIZE, true);
+    } else if (top - bottom > SW_BPF_STACK_LIMIT) {
         head->flaws |= SW_BPF_TOO_DEEP;
-    else
-        bpf_loop(SW_BPF_STACK_LIMIT / PAGE + 1, copy_stack_page, work, 0);
+    } else {
+        copy_stretch(work, 0, bottom, top - bottom, true);
+    }
 }
 
 /* An object that ends in as many items as its length says. */
@@ -256,7 +266,8 @@ static __always_inline void copy_frame(struct work *work)
     const struct sw_bpf_layout *layout = &work->seat->layout;
     uint64_t at = sw_copy(draft->frame, layout->frame.size);
     draft->frame = at ? word_at(draft, at + layout->frame.previous) : 0;
-    if (!at || (layout->frame.owner && *body_at(draft, at + layout->frame.owner) >= OWNER_EVALUATOR))
+    if (!at ||
+        (layout->frame.owner && *body_at(draft, at + layout->frame.owner) >= OWNER_EVALUATOR))
         return;
     if (layout->frame.is_entry && *body_at(draft, at + layout->frame.is_entry))
         copy_cframe(work);

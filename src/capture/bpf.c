@@ -105,9 +105,10 @@ static struct sw_bytes unpack(struct sw_replay *replay, struct sw_bytes record,
         {head->rbx, head->rbp, head->r12, head->r13, head->r14, head->r15, head->rsp, head->rip},
         SW_ALL_REGISTERS};
 #endif
-    copy->stack[0] =
-        (struct sw_stack_copy){head->stack_address, kernel.data + kernel.size, head->stack_size};
-    const uint8_t *next = copy->stack[0].bytes + head->stack_size;
+    const uint8_t *next = kernel.data + kernel.size;
+    for (size_t i = 0; i < SW_COUNT(copy->stack); next += head->stack_sizes[i++])
+        copy->stack[i] =
+            (struct sw_stack_copy){head->stack_addresses[i], next, head->stack_sizes[i]};
     const uint8_t *end = record.data + record.size;
     /* The smallest piece has one word, and one of two words may touch two grains. */
     sw_replay_begin(replay, (size_t)(end - next) / sizeof(struct sw_bpf_piece));
@@ -138,8 +139,9 @@ static bool weave(struct engine *engine, struct client *client, struct sw_bytes 
     struct sw_intake *intake = engine->intake;
     struct sw_thread *thread = client->thread;
     struct sw_sitter *sitter = &client->sitter;
-    struct sw_replayed copy = {.libraries = sitter->libraries, .trusts_libraries = true};
+    struct sw_replayed copy = {.libraries = sitter->libraries};
     struct sw_bytes kernel = unpack(&engine->replay, record, &copy);
+    copy.trusts_libraries = sw_now_ns() - copy.time_ns < 2 * sitter->period_ns + SW_MILLISECOND;
     /* Without the cookie, as when its page is swapped out, the weaver asks the process. */
     uint8_t cookie[SW_COOKIE_SIZE];
     bool has_cookie =
@@ -267,7 +269,8 @@ static void sample(void *state, struct sw_thread *thread)
     struct engine *engine = state;
     struct sw_session *session = engine->intake->session;
     struct client *client = client_of(engine, thread);
-    bool is_wanted = thread->process->has_program && (thread->process->vm || engine->intake->native);
+    bool is_wanted =
+        thread->process->has_program && (thread->process->vm || engine->intake->native);
     if (is_wanted && !client->sitter.seat && !thread->held && session->now_ns >= client->back_ns)
         seat(engine, client);
     if (is_wanted && !client->sitter.seat && client->back_ns) {

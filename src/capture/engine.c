@@ -29,8 +29,10 @@ bool sw_engine_needs_board(const char *name)
 const struct sw_engine *sw_engine_choose(const struct sw_recorder_options *options,
                                          struct sw_bpf **bpf, struct sw_error *error)
 {
-    if (!options->engine)
-        return &sw_pause_engine;
+    if (!options->engine) {
+        *bpf = sw_bpf_open(options->rate_hz, NULL);
+        return *bpf ? &sw_bpf_engine : &sw_pause_engine;
+    }
     const struct sw_engine *engine = find(options->engine);
     if (!engine)
         sw_fail(error, "there is no engine named %s", options->engine);

@@ -49,7 +49,8 @@ static bool must_spare(const struct sw_thread *thread, bool is_displaced)
 static void start_clock(struct sw_session *session, struct sw_guest *guest, pid_t tid)
 {
     uint64_t period_ns =
-        SW_MAX(sw_drifting_period_ns(guest->ledger.asked_period_ns, session->now_ns + guest->id), SHORTEST_PERIOD_NS);
+        SW_MAX(sw_drifting_period_ns(guest->ledger.asked_period_ns, session->now_ns + guest->id),
+               SHORTEST_PERIOD_NS);
     /* Under `record`, the preloaded handler would take the clock's signals for its own. */
     if (session->options.remote && getenv(SW_BOARD_VARIABLE))
         return;

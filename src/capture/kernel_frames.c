@@ -19,7 +19,10 @@ static struct sw_place name_address(struct sw_session *session, uint64_t address
     /* What follows a dot is the compiler's, as in "copy.constprop.0" and "read.cold". */
     char name[SW_BPF_NAME_SIZE];
     snprintf(name, sizeof name, "%.*s", 1 + (int)strcspn(text + 1, " ."), text);
-    return sw_session_kernel_place(session, name, module ? module : SW_KERNEL_LIBRARY);
+    char library[SW_BPF_NAME_SIZE] = SW_KERNEL_LIBRARY;
+    if (module)
+        snprintf(library, sizeof library, SW_KERNEL_MODULE_START "%s", module + 1);
+    return sw_session_kernel_place(session, name, library);
 }
 
 void sw_kernel_frames_add(struct sw_kernel_frames *known, struct sw_session *session,

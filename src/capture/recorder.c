@@ -103,7 +103,8 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
     make_room_for_descriptors(done_fd, !options->remote);
     struct sw_recorder *recorder = SW_NEW(struct sw_recorder);
     recorder->done_fd = done_fd;
-    const struct sw_engine *engine = sw_engine_choose(options, &recorder->sampler.session.bpf, error);
+    const struct sw_engine *engine =
+        sw_engine_choose(options, &recorder->sampler.session.bpf, error);
     if (!engine || !engine->check(options->pid, error)) {
         free_recorder(recorder);
         return NULL;

@@ -21,7 +21,8 @@ void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function
                                                   sw_batch_copy_text(batch, function->file)}});
 }
 
-struct sw_place sw_session_kernel_place(struct sw_session *session, const char *name, const char *library)
+struct sw_place sw_session_kernel_place(struct sw_session *session, const char *name,
+                                        const char *library)
 {
     struct sw_vm_function function = {name, library, SW_KERNEL_FIRST_LINE, 0};
     sw_session_tag(session, 0, &function);

@@ -30,7 +30,7 @@ struct sw_session {
     struct sw_map programs; /* all that a launched command has run, by cookie: the first process */
     struct sw_strings labels;
     struct sw_sentinel sentinel;
-    struct sw_bpf *bpf; /* or NULL */
+    struct sw_bpf *bpf;             /* or NULL */
     struct sw_memory_watch *memory; /* or NULL */
     bool privileged;                /* a program that we trace keeps its setuid user */
     bool saw_vm;
@@ -54,7 +54,8 @@ static inline struct sw_place sw_session_place(struct sw_session *session, pid_t
 }
 
 /* A function in the kernel, or in the module that `library` names. */
-struct sw_place sw_session_kernel_place(struct sw_session *session, const char *name, const char *library);
+struct sw_place sw_session_kernel_place(struct sw_session *session, const char *name,
+                                        const char *library);
 
 /* A marker with any text. */
 struct sw_place sw_session_label(struct sw_session *session, const char *text);

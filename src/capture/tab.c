@@ -10,6 +10,7 @@ enum {
     SLACK = 2,
     /* Whether a tick finds a short run is chance, so samples may be ahead of ticks by this much. */
     CREDIT_LIMIT = 100,
+    LONGEST_TICK = 8,
     HIGHEST_SURE_RATE_HZ = 10000,
 };
 
@@ -39,8 +40,14 @@ static void add_span(struct sw_thread *thread, struct sw_share share, uint64_t e
 
 void sw_tab_add_tick(struct sw_tab *tab, const struct sw_session *session, bool is_lockless)
 {
-    *(is_lockless ? &tab->lockless_ns : &tab->owed_ns) +=
-        (int64_t)(session->to.ns - session->from.ns);
+    /* While we were held up, the thread did what its samples say. The rest is nobody's. */
+    int64_t unit_ns = (int64_t)tick_ns(session);
+    int64_t known_ns = SW_MAX(-tab->owed_ns, 0) + LONGEST_TICK * unit_ns;
+    int64_t length_ns = SW_MIN((int64_t)(session->to.ns - session->from.ns), known_ns);
+    if (is_lockless && length_ns <= LONGEST_TICK * unit_ns)
+        tab->lockless_ns += length_ns;
+    else
+        tab->owed_ns = SW_MAX(tab->owed_ns + length_ns, -CREDIT_LIMIT * unit_ns);
 }
 
 void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *thread,
@@ -58,7 +65,7 @@ void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *
     }
     int64_t own_ns = (int64_t)period_ns;
     int64_t share_ns = SW_MAX(own_ns, tab->owed_ns - SLACK * own_ns);
-    tab->owed_ns = SW_MAX(tab->owed_ns - share_ns, -CREDIT_LIMIT * own_ns);
+    tab->owed_ns -= share_ns;
     struct sw_share share = round_share(tab, thread, share_ns);
     sw_intake_deliver_past(intake, thread, time_ns, share.duration_ns, share.count);
 }

@@ -30,5 +30,6 @@ void sw_tab_note_sleep(struct sw_tab *tab, struct sw_thread *thread);
 /* Has the thread's next sample from outside stand for all that is owed. */
 void sw_tab_hand_over(struct sw_tab *tab, struct sw_thread *thread);
 
-/* Gives what is owed to its last sample, or counts it as lost if there was none. Leaves it ready. */
+/* Gives what is owed to its last sample, or counts it as lost if there was none. Leaves it ready.
+ */
 void sw_tab_close(struct sw_tab *tab, struct sw_thread *thread);

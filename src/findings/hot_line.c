@@ -76,9 +76,10 @@ static void support_with_call(struct sw_findings *findings, const struct sw_prof
     const struct sw_label *work = sw_hot_path_work(call);
     SW_AUTO_FREE char *name = sw_hot_callee_name(work);
     SW_AUTO_FREE char *entry = sw_hot_callee_name(call->callees[0]);
-    SW_AUTO_FREE char *library = *work->library && sw_label_has_symbol(work)
-                                     ? sw_format_text(" (%s)", work->library)
-                                     : sw_copy_text("");
+    SW_AUTO_FREE char *library =
+        *work->library && sw_label_has_symbol(work) && !sw_label_is_kernel(work)
+            ? sw_format_text(" (%s)", work->library)
+            : sw_copy_text("");
     sw_findings_support(findings, profile, NULL, 0, "%.0f%% of that is in %s%s%s%s",
                         100.0 * (double)call->samples / (double)line->samples, name, library,
                         call->callees[1] ? ", under " : "", call->callees[1] ? entry : "");

@@ -62,7 +62,8 @@ static void toggle(struct writer *writer, const struct sw_track *track, uint32_t
     start_event(writer, begins ? "B" : "E", export->texts[frame->name], track->pid);
     sw_export_number(export, ",\"tid\":", track->tid, 0);
     sw_export_number(export, ",\"ts\":", time_ns, 3);
-    sw_export_json(export, ",\"cat\":", categories[frame->kind]);
+    sw_export_json(
+        export, ",\"cat\":", frame->flags & SW_FRAME_KERNEL ? "kernel" : categories[frame->kind]);
     if (begins)
         write_details(export, frame);
     sw_output_text(export->output, "}");

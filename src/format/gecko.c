@@ -17,6 +17,7 @@ static const char *const categories[SW_GECKO_CATEGORY_COUNT][2] = {
     [SW_GECKO_LIBRARY] = {"Python library", "green"},
     [SW_GECKO_NATIVE] = {"Native", "blue"},
     [SW_GECKO_COLLECTOR] = {"Garbage collector", "orange"},
+    [SW_GECKO_KERNEL] = {"Kernel", "purple"},
 };
 
 struct ranked_reading {

@@ -85,6 +85,8 @@ static enum sw_gecko_category category_of(const struct sw_frame *frame)
         return frame->flags & SW_FRAME_LIBRARY ? SW_GECKO_LIBRARY : SW_GECKO_OWN;
     if (frame->flags & SW_FRAME_COLLECTOR)
         return SW_GECKO_COLLECTOR;
+    if (frame->flags & SW_FRAME_KERNEL)
+        return SW_GECKO_KERNEL;
     return frame->kind == SW_FRAME_NATIVE ? SW_GECKO_NATIVE : SW_GECKO_OTHER;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/legend.h"
+#include "profile/kernel.h"
 #include "profile/paths.h"
 #include "profile/tree.h"
 
@@ -99,6 +100,7 @@ uint32_t sw_import_frame(struct sw_import *import, struct sw_frame known)
         judge_by_name(text_of(import, known.name), &known);
     } else if (file == FILE_COMPILED || (file == FILE_OTHER && known.library)) {
         known.kind = SW_FRAME_NATIVE;
+        known.flags |= sw_library_is_kernel(text_of(import, known.library)) ? SW_FRAME_KERNEL : 0;
     } else {
         /* A script need not end in .py, and another interpreted language is no more C than it. */
         known.kind = SW_FRAME_PYTHON;

@@ -1,6 +1,7 @@
 #include "format/legend.h"
 
 #include "base/text.h"
+#include "profile/kernel.h"
 #include "profile/paths.h"
 
 #include <inttypes.h>
@@ -73,6 +74,7 @@ static struct sw_frame parse(struct sw_profile *profile, const char *symbol)
         frame.flags = strcmp(name, SW_COLLECTOR_NAME) == 0 ? SW_FRAME_COLLECTOR : 0;
     } else if (fields.is_native && !fields.line) {
         frame.library = sw_strings_add(strings, basename(file));
+        frame.flags = sw_library_is_kernel(file) ? SW_FRAME_KERNEL : 0;
     } else {
         frame.line = frame.first_line = fields.line;
         frame.file = sw_strings_add(strings, file);

@@ -26,7 +26,8 @@ static bool may_yield(const struct sw_profile *profile, const struct sw_frame *f
 
 bool sw_stack_hands_over(const struct sw_profile *profile, uint32_t stack)
 {
-    while (stack && profile->frames.items[profile->stacks.items[stack - 1].frame].flags & SW_FRAME_KERNEL)
+    while (stack &&
+           profile->frames.items[profile->stacks.items[stack - 1].frame].flags & SW_FRAME_KERNEL)
         stack = profile->stacks.items[stack - 1].caller;
     bool drops = false;
     for (int depth = 0; stack && depth < DEEPEST; depth++) {

@@ -29,6 +29,9 @@ static uint32_t find_entry(const struct sw_tree *tree, uint32_t first, uint32_t 
     const struct sw_label *callee = sw_tree_label(tree, first);
     if (callee->origin == SW_ORIGIN_LIBRARY || strchr(callee->name, '.'))
         return first;
+    /* The way into the kernel is always the same, and says nothing. */
+    while (work > first && sw_label_is_kernel(sw_tree_label(tree, work)))
+        work--;
     uint32_t entry = work;
     for (uint32_t node = work; node-- > first;) {
         const struct sw_label *label = sw_tree_label(tree, node);
@@ -225,6 +228,8 @@ char *sw_hot_callee_name(const struct sw_label *callee)
 {
     if (sw_label_is_anonymous(callee))
         return sw_format_text("%s (%s)", callee->name, callee->file);
+    if (sw_label_is_kernel(callee))
+        return sw_format_text("%s %s", callee->library, callee->name);
     char *name = sw_copy_text(callee->brief), *end = name;
     if (strstr(name, "operator"))
         return name;

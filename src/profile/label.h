@@ -2,8 +2,7 @@
 #pragma once
 
 #include "profile/filter.h"
-
-#define SW_KERNEL_LIBRARY "[kernel]"
+#include "profile/kernel.h"
 
 enum sw_origin {
     SW_ORIGIN_OWN,     /* the user's Python */
@@ -41,6 +40,11 @@ uint32_t sw_labels_marker(struct sw_labels *labels, const char *name);
 static inline bool sw_label_has_symbol(const struct sw_label *label)
 {
     return label->brief == label->name;
+}
+
+static inline bool sw_label_is_kernel(const struct sw_label *label)
+{
+    return sw_library_is_kernel(label->library);
 }
 
 /* `<module>`, `<lambda>` and the like, which say nothing without their file. */

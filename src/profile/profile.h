@@ -23,7 +23,7 @@ enum sw_frame_flag {
     SW_FRAME_WRAPPER = 16,   /* generated code that unpacks the arguments of a Cython function */
     SW_FRAME_COMPILED = 32,  /* Python that a JIT has compiled */
     SW_FRAME_COLLECTOR = 64, /* the marker for the garbage collector */
-    SW_FRAME_KERNEL = 128,   /* C in the kernel; its library is "[kernel]" or "[MODULE]" */
+    SW_FRAME_KERNEL = 128,   /* C in the kernel; see profile/kernel.h for its library */
 };
 
 /* The texts are numbers in the profile's string table. */

@@ -16,6 +16,8 @@ SW_EMBED(flamegraph_style, SW_WEB_FOLDER "/flamegraph.css");
 #define LEAST_PERCENT 0.05
 
 /* In pixels. */
+#define KERNEL_STYLE "kernel"
+
 enum {
     HEADER_HEIGHT = 104,
     FOOTER_HEIGHT = 16,
@@ -30,6 +32,11 @@ static void write_element(const char *name, const char *attributes, const char *
     sw_output_format(output, "<%s%s%s>", name, *attributes ? " " : "", attributes);
     sw_output_xml(output, text);
     sw_output_format(output, "</%s>", name);
+}
+
+static const char *style_of(const struct sw_label *label)
+{
+    return sw_label_is_kernel(label) ? KERNEL_STYLE : sw_origin_name(label->origin);
 }
 
 static void write_legend(const struct sw_graph *graph, struct sw_output *output)
@@ -67,7 +74,7 @@ static struct sw_graph_change look_of(const struct sw_graph *graph, uint32_t ind
     uint64_t weight = graph->tree->nodes.items[index].total;
     const char *noun = weight == 1 ? " sample" : " samples";
     return (struct sw_graph_change){
-        .style = sw_origin_name(sw_tree_label(graph->tree, index)->origin),
+        .style = style_of(sw_tree_label(graph->tree, index)),
         .note = sw_format_text(
             "%s%s, %.2f%%",
             graph->is_of_bytes ? sw_text_bytes(weight).text : sw_text_number(weight).text,
@@ -150,7 +157,7 @@ static void write_data(const struct sw_graph *graph, struct sw_output *output)
         sw_output_json(output, label->text);
         sw_output_text(output, ",");
         sw_output_json(output, label->brief);
-        sw_output_format(output, ",\"%s\"]", sw_origin_name(label->origin));
+        sw_output_format(output, ",\"%s\"]", style_of(label));
     }
     sw_output_text(output, "],\n\"nodes\":[");
     SW_VECTOR_EACH (node, &tree->nodes)
@@ -199,8 +206,12 @@ void sw_flamegraph_write(const struct sw_profile *profile, const struct sw_filte
         {sw_origin_name(SW_ORIGIN_LIBRARY), "library Python", 110},
         {sw_origin_name(SW_ORIGIN_NATIVE), "C and other native code", 232},
         {sw_origin_name(SW_ORIGIN_MARKER), "not a function", 412},
+        {KERNEL_STYLE, "the kernel", 536},
     };
     struct sw_tree tree = sw_tree_build(profile, filter, SW_ORDER_BY_TEXT);
+    bool has_kernel = false;
+    SW_VECTOR_EACH (label, &tree.labels)
+        has_kernel |= sw_label_is_kernel(label);
     SW_AUTO_FREE char *title = sw_text_printable(title_of(profile));
     bool is_of_bytes = filter->weight != SW_WEIGHT_SAMPLES;
     SW_AUTO_FREE char *counts = is_of_bytes ? describe_bytes(&tree, filter->weight)
@@ -215,7 +226,7 @@ void sw_flamegraph_write(const struct sw_profile *profile, const struct sw_filte
             .why_empty = is_of_bytes ? why_no_bytes : sw_summary_why_empty(profile, filter->mode),
             .is_of_bytes = is_of_bytes,
             .legend = legend,
-            .legend_count = SW_COUNT(legend),
+            .legend_count = SW_COUNT(legend) - !has_kernel,
         },
         output);
     sw_tree_free(&tree);

@@ -79,8 +79,20 @@ def running(command, **options):
         yield process
 
 
-def record(stackweave, *arguments):
-    """Runs `record` to its end, and returns the profile and the finished process."""
+def in_kernel(frame):
+    return frame.file.startswith("[kernel")
+
+
+def without_kernel(profile):
+    result = Profile()
+    for stack, count in profile.items():
+        result[tuple(frame for frame in stack if not in_kernel(frame))] += count
+    return result
+
+
+def record(stackweave, *arguments, kernel=False):
+    """Runs `record` to its end, and returns the profile and the finished process. An interrupt can
+    put the kernel's frames under any other, so they are left out unless they are asked for."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "out.folded"
         command = [stackweave, "record", "-o", output, *map(str, arguments)]
@@ -88,7 +100,8 @@ def record(stackweave, *arguments):
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, process_group=0
         )
         assert done.returncode == 0, done.stderr
-        return read_folded(output), done
+        profile = read_folded(output)
+        return profile if kernel else without_kernel(profile), done
 
 
 def sample(stackweave, pid, *options, until):

@@ -72,6 +72,9 @@ size_t sw_cpython_states(struct sw_cpython *python, struct sw_reader *live,
 {
     if (recall_state(python, live, thread->memo, states))
         return 1;
+    /* If the process has ended, what we remember is still needed for samples that await replay. */
+    if (!sw_read(live, python->runtime.interpreters, &(uint32_t){0}, sizeof(uint32_t)))
+        return 0;
     size_t count = sw_census_find(&python->census, live, thread, states);
     thread->memo[MEMO_STATE] = 0;
     if (count == 1 && python->census.interpreters.count == 1) {
