@@ -183,6 +183,10 @@ setup_lint() {
 setup_bench() {
     setup_demo
     apt_list bench
+    pip_list tools
+    if ! command -v go >/dev/null || ! go_collector; then
+        say "There is no Collector, so the soak will not run"
+    fi
     pip_list peers
     conda_pythons '3\.13|3\.14|3\.15|pypy3\.9'
     pip_list_in vmprof 3.13 || say "vmprof did not install; going on without it"

@@ -20,6 +20,7 @@ from pathlib import Path
 from bench.runs import TARGETS, cpu_seconds
 from support.agents import Period, agent, files, finish
 from support.otelcol import Collector, clean_environment
+from support.weave import GIL, NO_GIL
 
 SERVICES = 50
 PERIODS = 10
@@ -69,6 +70,7 @@ def watch(process, fleet, collector, every):
         resident.append((elapsed / 60, megabytes(process.pid, "VmRSS")))
         time.sleep(0.5)
     ((since, before),) = marks
+    print("RSS by period, MB:", [round(mb) for _, mb in resident[:: len(resident) // PERIODS]], file=sys.stderr)
     late = resident[len(resident) // 2 :]
     return {
         "CPU after the first period, % of a core": 100
@@ -84,8 +86,8 @@ def compare(periods, received, said):
     """What --dir has is what there was to send."""
     sent, arrived = Counter(), Counter()
     for period in periods:
-        for (pid, _), count in period.samples.items():
-            sent[period.start_ns, pid] += count
+        for (pid, state), count in period.states.items():
+            sent[period.start_ns, pid] += count if state in (GIL, NO_GIL) else 0
     for profile in {profile.id: profile for profile in received}.values():
         arrived[profile.start_ns, profile.labels["process.pid"]] += profile.count
     arrivals = Counter(profile.id for profile in received)

@@ -15,6 +15,7 @@ import pytest
 from support import agents
 from support.agents import QUICK, Period, agent, await_line, await_period, files, finish
 from support.targets import PROGRAMS, attempts, running, script, started
+from support.weave import BLOCKED
 
 pytestmark = pytest.mark.pythons(newest=1, free_threaded=False)
 
@@ -179,7 +180,7 @@ def test_cpu_mode_keeps_only_running_threads(profiler, python, tmp_path):
                 await_work(tmp_path, one.pid, "one")
                 await_work(tmp_path, two.pid, "two")
             finish(process)
-    assert {state for path in files(tmp_path) for state in Period(path).states} <= {0, 1}
+    assert BLOCKED not in {state for path in files(tmp_path) for _, state in Period(path).states}
 
 
 def test_the_oldest_files_make_room_and_no_others(stackweave, python, tmp_path):

@@ -44,13 +44,14 @@ def unpack(data):
 
 
 class Period:
-    """`samples` counts by process id and the names of the stack; `labels` has None for all."""
+    """`samples` counts by process id and the stack's names, and `states` by that id and state.
+    `labels` are by process id, with None for every process."""
 
     def __init__(self, path):
         self.content = unpack(path.read_bytes())
         self.samples, self.labels, self.commands = Counter(), defaultdict(dict), {}
         self.strings, self.frames, self.stacks = [""], [], [()]
-        self.pids, self.threads, self.states = [], [], set()
+        self.pids, self.threads, self.states = [], [], Counter()
         at = 0
         while at < len(self.content):
             kind, at = take_varint(self.content, at)
@@ -74,7 +75,7 @@ class Period:
             self.threads.append(self.pids[fields[1]])
         elif kind == 7:
             self.samples[self.threads[fields[0]], self.stacks[fields[3]]] += fields[2]
-            self.states.add(fields[1])
+            self.states[self.threads[fields[0]], fields[1]] += fields[2]
         elif kind == 8:
             self.start_ns, self.rate_hz = fields[:2]
         elif kind == 9:
