@@ -57,8 +57,8 @@ endfunction()
 file(WRITE ${OUT}/page.js "const modules = {};\n")
 add_module(page/main.js "")
 
-# The shell's come first, so that a view's can override them.
-file(GLOB shell_sheets ${WEB}/page/*.css)
+# The shell's and the widgets' come first, so that a view's can override them.
+file(GLOB shell_sheets ${WEB}/page/*.css ${WEB}/ui/*.css)
 file(GLOB sheets ${WEB}/*/*.css)
 list(PREPEND sheets ${shell_sheets})
 list(REMOVE_DUPLICATES sheets)

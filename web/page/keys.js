@@ -2,6 +2,8 @@
 
 import { runKey } from "../ui/dom.js";
 
+const TAKES_TEXT = "input:not([type=checkbox], [type=radio]), select, textarea";
+
 /** What Escape undoes, the first that is there. */
 const UNDONE = [["q"], ["zoom"], ["from", "to"], ["threads"]];
 
@@ -17,7 +19,7 @@ function undo(state) {
  */
 export function pressAnywhere(shell, event) {
   const { target } = event;
-  if (shell.help.open || (target instanceof HTMLInputElement && target.type === "search")) return;
+  if (shell.help.open || (target instanceof Element && target.matches(TAKES_TEXT))) return;
   const { state, view } = shell.page;
   const tabKeys = shell.tabs.map(({ id }, index) => [index + 1, () => state.set({ tab: id })]);
   runKey(event, {
@@ -33,7 +35,7 @@ export function pressAnywhere(shell, event) {
         g: () => state.set({ mode: "gil" }),
         n: () => state.set({ c: Number(!view.selection.native) }),
         l: () => state.set({ fold: Number(!view.selection.fold) }),
-        i: () => state.set({ invert: state.get("invert") ? "" : 1, zoom: "" }),
+        i: () => state.set({ invert: state.get("invert") === "1" ? "" : 1, zoom: "" }),
       }),
   });
 }

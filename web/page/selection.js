@@ -75,7 +75,8 @@ export function encodeThreads(threads) {
 function decodeThreads(text, count) {
   /** @type {Set<number>} */
   const threads = new Set();
-  for (const [, first, last = first] of text.matchAll(/(\d+)(?:-(\d+))?/g)) {
+  for (const part of text.split(".")) {
+    const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(part) ?? [];
     for (let i = Number(first); i <= Number(last) && i < count; i++) threads.add(i);
   }
   return threads.size ? threads : null;

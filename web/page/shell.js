@@ -12,6 +12,7 @@ import { pressAnywhere } from "./keys.js";
 import { SearchBox } from "./search.js";
 import { Views } from "./selection.js";
 import { State } from "./state.js";
+import { hasSamples } from "./types.js";
 
 /** @typedef {import("./types.js").Page} Page */
 /** @typedef {import("./types.js").ProfilePage} ProfilePage */
@@ -38,10 +39,9 @@ export class Shell {
     this.tab = undefined;
     /** @type {Map<Tab, import("./types.js").Panel>} */
     this.panels = new Map();
-    const hasSamples = recording?.spans.length || recording?.taskSpans.length;
-    this.filterBar = this.profile && hasSamples ? new FilterBar(this.profile) : null;
-    this.strip =
-      this.profile && hasSamples && !recording?.lacksTimes ? new Strip(this.profile) : null;
+    const sampled = hasSamples(this.page) ? this.profile : null;
+    this.filterBar = sampled && new FilterBar(sampled);
+    this.strip = sampled && !sampled.recording.lacksTimes ? new Strip(sampled) : null;
     this.filters = h("div", {}, this.filterBar?.element, this.strip?.element);
     this.links = this.tabs.map(({ title }, i) => h("a", { "aria-keyshortcuts": i + 1 }, title));
     this.emptiness = h("div", { class: "panel scroll" });
@@ -50,11 +50,6 @@ export class Shell {
   }
 
   start() {
-    const tool = (
-      /** @type {string} */ text,
-      /** @type {string} */ title,
-      /** @type {() => void} */ onclick,
-    ) => h("button", { class: "tool", title, "aria-label": title, onclick }, text);
     const remarks = this.page.facts.profile?.remarks ?? [];
     fill(
       document.body,
@@ -144,6 +139,15 @@ export class Shell {
     }
     return panel;
   }
+}
+
+/**
+ * @param {string} sign
+ * @param {string} title
+ * @param {() => void} onclick
+ */
+function tool(sign, title, onclick) {
+  return h("button", { class: "tool", title, "aria-label": title, onclick }, sign);
 }
 
 /** @param {Element | null} element */

@@ -38,8 +38,13 @@
  * @property {(page: P) => Panel} create Called when it is first shown.
  */
 
+/** @param {Page} page */
+export function hasSamples({ recording }) {
+  return Boolean(recording?.spans.length || recording?.taskSpans.length);
+}
+
 /**
- * A tab for pages with a recording.
+ * A tab for pages with samples.
  * @param {Tab<ProfilePage>} tab
  * @returns {Tab}
  */
@@ -47,7 +52,7 @@ export function profileTab(tab) {
   return {
     ...tab,
     filters: true,
-    isOffered: (page) => Boolean(page.view) && tab.isOffered(/** @type {ProfilePage} */ (page)),
+    isOffered: (page) => hasSamples(page) && tab.isOffered(/** @type {ProfilePage} */ (page)),
     create: (page) => tab.create(/** @type {ProfilePage} */ (page)),
   };
 }

@@ -8,7 +8,7 @@ import { STATE_COUNT } from "../model/types.js";
 export class Bins {
   /** @param {Recording} recording */
   constructor(recording) {
-    const { length, thread, state } = recording.spans;
+    const { length, time, duration, thread, state } = recording.spans;
     const starts = new Uint32Array(recording.threads.length + 1);
     const order = new Uint32Array(length);
     this.recording = recording;
@@ -27,6 +27,13 @@ export class Bins {
     /** @type {Recording["memory"][]} By process. */
     this.readings = recording.processes.map(() => []);
     for (const reading of recording.memory) this.readings[reading.process]?.push(reading);
+    /** By process, when it was last sampled. */
+    this.ends = new Float64Array(recording.processes.length);
+    for (const [index, { process }] of recording.threads.entries()) {
+      const last = this.spans[index].at(-1);
+      if (last === undefined) continue;
+      this.ends[process] = Math.max(this.ends[process], time[last] + duration[last]);
+    }
   }
 
   /**
@@ -56,20 +63,6 @@ export class Bins {
   }
 
   /**
-   * When the process was last seen.
-   * @param {number} process
-   */
-  endOf(process) {
-    const { threads, spans } = this.recording;
-    let end = this.readings[process].at(-1)?.time ?? 0;
-    for (const [index, thread] of threads.entries()) {
-      const last = thread.process === process ? this.spans[index].at(-1) : undefined;
-      if (last !== undefined) end = Math.max(end, spans.time[last] + spans.duration[last]);
-    }
-    return end;
-  }
-
-  /**
    * The most bytes that each process had in each column, added up.
    * @param {Iterable<number>} processes
    * @param {Range} range
@@ -83,7 +76,7 @@ export class Bins {
       if (!readings.length) continue;
       const most = new Float64Array(columns);
       for (const [index, { time, bytes }] of readings.entries()) {
-        const end = readings[index + 1]?.time ?? this.endOf(process);
+        const end = readings[index + 1]?.time ?? Math.max(this.ends[process], time);
         const last = Math.min((end - from) * scale, columns - 1);
         for (let at = Math.max(Math.floor((time - from) * scale), 0); at <= last; at++) {
           most[at] = Math.max(most[at], bytes);

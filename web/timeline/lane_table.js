@@ -33,6 +33,7 @@ export class LaneTable {
     this.pictures = new Map();
     this.picturesKey = "";
     this.width = 0;
+    this.knownThreads = "";
     this.axis = h("div", { class: "axis" });
     this.brush = new Brush(page, (pixel, { offsetY }) => {
       const lane = this.table.rows[Math.floor(offsetY / TABLE_ROW_HEIGHT)];
@@ -113,7 +114,8 @@ export class LaneTable {
     const isUndone = this.isCounted(lane) && (besides || before.size === lane.threads.length);
     const threads = new Set(besides ? before : []);
     for (const thread of lane.threads) threads[isUndone ? "delete" : "add"](thread);
-    this.page.state.set({ threads: encodeThreads(threads) });
+    this.knownThreads = encodeThreads(threads);
+    this.page.state.set({ threads: this.knownThreads });
   }
 
   /** @param {Lane} lane */
@@ -184,6 +186,20 @@ export class LaneTable {
       height: `${lanes.length * TABLE_ROW_HEIGHT}px`,
     });
     this.brush.show(shown);
-    this.table.show(lanes, state.get("order"));
+    this.element.classList.toggle("has-choice", Boolean(view.selection.threads));
+    this.table.show(lanes, state.get("order"), this.laneToReveal(lanes)?.key);
+  }
+
+  /**
+   * When a link has chosen threads, the first of them.
+   * @param {Lane[]} lanes
+   */
+  laneToReveal(lanes) {
+    const threads = this.page.state.get("threads");
+    const isNews = threads !== this.knownThreads;
+    this.knownThreads = threads;
+    return isNews
+      ? lanes.find((lane) => lane.kind === "thread" && this.isCounted(lane))
+      : undefined;
   }
 }

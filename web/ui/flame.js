@@ -171,7 +171,6 @@ export class Flame {
       End: () => down(1 << 17),
       Enter: () => this.zoomTo(box),
       Backspace: () => this.zoomTo(layout.zoomed.parent),
-      ...(layout.zoomed.parent && { Escape: () => this.onZoom([]) }),
       ...content.keys?.(box.node),
     });
   }

@@ -108,7 +108,7 @@ export class FlamePanel {
    * @param {Node} node
    * @param {boolean} inverted
    */
-  tooltip({ index, label, total, self }, inverted) {
+  tooltip({ label, total, self }, inverted) {
     const { recording, view } = this.page;
     const func = recording.funcs[label];
     const kind = kindsOf(recording)[label];
@@ -121,7 +121,7 @@ export class FlamePanel {
       ...amountParts(view, weight),
     ];
     const rows =
-      inverted || !index ? [row("Total", total)] : [row("Total", total), row("Self", self)];
+      inverted || !self ? [row("Total", total)] : [row("Total", total), row("Self", self)];
     return [
       h("div", {}, kindSwatch(recording, func), h("b", {}, func.name)),
       h("div", { class: "muted" }, about.filter(Boolean).join(" · ")),
@@ -156,7 +156,7 @@ export class FlamePanel {
 
   show() {
     const { state, recording, view } = this.page;
-    const inverted = Boolean(state.get("invert"));
+    const inverted = state.get("invert") === "1";
     const tree = view.tree(inverted);
     this.direction.show(inverted ? "1" : "");
     const zoomed = this.flame.show({
@@ -185,6 +185,6 @@ export const flameTab = profileTab({
   title: "Flame graph",
   searches: true,
   needsSamples: true,
-  isOffered: ({ recording }) => recording.spans.length + recording.taskSpans.length > 0,
+  isOffered: () => true,
   create: (page) => new FlamePanel(page),
 });

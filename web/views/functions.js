@@ -156,6 +156,6 @@ export const functionsTab = profileTab({
   title: "Functions",
   searches: true,
   needsSamples: true,
-  isOffered: ({ recording }) => recording.spans.length + recording.taskSpans.length > 0,
+  isOffered: () => true,
   create: (page) => new FunctionsPanel(page),
 });
