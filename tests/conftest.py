@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import interpreters, pages, reports, targets  # noqa: E402
+from support import interpreters, page_user, pages, reports, targets  # noqa: E402
 from support.package import Package  # noqa: E402
 from support.reading import Reader  # noqa: E402
 
@@ -125,8 +125,12 @@ def visitor(browser):
 def open_page(visitor):
     """`pages.Visitor.open`. A message in the console, or a request, fails the test."""
     yield visitor.open
-    visitor.page.goto("about:blank")
     assert not visitor.take_faults()
+
+
+@pytest.fixture(scope="session")
+def service_page(stackweave, tmp_path_factory):
+    return page_user.write_page(stackweave, page_user.service(), tmp_path_factory.mktemp("page"))
 
 
 @pytest.fixture(scope="session")

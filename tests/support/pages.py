@@ -8,6 +8,7 @@ import zlib
 
 from support import consumers, weave
 
+PATIENCE_MS = 90_000
 DATA = re.compile(rb'(?<=<script type="application/octet-stream" id=")([^"]*">)([^<]*)')
 
 
@@ -23,11 +24,12 @@ def contents(path):
 
 @contextlib.contextmanager
 def chromium():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     path = consumers.required(shutil.which("chromium") or "chromium")
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         yield browser
         browser.close()
 
@@ -39,6 +41,7 @@ class Visitor:
 
     def __init__(self, browser):
         self.page = browser.new_page()
+        self.page.set_default_timeout(PATIENCE_MS)
         self.faults = []
         self.address = ""
         self.page.on("console", lambda message: self.faults.append(f"console: {message.text}"))
@@ -57,9 +60,8 @@ class Visitor:
     def open(self, path, fragment="", width=1280, height=800, color_scheme="light"):
         """Returns Playwright's page, once it is drawn."""
         page = self.page
-        if page.url.partition("#")[0] == path.as_uri():
-            page.goto("about:blank")  # or only the fragment would change
-        self.address = path.as_uri()
+        # With the same address as before, only the fragment would change.
+        self.address = path.as_uri() + ("?again" if self.address == path.as_uri() else "")
         page.set_viewport_size({"width": width, "height": height})
         page.emulate_media(color_scheme=color_scheme)
         page.mouse.move(0, 0)
@@ -68,5 +70,6 @@ class Visitor:
         return page
 
     def take_faults(self):
+        self.page.evaluate("0")  # what the page has said arrives before this answer
         faults, self.faults = self.faults, []
         return faults
