@@ -71,10 +71,11 @@ static void end_pass(struct sw_jit_builder *builder)
     struct sw_jit_stage *stage = builder->stage;
     if (!stage)
         return;
-    if (is_lowered(builder))
-        sw_jit_place_lowered(builder->forest, latest(builder));
-    else
+    if (!is_lowered(builder))
         place_leading_ops(builder, stage);
+    else if (builder->follows_opt)
+        sw_jit_place_lowered(builder->forest, latest(builder));
+    builder->follows_opt = stage == &latest(builder)->stages[SW_JIT_OPT];
     if (builder->has_range)
         end_range(open_range(builder), stage);
     builder->stage = NULL;

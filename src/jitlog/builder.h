@@ -17,6 +17,7 @@ struct sw_jit_builder {
     struct sw_jit_forest *forest;
     uint64_t position;          /* of the record */
     struct sw_jit_stage *stage; /* that operations go to, or NULL */
+    bool follows_opt;           /* the pass before it was one of `opt` */
     bool has_range;             /* the pass has one, the forest's last */
     bool has_lost_code;         /* its pieces did not follow each other */
     uint32_t place;             /* of the pass's last merge point */

@@ -127,7 +127,7 @@ void sw_jit_place_lowered(const struct sw_jit_forest *forest, struct sw_jit_trac
 {
     const struct sw_jit_stage *opt = &trace->stages[SW_JIT_OPT];
     struct sw_jit_stage *lowered = &trace->stages[SW_JIT_ASM];
-    if (last_pass_start(opt) == opt->ops.count || opt->passes.count < lowered->passes.count)
+    if (last_pass_start(opt) == opt->ops.count)
         return;
     struct walk walk = {forest, opt->ops.items + last_pass_start(opt),
                         .end = opt->ops.items + opt->ops.count};

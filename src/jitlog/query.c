@@ -282,8 +282,7 @@ static bool matches(const struct search *search, const struct sw_jit_trace *trac
 
 static bool *pick_term(const struct step *step, const struct sw_jit_forest *forest)
 {
-    SW_AUTO_FREE uint8_t *answers =
-        step && step->text ? sw_alloc(forest->strings.texts.count + 1, 1) : NULL;
+    SW_AUTO_FREE uint8_t *answers = sw_alloc(forest->strings.texts.count + 1, 1);
     struct search search = {forest, step, answers};
     bool *picked = sw_alloc(forest->traces.count + 1, sizeof *picked);
     for (size_t i = 0; i < forest->traces.count; i++)
