@@ -32,7 +32,8 @@ enum {
 struct draft {
     uint64_t used; /* of the body */
     uint64_t stack_next, stack_end, stack_is_bounded;
-    uint64_t root_count, state, cframe, frame, last_code;
+    uint64_t root_count, state, cframe, frame, last_code, last_file;
+    uint64_t whole_code_limit; /* on `used`: the rest of the body is kept for the frames */
     struct sw_bpf_record head;
     uint8_t body[SW_BPF_BODY_LIMIT + SW_BPF_KERNEL_DEPTH * 8 + PIECE_LIMIT];
 };
@@ -209,7 +210,8 @@ static __always_inline uint64_t copy_name(struct work *work, uint64_t name)
     return hash;
 }
 
-/* A code object may be freed before anybody asks for its name, so a new one is copied whole. */
+/* A code object may be freed before anybody asks for its name, so a new one is copied whole,
+ * as long as there is room. */
 static __always_inline void copy_code(struct work *work, uint64_t code)
 {
     struct draft *draft = work->draft;
@@ -225,11 +227,13 @@ static __always_inline void copy_code(struct work *work, uint64_t code)
     if (layout->code.version)
         mark += *(uint32_t *)body_at(draft, at + layout->code.version);
     uint64_t *known = &work->shared->seen[slot % SW_BPF_SEEN_COUNT];
-    if (*known == mark)
+    if (*known == mark || draft->used > draft->whole_code_limit)
         return;
     *known = mark;
     sw_copy(name, STRING_START);
-    sw_copy(file, STRING_START);
+    if (file != draft->last_file)
+        sw_copy(file, STRING_START);
+    draft->last_file = file;
     copy_items(layout, table, layout->object.bytes, 1);
     if (layout->code.bytecode)
         copy_items(layout, code, layout->code.bytecode, 2);
@@ -337,7 +341,7 @@ int sw_sample(struct pt_regs *event)
         return 1;
     work.seat->has_started = true;
 
-    draft->used = draft->root_count = draft->frame = draft->last_code = 0;
+    draft->used = draft->root_count = draft->frame = draft->last_code = draft->last_file = 0;
     draft->head = (struct sw_bpf_record){ticket, bpf_ktime_get_ns()};
     copy_registers(&draft->head);
     if (work.seat->is_native) {
@@ -345,6 +349,7 @@ int sw_sample(struct pt_regs *event)
         copy_stack(&work);
     }
     bpf_loop(work.seat->watch_count, copy_watched, &work, 0);
+    draft->whole_code_limit = draft->used + (SW_BPF_BODY_LIMIT - draft->used) / 4;
     if (!draft->head.flaws)
         bpf_loop(STEP_LIMIT, follow_frames, &work, 0);
     uint64_t size = at_most(draft->head.flaws ? 0 : draft->used, SW_BPF_BODY_LIMIT);

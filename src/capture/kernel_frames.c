@@ -28,8 +28,10 @@ static struct sw_place name_address(struct sw_session *session, uint64_t address
 void sw_kernel_frames_add(struct sw_kernel_frames *known, struct sw_session *session,
                           struct sw_bytes addresses, sw_places *places)
 {
-    if (known->places.count > ADDRESS_LIMIT)
-        sw_kernel_frames_free(known);
+    if (known->places.count > ADDRESS_LIMIT) {
+        sw_map_free(&known->index);
+        known->places.count = 0;
+    }
     for (size_t i = addresses.size / sizeof(uint64_t); i-- > 0;) {
         uint64_t address;
         memcpy(&address, addresses.data + i * sizeof address, sizeof address);

@@ -33,10 +33,10 @@ static struct sw_bpf_layout condense(const struct sw_cpython_layout *layout)
 }
 
 /* Writes only what has changed, so the seat stays in the cache of the thread's processor. */
-static void update(uint64_t *word, uint64_t value)
+static void update(volatile uint64_t *word, uint64_t value)
 {
     if (*word != value)
-        __atomic_store_n(word, value, __ATOMIC_RELEASE);
+        *word = value;
 }
 
 static void publish_watched(struct sw_sitter *sitter)
@@ -70,6 +70,7 @@ bool sw_sitter_publish(struct sw_sitter *sitter, struct sw_thread *thread)
         return false;
     if (has_layout && !had_layout)
         sitter->seat->layout = condense(&recipe->layout);
+    atomic_thread_fence(memory_order_release); /* a root is followed by that layout */
     for (size_t i = 0; i < SW_BPF_ROOTS; i++)
         update(&sitter->seat->roots[i], recipe->roots[i]);
     update(&sitter->seat->stack_top, thread->stack_top);
