@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from support import page_user as user
-from support import reports
 from support.page_user import press, write_page
 from support.weave import Recording, own
 
@@ -152,9 +151,10 @@ def test_a_real_recording_reads_as_its_report(open_page, stackweave, reporter, p
     expect(page.locator(".finding h3")).to_have_text(
         [each["title"] for each in reporter.findings(path).values()]
     )
+    line = reporter.findings(path)["hot_line"]["evidence"][0]["line"]
     page.locator(".finding .code").click()
     expect(pointed_line(page).locator("[data-column=line]")).to_have_text(
-        str(reports.marked_line("hot"))
+        str(line)
     )
     press(page, "4", "w", "n")
     assert user.functions(page) == user.reported_functions(report)
