@@ -184,6 +184,8 @@ setup_bench() {
     setup_demo
     apt_list bench
     pip_list tools
+    npm_list npm-viewers viewers
+    pip_list tools
     if ! command -v go >/dev/null || ! go_collector; then
         say "There is no Collector, so the soak will not run"
     fi

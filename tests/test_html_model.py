@@ -148,14 +148,15 @@ def test_a_real_program(stackweave, tmp_path):
 
 
 def test_the_hottest_lines_are_those_of_the_summary(stackweave, tmp_path):
-    recording = weave.job().save(tmp_path / "in.weave")
-    (view,) = model_of(stackweave, recording, [{}])["views"]
-    summary = re.findall(
-        r"^  (\S+ \S+).* (\d+)%$", run(stackweave, "report", recording).stdout, re.M
-    )
-    ours = [(row["title"], f"{row['samples'] / 10:.0f}") for row in view["hot"]]
-    assert len(ours) >= 4
-    assert ours == summary[: len(ours)]
+    recording = weave.job()
+    recording.process(1, 200, 100, "/usr/bin/cc -c a.c", "")
+    recording.thread(1, 1, 200, "cc")
+    path = recording.add(250, weave.native("main", "cc"), thread=1).save(tmp_path / "in.weave")
+    (view,) = model_of(stackweave, path, [{}])["views"]
+    summary = re.findall(r"^  (\S+ \S+).* (\d+)%$", run(stackweave, "report", path).stdout, re.M)
+    ours = [(row["title"], f"{100 * row['samples'] / 1250:.0f}") for row in view["hot"]]
+    assert ("process cc", "20") in ours
+    assert ours == [row for row in summary if row[0] != "everything else"]
 
 
 def test_memory_weighs_what_folded_stacks_do(stackweave, reader, tmp_path):

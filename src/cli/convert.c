@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
+#include "jitlog/redact.h"
 #include "profile/amount.h"
 #include "profile/merge.h"
 #include "view/summary.h"
@@ -35,12 +36,6 @@ static void drop_unused(struct sw_profile *profile)
     *profile = used;
 }
 
-static void drop_source(struct sw_profile *profile)
-{
-    profile->source_lines.count = 0;
-    sw_map_free(&profile->source_index);
-}
-
 static bool check_memory(const struct sw_profile *profile, const struct sw_filter *filter,
                          struct sw_error *error)
 {
@@ -69,13 +64,12 @@ static bool convert(struct sw_choice *choice, const struct sw_destination *desti
     if (!sw_choice_load(choice, arguments->operands, arguments->operand_count, format->detail,
                         &profile, error))
         return false;
-    bool no_source = arguments->values[SW_OPTION_NO_SOURCE];
-    if (no_source)
-        drop_source(&profile);
+    if (sw_selection_narrows(&choice->selection))
+        drop_unused(&profile);
+    if (arguments->values[SW_OPTION_NO_SOURCE])
+        sw_profile_redact_source(&profile);
     else if (format->shows_source)
         sw_source_lines_from_disk(&profile);
-    if (no_source || sw_selection_narrows(&choice->selection))
-        drop_unused(&profile);
     if (!format->keeps_tasks)
         sw_choice_show_await_chains(choice, &profile);
     bool written = check_memory(&profile, &choice->filter, error) &&

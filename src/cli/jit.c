@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/jit_input.h"
+#include "cli/jit_output.h"
 #include "cli/messages.h"
 #include "jitlog/query.h"
 #include "jitlog/source.h"
@@ -85,12 +86,19 @@ static bool read_least_percent(struct call *call, struct sw_error *error)
 static bool check_together(const struct sw_arguments *arguments, struct sw_error *error)
 {
     static const enum sw_option pairs[][2] = {
-        {SW_OPTION_TRACE, SW_OPTION_QUERY},        {SW_OPTION_TREE, SW_OPTION_STAGE},
-        {SW_OPTION_TREE, SW_OPTION_CODE},          {SW_OPTION_TREE, SW_OPTION_OP},
-        {SW_OPTION_MIN_PERCENT, SW_OPTION_JSON},   {SW_OPTION_EMBED_SOURCE, SW_OPTION_NO_SOURCE},
-        {SW_OPTION_EMBED_SOURCE, SW_OPTION_QUERY}, {SW_OPTION_EMBED_SOURCE, SW_OPTION_TRACE},
-        {SW_OPTION_EMBED_SOURCE, SW_OPTION_STAGE}, {SW_OPTION_EMBED_SOURCE, SW_OPTION_CODE},
-        {SW_OPTION_EMBED_SOURCE, SW_OPTION_TREE},  {SW_OPTION_EMBED_SOURCE, SW_OPTION_JSON},
+        {SW_OPTION_TRACE, SW_OPTION_QUERY},
+        {SW_OPTION_TREE, SW_OPTION_STAGE},
+        {SW_OPTION_TREE, SW_OPTION_CODE},
+        {SW_OPTION_TREE, SW_OPTION_OP},
+        {SW_OPTION_MIN_PERCENT, SW_OPTION_JSON},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_NO_SOURCE},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_QUERY},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_TRACE},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_STAGE},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_CODE},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_TREE},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_JSON},
+        {SW_OPTION_EMBED_SOURCE, SW_OPTION_JIT_OUTPUT},
     };
     for (size_t i = 0; i < SW_COUNT(pairs); i++)
         if (!sw_options_exclude(arguments, pairs[i][0], pairs[i][1], error))
@@ -99,7 +107,8 @@ static bool check_together(const struct sw_arguments *arguments, struct sw_error
     if (copy && fnmatch("*.gz", copy, 0) == 0)
         return sw_fail(error, "the copy is not compressed; name it without .gz, and gzip it after");
     char *paths[] = {arguments->operands[0], (char *)arguments->values[SW_OPTION_LOG], NULL};
-    return sw_inputs_check(paths, error);
+    return sw_jit_output_check(arguments->values[SW_OPTION_JIT_OUTPUT], error) &&
+           sw_inputs_check(paths, error);
 }
 
 static bool read_call(const struct sw_arguments *arguments, struct call *call,
@@ -205,6 +214,10 @@ static int show(const struct call *call)
     SW_AUTO_FREE bool *picked = sw_jit_query_pick(call->query, forest);
     for (size_t i = 0; call->trace && i < forest->traces.count; i++)
         picked[i] = &forest->traces.items[i] == call->trace;
+    struct sw_error error;
+    if (call->values[SW_OPTION_JIT_OUTPUT] &&
+        !sw_jit_output_write(&call->input, &call->choice, picked, &error))
+        return sw_say_failure(&error);
     struct sw_jit_costs costs = sw_jit_costs(forest, picked);
     struct sw_findings findings =
         call->input.has_profile ? sw_findings_of_jit(&call->input.profile, &call->choice.filter)
@@ -215,7 +228,6 @@ static int show(const struct call *call)
     view.costs = &costs;
     view.findings = &findings;
     struct sw_output output = {.fd = STDOUT_FILENO};
-    struct sw_error error;
     bool written = write_view(call, &view, &output, &error);
     sw_findings_free(&findings);
     sw_jit_costs_free(&costs);
@@ -274,7 +286,8 @@ static int run(const struct sw_arguments *arguments)
         return sw_say_wrong_call("jit", &error);
     bool embeds = call.values[SW_OPTION_EMBED_SOURCE];
     int status;
-    if (sw_jit_input_read(&call.input, &call.choice, embeds, &error) &&
+    if (sw_jit_input_read(&call.input, &call.choice, embeds || call.values[SW_OPTION_JIT_OUTPUT],
+                          &error) &&
         find_position(&call, &error) && find_trace(&call, &error))
         status = embeds ? embed_source(&call) : show(&call);
     else
@@ -292,6 +305,7 @@ const struct sw_command sw_jit_command = {
         "Reads a log from `JITLOG=FILE pypy3 job.py`, or a recording from `record --jitlog`,\n"
         "and ranks source lines by what they cost.\n\n"
         "  stackweave jit job.jitlog --trace 4 --code\n"
+        "  stackweave jit job.jitlog -o job.html\n"
         "  stackweave jit job.weave -q 'loops & hot(1000) & !op(\"call\")'\n\n"
         "A query joins these with & and |, with ! and parentheses:\n\n"
         "  loops, bridges    as the log calls them; a function's entry is a bridge\n"

@@ -74,8 +74,9 @@ static bool read_profile(struct sw_jit_input *input, struct sw_input *file,
     const char *path = choice->arguments->operands[0], *name = sw_input_name(path);
     const char *log_path = choice->arguments->values[SW_OPTION_LOG];
     struct sw_profile *profile = &input->profile;
-    if (!sw_input_read_opened(file, path, sw_choice_detail(choice, SW_DETAIL_TOTALS), profile,
-                              error))
+    enum sw_detail detail =
+        choice->arguments->values[SW_OPTION_JIT_OUTPUT] ? SW_DETAIL_TIMES : SW_DETAIL_TOTALS;
+    if (!sw_input_read_opened(file, path, sw_choice_detail(choice, detail), profile, error))
         return false;
     input->has_profile = true;
     if (log_path && profile->jit_logs.count)
@@ -92,7 +93,7 @@ static bool read_profile(struct sw_jit_input *input, struct sw_input *file,
     sw_say_warning(&warning);
     if (!sw_choice_narrow(choice, profile, &name, 1, error))
         return false;
-    size_t log = choose_log(profile, choice), size;
+    size_t log = input->log_index = choose_log(profile, choice), size;
     if (!sw_jit_forest_of_profile(profile, log, choice->filter.mode, &input->forest, &warning,
                                   error))
         return false;

@@ -10,6 +10,7 @@ struct sw_jit_input {
     uint8_t *log; /* `forest.size` bytes, if they were asked for */
     bool has_profile;
     struct sw_profile profile;
+    size_t log_index; /* among its logs */
 };
 
 /* Reads the first operand, and says any warning itself. It must be freed even after a failure. */

@@ -58,6 +58,7 @@ static const struct option options[SW_OPTION_COUNT] = {
                       "code as written, after a trace's id, or at the end"},
     [SW_OPTION_TREE] = {"tree", 0, SW_GROUP_JIT, NULL, "show traces with their bridges under them"},
     [SW_OPTION_LOG] = {"log", 0, SW_GROUP_JIT, "LOG", "the JIT log that goes with a vmprof file"},
+    [SW_OPTION_JIT_OUTPUT] = {"output", 'o', SW_GROUP_JIT, "FILE", "also write a page (.html)"},
     [SW_OPTION_EMBED_SOURCE] = {"embed-source", 0, SW_GROUP_JIT, "OUT",
                                 "write a copy of the log that holds its source"},
     [SW_OPTION_CORE] = {"core", 'c', SW_GROUP_DUMP, "FILE", "read this core file"},

@@ -66,7 +66,8 @@ static void credit(const struct sw_profile *profile, size_t log, enum sw_mode mo
             site.op = &stage->ops.items[spot->operation - 1];
         sw_jit_credit(forest, site, samples[i]);
     }
-    forest->has_samples = true;
+    /* The page of a bare log has that in a recording that holds nothing else. */
+    forest->has_samples = profile->processes.count;
     forest->profile_samples = sw_profile_samples(profile, mode);
 }
 

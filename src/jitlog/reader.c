@@ -48,6 +48,7 @@ struct sw_jit_reader {
     size_t field_count;
     struct sw_jit_recent recent;
     struct sw_error damage;
+    bool blanks_source; /* in the bytes that it is given, which are then not constant */
 };
 
 /* Inlined for each size, this is one load. */
@@ -326,6 +327,8 @@ static void read_source_lines(struct sw_jit_reader *reader, uint32_t file, bool 
         SW_AUTO_FREE char *whole = sw_format_text("%*s%.*s", (int)indent, "", (int)rest.size,
                                                   rest.size ? (const char *)rest.data : "");
         sw_jit_source_add(reader->forest, file, line, whole, strlen(whole));
+        if (reader->blanks_source && rest.size)
+            memset((uint8_t *)rest.data, 0, rest.size);
     }
 }
 
@@ -439,4 +442,16 @@ bool sw_jit_read(struct sw_bytes log, struct sw_jit_forest *forest, struct sw_er
     struct sw_jit_reader *reader = sw_jit_reader_open(forest);
     size_t taken = sw_jit_reader_feed(reader, log);
     return sw_jit_reader_close(reader, log.size - taken, warning, error);
+}
+
+void sw_jit_blank_source(uint8_t *log, size_t size)
+{
+    struct sw_jit_forest forest = {0};
+    struct sw_jit_reader *reader = sw_jit_reader_open(&forest);
+    reader->blanks_source = true;
+    size_t taken = sw_jit_reader_feed(reader, (struct sw_bytes){log, size});
+    if (taken < size && (sw_jit_reader_stopped(reader) || log[taken] == SW_JIT_MARK_SOURCE))
+        memset(log + taken, 0, size - taken);
+    sw_jit_reader_close(reader, size - taken, NULL, NULL);
+    sw_jit_forest_free(&forest);
 }

@@ -29,3 +29,7 @@ bool sw_jit_reader_close(struct sw_jit_reader *reader, size_t left, struct sw_er
 /* All of the above, for a log in memory. */
 bool sw_jit_read(struct sw_bytes log, struct sw_jit_forest *forest, struct sw_error *warning,
                  struct sw_error *error);
+
+/* Overwrites the text of source lines with zeros, so that no position moves; and whatever follows
+ * damage, since that may hold more. */
+void sw_jit_blank_source(uint8_t *log, size_t size);

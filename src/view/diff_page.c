@@ -52,6 +52,5 @@ void sw_diff_write_page(const struct sw_diff_view *view, struct sw_output *outpu
     sw_page_begin(title, output);
     sw_page_write_json("stackweave-diff", write_data, view, output);
     sw_page_begin_facts("diff", title, output);
-    sw_output_text(output, ", \"jit\": []");
     sw_page_end(output);
 }

@@ -19,3 +19,14 @@ void sw_page_write_json(const char *id, void (*write)(const void *context, struc
 /* Everything in the recording. The filter says only which view it opens with. */
 void sw_page_write_profile(const struct sw_profile *profile, const struct sw_filter *filter,
                            struct sw_output *output);
+
+/* The same page, but it opens with the traces of one of the profile's JIT logs. */
+struct sw_jit_page {
+    const struct sw_profile *profile; /* it need have nothing but the log */
+    struct sw_filter filter;
+    const char *title; /* printable */
+    size_t log;
+    const bool *picked; /* a flag for each trace, or NULL for all */
+};
+
+void sw_page_write_jit(const struct sw_jit_page *page, struct sw_output *output);

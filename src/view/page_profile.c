@@ -1,16 +1,25 @@
 /* A profile's page: the recording, and what only the C side can work out from it. */
+#include "base/sort.h"
 #include "base/text.h"
 #include "format/html.h"
+#include "jitlog/join.h"
 #include "profile/amount.h"
 #include "profile/gil_ledger.h"
 #include "profile/resident.h"
 #include "profile/thread_times.h"
 #include "view/findings.h"
 #include "view/page.h"
+#include "view/page_log.h"
 #include "view/summary.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+/* They bound the time that a page takes to write, and keep its traces to a few megabytes. */
+enum {
+    MOST_LOGS = 8,
+    MOST_LISTED_OPS = 300000,
+};
 
 static const char *truth(bool value)
 {
@@ -111,16 +120,56 @@ static void write_facts(const struct sw_profile *profile, struct sw_filter filte
     write_findings(profile, &filter, output);
     sw_output_text(output, ",\n\"risesAtPeak\": ");
     write_rises(profile, output);
-    sw_output_text(output, "}, \"jit\": []");
+    sw_output_text(output, "}");
+}
+
+/* The one that was asked for, and then the busiest. Returns how many it put in `written`. */
+static size_t write_logs(const struct sw_jit_page *page, size_t *written, struct sw_output *output)
+{
+    const struct sw_profile *profile = page->profile;
+    if (!profile->jit_logs.count)
+        return 0;
+    SW_AUTO_FREE uint64_t *samples = sw_jit_samples_of_logs(profile, SW_MODE_WALL);
+    SW_VECTOR(struct sw_page_rank) order = {0};
+    for (size_t i = 0; i < profile->jit_logs.count; i++)
+        SW_VECTOR_PUSH(&order, {i == page->log ? 0 : ~samples[i], i});
+    SW_VECTOR_SORT_BY(&order, key);
+    size_t wanted = SW_MIN(order.count, MOST_LOGS), count = 0;
+    for (size_t i = 0; i < wanted; i++) {
+        struct sw_page_log log = {profile, order.items[i].index, i ? NULL : page->picked,
+                                  i ? MOST_LISTED_OPS / wanted : MOST_LISTED_OPS};
+        if (sw_page_write_log(log, output))
+            written[count++] = log.index;
+    }
+    SW_VECTOR_FREE(&order);
+    return count;
+}
+
+static void write_page(const struct sw_jit_page *page, const char *kind, struct sw_output *output)
+{
+    const struct sw_profile *profile = page->profile;
+    sw_page_begin(page->title, output);
+    sw_html_write_recording(profile, output);
+    size_t logs[MOST_LOGS], count = write_logs(page, logs, output);
+    sw_page_begin_facts(kind, page->title, output);
+    if (profile->spans.count || strcmp(kind, "jit") != 0)
+        write_facts(profile, page->filter, output);
+    sw_output_format(output, ",\n\"logCount\": %zu, \"logs\": [", profile->jit_logs.count);
+    for (size_t i = 0; i < count; i++)
+        sw_output_format(output, "%s%zu", i ? ", " : "", logs[i]);
+    sw_output_text(output, "]");
+    sw_page_end(output);
 }
 
 void sw_page_write_profile(const struct sw_profile *profile, const struct sw_filter *filter,
                            struct sw_output *output)
 {
     SW_AUTO_FREE char *title = title_of(profile);
-    sw_page_begin(title, output);
-    sw_html_write_recording(profile, output);
-    sw_page_begin_facts("profile", title, output);
-    write_facts(profile, *filter, output);
-    sw_page_end(output);
+    size_t log = profile->jit_logs.count ? sw_jit_busiest_log(profile, SW_MODE_WALL) : 0;
+    write_page(&(struct sw_jit_page){profile, *filter, title, .log = log}, "profile", output);
+}
+
+void sw_page_write_jit(const struct sw_jit_page *page, struct sw_output *output)
+{
+    write_page(page, "jit", output);
 }

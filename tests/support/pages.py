@@ -18,8 +18,9 @@ def unpacked(text):
 
 
 def contents(path):
-    """All that a page holds, with nothing left encoded or compressed."""
-    return DATA.sub(lambda data: data[1] + unpacked(data[2]), path.read_bytes())
+    """All that a page holds but our script, with nothing left encoded or compressed."""
+    page = re.sub(rb'(?s)<script type="module">.*?</script>', b"", path.read_bytes())
+    return DATA.sub(lambda data: data[1] + unpacked(data[2]), page)
 
 
 @contextlib.contextmanager

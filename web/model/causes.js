@@ -66,6 +66,8 @@ export class Causes {
     this.causes = [{ func: recording.standIns.all, frame: null }];
     /** @type {Map<string | Frame, number>} */
     this.labels = new Map();
+    /** By function. */
+    this.callees = new Uint32Array(recording.funcs.length);
     this.trie = new Trie(0, 1024);
     /** @type {Place[]} By frame: where that blames itself. */
     const starts = recording.frames.map((line) => ({ line, node: 0, callee: 0, activity: CALLING }));
@@ -106,8 +108,9 @@ export class Causes {
    */
   callee(frame) {
     const { func } = frame;
+    if (this.callees[func.id]) return this.callees[func.id];
     const key = `callee\n${func.brief}\n${isAnonymous(func) ? func.file : ""}`;
-    return this.label(key, () => ({ func, frame }));
+    return (this.callees[func.id] = this.label(key, () => ({ func, frame })));
   }
 
   /** @param {Frame} frame */
@@ -189,9 +192,10 @@ export class Causes {
    */
   tree(weights, programsOf) {
     const { nodes } = this;
+    /** @type {number[][]} Nodes and weights. */
     const ofPrograms = [];
     for (let stack = 0; stack < weights.length; stack++) {
-      if (!weights[stack] || nodes[stack]) continue;
+      if (nodes[stack] || !weights[stack]) continue;
       const { line, node } = this.places[stack];
       if (line) {
         nodes[stack] = node || this.lineNode(line);
@@ -201,11 +205,6 @@ export class Causes {
         ofPrograms.push([this.nodeOfProgram(stack, program), weight]);
       }
     }
-    const self = new Float64Array(this.trie.length);
-    for (let stack = 0; stack < weights.length; stack++) {
-      if (nodes[stack]) self[nodes[stack]] += weights[stack];
-    }
-    for (const [node, weight] of ofPrograms) self[node] += weight;
-    return arrange(this.trie, self);
+    return arrange(this.trie, nodes, weights, ofPrograms);
   }
 }

@@ -28,6 +28,8 @@ export async function load() {
   try {
     /** @type {Facts} */
     const facts = JSON.parse(textOf("stackweave-facts"));
+    const logs = (facts.logs ?? []).map((index) => loadJson(`stackweave-jit-${index}`));
+    facts.jit = await Promise.all(logs);
     if (facts.kind === "diff") facts.diff = await loadJson("stackweave-diff");
     if (!facts.profile) return { facts, recording: null };
     const chunks = await readChunks(textOf("stackweave-recording"));

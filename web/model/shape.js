@@ -73,7 +73,7 @@ export class Shape {
       const above = this.nodes[caller[stack]];
       this.nodes[stack] = this.shown[stack] ? this.trie.child(above, funcs[frame[stack]]) : above;
     }
-    /** @type {{trie: Trie, nodes: Uint32Array} | null} `nodes` is by node of the upright trie. */
+    /** @type {{trie: Trie, nodes: Uint32Array} | null} Likewise. */
     this.inverse = null;
   }
 
@@ -89,46 +89,37 @@ export class Shape {
     return this.trie.child(interpreter, frames[stacks.frame[stack]].func.id);
   }
 
-  /**
-   * From weights by stack to weights by node.
-   * @param {Float64Array} weights
-   */
-  place(weights) {
+  /** @param {Float64Array} weights By stack. */
+  addStandIns(weights) {
     const { nodes } = this;
     for (let stack = 0; stack < weights.length; stack++) {
-      if (weights[stack] && !nodes[stack]) nodes[stack] = this.standIn(stack);
+      if (!nodes[stack] && weights[stack]) nodes[stack] = this.standIn(stack);
     }
-    const self = new Float64Array(this.trie.length);
-    for (let stack = 0; stack < weights.length; stack++) self[nodes[stack]] += weights[stack];
-    return self;
   }
 
   /** @param {Float64Array} weights By stack. */
   tree(weights) {
-    return arrange(this.trie, this.place(weights));
+    this.addStandIns(weights);
+    return arrange(this.trie, this.nodes, weights);
   }
 
   /** @param {Float64Array} weights By stack. */
   invertedTree(weights) {
-    const upright = this.place(weights);
-    const { parent, label } = this.trie;
-    if (this.inverse?.nodes.length !== upright.length) {
-      const trie = new Trie(label[0], upright.length);
-      this.inverse = { trie, nodes: new Uint32Array(upright.length) };
-    }
+    this.addStandIns(weights);
+    const { parent, label, length } = this.trie;
+    this.inverse ??= { trie: new Trie(label[0], length), nodes: new Uint32Array(weights.length) };
     const { trie, nodes } = this.inverse;
-    const leaves = [];
-    for (let node = 1; node < upright.length; node++) if (upright[node]) leaves.push(node);
-    const deepest = MOST_INVERTED_FRAMES / leaves.length;
-    for (const leaf of leaves) {
-      if (nodes[leaf]) continue;
-      for (let node = leaf, depth = 0; node && depth < deepest; node = parent[node], depth++) {
-        nodes[leaf] = trie.child(nodes[leaf], label[node]);
+    let count = 0;
+    for (let stack = 0; stack < weights.length; stack++) if (weights[stack]) count++;
+    const deepest = MOST_INVERTED_FRAMES / count;
+    for (let stack = 0; stack < weights.length; stack++) {
+      if (!weights[stack] || nodes[stack]) continue;
+      let node = this.nodes[stack];
+      for (let depth = 0; node && depth < deepest; node = parent[node], depth++) {
+        nodes[stack] = trie.child(nodes[stack], label[node]);
       }
     }
-    const self = new Float64Array(trie.length);
-    for (const leaf of leaves) self[nodes[leaf]] += upright[leaf];
-    return arrange(trie, self);
+    return arrange(trie, nodes, weights);
   }
 }
 

@@ -73,81 +73,122 @@ export class Trie {
 /**
  * Nodes of equal weight stay in their order.
  * @param {Uint32Array} nodes
- * @param {number} first
- * @param {number} end
+ * @param {number} count
  * @param {Float64Array} totals
  */
-function sortHottestFirst(nodes, first, end, totals) {
-  if (end - first > SHORT_RUN) {
-    nodes.subarray(first, end).sort((a, b) => totals[b] - totals[a] || a - b);
+function sortHottestFirst(nodes, count, totals) {
+  if (count > SHORT_RUN) {
+    nodes.subarray(0, count).sort((a, b) => totals[b] - totals[a] || a - b);
     return;
   }
-  for (let i = first + 1; i < end; i++) {
+  for (let i = 1; i < count; i++) {
     const node = nodes[i];
     let at = i;
-    for (; at > first && totals[nodes[at - 1]] < totals[node]; at--) nodes[at] = nodes[at - 1];
+    for (; at > 0 && totals[nodes[at - 1]] < totals[node]; at--) nodes[at] = nodes[at - 1];
     nodes[at] = node;
   }
 }
 
 /**
- * The children of node n that weigh something are `nodes[starts[n]]` to `nodes[starts[n + 1] - 1]`.
- * @param {Trie} trie
- * @param {Float64Array} self
+ * A trie's nodes in depth-first order, which puts each near its parent in memory. That makes
+ * `arrange` several times as fast, and it is called for every new selection.
  */
-function survey({ length, parent }, self) {
-  const totals = self.slice();
-  const descendants = new Uint32Array(length);
-  const starts = new Uint32Array(length + 1);
-  for (let node = length - 1; node > 0; node--) {
-    if (!totals[node]) continue;
-    totals[parent[node]] += totals[node];
-    descendants[parent[node]] += descendants[node] + 1;
-    starts[parent[node]]++;
+class Outline {
+  /** @param {Trie} trie */
+  constructor({ length, parent, label }) {
+    const sizes = new Uint32Array(length).fill(1);
+    for (let node = length - 1; node > 0; node--) sizes[parent[node]] += sizes[node];
+    this.length = length;
+    /** By node of the trie; the rest are by rank. */
+    this.rank = new Uint32Array(length);
+    this.label = new Uint32Array(length);
+    /** While it is built, where the next child goes. */
+    this.end = new Uint32Array(length);
+    this.label[0] = label[0];
+    this.end[0] = 1;
+    for (let node = 1; node < length; node++) {
+      /** @type {number} */
+      const above = this.rank[parent[node]];
+      const rank = (this.rank[node] = this.end[above]);
+      this.end[above] += sizes[node];
+      this.end[rank] = rank + 1;
+      this.label[rank] = label[node];
+    }
+    // Room to work in, since fresh memory costs as much as the work does.
+    this.self = new Float64Array(length);
+    this.totals = new Float64Array(length);
+    this.weightsFrom = new Float64Array(length + 1);
+    this.sizes = sizes;
+    this.countsFrom = new Uint32Array(length + 1);
+    this.children = new Uint32Array(length);
   }
-  for (let node = 0; node < length; node++) starts[node + 1] += starts[node];
-  const nodes = new Uint32Array(descendants[0]);
-  for (let node = length - 1; node > 0; node--) {
-    if (totals[node]) nodes[--starts[parent[node]]] = node;
-  }
-  return { totals, descendants, starts, nodes };
 }
 
 /**
- * @param {Trie} trie
- * @param {Float64Array} self By node of the trie.
+ * Fills in each node's weight with all beneath it, and how many of those nodes have any. What is
+ * beneath a node is a run of nodes, so both are differences of running sums.
+ * @param {Outline} outline
+ */
+function survey({ length, end, self, totals, sizes, weightsFrom, countsFrom }) {
+  for (let node = length - 1, weight = 0, count = 0; node >= 0; node--) {
+    weightsFrom[node] = weight += self[node];
+    const total = (totals[node] = weight - weightsFrom[end[node]]);
+    countsFrom[node] = count += total > 0 || !node ? 1 : 0;
+    sizes[node] = count - countsFrom[end[node]];
+  }
+}
+
+/**
+ * @param {number} length
  * @returns {Tree}
  */
-export function arrange(trie, self) {
-  const { totals, descendants, starts, nodes } = survey(trie, self);
-  const length = descendants[0] + 1;
-  const tree = {
-    length,
-    func: new Uint32Array(length),
-    parent: new Uint32Array(length),
-    depth: new Uint32Array(length),
-    end: new Uint32Array(length),
-    self: new Float64Array(length),
-    total: new Float64Array(length),
-    start: new Float64Array(length),
-  };
-  // Until a place is filled in, its `func` is the node of the trie that belongs there.
-  for (let place = 0; place < length; place++) {
+function emptyTree(length) {
+  const [func, parent, end] = [0, 1, 2].map(() => new Uint32Array(length));
+  const [self, total] = [0, 1].map(() => new Float64Array(length));
+  return { length, func, parent, end, self, total };
+}
+
+/** @param {Outline} outline */
+function arrangeOutline({ label, end, self, totals, sizes, children }) {
+  const tree = emptyTree(sizes[0]);
+  // Until a place is filled in, its `func` is the node of the outline that belongs there.
+  for (let place = 0; place < tree.length; place++) {
     const node = tree.func[place];
-    tree.func[place] = trie.label[node];
+    tree.func[place] = label[node];
     tree.self[place] = self[node];
     tree.total[place] = totals[node];
-    sortHottestFirst(nodes, starts[node], starts[node + 1], totals);
-    let next = place + 1;
-    for (let i = starts[node], start = tree.start[place]; i < starts[node + 1]; i++) {
-      tree.func[next] = nodes[i];
-      tree.parent[next] = place;
-      tree.depth[next] = tree.depth[place] + 1;
-      tree.start[next] = start;
-      start += totals[nodes[i]];
-      next += descendants[nodes[i]] + 1;
+    tree.end[place] = place + sizes[node];
+    let count = 0;
+    for (let child = node + 1; child < end[node]; child = end[child]) {
+      if (totals[child]) children[count++] = child;
     }
-    tree.end[place] = next;
+    if (count > 1) sortHottestFirst(children, count, totals);
+    for (let i = 0, next = place + 1; i < count; next += sizes[children[i++]]) {
+      tree.func[next] = children[i];
+      tree.parent[next] = place;
+    }
   }
   return tree;
+}
+
+/** @type {WeakMap<Trie, Outline>} */
+const outlines = new WeakMap();
+
+/**
+ * The tree in which item i weighs `weights[i]` at the node `nodes[i]`, unless that is the root.
+ * @param {Trie} trie
+ * @param {Uint32Array} nodes
+ * @param {Float64Array} weights
+ * @param {number[][]} [more] Pairs of a node and a weight.
+ */
+export function arrange(trie, nodes, weights, more = []) {
+  let outline = outlines.get(trie);
+  if (outline?.length !== trie.length) outlines.set(trie, (outline = new Outline(trie)));
+  const self = outline.self.fill(0);
+  for (let i = 0; i < weights.length; i++) {
+    if (weights[i] && nodes[i]) self[outline.rank[nodes[i]]] += weights[i];
+  }
+  for (const [node, weight] of more) self[outline.rank[node]] += weight;
+  survey(outline);
+  return arrangeOutline(outline);
 }

@@ -5,14 +5,16 @@
 /** @typedef {"python" | "library" | "native" | "marker"} Origin `python` is the user's own. */
 
 /**
- * What the C side worked out, for the whole recording. src/view/page.c writes it.
+ * What the C side worked out, for the whole recording. src/view/page_profile.c writes it.
  * @typedef {object} Facts
- * @property {"profile" | "diff" | "jit"} kind Only a profile's page has a recording.
+ * @property {"profile" | "diff" | "jit"} kind The command that it is made for.
  * @property {string} title The command, or the names of the files.
  * @property {string} version
- * @property {ProfileFacts} [profile]
+ * @property {ProfileFacts} [profile] Only with this is there a Recording.
  * @property {import("../diff/types.js").Diff} [diff]
- * @property {import("../jit/types.js").JitLog[]} jit One for each process that has a JIT log.
+ * @property {import("../jit/types.js").JitLog[]} jit The JIT logs of the busiest processes.
+ * @property {number[]} [logs] Their indexes in the recording.
+ * @property {number} [logCount] How many that has in all.
  */
 
 /**
@@ -126,11 +128,9 @@
  * @property {number} length
  * @property {Uint32Array} func Ids.
  * @property {Uint32Array} parent
- * @property {Uint32Array} depth
  * @property {Uint32Array} end One past its last descendant.
  * @property {Float64Array} self
  * @property {Float64Array} total
- * @property {Float64Array} start The weight to its left, so a bar is [start, start + total).
  */
 
 /** @typedef {{func: Func, self: number, total: number}} FunctionRow */

@@ -6,7 +6,7 @@ import { PathFinder } from "./hot_paths.js";
 import { LineIndex, lineKey } from "./lines.js";
 import { shapeOf } from "./shape.js";
 import { taskLoops } from "./tasks.js";
-import { weighPrograms, weighStacks, weighThreads } from "./weights.js";
+import { programWeigher, weighStacks, weighThreads } from "./weights.js";
 
 /** @typedef {import("./types.js").Func} Func */
 /** @typedef {import("./types.js").Selection} Selection */
@@ -98,11 +98,10 @@ export class View {
     const { shape, recording, selection } = this;
     const { samples } = this.weights;
     const causes = once(shape, `causes ${innermost}`, () => new Causes(shape, innermost));
-    const programs = () =>
-      weighPrograms(recording, selection, (stack) => !causes.places[stack].line);
+    const programsOf = programWeigher(recording, selection);
     const tree = causes.tree(samples, (stack) => {
       if (innermost || selection.weight !== "samples") return [["no Python", samples[stack]]];
-      return once(this, "programs", programs).get(stack) ?? [];
+      return programsOf(stack);
     });
     return new PathFinder(tree, causes.causes);
   }

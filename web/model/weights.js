@@ -1,5 +1,5 @@
 /* What a selection counts, by stack and by thread. It follows src/profile/clip.c and filter.h. */
-import { Trie } from "./trie.js";
+import { runsOf } from "./runs.js";
 import { STATE, STATE_COUNT } from "./types.js";
 
 /** @typedef {import("./types.js").Recording} Recording */
@@ -29,34 +29,15 @@ function noWeights(length) {
 }
 
 /**
- * Samples are counted up to each end of the range, so that ranges which meet lose and double none.
+ * By `thread * STATE_COUNT + state`, 1 if it counts and else 0.
  * @param {Recording} recording
  * @param {Selection} selection
- * @param {Uint32Array} keys By span, where it is added.
- * @param {Weights} sums
  */
-function addSpans(recording, selection, keys, sums) {
-  const { length, time, duration, count, thread, state } = recording.spans;
-  const { from, to } = selection;
-  const { samples, ns } = sums;
+function countedPairs(recording, selection) {
   const chosen = chosenThreads(recording, selection);
-  const counted = COUNTED[selection.mode];
-  for (let i = 0; i < length; i++) {
-    const start = time[i];
-    const end = start + duration[i];
-    if (start >= to || end < from || !((counted >> state[i]) & chosen[thread[i]])) continue;
-    if (start >= from && end <= to) {
-      samples[keys[i]] += count[i];
-      ns[keys[i]] += duration[i];
-    } else {
-      const first = Math.max(start, from) - start;
-      const last = Math.min(end, to) - start;
-      samples[keys[i]] +=
-        Math.round((count[i] * last) / duration[i]) - Math.round((count[i] * first) / duration[i]);
-      ns[keys[i]] += last - first;
-    }
-  }
-  return sums;
+  return new Uint8Array(chosen.length * STATE_COUNT).map(
+    (_, i) => chosen[Math.floor(i / STATE_COUNT)] & (COUNTED[selection.mode] >> i % STATE_COUNT),
+  );
 }
 
 /**
@@ -83,7 +64,9 @@ export function eachAwaitChain(recording, selection, visit) {
 export function weighStacks(recording, selection) {
   const sums = noWeights(recording.stacks.caller.length);
   const { weight, from, to } = selection;
-  if (weight === "samples") return addSpans(recording, selection, recording.spans.stack, sums);
+  if (weight === "samples") {
+    return runsOf(recording).addUp(selection, countedPairs(recording, selection), sums);
+  }
   if (weight === "tasks") {
     const { stack, count, duration } = recording.taskSpans;
     eachAwaitChain(recording, selection, (span) => {
@@ -108,11 +91,15 @@ export function weighStacks(recording, selection) {
  * @returns {import("./types.js").ThreadRow[]}
  */
 export function weighThreads(recording, selection) {
-  const { length, thread, state } = recording.spans;
-  const keys = new Uint32Array(length);
-  for (let i = 0; i < length; i++) keys[i] = thread[i] * STATE_COUNT + state[i];
-  const sums = noWeights(recording.threads.length * STATE_COUNT);
-  addSpans(recording, { ...selection, mode: "wall" }, keys, sums);
+  const runs = runsOf(recording);
+  const counted = countedPairs(recording, { ...selection, mode: "wall" });
+  const sums = noWeights(counted.length);
+  for (let i = 0; i < runs.pair.length; i++) {
+    const pair = runs.pair[i];
+    if (!counted[pair]) continue;
+    sums.samples[pair] += runs.samplesIn(i, selection);
+    sums.ns[pair] += runs.nsIn(i, selection);
+  }
   return recording.threads
     .map((_, index) => ({
       thread: index,
@@ -133,26 +120,22 @@ function programName({ command, pid }) {
 }
 
 /**
- * For each stack that passes the test, its samples by program.
+ * Returns a function that divides a stack's samples among the programs that they are from.
  * @param {Recording} recording
  * @param {Selection} selection
- * @param {(stack: number) => boolean} test
  */
-export function weighPrograms(recording, selection, test) {
-  const { length, thread, stack } = recording.spans;
+export function programWeigher(recording, selection) {
+  const runs = runsOf(recording);
+  const counted = countedPairs(recording, selection);
   const programs = recording.processes.map(programName);
-  const pairs = new Trie(0, 1024);
-  const keys = new Uint32Array(length);
-  for (let i = 0; i < length; i++) {
-    if (!test(stack[i])) continue;
-    keys[i] = pairs.child(pairs.child(0, stack[i]), recording.threads[thread[i]].process);
-  }
-  const { samples } = addSpans(recording, selection, keys, noWeights(pairs.length));
-  /** @type {Map<number, [string, number][]>} */
-  const shares = new Map();
-  for (let node = 1; node < pairs.length; node++) {
-    if (!pairs.parent[node]) shares.set(pairs.label[node], []);
-    else shares.get(pairs.label[pairs.parent[node]])?.push([programs[pairs.label[node]], samples[node]]);
-  }
-  return shares;
+  return (/** @type {number} */ stack) => {
+    /** @type {Map<string, number>} */
+    const shares = new Map();
+    for (let i = runs.starts[stack]; i < runs.starts[stack + 1]; i++) {
+      if (!counted[runs.pair[i]]) continue;
+      const program = programs[recording.threads[Math.floor(runs.pair[i] / STATE_COUNT)].process];
+      shares.set(program, (shares.get(program) ?? 0) + runs.samplesIn(i, selection));
+    }
+    return shares;
+  };
 }

@@ -1,5 +1,7 @@
 // The page's tabs, in order. The first that is offered opens.
 
+import { diffTab } from "../diff/diff.js";
+import { jitTab } from "../jit/jit.js";
 import { timelineTab } from "../timeline/timeline.js";
 import { flameTab } from "../views/flame_panel.js";
 import { functionsTab } from "../views/functions.js";
@@ -8,4 +10,14 @@ import { sourceTab } from "../views/source.js";
 import { tasksTab } from "../views/tasks.js";
 
 /** @type {import("./types.js").Tab[]} */
-export const TABS = [overviewTab, flameTab, timelineTab, functionsTab, sourceTab, tasksTab];
+export const TABS = [
+  diffTab,
+  jitTab("jit"),
+  overviewTab,
+  flameTab,
+  timelineTab,
+  functionsTab,
+  sourceTab,
+  tasksTab,
+  jitTab("profile"),
+];
