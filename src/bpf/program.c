@@ -23,6 +23,7 @@ enum {
     NAME_WORDS = 8,
     STEP_LIMIT = 8192, /* more frames than fit */
     REFERENCE_TAG_MASK = 3,
+    OWNER_THREAD = 0,
     OWNER_EVALUATOR = 3,
     GO_ON = 0,
     STOP = 1,
@@ -33,6 +34,7 @@ struct draft {
     uint64_t used; /* of the body */
     uint64_t stack_next, stack_end, stack_is_bounded;
     uint64_t root_count, state, cframe, frame, last_code, last_file;
+    uint64_t run_address, run_size, run_at; /* frames that were copied in one piece, and where to */
     uint64_t whole_code_limit; /* on `used`: the rest of the body is kept for the frames */
     struct sw_bpf_record head;
     uint8_t body[SW_BPF_BODY_LIMIT + SW_BPF_KERNEL_DEPTH * 8 + PIECE_LIMIT];
@@ -264,15 +266,31 @@ static __always_inline void enter_state(struct work *work, uint64_t state)
     copy_cframe(work);
 }
 
+/* A thread's own frames lie end to end, so the older ones in a page take one read, not one each. */
+static __always_inline void copy_run(struct draft *draft, uint64_t newer, uint64_t frame_size)
+{
+    uint64_t page = newer - newer % PAGE;
+    if (draft->frame - page >= newer - page || draft->frame - draft->run_address < draft->run_size)
+        return;
+    draft->run_address = page;
+    draft->run_at = sw_copy(page, draft->frame + frame_size - page);
+    draft->run_size = draft->run_at ? draft->frame + 1 - page : 0;
+}
+
 static __always_inline void copy_frame(struct work *work)
 {
     struct draft *draft = work->draft;
     const struct sw_bpf_layout *layout = &work->seat->layout;
-    uint64_t at = sw_copy(draft->frame, layout->frame.size);
+    uint64_t address = draft->frame;
+    uint64_t at = address - draft->run_address < draft->run_size
+                      ? draft->run_at + (address - draft->run_address)
+                      : sw_copy(address, layout->frame.size);
     draft->frame = at ? word_at(draft, at + layout->frame.previous) : 0;
     if (!at ||
         (layout->frame.owner && *body_at(draft, at + layout->frame.owner) >= OWNER_EVALUATOR))
         return;
+    if (layout->frame.owner && *body_at(draft, at + layout->frame.owner) == OWNER_THREAD)
+        copy_run(draft, address, layout->frame.size);
     if (layout->frame.is_entry && *body_at(draft, at + layout->frame.is_entry))
         copy_cframe(work);
     uint64_t code = word_at(draft, at + layout->frame.code) & ~(uint64_t)REFERENCE_TAG_MASK;
@@ -341,7 +359,8 @@ int sw_sample(struct pt_regs *event)
         return 1;
     work.seat->has_started = true;
 
-    draft->used = draft->root_count = draft->frame = draft->last_code = draft->last_file = 0;
+    draft->used = draft->root_count = draft->frame = draft->last_code = draft->last_file =
+        draft->run_size = 0;
     draft->head = (struct sw_bpf_record){ticket, bpf_ktime_get_ns()};
     copy_registers(&draft->head);
     if (work.seat->is_native) {
