@@ -30,9 +30,15 @@ static void *start(struct sw_intake *intake, struct sw_family *family)
     return intake;
 }
 
-static void sample(void *intake, struct sw_thread *thread)
+static void sample(void *state, struct sw_thread *thread)
 {
+    struct sw_intake *intake = state;
     sw_peek(intake, thread);
+    if (intake->weaver.unfolded.lacks_inlined && !intake->session->warning.message[0])
+        sw_fail(&intake->session->warning,
+                "a thread that is not stopped does not show where in compiled code it is, so "
+                "functions that the JIT inlined count as their callers; --engine pause tells them "
+                "apart");
 }
 
 static bool check(pid_t pid, struct sw_error *error)

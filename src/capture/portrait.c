@@ -101,9 +101,12 @@ static const struct sw_vm_frame *match(const struct sw_still *still,
 static void mark_entries(const struct sw_still *still, const struct sw_still_thread *thread)
 {
     size_t next = 0;
+    bool has_jit = still->vm && still->vm->kind->jit; /* its frames are not those of the copy */
     SW_VECTOR_EACH (shown, &thread->shown->frames) {
-        const struct sw_vm_frame *frame = match(still, thread, shown, &next);
-        shown->is_entry = !frame || frame->anchor_kind != SW_ANCHOR_NONE;
+        const struct sw_vm_frame *frame = has_jit ? NULL : match(still, thread, shown, &next);
+        uint16_t flags = still->dump->names.frames.items[shown->frame].flags;
+        bool is_inlined = flags & SW_FRAME_COMPILED && flags & SW_FRAME_INLINED;
+        shown->is_entry = frame ? frame->anchor_kind != SW_ANCHOR_NONE : !is_inlined;
     }
 }
 
@@ -162,6 +165,9 @@ static void add_thread(struct portrait *portrait, const struct sw_pose *pose,
 static void add_values(struct sw_still *still, unsigned detail)
 {
     const struct sw_vm_values *values = still->vm ? still->vm->kind->values : NULL;
+    if (detail && !values && still->vm && still->vm->binary)
+        sw_dump_warn(still->dump, "process %d: the variables of %s cannot be read", still->pid,
+                     still->vm->description);
     if (!detail || !values || !values->open)
         return;
     struct sw_vm_viewer *viewer = values->open(still->vm, detail, &still->dump->texts);

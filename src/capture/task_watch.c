@@ -87,6 +87,8 @@ static struct program *program_of(struct sw_task_watch *watch, struct sw_process
     if (program->order.tasks)
         program->order.reader = program->order.tasks->open(
             process->vm, &program->memory, first ? first->vm.tid : process->pid, &problem);
+    else if (process->vm->binary)
+        sw_fail(&problem, "the tasks of %s cannot be read", process->vm->description);
     warn(watch, process->pid, &problem);
     program->has_moved = program->order.reader;
     sw_map_put(&watch->current, process->id, (uintptr_t)program);

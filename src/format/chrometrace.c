@@ -47,6 +47,9 @@ static void write_details(const struct sw_export *export, const struct sw_frame 
     if (frame->library)
         sw_export_json(
             export, frame->file ? ",\"library\":" : "\"library\":", export->texts[frame->library]);
+    if (frame->flags & SW_FRAME_COMPILED)
+        sw_export_json(export, frame->file || frame->library ? ",\"jit\":" : "\"jit\":",
+                       frame->flags & SW_FRAME_INLINED ? "inlined" : "compiled");
     sw_output_text(export->output, "}");
 }
 

@@ -81,6 +81,8 @@ static void write_stacks(struct writer *writer)
 
 static enum sw_gecko_category category_of(const struct sw_frame *frame)
 {
+    if (frame->flags & SW_FRAME_COMPILED)
+        return SW_GECKO_COMPILED;
     if (frame->kind == SW_FRAME_PYTHON)
         return frame->flags & SW_FRAME_LIBRARY ? SW_GECKO_LIBRARY : SW_GECKO_OWN;
     if (frame->flags & SW_FRAME_COLLECTOR)

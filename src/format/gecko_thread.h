@@ -10,6 +10,7 @@ enum sw_gecko_category {
     SW_GECKO_NATIVE,
     SW_GECKO_COLLECTOR,
     SW_GECKO_KERNEL,
+    SW_GECKO_COMPILED,
     SW_GECKO_CATEGORY_COUNT,
 };
 

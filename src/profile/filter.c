@@ -32,6 +32,13 @@ int32_t sw_filter_line(const struct sw_filter *filter, const struct sw_frame *fr
     return SW_MAX(filter->lines == SW_LINES_FIRST ? frame->first_line : frame->line, 0);
 }
 
+const char *sw_filter_mark(const struct sw_filter *filter, const struct sw_frame *frame)
+{
+    if (!filter->marks_compiled || !(frame->flags & SW_FRAME_COMPILED))
+        return "";
+    return frame->flags & SW_FRAME_INLINED ? " [inlined]" : " [compiled]";
+}
+
 uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode)
 {
     uint64_t samples = 0;

@@ -42,6 +42,7 @@ struct sw_filter {
     enum sw_lines lines;
     enum sw_weighting weight;
     bool no_native, internals, full_filenames;
+    bool marks_compiled; /* what a JIT has compiled goes by another name than the same function */
     bool thread_roots, process_roots; /* stacks begin with frames that name these */
     bool
         processes_together; /* a file gets no roots for its processes just because it has several */
@@ -56,6 +57,9 @@ bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *fram
 
 /* The line that the frame is shown with, or 0. */
 int32_t sw_filter_line(const struct sw_filter *filter, const struct sw_frame *frame);
+
+/* What follows the name that the frame is shown with; mostly "". */
+const char *sw_filter_mark(const struct sw_filter *filter, const struct sw_frame *frame);
 
 uint64_t sw_profile_samples(const struct sw_profile *profile, enum sw_mode mode);
 

@@ -48,8 +48,11 @@ uint32_t sw_labels_frame(struct sw_labels *labels, const struct sw_profile *prof
                          const struct sw_filter *filter, const struct sw_frame *frame)
 {
     uint32_t file = filter->full_filenames || !frame->short_file ? frame->file : frame->short_file;
+    const char *name = sw_strings_get(&profile->strings, frame->name);
+    const char *mark = sw_filter_mark(filter, frame);
+    SW_AUTO_FREE char *marked = *mark ? sw_format_text("%s%s", name, mark) : NULL;
     struct sw_label label = {
-        .name = sw_strings_get(&profile->strings, frame->name),
+        .name = marked ? marked : name,
         .file = sw_strings_get(&profile->strings, frame->file ? file : frame->library),
         .library = sw_strings_get(&profile->strings, frame->library),
         .line = sw_filter_line(filter, frame),

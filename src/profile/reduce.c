@@ -16,6 +16,13 @@ static struct sw_frame shown_frame(struct reducer *reducer, struct sw_frame fram
         frame.name = sw_strings_add(&reducer->reduced.strings, SW_MARKER_NAMELESS);
     if (filter->full_filenames || !frame.short_file || !frame.file)
         frame.short_file = frame.file;
+    const char *mark = sw_filter_mark(filter, &frame);
+    if (*mark) {
+        struct sw_strings *strings = &reducer->reduced.strings;
+        SW_AUTO_FREE char *name = sw_format_text("%s%s", sw_strings_get(strings, frame.name), mark);
+        frame.name = sw_strings_add(strings, name);
+        frame.flags &= ~SW_FRAME_COMPILED; /* so that it is not marked twice */
+    }
     frame.jit_spot = 0;
     frame.line = sw_filter_line(filter, &frame);
     frame.first_line = filter->lines == SW_LINES_NONE ? 0 : SW_MAX(frame.first_line, 0);

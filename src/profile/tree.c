@@ -93,6 +93,7 @@ struct sw_total *sw_tree_totals(const struct sw_tree *tree, size_t *count)
         totals[node->label].self += node->self;
         if (i >= counted_until[node->label]) {
             totals[node->label].total += node->total;
+            totals[node->label].compiled += node->compiled;
             counted_until[node->label] = node->end;
         }
     }

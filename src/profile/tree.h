@@ -11,6 +11,7 @@
 
 struct sw_node {
     uint64_t self, total; /* samples, or as the filter's weight says */
+    uint64_t compiled;    /* of `total`, with this frame running as a JIT's code */
     uint32_t parent, label;
     uint32_t depth;
     uint32_t end; /* one past its last descendant, which is where its next sibling is */
@@ -20,6 +21,7 @@ struct sw_node {
 struct sw_tree {
     SW_VECTOR(struct sw_node) nodes;
     struct sw_labels labels;
+    bool has_compiled; /* any of the profile's frames is */
 };
 
 /* Of a node's children. */
@@ -46,6 +48,7 @@ void sw_tree_finish(struct sw_tree *tree, struct sw_map *children, enum sw_order
 struct sw_total {
     const struct sw_label *label;
     uint64_t self, total; /* a sample counts once in `total`, however deep the recursion */
+    uint64_t compiled;    /* of `total`; in a recursion, the outermost call decides */
 };
 
 /* One for each label in the tree, by falling `self`. The caller frees them. */

@@ -3,19 +3,64 @@
 
 #include "profile/resident.h"
 
+/* A node stands for a function however it runs. Where there is a JIT, samples are placed on paths,
+ * which tell its two ways apart. */
+struct path {
+    uint32_t parent, node;
+    bool is_compiled;
+    uint64_t weight;
+};
+
 struct builder {
     const struct sw_profile *profile;
     const struct sw_filter *filter;
     struct sw_tree tree;
     struct sw_map children;
     uint32_t *frame_labels; /* by frame: its label + 1, once that is known */
+    SW_VECTOR(struct path) paths;
+    struct sw_map branches; /* of paths */
 };
+
+static uint32_t grow(struct builder *builder, uint32_t parent, uint32_t label, bool is_compiled)
+{
+    if (!builder->tree.has_compiled)
+        return sw_tree_child(&builder->tree, &builder->children, parent, label);
+    uint64_t key = (uint64_t)parent << 32 | (uint64_t)label << 1 | is_compiled;
+    uint32_t path = sw_map_get(&builder->branches, key);
+    if (path)
+        return path;
+    uint32_t node =
+        sw_tree_child(&builder->tree, &builder->children, builder->paths.items[parent].node, label);
+    SW_VECTOR_PUSH(&builder->paths, (struct path){parent, node, is_compiled, 0});
+    sw_map_put(&builder->branches, key, builder->paths.count - 1);
+    return builder->paths.count - 1;
+}
+
+static void add_weight(struct builder *builder, uint32_t place, uint64_t weight)
+{
+    if (builder->tree.has_compiled) {
+        builder->paths.items[place].weight += weight;
+        place = builder->paths.items[place].node;
+    }
+    builder->tree.nodes.items[place].self += weight;
+}
+
+static void add_up_paths(struct builder *builder)
+{
+    for (size_t i = builder->paths.count; i-- > 1;) {
+        const struct path *path = &builder->paths.items[i];
+        builder->paths.items[path->parent].weight += path->weight;
+        builder->tree.nodes.items[path->node].compiled += path->is_compiled ? path->weight : 0;
+    }
+    SW_VECTOR_FREE(&builder->paths);
+    sw_map_free(&builder->branches);
+}
 
 static uint32_t add_marker(void *context, uint32_t parent, const char *name)
 {
     struct builder *builder = context;
     uint32_t label = sw_labels_marker(&builder->tree.labels, name);
-    return sw_tree_child(&builder->tree, &builder->children, parent, label);
+    return grow(builder, parent, label, false);
 }
 
 static uint32_t add_frame(void *context, uint32_t parent, uint32_t frame)
@@ -25,7 +70,8 @@ static uint32_t add_frame(void *context, uint32_t parent, uint32_t frame)
     if (!*label)
         *label = 1 + sw_labels_frame(&builder->tree.labels, builder->profile, builder->filter,
                                      &builder->profile->frames.items[frame]);
-    return sw_tree_child(&builder->tree, &builder->children, parent, *label - 1);
+    return grow(builder, parent, *label - 1,
+                builder->profile->frames.items[frame].flags & SW_FRAME_COMPILED);
 }
 
 static void add_samples(struct builder *builder, struct sw_placer *placer)
@@ -33,8 +79,7 @@ static void add_samples(struct builder *builder, struct sw_placer *placer)
     SW_VECTOR_EACH (span, &builder->profile->spans) {
         if (!span->count || !sw_mode_counts(builder->filter->mode, span->state))
             continue;
-        uint32_t node = sw_placer_place(placer, span);
-        builder->tree.nodes.items[node].self += span->count;
+        add_weight(builder, sw_placer_place(placer, span), span->count);
     }
 }
 
@@ -47,8 +92,7 @@ static void add_rises(struct builder *builder, struct sw_placer *placer)
     for (size_t i = 0; i < profile->rises.count; i++) {
         const struct sw_rise *rise = &profile->rises.items[i];
         struct sw_span span = {.thread = rise->thread, .stack = rise->stack};
-        uint32_t node = sw_placer_place(placer, &span);
-        builder->tree.nodes.items[node].self += at_peak ? at_peak[i] : rise->bytes;
+        add_weight(builder, sw_placer_place(placer, &span), at_peak ? at_peak[i] : rise->bytes);
     }
 }
 
@@ -62,6 +106,9 @@ struct sw_tree sw_tree_build(const struct sw_profile *profile, const struct sw_f
     };
     uint32_t all = sw_labels_marker(&builder.tree.labels, "all");
     SW_VECTOR_PUSH(&builder.tree.nodes, (struct sw_node){.label = all});
+    SW_VECTOR_PUSH(&builder.paths, {0});
+    SW_VECTOR_EACH (frame, &profile->frames)
+        builder.tree.has_compiled |= (frame->flags & SW_FRAME_COMPILED) != 0;
     struct sw_placer placer =
         sw_placer_start(profile, filter, (struct sw_growth){add_frame, add_marker, &builder});
     if (filter->weight == SW_WEIGHT_SAMPLES)
@@ -69,6 +116,7 @@ struct sw_tree sw_tree_build(const struct sw_profile *profile, const struct sw_f
     else
         add_rises(&builder, &placer);
     sw_placer_end(&placer);
+    add_up_paths(&builder);
     free(builder.frame_labels);
     sw_tree_finish(&builder.tree, &builder.children, order);
     return builder.tree;

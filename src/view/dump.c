@@ -170,6 +170,9 @@ static void write_frame(struct page *page, const struct sw_dump_frame *shown)
         sw_output_text(page->output, label);
     else
         sw_style_write(page->style, C_FRAME_COLOUR, label, page->output);
+    const char *mark = sw_filter_mark(&(struct sw_filter){.marks_compiled = true}, frame);
+    if (*mark)
+        sw_style_write(page->style, SW_DIM, mark, page->output);
     const char *source = sw_profile_source(names, frame->file, frame->line);
     if (source && source[strspn(source, " \t")]) {
         SW_AUTO_FREE char *text = sw_text_printable(source + strspn(source, " \t"));

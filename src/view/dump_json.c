@@ -74,6 +74,8 @@ static void write_frame(const struct sw_dump_view *view, const struct sw_dump_fr
                      kind_names[frame->kind]);
     sw_output_format(output, ", \"is_entry\": %s, \"is_shim_entry\": %s", truth(shown->is_entry),
                      truth(shown->is_entry));
+    if (frame->flags & SW_FRAME_COMPILED)
+        write_text(output, ", \"jit\": ", frame->flags & SW_FRAME_INLINED ? "inlined" : "compiled");
     write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
     sw_output_text(output, ", \"locals\": ");
     if (view->variables && frame->kind == SW_FRAME_PYTHON)

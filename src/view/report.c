@@ -64,12 +64,25 @@ static void write_label(const struct sw_label *label, struct sw_style style,
     sw_output_text(output, "\n");
 }
 
+/* A column that only a profile with a JIT has: how much of the row's total ran compiled. */
+static void write_compiled(const struct sw_tree *tree, const struct sw_label *label,
+                           uint64_t compiled, uint64_t total, struct sw_output *output)
+{
+    if (tree->has_compiled && label->origin <= SW_ORIGIN_LIBRARY)
+        sw_output_format(output, " %8.0f%%", sw_percent(compiled, total));
+    else if (tree->has_compiled)
+        sw_output_format(output, "%10s", "");
+}
+
 void sw_report_flat(const struct sw_report *report, struct sw_output *output)
 {
     struct sw_tree tree = tree_of(report, SW_ORDER_BY_TEXT);
     uint64_t samples = tree.nodes.items[0].total;
     if (samples)
-        sw_report_heading(report, "   self   total    samples  function", output);
+        sw_report_heading(report,
+                          tree.has_compiled ? "   self   total    samples  compiled  function"
+                                            : "   self   total    samples  function",
+                          output);
     size_t count, left_out = 0;
     SW_AUTO_FREE struct sw_total *totals = totals_of(report, &tree, &count);
     for (const struct sw_total *row = totals; row < totals + count; row++) {
@@ -77,8 +90,10 @@ void sw_report_flat(const struct sw_report *report, struct sw_output *output)
             left_out++;
             continue;
         }
-        sw_output_format(output, "%6.1f%% %6.1f%% %10s  ", sw_percent(row->self, samples),
+        sw_output_format(output, "%6.1f%% %6.1f%% %10s", sw_percent(row->self, samples),
                          sw_percent(row->total, samples), sw_text_number(row->self).text);
+        write_compiled(&tree, row->label, row->compiled, row->total, output);
+        sw_output_text(output, "  ");
         write_label(row->label, report->style, output);
     }
     sw_report_left_out(report, left_out, output);
@@ -90,7 +105,10 @@ void sw_report_tree(const struct sw_report *report, struct sw_output *output)
     struct sw_tree tree = tree_of(report, SW_ORDER_HOTTEST_FIRST);
     uint64_t samples = tree.nodes.items[0].total;
     if (samples)
-        sw_report_heading(report, "  total    self  function", output);
+        sw_report_heading(report,
+                          tree.has_compiled ? "  total    self  compiled  function"
+                                            : "  total    self  function",
+                          output);
     size_t left_out = 0;
     for (size_t i = 1; i < tree.nodes.count; i++) {
         const struct sw_node *node = &tree.nodes.items[i];
@@ -100,8 +118,10 @@ void sw_report_tree(const struct sw_report *report, struct sw_output *output)
             left_out++;
             continue;
         }
-        sw_output_format(output, "%6.1f%% %6.1f%%%*s", sw_percent(node->total, samples),
-                         sw_percent(node->self, samples),
+        sw_output_format(output, "%6.1f%% %6.1f%%", sw_percent(node->total, samples),
+                         sw_percent(node->self, samples));
+        write_compiled(&tree, sw_tree_label(&tree, i), node->compiled, node->total, output);
+        sw_output_format(output, "%*s",
                          2 + report->indent * ((int)SW_MIN(node->depth, DEEPEST_INDENT) - 1), "");
         if (node->depth > DEEPEST_INDENT)
             sw_output_format(output, "[%u] ", node->depth);
@@ -112,16 +132,19 @@ void sw_report_tree(const struct sw_report *report, struct sw_output *output)
 }
 
 /* Leaves the object open. */
-static void write_json_function(const struct sw_label *label, uint64_t self, uint64_t total,
+static void write_json_function(const struct sw_tree *tree, struct sw_total row,
                                 struct sw_output *output)
 {
+    const struct sw_label *label = row.label;
     sw_output_text(output, "\n{\"name\": ");
     sw_output_json(output, label->name);
     sw_output_text(output, ", \"file\": ");
     sw_output_json(output, label->file);
     sw_output_format(output,
                      ", \"line\": %d, \"kind\": \"%s\", \"self\": %" PRIu64 ", \"total\": %" PRIu64,
-                     label->line, sw_origin_name(label->origin), self, total);
+                     label->line, sw_origin_name(label->origin), row.self, row.total);
+    if (tree->has_compiled)
+        sw_output_format(output, ", \"compiled\": %" PRIu64, row.compiled);
 }
 
 void sw_report_flat_json(const struct sw_report *report, struct sw_output *output)
@@ -132,7 +155,7 @@ void sw_report_flat_json(const struct sw_report *report, struct sw_output *outpu
     sw_output_format(output, "\"samples\": %" PRIu64 ", \"functions\": [",
                      tree.nodes.items[0].total);
     for (size_t i = 0; i < count; i++) {
-        write_json_function(totals[i].label, totals[i].self, totals[i].total, output);
+        write_json_function(&tree, totals[i], output);
         sw_output_text(output, i + 1 < count ? "}," : "}");
     }
     sw_output_text(output, "\n]");
@@ -146,7 +169,10 @@ void sw_report_tree_json(const struct sw_report *report, struct sw_output *outpu
     sw_output_format(output, "\"samples\": %" PRIu64 ", \"nodes\": [", tree.nodes.items[0].total);
     for (size_t i = 1; i < tree.nodes.count; i++) {
         const struct sw_node *node = &tree.nodes.items[i];
-        write_json_function(sw_tree_label(&tree, i), node->self, node->total, output);
+        write_json_function(
+            &tree,
+            (struct sw_total){sw_tree_label(&tree, i), node->self, node->total, node->compiled},
+            output);
         sw_output_format(output, ", \"depth\": %u, \"parent\": ", node->depth - 1);
         if (node->parent)
             sw_output_format(output, "%u", node->parent - 1);

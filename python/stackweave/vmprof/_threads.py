@@ -21,7 +21,8 @@ _FOR_EVER = float("inf")
 class Roster(object):
     def __init__(self):
         # type: () -> None
-        self._pthreads = ctypes.PyDLL("libpthread.so.0")  # type: Any
+        load = getattr(ctypes, "PyDLL", ctypes.CDLL)  # PyPy has only the second
+        self._pthreads = load("libpthread.so.0")  # type: Any
         self._pthreads.pthread_self.restype = ctypes.c_ulong
         self._epoch = time.time() - _now()
         self._open = {}  # type: dict[int, list[float]]

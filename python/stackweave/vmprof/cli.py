@@ -39,7 +39,7 @@ def build_argparser():
     add("--lines", action="store_true", help="count lines too")
     add("-n", "--no-native", action="store_true", help="take no C frames")
     add("--config", metavar="FILE", help="take more options from [global] in this INI file")
-    add("--jitlog", action="store_true", help="has no effect on CPython")
+    add("--jitlog", action="store_true", help="has no effect; see `stackweave record --jitlog`")
     add("--web-url", default="http://vmprof.com", help=argparse.SUPPRESS)
     add("--web-auth", help=argparse.SUPPRESS)
     outputs = parser.add_mutually_exclusive_group()

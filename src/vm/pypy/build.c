@@ -52,6 +52,7 @@ static void lay_out_frames(struct search *search)
 {
     struct sw_pypy_layout *layout = &search->build->layout;
     const struct sw_pypy_type *type = need_type(search, "PyFrame", &layout->frame.type);
+    need_type(search, "StdObjSpaceFrame", &layout->frame.type); /* of which they all are */
     layout->frame.back = need_field(search, type, HEADER, "inst_f_backref");
     layout->frame.offset = need_field(search, type, HEADER, "inst_last_instr");
     layout->frame.code = need_field(search, type, HEADER, "inst_pycode");

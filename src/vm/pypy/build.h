@@ -22,7 +22,7 @@ struct sw_pypy_build {
     } code;
     /* The rest is for the names of threads, and is zero where the build differs. */
     struct {
-        uint32_t type, used, entries, of_object;
+        uint32_t used, entries, of_object;
     } table;
     struct {
         uint32_t type, value;

@@ -61,7 +61,7 @@ static bool jumps_back(const uint8_t *bytecode, size_t size)
 
 static bool is_threading(const char *name, const char *file)
 {
-    return strstr(name, "_bootstrap_inner") && strcmp(basename(file), "threading.py") == 0;
+    return strstr(name, "_bootstrap") && strcmp(basename(file), "threading.py") == 0;
 }
 
 static struct sw_pypy_code *read_code(struct sw_pypy_codes *codes, uint64_t id, uint64_t address)

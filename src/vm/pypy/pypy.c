@@ -111,14 +111,28 @@ static uint64_t thread_id(struct sw_vm *vm, struct sw_vm_thread *thread)
     return sw_pypy_thread_recall(thread).pthread;
 }
 
-/* threading._active maps each pthread_t to its Thread. The module is found through the code with
- * which it starts a thread, so until one has been seen, the main thread has its usual name. */
+/* The module is found through the code with which it starts a thread. Returns that code's id. */
+static uint64_t find_threading(struct sw_pypy *pypy)
+{
+    if (pypy->codes.threading_id)
+        return pypy->codes.threading_id;
+    struct sw_reader *reader = &pypy->memory->reader;
+    struct sw_pypy_thread newest = sw_pypy_threads_newest(&pypy->threads);
+    struct sw_vm_frame oldest = {0};
+    struct sw_vm_stack stack = {.frames = &oldest, .capacity = 1};
+    sw_pypy_walk(&pypy->build.layout, reader, reader, &newest, &stack);
+    if (stack.count && !sw_pypy_is_compiled(&oldest))
+        sw_pypy_code(&pypy->codes, oldest.code, oldest.address, sw_now_ns());
+    return pypy->codes.threading_id;
+}
+
+/* threading._active maps each pthread_t to its Thread. */
 static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *name, size_t size)
 {
     struct sw_pypy *pypy = sw_pypy_of(vm);
     const struct sw_pypy_build *build = &pypy->build;
     struct sw_reader *reader = &pypy->memory->reader;
-    uint64_t id = pypy->codes.threading_id;
+    uint64_t id = find_threading(pypy);
     uint64_t code = id ? sw_pypy_code_list_find(&pypy->codes.list, id, sw_now_ns()) : 0;
     uint64_t globals = code ? sw_pypy_word(reader, code + build->code.globals) : 0;
     uint64_t active = sw_pypy_global(build, reader, globals, "_active");

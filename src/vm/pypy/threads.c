@@ -90,6 +90,14 @@ static uint64_t try_block(struct sw_pypy_threads *threads, uint64_t block,
     return words[OLDER];
 }
 
+struct sw_pypy_thread sw_pypy_threads_newest(const struct sw_pypy_threads *threads)
+{
+    struct sw_reader *reader = &threads->memory->reader;
+    uint64_t block = sw_pypy_word(reader, threads->build->threads + (uint64_t)OLDER * SW_PYPY_WORD);
+    return (struct sw_pypy_thread){
+        block, sw_pypy_word(reader, block + threads->build->layout.thread.pthread), 0};
+}
+
 bool sw_pypy_thread_find(struct sw_pypy_threads *threads, struct sw_vm_thread *thread)
 {
     uint64_t *memo = thread->memo;
@@ -101,7 +109,7 @@ bool sw_pypy_thread_find(struct sw_pypy_threads *threads, struct sw_vm_thread *t
         return true;
     sw_map_remove(&threads->blocks, (uint64_t)thread->tid);
     uint64_t head = threads->build->threads;
-    block = sw_pypy_word(&threads->memory->reader, head + (uint64_t)OLDER * SW_PYPY_WORD);
+    block = sw_pypy_threads_newest(threads).block;
     if (block == memo[MEMO_NEWEST] && memo[MEMO_REST]) {
         memo[MEMO_REST]--;
         return false;

@@ -15,6 +15,9 @@ struct sw_pypy_threads {
 /* What was last found for the thread, which may be nothing. */
 struct sw_pypy_thread sw_pypy_thread_recall(const struct sw_vm_thread *thread);
 
+/* The one that was started last. */
+struct sw_pypy_thread sw_pypy_threads_newest(const struct sw_pypy_threads *threads);
+
 /* Looks anew. Returns false if PyPy does not know the thread. */
 bool sw_pypy_thread_find(struct sw_pypy_threads *threads, struct sw_vm_thread *thread);
 
