@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bench import dumps, jitlogs, pages, readers, sections, signals, slowdown, soak
+from bench import dumps, jitlogs, pages, pypy, readers, sections, signals, slowdown, soak
 from bench.profilers import Profiler, interpreter
 from bench.runs import RunError
 from bench.sections import Section, Trial
@@ -22,6 +22,7 @@ SECTIONS = (
 )
 SECTIONS |= slowdown.SECTIONS
 SECTIONS |= pages.SECTIONS
+SECTIONS |= pypy.SECTIONS
 USUAL_SECTIONS = list(SECTIONS)
 SECTIONS |= soak.SECTIONS  # ten minutes a run, so only by name
 

@@ -18,7 +18,7 @@ static const char *const categories[SW_GECKO_CATEGORY_COUNT][2] = {
     [SW_GECKO_NATIVE] = {"Native", "blue"},
     [SW_GECKO_COLLECTOR] = {"Garbage collector", "orange"},
     [SW_GECKO_KERNEL] = {"Kernel", "purple"},
-    [SW_GECKO_COMPILED] = {"Python, compiled", "purple"},
+    [SW_GECKO_COMPILED] = {"Python, compiled", "lightblue"},
 };
 
 struct ranked_reading {
