@@ -23,8 +23,7 @@ static const struct fault {
                                    "the hot path.",
                                    10, 20},
     [SW_JIT_FAULT_ALLOCATION] = {"jit_allocation", "allocates in a hot loop",
-                                 "The JIT removes only objects that do not outlive a pass: reuse "
-                                 "one, or store plain numbers.",
+                                 "Objects that outlive a pass are real: reuse one, or store plain numbers.",
                                  30, 40},
 };
 

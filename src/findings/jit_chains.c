@@ -10,7 +10,7 @@
 
 enum {
     LONG_CHAIN = 8,    /* costly by its tests alone */
-    LEAKING_CHAIN = 3, /* costly if much falls off its end */
+    LEAKING_CHAIN = 2, /* costly if much falls off its end */
     LEAST_LEAK_PERCENT = 20,
     LEAST_LEAKED_PASSES = 50000,
 };
@@ -90,11 +90,16 @@ static double claim_leak(struct sw_jit_case *jit, struct sw_jit_line guard, stru
     struct sw_jit_function *outer =
         sw_jit_function_at(&jit->functions, root.file, root.scope, root.number);
     struct sw_jit_function *both[] = {inner, outer == inner ? NULL : outer};
-    double share = 0;
-    for (size_t i = 0; i < SW_COUNT(both); i++)
-        if (both[i] && !both[i]->is_explained)
-            share += (double)sw_jit_function_uncompiled(both[i]) / (double)jit->all.samples;
-    if (100 * share < LEAST_LEAK_PERCENT)
+    uint64_t uncompiled = 0, leaving = 0;
+    for (size_t i = 0; i < SW_COUNT(both); i++) {
+        if (both[i] && !both[i]->is_explained) {
+            uncompiled += sw_jit_function_uncompiled(both[i]);
+            leaving += both[i]->samples[SW_JIT_BLACKHOLE];
+        }
+    }
+    double share = (double)uncompiled / (double)SW_MAX(jit->all.samples, 1);
+    if (100 * share < LEAST_LEAK_PERCENT ||
+        (jit->functions.has_c_frames && !sw_jit_is_leaving(leaving, uncompiled)))
         return 0;
     for (size_t i = 0; i < SW_COUNT(both); i++)
         if (both[i])

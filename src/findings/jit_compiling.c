@@ -4,8 +4,8 @@
 #include "base/text.h"
 
 enum {
-    LEAST_PERCENT = 30,      /* of the running time */
-    LEAST_NS = 400000000,    /* most programs take less to warm up */
+    LEAST_PERCENT = 40,      /* of the running time */
+    LEAST_NS = 500000000,    /* most programs take less to warm up */
     LEAST_LINE_PERCENT = 10, /* of the JIT's */
     MOST_LINES = 3,
     /* For a log alone. Compiling an operation takes about as long as running 10,000. */
@@ -13,8 +13,8 @@ enum {
     LEAST_RUNS_EACH = 2000,
 };
 
-static const char advice[] = "Make functions and classes once and reuse them; a short program may "
-                             "be faster with a higher `--jit threshold=N`.";
+static const char advice[] =
+    "Make functions and classes once and reuse them, or raise `--jit threshold=N`.";
 
 static int compare_origins(const void *left, const void *right)
 {
@@ -68,7 +68,7 @@ static struct sw_amount measure(const struct sw_jit_case *jit, uint64_t *by_fram
     SW_AUTO_FREE uint32_t *frames = find_written_frames(profile);
     struct sw_amount amount = {0};
     SW_VECTOR_EACH (span, &profile->spans) {
-        if (doings[span->stack].work != SW_JIT_TRACING || !sw_mode_counts(jit->mode, span->state))
+        if (!sw_jit_is_its_own(doings[span->stack].work) || !sw_mode_counts(jit->mode, span->state))
             continue;
         sw_amount_add(&amount, sw_span_amount(span));
         by_frame[frames[span->stack]] += span->count;

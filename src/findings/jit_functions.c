@@ -15,13 +15,15 @@ static enum sw_jit_work work_under(const struct sw_profile *profile, const struc
     if (frame->kind == SW_FRAME_PYTHON)
         return frame->flags & SW_FRAME_COMPILED ? SW_JIT_COMPILED : SW_JIT_BYTECODE;
     if (frame->flags & SW_FRAME_COLLECTOR)
-        return work == SW_JIT_TRACING ? work : SW_JIT_OTHER;
+        return sw_jit_is_its_own(work) ? work : SW_JIT_OTHER;
     if (frame->kind == SW_FRAME_NATIVE)
         return work == SW_JIT_BYTECODE && !(frame->flags & SW_FRAME_INTERNAL) ? SW_JIT_BUILT_IN
                                                                               : work;
-    if (strstr(name, "tracing") || strstr(name, "compil"))
+    if (strcmp(name, "[JIT tracer]") == 0)
         return SW_JIT_TRACING;
-    return strstr(name, "blackhole") ? SW_JIT_BLACKHOLE : work;
+    if (strcmp(name, "[JIT compiler]") == 0)
+        return SW_JIT_COMPILING;
+    return strcmp(name, "[JIT blackhole]") == 0 ? SW_JIT_BLACKHOLE : work;
 }
 
 struct sw_jit_doing *sw_jit_doings(const struct sw_profile *profile)
@@ -112,7 +114,7 @@ struct sw_jit_functions sw_jit_functions_tally(const struct sw_profile *profile,
 uint64_t sw_jit_function_uncompiled(const struct sw_jit_function *function)
 {
     const uint64_t *samples = function->samples;
-    uint64_t sure = samples[SW_JIT_BYTECODE] + samples[SW_JIT_BLACKHOLE] + samples[SW_JIT_TRACING];
+    uint64_t sure = samples[SW_JIT_BYTECODE] + samples[SW_JIT_BLACKHOLE] + samples[SW_JIT_TRACING] + samples[SW_JIT_COMPILING];
     uint64_t all = sure + samples[SW_JIT_BUILT_IN];
     return 100 * sure >= LEAST_BYTECODE_PERCENT * all ? all : sure;
 }

@@ -9,9 +9,15 @@ enum sw_jit_work {
     SW_JIT_BYTECODE, /* the interpreter itself */
     SW_JIT_BUILT_IN, /* what it calls, from adding two numbers to sorting a million */
     SW_JIT_BLACKHOLE,
-    SW_JIT_TRACING, /* with compiling */
+    SW_JIT_TRACING,
+    SW_JIT_COMPILING,
     SW_JIT_WORK_COUNT,
 };
+
+static inline bool sw_jit_is_its_own(enum sw_jit_work work)
+{
+    return work == SW_JIT_TRACING || work == SW_JIT_COMPILING;
+}
 
 struct sw_jit_function {
     const struct sw_frame *hottest; /* of its frames that were not compiled, if there are any */
@@ -45,5 +51,11 @@ struct sw_jit_function *sw_jit_function_at(const struct sw_jit_functions *functi
 
 /* The samples that compiling it once and for all would have saved or made cheap. */
 uint64_t sw_jit_function_uncompiled(const struct sw_jit_function *function);
+
+/* Whether so many of those in the blackhole interpreter mean that guards keep failing. */
+static inline bool sw_jit_is_leaving(uint64_t blackhole, uint64_t uncompiled)
+{
+    return 100 * blackhole >= 15 * uncompiled;
+}
 
 void sw_jit_functions_free(struct sw_jit_functions *functions);

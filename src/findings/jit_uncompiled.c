@@ -9,12 +9,28 @@ enum {
     LEAST_PERCENT = 25,     /* of the running time */
     LEAST_NS = 300000000,   /* warming up takes less */
     LEAST_OWN_PERCENT = 60, /* of the function's own samples */
+    LEAST_TRACING_PERCENT = 10, /* of those that are not compiled */
     MANY_ABORTS = 10,
     MOST_FUNCTIONS = 3,
 };
 
-static const char abort_advice[] = "Look in its loop for changes to classes, modules or globals, "
-                                   "for eval or exec, and for frames.";
+enum cause {
+    NEVER_TRACED,
+    ABORTS,
+    FAILING_GUARDS,
+    COMPILING, /* which has a finding of its own */
+};
+
+static const struct {
+    const char *title, *advice;
+} causes[] = {
+    [NEVER_TRACED] = {"is hot but never compiled",
+                      "Code is compiled after 1,039 passes: make it once, and leave the JIT on."},
+    [ABORTS] = {"is hot, but its traces keep aborting",
+                "Look in its loop for eval, exec, and changes to classes, modules or globals."},
+    [FAILING_GUARDS] = {"keeps falling back to the interpreter",
+                        "Look for a line that sees many classes, or a call that reads its frame."},
+};
 
 /* What the logs hold of a function. */
 struct attempts {
@@ -45,37 +61,44 @@ static void support_with_aborts(struct sw_findings *findings, const struct sw_ji
                    sw_text_number(origin->compiled).text);
 }
 
+/* The log has no record of a trace that is given up before it reaches the optimiser. */
+static enum cause cause_of(const struct sw_jit_function *function, struct attempts attempts)
+{
+    const uint64_t *samples = function->samples;
+    uint64_t uncompiled = sw_jit_function_uncompiled(function);
+    if (attempts.aborted >= MANY_ABORTS ||
+        (100 * samples[SW_JIT_TRACING] >= LEAST_TRACING_PERCENT * uncompiled &&
+         samples[SW_JIT_COMPILING] < samples[SW_JIT_TRACING] / 4))
+        return ABORTS;
+    if (samples[SW_JIT_TRACING] + samples[SW_JIT_COMPILING] > uncompiled / 2)
+        return COMPILING;
+    return sw_jit_is_leaving(samples[SW_JIT_BLACKHOLE], uncompiled) ||
+                   samples[SW_JIT_COMPILED] > uncompiled / 20
+               ? FAILING_GUARDS
+               : NEVER_TRACED;
+}
+
 static void add(struct sw_jit_case *jit, const struct sw_jit_function *function,
                 struct sw_findings *findings)
 {
     struct attempts attempts = attempts_at(jit, function);
-    /* Without C frames, a long call of a built-in looks just the same. */
-    if (!jit->functions.has_c_frames && attempts.aborted < MANY_ABORTS)
+    enum cause cause = cause_of(function, attempts);
+    /* Without C frames, a long call of a built-in looks just like interpreting. */
+    if (cause == COMPILING || (!jit->functions.has_c_frames && cause != ABORTS))
         return;
     uint64_t uncompiled = sw_jit_function_uncompiled(function);
-    uint64_t tracing = function->samples[SW_JIT_TRACING];
-    /* The log has no record of a trace that is given up before it reaches the optimiser. */
-    bool aborts =
-        attempts.aborted >= MANY_ABORTS || (!attempts.compiled && 10 * tracing >= uncompiled);
-    bool leaves = !aborts && (attempts.compiled || function->samples[SW_JIT_COMPILED]);
+    uint64_t tracing = function->samples[SW_JIT_TRACING] + function->samples[SW_JIT_COMPILING];
     struct sw_jit_line line = sw_jit_case_line_of_frame(jit, function->hottest);
     SW_AUTO_FREE char *name = sw_jit_line_name(line);
-    sw_findings_add(findings, "jit_uncompiled",
-                    aborts || leaves
-                        ? abort_advice
-                        : "Code is compiled after about 1,000 passes: make it once and reuse it, "
-                          "and leave the JIT on.",
-                    "%s %s: %.0f%% of the %s", name,
-                    aborts   ? "keeps being traced in vain"
-                    : leaves ? "keeps falling back to the interpreter"
-                             : "is hot but never compiled",
+    sw_findings_add(findings, "jit_uncompiled", causes[cause].advice, "%s %s: %.0f%% of the %s",
+                    name, causes[cause].title,
                     100.0 * (double)uncompiled / (double)jit->all.samples,
                     sw_findings_running_name(jit->profile));
     sw_jit_support_source(findings, line);
     line.number = SW_MAX(function->hottest->first_line, 0);
     sw_jit_support(findings, line,
-                   "The function, from line %u, has %s samples interpreted, %s in the JIT and %s "
-                   "compiled",
+                   "The function, from line %u, has %s samples interpreted, %s in the JIT itself "
+                   "and %s compiled",
                    line.number, sw_text_number(uncompiled - tracing).text,
                    sw_text_number(tracing).text,
                    sw_text_number(function->samples[SW_JIT_COMPILED]).text);
@@ -104,8 +127,7 @@ static void find_aborts(struct sw_jit_case *jit, struct sw_findings *findings)
             !*origin->line.file || found++ >= MOST_FUNCTIONS)
             continue;
         SW_AUTO_FREE char *name = sw_jit_line_name(origin->line);
-        sw_findings_add(findings, "jit_uncompiled", abort_advice, "%s keeps being traced in vain",
-                        name);
+        sw_findings_add(findings, "jit_uncompiled", causes[ABORTS].advice, "%s %s", name, causes[ABORTS].title);
         sw_jit_support_source(findings, origin->line);
         support_with_aborts(findings, origin);
     }
