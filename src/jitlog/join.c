@@ -1,6 +1,7 @@
 #include "jitlog/join.h"
 
 #include "base/sort.h"
+#include "jitlog/allocations.h"
 #include "jitlog/inlining.h"
 #include "jitlog/reader.h"
 #include "jitlog/stubs.h"
@@ -39,6 +40,7 @@ struct joiner {
     struct sw_jit_forest forest;
     struct sw_jit_inlining inlining;
     struct sw_jit_stubs stubs;
+    struct sw_jit_deferrals deferrals;
 };
 
 void sw_jit_read_log_of(const struct sw_profile *profile, size_t log, struct sw_jit_forest *forest)
@@ -94,12 +96,16 @@ static uint32_t give_lines(struct joiner *joiner, uint32_t stack, struct sw_jit_
 {
     struct sw_profile *profile = joiner->profile;
     uint32_t level = sw_jit_level_of(&joiner->inlining, site), frames[DEEPEST_INLINING];
+    struct sw_jit_place asking = sw_jit_place(
+        &joiner->forest, sw_jit_deferred_from(&joiner->deferrals, &joiner->forest, site));
     size_t count = 0;
     for (; stack && count < SW_COUNT(frames); stack = profile->stacks.items[stack - 1].caller) {
         struct sw_frame frame = profile->frames.items[profile->stacks.items[stack - 1].frame];
         if (frame.kind != SW_FRAME_PYTHON || !(frame.flags & SW_FRAME_COMPILED))
             break;
         give_line(joiner, &frame, &level);
+        if (!count && is_place_in(joiner, asking, &frame))
+            frame.line = (int32_t)asking.line;
         frames[count++] = sw_profile_frame(profile, &frame);
     }
     while (count)
@@ -171,6 +177,7 @@ static void join_all(struct joiner *joiner, const struct job *first, const struc
     for (const struct job *job = first; job < end; job++)
         *job->stack = join_stack(joiner, *job->stack, job->position);
     sw_jit_stubs_free(&joiner->stubs);
+    sw_jit_deferrals_free(&joiner->deferrals);
     sw_jit_inlining_free(&joiner->inlining);
     sw_jit_forest_free(&joiner->forest);
 }
