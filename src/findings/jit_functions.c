@@ -89,6 +89,7 @@ struct sw_jit_functions sw_jit_functions_tally(const struct sw_profile *profile,
         .has_c_frames = profile->counters.ticks && sw_profile_has_frames(profile, SW_FRAME_NATIVE)};
     SW_AUTO_FREE struct sw_jit_doing *doings = sw_jit_doings(profile);
     SW_AUTO_FREE uint64_t *by_frame = sw_alloc(profile->frames.count, sizeof *by_frame);
+    SW_AUTO_FREE bool *seen = sw_alloc(profile->stacks.count + 1, sizeof *seen);
     struct sw_map known = {0};
     SW_VECTOR_EACH (span, &profile->spans) {
         struct sw_jit_doing doing = doings[span->stack];
@@ -99,7 +100,11 @@ struct sw_jit_functions sw_jit_functions_tally(const struct sw_profile *profile,
         const struct sw_frame *frame = &profile->frames.items[doing.frame - 1];
         struct sw_jit_function *function = function_of(&functions, &known, frame);
         function->samples[doing.work] += span->count;
-        if (doing.work == SW_JIT_COMPILED || doing.work == SW_JIT_OTHER || frame->line <= 0)
+        if (doing.work == SW_JIT_COMPILED || doing.work == SW_JIT_OTHER)
+            continue;
+        function->stacks += !seen[span->stack];
+        seen[span->stack] = true;
+        if (frame->line <= 0)
             continue;
         by_frame[doing.frame - 1] += span->count;
         if (by_frame[doing.frame - 1] > function->hottest_samples) {

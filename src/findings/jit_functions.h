@@ -23,6 +23,7 @@ struct sw_jit_function {
     const struct sw_frame *hottest; /* of its frames that were not compiled, if there are any */
     uint64_t hottest_samples;
     uint64_t samples[SW_JIT_WORK_COUNT];
+    uint32_t stacks;   /* different ones, of those samples that were not compiled */
     uint32_t namesake; /* + 1: an earlier one of the same file and name */
     bool is_explained; /* a finding has told why it is not compiled */
 };

@@ -10,6 +10,7 @@ enum {
     LEAST_NS = 300000000,   /* warming up takes less */
     LEAST_OWN_PERCENT = 60, /* of the function's own samples */
     LEAST_TRACING_PERCENT = 10, /* of those that are not compiled */
+    LEAST_STACKS = 10, /* or it may only have been kept from a processor */
     MANY_ABORTS = 10,
     MOST_FUNCTIONS = 3,
 };
@@ -110,7 +111,8 @@ static bool stands_out(const struct sw_jit_case *jit, const struct sw_jit_functi
 {
     uint64_t uncompiled = sw_jit_function_uncompiled(function);
     struct sw_amount amount = sw_amount_part(jit->all, uncompiled);
-    return !function->is_explained && sw_findings_have_enough(amount) &&
+    return !function->is_explained &&
+(function->stacks >= LEAST_STACKS || !jit->functions.has_c_frames) && sw_findings_have_enough(amount) &&
            (!amount.ns || amount.ns >= LEAST_NS) &&
            sw_findings_is_noticeable(jit->profile, amount) &&
            sw_amount_percent(amount, jit->all) >= LEAST_PERCENT &&
