@@ -19,7 +19,7 @@ bool sw_jitlog_read(struct sw_input *input, struct sw_jit_forest *forest, uint8_
            sw_input_affords(input, forest->size / BYTES_A_RECORD)) {
         /* Doubling keeps a long record from being read over and over. */
         struct sw_bytes bytes = sw_input_look(input, 2 * left + 1);
-        if (bytes.size == left)
+        if (!bytes.data || bytes.size == left)
             break;
         size_t taken = sw_jit_reader_feed(reader, bytes);
         if (copy && taken) {

@@ -200,7 +200,7 @@ static bool read_layout(struct sw_jit_reader *reader)
 {
     size_t count = number(reader, 2);
     struct sw_bytes pairs = sw_cursor_take(&reader->cursor, 2 * count);
-    if (!is_whole(reader) || !count || count > MOST_FIELDS)
+    if (!pairs.data || count > MOST_FIELDS)
         return false;
     for (size_t i = 0; i < count; i++) {
         reader->fields[i] = (struct field){pairs.data[2 * i], pairs.data[2 * i + 1], 0};
@@ -262,7 +262,7 @@ static bool read_merge_point(struct sw_jit_reader *reader)
     struct sw_jit_place place = {0};
     for (size_t i = 0; i < reader->field_count; i++) {
         const struct field *field = &reader->fields[i];
-        uint32_t value, *member = member_for(field, &place);
+        uint32_t value = 0, *member = member_for(field, &place);
         if (field->type == 's' ? !read_name(reader, field, &value) : number(reader, 1) != 0)
             return false;
         if (field->type == 'i') {

@@ -104,6 +104,8 @@ static int compare_groups(const void *left, const void *right)
 static void write_roots(const struct sw_jit_view *view, struct sw_output *output)
 {
     const struct sw_jit_forest *forest = view->forest;
+    if (!forest->traces.items)
+        return;
     SW_AUTO_FREE struct group *groups = sw_alloc(forest->traces.count, sizeof *groups);
     for (size_t i = forest->traces.count; i--;) {
         const struct sw_jit_trace *trace = groups[i].trace = &forest->traces.items[i];
@@ -115,7 +117,7 @@ static void write_roots(const struct sw_jit_view *view, struct sw_output *output
     }
     size_t count = 0, rank = 0;
     for (size_t i = 0; i < forest->traces.count; i++)
-        if (!groups[i].trace->parent && groups[i].trace->range_count)
+        if (!forest->traces.items[i].parent && forest->traces.items[i].range_count)
             groups[count++] = groups[i];
     if (!count)
         return;
@@ -137,6 +139,7 @@ static void write_aborts(const struct sw_jit_view *view, struct sw_output *outpu
 {
     SW_VECTOR(struct group) groups = {0};
     struct sw_map by_line = {0};
+    SW_VECTOR_RESERVE(&groups, 1);
     SW_VECTOR_EACH (trace, &view->forest->traces) {
         if (!trace->aborted)
             continue;
@@ -149,8 +152,10 @@ static void write_aborts(const struct sw_jit_view *view, struct sw_output *outpu
         groups.items[sw_map_get(&by_line, key) - 1].weight++;
     }
     sw_map_free(&by_line);
-    if (!groups.count)
+    if (!groups.count) {
+        SW_VECTOR_FREE(&groups);
         return;
+    }
     qsort(groups.items, groups.count, sizeof *groups.items, compare_groups);
     sw_jit_write_heading(view, "Traces that the optimiser gave up", output);
     sw_style_write(view->style, SW_DIM, "  times  first  line\n", output);
