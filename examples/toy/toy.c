@@ -72,13 +72,18 @@ static ptrdiff_t frame_offset;
 #define KEPT_WHOLE __attribute__((noipa))
 #endif
 
+/* The caller's stack pointer. */
+__attribute__((noipa)) static char *stack_pointer(void)
+{
+    return __builtin_dwarf_cfa();
+}
+
 /* The main loop, as far as the profiler knows. An innermost frame of it is not replaced, so it only
  * stores its argument and leaves the work to `execute`. */
 KEPT_WHOLE static long run(const struct frame *frame)
 {
     const struct frame *volatile stored = frame;
-    char *sp;
-    __asm__ volatile("mov %%rsp, %0" : "=r"(sp) : "m"(stored));
+    char *sp = stack_pointer();
     frame_offset = (char *)&stored - sp;
     long result = execute(frame);
     (void)stored; /* so the call above is no tail call */

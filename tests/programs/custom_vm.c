@@ -80,11 +80,16 @@ static void name_functions(void)
 
 /* The first way. */
 
+/* The caller's stack pointer. */
+__attribute__((noipa)) static char *stack_pointer(void)
+{
+    return __builtin_dwarf_cfa();
+}
+
 APART static void loop(const struct frame *frame)
 {
     const struct frame *volatile stored = frame;
-    char *sp;
-    __asm__ volatile("mov %%rsp, %0" : "=r"(sp) : "m"(stored));
+    char *sp = stack_pointer();
     offset = (char *)&stored - sp;
     if (frame && frame->step)
         frame->step(frame->next);

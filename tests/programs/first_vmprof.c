@@ -23,11 +23,16 @@ void *get_virtual_ip(void *code)
     return (void *)known->id;
 }
 
+/* The caller's stack pointer. */
+__attribute__((noipa)) static char *stack_pointer(void)
+{
+    return __builtin_dwarf_cfa();
+}
+
 __attribute__((noipa)) void evaluate(struct code *code)
 {
     struct code *volatile stored = code;
-    char *sp;
-    __asm__ volatile("mov %%rsp, %0" : "=r"(sp) : "m"(stored));
+    char *sp = stack_pointer();
     if (!vmprof_mainloop_func)
         vmprof_set_mainloop((void *)evaluate, (char *)&stored - sp, get_virtual_ip);
     code->body();

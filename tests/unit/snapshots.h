@@ -4,15 +4,11 @@
 
 #define UNW_LOCAL_ONLY
 
-#include "base/vector.h"
-#include "binary/unwinder.h"
+#include "modules.h"
 
-#include <fcntl.h>
 #include <libunwind.h>
-#include <link.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -33,48 +29,13 @@ struct snapshot {
     uint64_t expected[DEPTH_LIMIT][SW_REGISTER_COUNT];
 };
 
-struct loaded {
-    struct sw_module module;
-    struct sw_address_range code;
-};
-
 static struct {
-    SW_VECTOR(struct loaded) modules;
     struct snapshot snapshots[SNAPSHOT_LIMIT];
     volatile size_t count;
     bool asks_libunwind;
     uint8_t *stack, *signal_stack, *pool;
     size_t pool_used;
 } scene;
-
-static int add_module(struct dl_phdr_info *info, size_t size, void *context)
-{
-    (void)size, (void)context;
-    struct loaded loaded = {.module = {.bias = info->dlpi_addr, .path = info->dlpi_name}};
-    for (const Elf64_Phdr *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++)
-        if (at->p_type == PT_LOAD && at->p_flags & PF_X)
-            loaded.code = (struct sw_address_range){info->dlpi_addr + at->p_vaddr,
-                                                    info->dlpi_addr + at->p_vaddr + at->p_memsz};
-    const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (info->dlpi_addr == (uintptr_t)vdso && vdso) {
-        loaded.module.binary =
-            sw_binary_open_image(vdso, vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr), NULL);
-    } else {
-        SW_AUTO_FD int fd = open(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", O_RDONLY);
-        loaded.module.binary = sw_binary_open(fd, NULL);
-    }
-    SW_VECTOR_PUSH(&scene.modules, loaded);
-    return !loaded.module.binary;
-}
-
-static const struct sw_module *find_module(void *context, uint64_t address)
-{
-    (void)context;
-    SW_VECTOR_EACH (loaded, &scene.modules)
-        if (address >= loaded->code.start && address < loaded->code.end)
-            return &loaded->module;
-    return NULL;
-}
 
 static uint8_t *reserve(size_t size)
 {
@@ -84,11 +45,10 @@ static uint8_t *reserve(size_t size)
 
 static int set_scene(void **state)
 {
-    (void)state;
     scene.stack = reserve(STACK_SIZE);
     scene.signal_stack = reserve(STACK_SIZE);
     scene.pool = reserve(POOL_SIZE);
-    return dl_iterate_phdr(add_module, NULL);
+    return load_modules(state);
 }
 
 UNSANITIZED static void copy_stack(struct snapshot *snapshot, const uint8_t *stack, uint64_t sp)
