@@ -17,6 +17,9 @@ option(SW_WERROR "Make warnings errors" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 SW_VERSION="${PROJECT_VERSION}")
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  add_compile_options(-Wno-psabi) # a remark on how older compilers aligned atomics
+endif()
 if(SW_WERROR)
   add_compile_options(-Werror)
 endif()

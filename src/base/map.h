@@ -1,6 +1,8 @@
 /* A hash map from 64-bit keys to nonzero 64-bit values. A zeroed map is empty. */
 #pragma once
 
+#include "base/product.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,8 +17,8 @@ struct sw_map {
 
 static inline uint64_t sw_hash_word(uint64_t word)
 {
-    __uint128_t product = (__uint128_t)(word ^ 0x2d358dccaa6c78a5U) * 0x9e3779b97f4a7c15U;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    struct sw_product product = sw_multiply(word ^ 0x2d358dccaa6c78a5U, 0x9e3779b97f4a7c15U);
+    return product.low ^ product.high;
 }
 
 uint64_t sw_hash_bytes(const void *bytes, size_t size);

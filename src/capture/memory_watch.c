@@ -1,5 +1,6 @@
 #include "capture/memory_watch.h"
 
+#include "base/product.h"
 #include "os/clock.h"
 #include "os/usage.h"
 
@@ -81,7 +82,7 @@ static void send_placeless(struct sw_session *session, struct sw_rise rise, enum
 static struct sw_rise take_share(struct sw_rise *left, uint64_t weight, uint64_t *weights)
 {
     struct sw_rise share = *left;
-    share.bytes = *weights ? (__uint128_t)left->bytes * weight / *weights : 0;
+    share.bytes = *weights ? sw_scale(left->bytes, weight, *weights) : 0;
     *weights -= weight;
     left->bytes -= share.bytes;
     left->from_bytes += share.bytes;

@@ -1,5 +1,6 @@
 #include "capture/task_tally.h"
 
+#include "base/product.h"
 #include "capture/thread.h"
 #include "profile/task_groups.h"
 
@@ -82,7 +83,7 @@ static void send_chain(struct sw_tallied_chain *chain, uint64_t start_ns,
 {
     while (chain->samples) {
         uint32_t count = SW_MIN(chain->samples, UINT32_MAX);
-        uint64_t duration_ns = (__uint128_t)chain->duration_ns * count / chain->samples;
+        uint64_t duration_ns = sw_scale(chain->duration_ns, count, chain->samples);
         sw_session_add_task_span(
             session,
             (struct sw_span){start_ns, duration_ns, count, chain->thread, 0, SW_ASYNC_WAITING},

@@ -3,6 +3,7 @@
  * negative. */
 #include "format/vmprof.h"
 
+#include "base/product.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "profile/resident.h"
@@ -156,11 +157,8 @@ static bool write_until(struct writer *writer, struct sw_span *span, uint64_t un
     struct sw_span part = *span;
     if (until_ns < sw_span_end(span)) {
         uint64_t before_ns = until_ns - SW_MIN(span->time_ns, until_ns);
-        part.count = before_ns ? ((__uint128_t)span->count * before_ns + span->duration_ns / 2) /
-                                     span->duration_ns
-                               : 0;
-        part.duration_ns =
-            part.count ? (__uint128_t)span->duration_ns * part.count / span->count : 0;
+        part.count = before_ns ? sw_scale_rounded(span->count, before_ns, span->duration_ns) : 0;
+        part.duration_ns = part.count ? sw_scale(span->duration_ns, part.count, span->count) : 0;
     }
     if (part.count)
         write_span(writer, &part);

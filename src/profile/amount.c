@@ -1,5 +1,7 @@
 #include "profile/amount.h"
 
+#include "base/product.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -15,7 +17,7 @@ double sw_amount_percent(struct sw_amount part, struct sw_amount whole)
 
 struct sw_amount sw_amount_part(struct sw_amount whole, uint64_t samples)
 {
-    uint64_t ns = whole.samples ? (__uint128_t)whole.ns * samples / whole.samples : 0;
+    uint64_t ns = whole.samples ? sw_scale(whole.ns, samples, whole.samples) : 0;
     return (struct sw_amount){ns, samples};
 }
 

@@ -1,17 +1,13 @@
 /* Cuts a profile down to a range of time. */
 #include "profile/selection.h"
 
+#include "base/product.h"
 #include "profile/gil_ledger.h"
 #include "profile/resident.h"
 
 struct range {
     uint64_t from_ns, to_ns;
 };
-
-static uint64_t scale(uint64_t number, uint64_t part, uint64_t whole)
-{
-    return (uint64_t)(((__uint128_t)number * part + whole / 2) / whole);
-}
 
 /* Samples are counted up to each end of the range, so that ranges which meet lose and double none.
  */
@@ -23,8 +19,8 @@ static bool clip_span(struct sw_span *span, struct range range)
                           : span->time_ns < range.from_ns || span->time_ns >= range.to_ns)
         return false;
     if (span->duration_ns) {
-        span->count = scale(span->count, end_ns - span->time_ns, span->duration_ns) -
-                      scale(span->count, start_ns - span->time_ns, span->duration_ns);
+        span->count = sw_scale_rounded(span->count, end_ns - span->time_ns, span->duration_ns) -
+                      sw_scale_rounded(span->count, start_ns - span->time_ns, span->duration_ns);
         span->duration_ns = end_ns - start_ns;
     }
     span->time_ns = start_ns - range.from_ns;
@@ -77,9 +73,9 @@ static void clip_counters(struct sw_counters *counters, uint64_t kept_ns, uint64
     uint64_t *counts[] = {&counters->late, &counters->lost, &counters->retried, &counters->torn,
                           &counters->gaps};
     for (size_t i = 0; i < SW_COUNT(counts); i++)
-        *counts[i] = scale(*counts[i], kept_ns, length_ns);
+        *counts[i] = sw_scale_rounded(*counts[i], kept_ns, length_ns);
     if (counters->ticks)
-        counters->ticks = SW_MAX(scale(counters->ticks, kept_ns, length_ns), 1);
+        counters->ticks = SW_MAX(sw_scale_rounded(counters->ticks, kept_ns, length_ns), 1);
     counters->elapsed_ns = kept_ns;
 }
 

@@ -69,7 +69,7 @@ static bool fetch_run(struct sw_gather_work *work, uint64_t address)
     size_t size = first < SW_GATHER_TRACKED ? SHORT_RUN : LONG_RUN;
     work->is_full |= !has_room(work, size / SW_GRAIN_SIZE);
     address -= address % size;
-    struct iovec source = {(void *)address, size};
+    struct iovec source = {(void *)(uintptr_t)address, size};
     if (work->is_full || copy(work, &source, 1, bytes_of(work, first), size) < size)
         return false;
     work->run_start = first;
@@ -132,7 +132,7 @@ static void fetch_planned(struct sw_gather_work *work, const struct sw_seat *sea
                 to += got;
                 head->grains_offset = to - work->cell;
             } else if (whole) {
-                add_grain(work, (uint64_t)work->tables->sources[next].iov_base,
+                add_grain(work, (uintptr_t)work->tables->sources[next].iov_base,
                           seat->plan[next - 2] % SW_GRAIN_SIZE + 1);
                 to += got;
             }
@@ -156,10 +156,10 @@ void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, void *ce
     size_t planned = SW_MIN(seat->plan_count, SW_PLAN_LIMIT);
     for (size_t i = 0; i < 2; i++)
         work->tables->sources[i] =
-            (struct iovec){(void *)head->stack_addresses[i], head->stack_sizes[i]};
+            (struct iovec){(void *)(uintptr_t)head->stack_addresses[i], head->stack_sizes[i]};
     for (size_t i = 0; i < planned; i++)
-        work->tables->sources[i + 2] =
-            (struct iovec){(void *)(seat->plan[i] - seat->plan[i] % SW_GRAIN_SIZE), SW_GRAIN_SIZE};
+        work->tables->sources[i + 2] = (struct iovec){
+            (void *)(uintptr_t)(seat->plan[i] - seat->plan[i] % SW_GRAIN_SIZE), SW_GRAIN_SIZE};
     fetch_planned(work, seat, planned);
 }
 

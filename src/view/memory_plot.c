@@ -1,5 +1,6 @@
 #include "view/memory_plot.h"
 
+#include "base/product.h"
 #include "profile/amount.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ enum {
 
 static size_t column_of(uint64_t time_ns, uint64_t end_ns)
 {
-    return time_ns < end_ns ? (size_t)((__uint128_t)time_ns * COLUMNS / end_ns) : COLUMNS - 1;
+    return time_ns < end_ns ? (size_t)sw_scale(time_ns, COLUMNS, end_ns) : COLUMNS - 1;
 }
 
 static const char *cell(long steps, struct sw_style style)

@@ -1,5 +1,6 @@
-/* Steps a child through calls, the PLT and a signal handler, on any architecture. At each instruction
- * the unwinder must give the return addresses of the calls that were seen to begin and not to end. */
+/* Steps a child through calls, the PLT and a signal handler, on any architecture. At each
+ * instruction the unwinder must give the return addresses of the calls that were seen to begin and
+ * not to end. */
 #include "modules.h"
 
 #include "os/memory.h"
@@ -70,7 +71,8 @@ static pid_t start_child(void)
     pid_t child = fork();
     if (child)
         return child;
-    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO},
+              NULL);
     work();
     ptrace(PTRACE_TRACEME, 0, NULL, NULL);
     kill(getpid(), SIGSTOP);
@@ -81,7 +83,9 @@ static pid_t start_child(void)
 struct trail {
     struct sw_stop stop;
     struct sw_memory memory;
-    uint64_t returns[DEPTH_LIMIT];
+    struct {
+        uint64_t pc, sp;
+    } returns[DEPTH_LIMIT];
     size_t depth;
     size_t checked, deepest, in_handler, asleep_whole;
 };
@@ -96,6 +100,12 @@ static uint64_t return_address(struct trail *trail)
     return word;
 }
 
+static void push(struct trail *trail, uint64_t pc, uint64_t sp)
+{
+    trail->returns[trail->depth].pc = pc;
+    trail->returns[trail->depth++].sp = sp;
+}
+
 /* Runs one instruction, or enters the handler. Returns the signal that is due next, or 0. */
 static int step(struct trail *trail, int signal)
 {
@@ -106,14 +116,16 @@ static int step(struct trail *trail, int signal)
     assert_true(WIFSTOPPED(status) && sw_tracer_read(&trail->stop));
     uint64_t from = before.value[SW_REGISTER_PC];
     uint64_t pc = trail->stop.registers.value[SW_REGISTER_PC];
+    uint64_t sp = trail->stop.registers.value[SW_REGISTER_SP];
     uint64_t link = return_address(trail);
-    bool has_pushed = trail->stop.registers.value[SW_REGISTER_SP] == before.value[SW_REGISTER_SP] - SW_WORD_SIZE;
-    bool is_call = SW_LINK_REGISTER_BIT ? link == from + 4 : has_pushed && link - from <= LONGEST_INSTRUCTION;
+    bool has_pushed = sp == before.value[SW_REGISTER_SP] - SW_WORD_SIZE;
+    bool is_call =
+        SW_LINK_REGISTER_BIT ? link == from + 4 : has_pushed && link - from <= LONGEST_INSTRUCTION;
     if (signal)
-        trail->returns[trail->depth++] = from;
+        push(trail, from, before.value[SW_REGISTER_SP]);
     if (signal || (is_call && pc != link))
-        trail->returns[trail->depth++] = link;
-    else if (trail->depth && pc == trail->returns[trail->depth - 1])
+        push(trail, link, sp + (SW_LINK_REGISTER_BIT ? 0 : SW_WORD_SIZE));
+    else if (pc == trail->returns[trail->depth - 1].pc && sp == trail->returns[trail->depth - 1].sp)
         trail->depth--;
     return WSTOPSIG(status) == SIGUSR1 ? SIGUSR1 : 0;
 }
@@ -125,14 +137,19 @@ static bool check(struct trail *trail, uint32_t known)
     struct sw_registers registers = {.known = known};
     for (int i = 0; i < SW_REGISTER_COUNT; i++)
         registers.value[i] = known >> i & 1 ? trail->stop.registers.value[i] : 0;
-    struct sw_memory_range range = {registers.value[SW_REGISTER_SP] - SW_RED_ZONE_SIZE, bytes, sizeof bytes, 0};
+    struct sw_memory_range range = {registers.value[SW_REGISTER_SP] - SW_RED_ZONE_SIZE, bytes,
+                                    sizeof bytes, 0};
     sw_memory_read_ranges(&trail->memory, &range, 1);
     struct sw_stack_copy copy = {range.address, bytes, range.copied};
     struct sw_native_frame frames[DEPTH_LIMIT];
     struct sw_unwinder unwinder = {find_module, NULL, &copy, 1, frames, .capacity = DEPTH_LIMIT};
     enum sw_unwind_end end = sw_unwind(&unwinder, &registers, false);
-    for (size_t i = 1; i < unwinder.count && i <= trail->depth; i++)
-        assert_int_equal(frames[i].registers.value[SW_REGISTER_PC], trail->returns[trail->depth - i]);
+    for (size_t i = 1; i < unwinder.count && i <= trail->depth; i++) {
+        assert_int_equal(frames[i].registers.value[SW_REGISTER_PC],
+                         trail->returns[trail->depth - i].pc);
+        assert_int_equal(frames[i].registers.value[SW_REGISTER_SP],
+                         trail->returns[trail->depth - i].sp);
+    }
     return end == SW_UNWIND_COMPLETE && unwinder.count > trail->depth;
 }
 
@@ -151,14 +168,16 @@ static void every_instruction_has_its_true_callers(void **state)
     struct trail trail = {.stop.tid = child, .memory = sw_memory_of_process(child)};
     assert_int_equal(waitpid(child, NULL, 0), child);
     ptrace(PTRACE_SETOPTIONS, child, NULL, (long)PTRACE_O_EXITKILL);
+    push(&trail, 0, 0);
     while (trail.stop.registers.value[SW_REGISTER_PC] != (uintptr_t)work)
         step(&trail, 0);
-    trail.returns[0] = return_address(&trail);
+    trail.returns[0] = trail.returns[trail.depth - 1];
     trail.depth = 1;
     for (int signal = 0; trail.depth; signal = step(&trail, signal), trail.checked++) {
         uint64_t pc = trail.stop.registers.value[SW_REGISTER_PC];
         if (!check(&trail, SW_ALL_REGISTERS))
-            fail_msg("lost at %#llx in %s", (unsigned long long)(pc - find_module(NULL, pc)->bias), find_module(NULL, pc)->path);
+            fail_msg("lost at %#llx in %s", (unsigned long long)(pc - find_module(NULL, pc)->bias),
+                     find_module(NULL, pc)->path);
         if (has_just_called_the_kernel(&trail)) /* as a sleeper is known */
             trail.asleep_whole += check(&trail, SW_SP_AND_PC);
         trail.deepest = SW_MAX(trail.deepest, trail.depth);
