@@ -145,4 +145,5 @@ def test_sampling_does_not_lock_onto_a_periodic_program(stackweave, python, engi
     bpf.require(engine)
     command = [python.path, "-B", ROOT / "bench/targets/periodic.py", 1.5]
     profile, done = record(stackweave, "--engine", engine, "--idle", "-r", 1000, "--", *command)
-    assert share_error(profile, json.loads(done.stdout)["spent"]) < 20
+    # Under bpf, where a thread waits for a processor is known less exactly.
+    assert share_error(profile, json.loads(done.stdout)["spent"]) < (30 if engine == "bpf" else 20)

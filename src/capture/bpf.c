@@ -23,6 +23,7 @@
 enum {
     FAILURE_LIMIT = 6, /* in a row */
     RETUNE_EVERY = 512,
+    WAITING_AFTER = 2,  /* silent ticks, by which it must have left its processor */
     INQUIRE_EVERY = 16, /* silent ticks, after the first few */
 };
 
@@ -278,6 +279,9 @@ static void sample(void *state, struct sw_thread *thread)
         return;
     }
     sw_thread_hide(thread);
+    if (client->sitter.seat && client->silent_ticks == WAITING_AFTER && thread->process->vm &&
+        sw_intake_copy(engine->intake, thread, false))
+        sw_tab_note_wait(&client->tab, engine->intake);
     if (client->sitter.seat)
         sw_tab_add_tick(&client->tab, session, waits_without_lock(engine, client));
     client->silent_ticks++;

@@ -11,6 +11,7 @@ enum {
     /* Whether a tick finds a short run is chance, so samples may be ahead of ticks by this much. */
     CREDIT_LIMIT = 100,
     LONGEST_TICK = 8,
+    PATIENCE = 32,
     HIGHEST_SURE_RATE_HZ = 10000,
 };
 
@@ -50,15 +51,54 @@ void sw_tab_add_tick(struct sw_tab *tab, const struct sw_session *session, bool 
         tab->owed_ns = SW_MAX(tab->owed_ns + length_ns, -CREDIT_LIMIT * unit_ns);
 }
 
+static uint64_t hash_functions(const struct sw_vm_stack *stack)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < stack->count; i++)
+        hash = sw_hash_word(hash ^ stack->frames[i].code);
+    return hash;
+}
+
+void sw_tab_note_wait(struct sw_tab *tab, const struct sw_intake *intake)
+{
+    tab->waits_in = hash_functions(&intake->sample.vm);
+}
+
+static void copy_places(sw_places *to, const sw_places *from)
+{
+    SW_VECTOR_RESERVE(to, from->count + 1);
+    to->count = from->count;
+    if (from->count)
+        memcpy(to->items, from->items, from->count * sizeof *from->items);
+}
+
+/* The last sample was in `functions`. Returns whether the wait has been recorded. */
+static bool settle(struct sw_tab *tab, struct sw_thread *thread, struct sw_parked_wait *wait,
+                   uint64_t functions)
+{
+    bool matches = wait->functions == functions;
+    if (!matches && --wait->patience)
+        return false;
+    add_span(thread, round_share(tab, thread, wait->length_ns), wait->end_ns,
+             matches ? tab->state : wait->state, matches ? &tab->places : &wait->places);
+    SW_VECTOR_FREE(&wait->places);
+    return true;
+}
+
+/* A program that goes by the clock is somewhere else as soon as it runs again. */
+static void park(struct sw_tab *tab, int64_t length_ns, uint64_t end_ns)
+{
+    struct sw_parked_wait wait = {tab->waits_in, end_ns, length_ns, PATIENCE, .state = tab->state};
+    copy_places(&wait.places, &tab->places);
+    SW_VECTOR_PUSH(&tab->parked, wait);
+}
+
 void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *thread,
                 uint64_t time_ns, uint64_t period_ns)
 {
-    const sw_places *places = &intake->weaver.places;
+    const struct sw_session *session = intake->session;
     tab->state = intake->sample.vm.holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
-    SW_VECTOR_RESERVE(&tab->places, places->count + 1);
-    tab->places.count = places->count;
-    if (places->count)
-        memcpy(tab->places.items, places->items, places->count * sizeof *places->items);
+    copy_places(&tab->places, &intake->weaver.places);
     if (tab->state == SW_STATE_NO_GIL) {
         tab->owed_ns += tab->lockless_ns;
         tab->lockless_ns = 0;
@@ -66,6 +106,15 @@ void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *
     int64_t own_ns = (int64_t)period_ns;
     int64_t share_ns = SW_MAX(own_ns, tab->owed_ns - SLACK * own_ns);
     tab->owed_ns -= share_ns;
+    uint64_t functions =
+        tab->waits_in || tab->parked.count ? hash_functions(&intake->sample.vm) : 0;
+    SW_VECTOR_KEEP(wait, &tab->parked, !settle(tab, thread, wait, functions));
+    if (share_ns > own_ns && tab->waits_in && tab->waits_in != functions) {
+        uint64_t end_ns = SW_MIN(time_ns - session->start_ns, session->to.ns);
+        park(tab, share_ns - own_ns, end_ns - SW_MIN(period_ns, end_ns));
+        share_ns = own_ns;
+    }
+    tab->waits_in = 0;
     struct sw_share share = round_share(tab, thread, share_ns);
     sw_intake_deliver_past(intake, thread, time_ns, share.duration_ns, share.count);
 }
@@ -102,6 +151,11 @@ void sw_tab_hand_over(struct sw_tab *tab, struct sw_thread *thread)
 void sw_tab_close(struct sw_tab *tab, struct sw_thread *thread)
 {
     struct sw_session *session = thread->process->session;
+    SW_VECTOR_EACH (wait, &tab->parked) {
+        wait->patience = 1;
+        settle(tab, thread, wait, 0);
+    }
+    SW_VECTOR_FREE(&tab->parked);
     struct sw_share share = take_all(tab, thread);
     if (tab->places.count)
         add_span(thread, share, session->from.ns, tab->state, &tab->places);
