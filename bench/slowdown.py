@@ -58,9 +58,11 @@ def alternate(trial: Trial, pid: int, output: Path) -> list[dict[bool, Window]]:
 
 
 def round_seconds(ends: list[float], span: Window) -> float:
-    """The mean of the rounds that begin in the window."""
-    first, last = (bisect.bisect(ends, edge) for edge in span)
-    return (ends[last] - ends[first]) / (last - first)
+    def rounds_by(moment: float) -> float:
+        done = bisect.bisect(ends, moment)
+        return done + (moment - ends[done - 1]) / (ends[done] - ends[done - 1])
+
+    return (span[1] - span[0]) / (rounds_by(span[1]) - rounds_by(span[0]))
 
 
 def median_and_margin(values: list[float]) -> tuple[float, float]:
@@ -80,7 +82,6 @@ def slowdown(trial: Trial) -> Figures:
             raise RunError("the job did not start")
         output = Path(folder) / "out.folded"
         pairs = alternate(trial, job.pid, output)
-        time.sleep(WINDOW_SECONDS)
         ends = json.loads(job.communicate()[0])["ends"]
         if not output.exists() or "parse (" not in output.read_text(encoding="utf-8"):
             raise RunError("the job was not sampled")
