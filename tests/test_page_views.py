@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import page_user as user
+from support import weave
 from support.page_user import press, write_page
 from support.weave import Recording, own
 
@@ -108,6 +109,23 @@ def test_source_has_the_reports_lines_and_the_c_under_them(open_page, service_pa
     expect(page.locator(".source-line")).to_contain_text(["cursor.fetchall()"])
 
 
+def test_time_without_lines_goes_to_functions_and_evidence_still_links(
+    open_page, stackweave, tmp_path
+):
+    collector = weave.marker("[garbage collector]", weave.COLLECTOR)
+    recording = Recording().add(100, own("main", 3)).add(600, own("walk", 0, 15))
+    recording.add(300, own("words", 0, 23), collector)
+    page = open_page(write_page(stackweave, recording, tmp_path))
+    page.locator(".finding").get_by_text("sets off").click()
+    expect(page.locator("aside .chosen .name")).to_have_text("words")
+    page.locator("aside").get_by_text("Source").click()
+    expect(pointed_line(page)).to_contain_text("30.0%")
+    assert user.rows(page, "Files") == [{"name": "job.py", "self": "100.0%"}]
+    press(page, "1")
+    page.get_by_text("Functions →").click()
+    assert user.rows(page, "Callers") == [{"name": "words job.py:23", "share": "30.0%"}]
+
+
 def test_a_page_without_source_says_so(open_page, stackweave, service_page, tmp_path):
     page = open_page(write_page(stackweave, service_page, tmp_path, "--no-source"), "tab=source")
     expect(page.get_by_text("This page holds no source text")).to_be_visible()
@@ -153,8 +171,6 @@ def test_a_real_recording_reads_as_its_report(open_page, stackweave, reporter, p
     )
     line = reporter.findings(path)["hot_line"]["evidence"][0]["line"]
     page.locator(".finding .code").click()
-    expect(pointed_line(page).locator("[data-column=line]")).to_have_text(
-        str(line)
-    )
+    expect(pointed_line(page).locator("[data-column=line]")).to_have_text(str(line))
     press(page, "4", "w", "n")
     assert user.functions(page) == user.reported_functions(report)

@@ -29,7 +29,7 @@ function stackRows(page, stack) {
   const kept = (all.length > MOST_FRAMES ? telling : all).slice(0, MOST_FRAMES);
   const left = all.length - kept.length;
   return [
-    ...kept.map(({ func, line }) => h("div", {}, funcLabel(page, func, line))),
+    ...kept.map(({ func, line }) => h("div", {}, funcLabel(func, line))),
     left > 0 && h("div", { class: "muted" }, `and ${formatCountOf(left, "other frame")}`),
   ];
 }

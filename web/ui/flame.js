@@ -10,13 +10,15 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @typedef {import("./flame_layout.js").FlameNode} FlameNode */
 /** @template {FlameNode} N @typedef {import("./flame_layout.js").Box<N>} Box */
 
+/** @typedef {{fill: string, ink: string, edge?: string}} Paint Of a box, its text and its foot. */
+
 /**
  * @template {FlameNode} N
  * @typedef {object} FlameContent
  * @property {import("./flame_layout.js").FlameTree<N>} tree
  * @property {number[]} zoom
  * @property {(node: N) => {name: string, place: string}} words
- * @property {(node: N) => {fill: string, ink: string}} paint CSS colours of a box and its text
+ * @property {(node: N) => Paint} paint
  * @property {(node: N) => import("./dom.js").Child[]} tooltip
  * @property {(node: N) => Record<string, () => void>} [keys] for the node under the cursor
  */
@@ -25,6 +27,7 @@ const FLAME_ROW_HEIGHT = 20;
 const ROWS_AHEAD = 200; // laid out beneath the window, so that there is somewhere to scroll to
 const NARROWEST_LABEL = 26;
 const LABEL_MARGIN = 4;
+const EDGE_HEIGHT = 3;
 
 /** @template {FlameNode} N */
 export class Flame {
@@ -182,11 +185,12 @@ export class Flame {
  * @param {number} row
  * @param {number} x
  * @param {number} width
+ * @param {number} [height] up from the row's foot
  */
-function fillRow(context, row, x, width) {
+function fillRow(context, row, x, width, height = FLAME_ROW_HEIGHT - 1) {
   const left = Math.round(x);
   const columns = Math.max(Math.round(x + width) - left - 1, 1);
-  context.fillRect(left, row * FLAME_ROW_HEIGHT, columns, FLAME_ROW_HEIGHT - 1);
+  context.fillRect(left, (row + 1) * FLAME_ROW_HEIGHT - 1 - height, columns, height);
 }
 
 /**
@@ -202,10 +206,14 @@ function drawBoxes(context, boxes, content) {
     if (wanted !== color) context.fillStyle = color = wanted;
   };
   for (const box of boxes) {
-    const { fill, ink } = content.paint(box.node);
+    const { fill, ink, edge } = content.paint(box.node);
     use(fill);
     if (box.isCaller) context.globalAlpha = 0.3;
     fillRow(context, box.row, box.x, box.width);
+    if (edge) {
+      use(edge);
+      fillRow(context, box.row, box.x, box.width, EDGE_HEIGHT);
+    }
     if (box.isCaller) context.globalAlpha = 1;
     if (box.width < NARROWEST_LABEL) continue;
     use(box.isCaller ? callerInk : ink);

@@ -3,7 +3,7 @@
 import { UNFILTERED, encodeThreads } from "../page/selection.js";
 import { code } from "../ui/code.js";
 import { h } from "../ui/dom.js";
-import { toSource } from "./names.js";
+import { toFunction, toSource } from "./names.js";
 
 /** @typedef {import("../model/types.js").Finding} Finding */
 /** @typedef {import("../page/types.js").ProfilePage} ProfilePage */
@@ -14,8 +14,8 @@ import { toSource } from "./names.js";
  */
 const MODES = { gil: "gil", blocked_loop: "wall", hot_line: "cpu", collector: "cpu" };
 
-/** What a line of evidence leads to: "job.py:18", or a thread with its id. */
-const SUBJECT = /^(called from |)(\S+:\d+|.*\(\d+\)|.*)(.*)$/;
+/** What a line of evidence leads to: "job.py:18", "job.py query", or a thread with its id. */
+const SUBJECT = /^(called from |)(\S+:\d+|\S+\.py \S+|.*\(\d+\)|.*)(.*)$/;
 
 /**
  * A finding is about the whole recording, so its links undo the filters.
@@ -32,9 +32,13 @@ function linkFrom({ state }, { kind }, changes) {
  * @param {Finding["evidence"][number]} evidence
  * @returns {import("../page/state.js").Changes | null}
  */
-function destination({ tabs, recording }, { file, line, tid }) {
+function destination({ tabs, recording }, { text, file, line, tid }) {
   const offers = (/** @type {string} */ id) => tabs.some((tab) => tab.id === id);
   if (file && line && offers("source")) return toSource(file, line);
+  const named = (/** @type {import("../model/types.js").Func} */ { path, name }) =>
+    path === file && `${text} `.includes(` ${name} `);
+  const func = file && recording.funcs.find(named);
+  if (func) return toFunction(func);
   const threads = recording.threads.flatMap((thread, index) => (thread.tid === tid ? [index] : []));
   if (!tid || !threads.length || !offers("timeline")) return null;
   return { tab: "timeline", mode: "wall", threads: encodeThreads(threads) };
@@ -57,14 +61,25 @@ function evidenceRow(page, finding, evidence) {
 }
 
 /**
+ * What the tab that explains a finding is to point out.
+ * @param {Finding} finding
+ */
+function focusOf({ kind, evidence }) {
+  if (kind === "collector") return { fn: "[garbage collector]" };
+  const { file, line } = evidence.find((each) => each.file && each.line) ?? {};
+  return { file, line };
+}
+
+/**
  * @param {ProfilePage} page
  * @param {Finding} finding
  */
 export function findingCard(page, finding) {
   const tabs = page.tabs.filter(({ explains }) => explains?.includes(finding.kind));
-  const links = tabs.map(({ id, title }) =>
-    h("a", { class: "onward", href: linkFrom(page, finding, { tab: id }) }, `${title} →`),
-  );
+  const links = tabs.map(({ id, title }) => {
+    const href = linkFrom(page, finding, { ...focusOf(finding), tab: id });
+    return h("a", { class: "onward", href }, `${title} →`);
+  });
   return h(
     "article",
     { class: "finding" },

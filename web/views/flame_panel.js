@@ -56,7 +56,7 @@ function findLeads({ length, func, parent }, matches) {
 /**
  * @param {ProfilePage} page
  * @param {Tree} tree
- * @returns {(node: Node) => {fill: string, ink: string}}
+ * @returns {(node: Node) => import("../ui/flame.js").Paint}
  */
 function painter(page, tree) {
   const kinds = kindsOf(page.recording);
@@ -78,10 +78,13 @@ function painter(page, tree) {
     paint("dim", "muted"),
     paint("dim", "text"),
   ];
+  const ownJit = { ...byKind.jit, edge: byKind.python.fill };
   return ({ index, label }) => {
     if (!index) return root;
     if (matches?.[label]) return match;
-    return leads && !leads[index] ? dim : byKind[kinds[label]];
+    if (leads && !leads[index]) return dim;
+    const isOwnJit = kinds[label] === "jit" && page.recording.funcs[label].origin === "python";
+    return isOwnJit ? ownJit : byKind[kinds[label]];
   };
 }
 
@@ -123,7 +126,7 @@ export class FlamePanel {
     const rows =
       inverted || !self ? [row("Total", total)] : [row("Total", total), row("Self", self)];
     return [
-      h("div", {}, kindSwatch(recording, func), h("b", {}, func.name)),
+      h("div", {}, kindSwatch(func), h("b", {}, func.name)),
       h("div", { class: "muted" }, about.filter(Boolean).join(" · ")),
       tooltipFigures(rows),
     ];

@@ -37,7 +37,7 @@ class FunctionsPanel {
           id: "name",
           title: "Function",
           width: "1 1 0",
-          cell: ({ func }) => funcLabel(page, func),
+          cell: ({ func }) => funcLabel(func),
           sortBy: ({ func }) => func.text.toLowerCase(),
         },
       ],
@@ -109,7 +109,7 @@ class FunctionsPanel {
       label,
       whenEmpty,
       columns: [
-        { id: "name", title: label, width: "1 1 0", cell: ({ func }) => funcLabel(page, func) },
+        { id: "name", title: label, width: "1 1 0", cell: ({ func }) => funcLabel(func) },
         {
           id: "share",
           title: "Share",
@@ -129,7 +129,7 @@ class FunctionsPanel {
     const { page } = this;
     const { callers, callees } = page.view.neighbours(func);
     const href = page.state.link(toSource(func.path, func.line));
-    fill(this.title, funcLabel(page, func), hasSource(page, func) && h("a", { href }, "Source"));
+    fill(this.title, funcLabel(func), hasSource(page, func) && h("a", { href }, "Source"));
     this.callers.element.style.setProperty("--rows", String(Math.max(callers.length, 3)));
     this.callers.show(callers);
     this.callees.show(callees);
@@ -156,6 +156,7 @@ export const functionsTab = profileTab({
   title: "Functions",
   searches: true,
   needsSamples: true,
+  explains: ["collector"],
   isOffered: () => true,
   create: (page) => new FunctionsPanel(page),
 });

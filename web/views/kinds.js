@@ -36,11 +36,8 @@ export function kindsOf(recording) {
   return kinds;
 }
 
-/**
- * @param {Recording} recording
- * @param {Func} func
- */
-export function kindSwatch(recording, func) {
+/** @param {Func} func */
+export function kindSwatch(func) {
   const kind = kindOf(func);
   return swatch(kind, KIND_TITLES[kind]);
 }

@@ -25,14 +25,13 @@ export function placeOf(func, line = func.line) {
 }
 
 /**
- * @param {ProfilePage} page
  * @param {Func} func
  * @param {number} [line]
  */
-export function funcLabel({ recording }, func, line) {
+export function funcLabel(func, line) {
   const place = h("span", { class: "place" }, placeOf(func, line));
   const name = h("span", { class: "name" }, func.name);
-  return h("span", { title: func.text }, kindSwatch(recording, func), name, " ", place);
+  return h("span", { title: func.text }, kindSwatch(func), name, " ", place);
 }
 
 /** @param {import("../model/types.js").Thread} thread */

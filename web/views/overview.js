@@ -10,7 +10,7 @@ import { hotLines } from "./hot_lines.js";
 
 /** @param {import("../page/types.js").ProfilePage} page */
 function createOverview(page) {
-  const { findings, knowsLines } = page.facts.profile;
+  const { findings } = page.facts.profile;
   const cards = h("section", { class: "findings", hidden: !findings.length });
   const lines = h("section", { class: "hottest" });
   const emptiness = h("div", { class: "scroll" });
@@ -29,6 +29,7 @@ function createOverview(page) {
     answers.hidden = !samples && !findings.length;
     emptiness.hidden = samples > 0;
     if (!samples) return fill(emptiness, explainEmptiness(page));
+    const knowsLines = page.view.hotPaths().some(({ frame }) => frame?.line);
     fill(lines, h("h2", {}, knowsLines ? "Hottest lines" : "Hottest functions"), hotLines(page));
     flame.show();
   };

@@ -5,11 +5,10 @@ import { code } from "../ui/code.js";
 import { fill, h } from "../ui/dom.js";
 import { formatCountOf, formatPercent } from "../ui/format.js";
 import { Table } from "../ui/table.js";
-import { legend } from "../ui/widgets.js";
+import { legend, swatch } from "../ui/widgets.js";
 import { amountTitle, formatAmount, shareMeter } from "./amounts.js";
-import { kindSwatch } from "./kinds.js";
 import { briefLibrary, calleeLinks, funcLabel, sourceOf, toFunction } from "./names.js";
-import { fileRows, indexLines, sourceRows } from "./source_rows.js";
+import { fileRows, indexLines, lineOf, sourceRows } from "./source_rows.js";
 
 /** @typedef {import("../model/types.js").Frame} Frame */
 /** @typedef {import("../page/types.js").ProfilePage} ProfilePage */
@@ -25,9 +24,10 @@ const BAR_COLOURS = [
  * @param {SourceRow} row
  */
 function textCell(page, { kind, frame, call }) {
-  if (kind === "function") return funcLabel(page, frame.func);
+  if (kind === "function") return funcLabel(frame.func);
   const text = sourceOf(page, frame);
-  if (!call) return text ? code(text) : h("span", { class: "muted" }, "no source text");
+  const lack = frame.line ? "no source text" : "in this function, on lines that are not known";
+  if (!call) return text ? code(text) : h("span", { class: "muted" }, lack);
   const share = formatPercent(call.samples, page.view.samples);
   const library = briefLibrary(call.callees.at(-1)?.library ?? "");
   return [
@@ -73,7 +73,7 @@ function lineColumns(page, unit) {
       title: "Line",
       width: "0 0 52px",
       numeric: true,
-      cell: ({ kind, frame }) => kind === "line" && frame.line,
+      cell: ({ kind, frame }) => kind === "line" && frame.line > 0 && frame.line,
     },
     { id: "text", title: "", width: "1 1 0", cell: (row) => textCell(page, row) },
   ];
@@ -96,8 +96,7 @@ class SourcePanel {
           id: "name",
           title: "File",
           width: "1 1 0",
-          cell: ({ func, path }) =>
-            h("span", { title: path }, kindSwatch(recording, func), func.file),
+          cell: ({ func, path }) => h("span", { title: path }, swatch(func.origin), func.file),
         },
         {
           id: "self",
@@ -135,7 +134,7 @@ class SourcePanel {
   /** @param {SourceRow} row */
   pick({ kind, frame, call }) {
     const func = call ? call.callees.at(-1) : frame.func;
-    if (kind === "line") this.page.state.set({ file: frame.path, line: frame.line }, "replace");
+    if (kind === "line") this.page.state.set({ file: frame.path, line: lineOf(frame) }, "replace");
     else if (func && func.id >= 0) this.page.state.set(toFunction(func));
   }
 
@@ -151,7 +150,7 @@ class SourcePanel {
     const hottest = (inFunction.length ? inFunction : lines)
       .sort((a, b) => heat(b) - heat(a))
       .at(0);
-    return (lines.find(({ frame }) => frame.line === asked) ?? hottest)?.key;
+    return (lines.find(({ frame }) => lineOf(frame) === asked) ?? hottest)?.key;
   }
 
   show() {

@@ -1,6 +1,7 @@
 // The rows of the Source tab. A recording has only the lines that were hit, so they are grouped by
-// function, and gaps are marked.
+// function, and gaps are marked. Time whose line is not known, as in a JIT's code, gets one row.
 
+import { lineKey } from "../model/lines.js";
 import { KIND } from "../model/types.js";
 
 /** @typedef {import("../model/types.js").Frame} Frame */
@@ -11,7 +12,7 @@ import { KIND } from "../model/types.js";
 /**
  * @typedef {object} SourceRow
  * @property {"function" | "line" | "call"} kind
- * @property {string} key A line's is its number.
+ * @property {string} key
  * @property {Frame} frame
  * @property {LineRow} [times] Of a line that the selection has.
  * @property {boolean} [afterGap]
@@ -22,16 +23,24 @@ import { KIND } from "../model/types.js";
 const LEAST_CALL_SHARE = 0.05;
 
 /**
+ * Its line, or else its function's first.
+ * @param {Frame} frame
+ */
+export function lineOf({ line, func }) {
+  return line || func.line;
+}
+
+/**
  * By path and line, a frame that is there: whatever the selection, so that a link finds its line.
  * @param {import("../model/types.js").Recording} recording
  */
 export function indexLines({ frames }) {
-  /** @type {Map<string, Map<number, Frame>>} */
+  /** @type {Map<string, Map<string, Frame>>} */
   const files = new Map();
   for (const frame of frames) {
-    if (frame.kind !== KIND.python || !frame.path || !frame.line) continue;
+    if (frame.kind !== KIND.python || !frame.path) continue;
     const lines = files.get(frame.path) ?? new Map();
-    if (!lines.has(frame.line)) lines.set(frame.line, frame);
+    if (!lines.has(lineKey(frame))) lines.set(lineKey(frame), frame);
     files.set(frame.path, lines);
   }
   return files;
@@ -45,7 +54,7 @@ export function fileRows(lines) {
   /** @type {Map<string, FileRow>} */
   const files = new Map();
   for (const { frame, self, native } of lines) {
-    if (!frame.path || !frame.line) continue;
+    if (!frame.path) continue;
     const file = files.get(frame.path) ?? {
       path: frame.path,
       func: frame.func,
@@ -68,16 +77,16 @@ export function fileRows(lines) {
  */
 export function sourceRows(view, asked, frames) {
   const inFile = view.lines().filter(({ frame }) => frame.path === frames[0]?.path);
-  const byLine = new Map(inFile.map((row) => [row.frame.line, row]));
+  const byLine = new Map(inFile.map((row) => [lineKey(row.frame), row]));
   const least = (inFile.at(0)?.self ?? 0) * LEAST_CALL_SHARE;
   /** @type {SourceRow[]} */
   const rows = [];
   /** @type {Frame | undefined} */
   let before;
-  for (const known of frames.sort((a, b) => a.line - b.line)) {
-    const times = byLine.get(known.line);
+  for (const known of frames.sort((a, b) => lineOf(a) - lineOf(b) || a.line - b.line)) {
+    const key = lineKey(known);
+    const times = byLine.get(key);
     const frame = times?.frame ?? known;
-    const key = String(frame.line);
     const goesOn = before?.func === frame.func;
     if (!goesOn) rows.push({ kind: "function", key: `function ${key}`, frame });
     rows.push({
@@ -88,7 +97,7 @@ export function sourceRows(view, asked, frames) {
       afterGap: goesOn && before?.line !== frame.line - 1,
     });
     for (const [index, call] of times?.calls.entries() ?? []) {
-      if (call.samples < least && frame.line !== asked) continue;
+      if (call.samples < least && lineOf(frame) !== asked) continue;
       rows.push({ kind: "call", key: `${key} ${index}`, frame, call });
     }
     before = frame;

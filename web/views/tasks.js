@@ -52,13 +52,10 @@ function taskRows({ view, recording }) {
   return rows;
 }
 
-/**
- * @param {ProfilePage} page
- * @param {TaskRow} row
- */
-function taskLabel(page, { depth, loop, group, frame }) {
+/** @param {TaskRow} row */
+function taskLabel({ depth, loop, group, frame }) {
   const style = { "margin-left": `${14 * Math.min(depth, DEEPEST_INDENT)}px` };
-  if (frame) return h("span", { style }, funcLabel(page, frame.func, frame.line));
+  if (frame) return h("span", { style }, funcLabel(frame.func, frame.line));
   if (!group) return h("b", {}, `The loop of ${loop}`);
   const phase = PHASES[group.phase] && h("span", { class: "tag" }, PHASES[group.phase]);
   return h("span", { style }, h("b", {}, group.name ? `Task ${group.name}` : "Task"), phase);
@@ -94,7 +91,7 @@ function taskTable(page) {
         id: "name",
         title: "Awaiting, outermost first",
         width: "1 1 0",
-        cell: (row) => taskLabel(page, row),
+        cell: taskLabel,
       },
       sourceColumn(page),
     ],
@@ -131,7 +128,7 @@ function stallTable(page) {
         id: "name",
         title: "In",
         width: "1 1 0",
-        cell: ({ frame }) => frame && funcLabel(page, frame.func, frame.line),
+        cell: ({ frame }) => frame && funcLabel(frame.func, frame.line),
       },
       sourceColumn(page),
     ],
