@@ -279,6 +279,7 @@ def test_a_log_that_is_cut_off_is_read_up_to_the_cut(stackweave, real, tmp_path)
         assert whole["measure"] == "ops_compiled"
 
 
+@pytest.mark.slow_tool
 @pytest.mark.parametrize("name", ["pypy-7.3.11-branches.jitlog", "pypy-7.3.16-recursion.jitlog.gz"])
 def test_shared_logs_give_the_expected_figures(stackweave, shared, name):
     path = shared / "fixtures" / name

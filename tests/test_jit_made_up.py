@@ -105,6 +105,7 @@ def test_a_trace_is_not_its_own_parent(stackweave, path):
     assert run(stackweave, path, "--tree").stdout.count("bridge 1 ") == 1
 
 
+@pytest.mark.slow_tool
 def test_a_long_chain_of_bridges_stays_narrow(stackweave, path):
     log = Log()
     for i in range(2000):
@@ -180,6 +181,7 @@ def test_damage_ends_the_log_and_is_placed(stackweave, path):
     assert done.stdout.startswith("1 trace: 1 loop")
 
 
+@pytest.mark.slow_tool
 def test_a_small_file_cannot_unpack_without_end(stackweave, path):
     counters = gzip.compress(jitlogs.record(0x1C, 1, b"e", 1) * 60000)
     path.write_bytes(gzip.compress(bytes(Log().data)) + counters * 80)
