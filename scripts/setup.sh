@@ -185,7 +185,6 @@ setup_bench() {
     apt_list bench
     pip_list tools
     npm_list npm-viewers viewers
-    pip_list tools
     if ! command -v go >/dev/null || ! go_collector; then
         say "There is no Collector, so the soak will not run"
     fi

@@ -18,6 +18,7 @@ from support.targets import attempts
 
 pytestmark = pytest.mark.slow_tool
 
+COMPILED, KERNEL = 32, 128
 SELECTIONS = [
     {},
     {"mode": "wall"},
@@ -117,6 +118,9 @@ def tangle(seed):
         weave.library("loads", "json/__init__.py", 346),
         weave.library("<module>", "json/__init__.py", 3),
         weave.own("lineless", 0, 900),
+        (weave.PYTHON, COMPILED, *weave.own("run", 2)[2:]),
+        (weave.PYTHON, COMPILED | weave.INLINED, *weave.own("inlined", 0, 800)[2:]),
+        weave.native("do_syscall_64", "[kernel]", KERNEL),
     ]
     recording = weave.Recording()
     for index, name in enumerate(AWKWARD_NAMES):

@@ -37,7 +37,7 @@ def column(page, name):
 
 
 def number(text):
-    return float(text.replace("−", "-").strip("%±"))
+    return float(text.replace("\N{MINUS SIGN}", "-").strip("%±"))
 
 
 @pytest.mark.parametrize(("choice", "measure"), [("With callees", "total"), ("Own time", "self")])

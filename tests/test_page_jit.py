@@ -106,8 +106,14 @@ def test_source_operations_and_machine_code_lie_side_by_side(open_page, recorded
 def test_bridges_hang_from_their_guards_and_link_both_ways(stackweave, open_page, tmp_path):
     page = settled(open_page(page_of(stackweave, jitlogs.everything(), tmp_path)))
     page.get_by_role("radio", name="Bridges").check()
-    assert column(page, "trace") == ["loop 1", "└ bridge 2", "entry 3", "└ bridge 4", "loop 5aborted"]
-    settled(page).get_by_role("link", name="bridge 2, 30 times").click()
+    assert column(page, "trace") == [
+        "loop 1",
+        "└ bridge 2",
+        "entry 3",
+        "└ bridge 4",
+        "loop 5aborted",
+    ]
+    settled(page).get_by_role("link", name="bridge 2 (30 times)").click()
     assert settled(page).inner_text(".jit-title b") == "bridge 2"
     page.get_by_role("link", name="guard_true in loop 1").click()
     assert settled(page).inner_text(".marked .jit-operation b") == "guard_true"
@@ -159,7 +165,9 @@ def test_a_large_log_lists_its_dearest_traces(stackweave, open_page, tmp_path):
 def test_jit_reads_its_own_page_back(stackweave, tmp_path):
     path = page_of(stackweave, jitlogs.everything(), tmp_path)
     for flags in ([], ["--json", "--code"]):
-        again, first = (jitlogs.run(stackweave, each, *flags) for each in (path, tmp_path / "a.jitlog"))
+        again, first = (
+            jitlogs.run(stackweave, each, *flags) for each in (path, tmp_path / "a.jitlog")
+        )
         assert (again.stdout, again.stderr) == (first.stdout, "")
 
 

@@ -6,60 +6,62 @@ import { View, wholeSelection } from "../../web/model/view.js";
 
 const html = readFileSync(process.argv[2], "utf8");
 globalThis.document = {
-  getElementById: (id) => ({ textContent: html.split(` id="${id}">`)[1].split("</script>")[0] }),
+    getElementById: (id) => ({ textContent: html.split(` id="${id}">`)[1].split("</script>")[0] }),
 };
 const { facts, recording } = await load();
 
 const named = ({ name, file, line, origin }) => ({ name, file, line, kind: origin });
 
 function nodes({ length, func, parent, self, total }) {
-  return Array.from({ length }, (_, node) => ({
-    ...named(recording.funcs[func[node]]),
-    parent: parent[node] ? parent[node] - 1 : null,
-    self: self[node],
-    total: total[node],
-  })).slice(1);
+    return Array.from({ length }, (_, node) => ({
+        ...named(recording.funcs[func[node]]),
+        parent: parent[node] ? parent[node] - 1 : null,
+        self: self[node],
+        total: total[node],
+    })).slice(1);
 }
 
 function line({ frame, self, native, total, selfNs, totalNs, calls }) {
-  return {
-    ...named(frame.func),
-    line: frame.line,
-    source: recording.source.get(frame.path)?.get(frame.line) ?? null,
-    self,
-    native,
-    total,
-    self_seconds: selfNs / 1e9,
-    total_seconds: totalNs / 1e9,
-    calls: calls.map(({ callees, samples }) => ({ name: callees.at(-1).name, samples })),
-  };
+    return {
+        ...named(frame.func),
+        line: frame.line,
+        source: recording.source.get(frame.path)?.get(frame.line) ?? null,
+        self,
+        native,
+        total,
+        self_seconds: selfNs / 1e9,
+        total_seconds: totalNs / 1e9,
+        calls: calls.map(({ callees, samples }) => ({ name: callees.at(-1).name, samples })),
+    };
 }
 
 function thread({ thread: index, ns }) {
-  const seconds = (...states) => states.reduce((sum, state) => sum + ns[state], 0) / 1e9;
-  return {
-    tid: recording.threads[index].tid,
-    gil: seconds(STATE.gil, STATE.blockedWithGil),
-    no_gil: seconds(STATE.noGil),
-    gil_wait: seconds(STATE.gilWait),
-    blocked: seconds(STATE.blocked),
-  };
+    const seconds = (...states) => states.reduce((sum, state) => sum + ns[state], 0) / 1e9;
+    return {
+        tid: recording.threads[index].tid,
+        gil: seconds(STATE.gil, STATE.blockedWithGil),
+        no_gil: seconds(STATE.noGil),
+        gil_wait: seconds(STATE.gilWait),
+        blocked: seconds(STATE.blocked),
+    };
 }
 
 function describe({ tid, to, ...changes }) {
-  const chosen = recording.threads.flatMap((each, index) => (each.tid === tid ? [index] : []));
-  const selection = { ...wholeSelection(facts.profile), ...changes, to: to ?? Infinity };
-  const view = new View(recording, { ...selection, threads: tid ? new Set(chosen) : null });
-  return {
-    samples: view.samples,
-    functions: view.functions().map(({ func, self, total }) => ({ ...named(func), self, total })),
-    nodes: nodes(view.tree()),
-    inverted: nodes(view.tree(true)),
-    lines: view.lines().map(line),
-    threads: view.threads().map(thread),
-    tasks: view.tasks().flatMap(({ groups }) => groups.map(({ tasks }) => tasks)),
-    hot: view.hotPaths().map(({ title, samples }) => ({ title, samples })),
-  };
+    const chosen = recording.threads.flatMap((each, index) => (each.tid === tid ? [index] : []));
+    const selection = { ...wholeSelection(facts.profile), ...changes, to: to ?? Infinity };
+    const view = new View(recording, { ...selection, threads: tid ? new Set(chosen) : null });
+    return {
+        samples: view.samples,
+        functions: view
+            .functions()
+            .map(({ func, self, total }) => ({ ...named(func), self, total })),
+        nodes: nodes(view.tree()),
+        inverted: nodes(view.tree(true)),
+        lines: view.lines().map(line),
+        threads: view.threads().map(thread),
+        tasks: view.tasks().flatMap(({ groups }) => groups.map(({ tasks }) => tasks)),
+        hot: view.hotPaths().map(({ title, samples }) => ({ title, samples })),
+    };
 }
 
 const views = JSON.parse(process.argv[3]).map(describe);

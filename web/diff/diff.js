@@ -31,7 +31,13 @@ function largestChange(report, verdict) {
     const time = hasSeconds(report) ? `, ${formatGain(change)}` : "";
     const how = measure === "self" ? "in its own time" : "with its callees";
     const title = verdict === "grew" ? "Grew most: " : "Shrank most: ";
-    return h("p", {}, title, h("b", {}, func.name), `, ${signed(change.points)} points${time} ${how}`);
+    return h(
+      "p",
+      {},
+      title,
+      h("b", {}, func.name),
+      `, ${signed(change.points)} points${time} ${how}`,
+    );
   }
   return null;
 }

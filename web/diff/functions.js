@@ -76,12 +76,22 @@ const SHARES = [
   { ...figure("old", "Old", (change) => change.old.percent, percent), optional: true },
   { ...figure("new", "New", (change) => change.new.percent, percent), optional: true },
   {
-    ...figure("points", "Points", (change) => change.points, (points) => signed(points)),
+    ...figure(
+      "points",
+      "Points",
+      (change) => change.points,
+      (points) => signed(points),
+    ),
     hint: "The change in its share of the samples",
   },
   { id: "bar", title: "", width: "0 1 150px", optional: true, cell: changeBar },
   {
-    ...figure("noise", "Noise", (change) => change.noise, (noise) => `±${noise.toFixed(1)}`),
+    ...figure(
+      "noise",
+      "Noise",
+      (change) => change.noise,
+      (noise) => `±${noise.toFixed(1)}`,
+    ),
     hint: "The most points that chance explains",
     optional: true,
   },
@@ -89,8 +99,14 @@ const SHARES = [
 
 /** @type {Column[]} */
 const TIMES = [
-  { ...figure("oldTime", "Old time", (change) => change.old.seconds ?? 0, formatSeconds), optional: true },
-  { ...figure("newTime", "New time", (change) => change.new.seconds ?? 0, formatSeconds), optional: true },
+  {
+    ...figure("oldTime", "Old time", (change) => change.old.seconds ?? 0, formatSeconds),
+    optional: true,
+  },
+  {
+    ...figure("newTime", "New time", (change) => change.new.seconds ?? 0, formatSeconds),
+    optional: true,
+  },
   figure("time", "Change", secondsGained, (_, change) => formatGain(change)),
 ];
 

@@ -6,7 +6,15 @@ import { decodePath, encodePath } from "../ui/flame_layout.js";
 import { formatCount, formatSeconds } from "../ui/format.js";
 import { tooltipFigures } from "../ui/tooltip.js";
 import { legend } from "../ui/widgets.js";
-import { colorOf, describeVerdict, formatGain, hasSeconds, isReal, signed, textOf } from "./changes.js";
+import {
+  colorOf,
+  describeVerdict,
+  formatGain,
+  hasSeconds,
+  isReal,
+  signed,
+  textOf,
+} from "./changes.js";
 import { VERDICTS } from "./types.js";
 
 /** @typedef {import("./types.js").Diff} Diff */

@@ -26,7 +26,8 @@
 /**
  * A stack. `size` counts it and all beneath it; `total` and `self` are its two shares added up.
  * @typedef {[label: number, size: number, total: number, self: number, oldSamples: number,
- *   newSamples: number, oldSeconds: number, newSeconds: number, noise: number, verdict: number]} Node
+ *   newSamples: number, oldSeconds: number, newSeconds: number, noise: number,
+ *   verdict: number]} Node
  */
 
 /** @typedef {{report: Report, labels: Label[], nodes: Node[]}} Diff Nodes are depth first. */

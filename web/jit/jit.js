@@ -24,10 +24,14 @@ function describe({ log, weights, compiled, whole }) {
     log.traces.filter((trace) => trace.role === role && !trace.aborted).length;
   const picked = log.traces.filter((trace) => trace.picked).length;
   const aborted = log.traces.filter((trace) => trace.aborted).length;
+  const counts = [
+    formatCountOf(count("loop"), "loop"),
+    formatCountOf(count("entry"), "entry", "entries"),
+    formatCountOf(count("bridge"), "bridge"),
+    ...(aborted ? [formatCountOf(aborted, "aborted", "aborted")] : []),
+  ];
   return [
-    `${formatCountOf(count("loop"), "loop")}, ${formatCountOf(count("entry"), "entry", "entries")}, ` +
-      formatCountOf(count("bridge"), "bridge") +
-      (aborted ? `, ${formatCountOf(aborted, "aborted", "aborted")}` : ""),
+    counts.join(", "),
     picked < log.traces.length && `the query picks ${picked}`,
     weights && `${formatPercent(compiled, whole)} of samples are in them`,
   ]
@@ -57,7 +61,11 @@ function findingCard({ state }, log, { title, evidence, advice }) {
     const at = log.lines.findIndex((each) => file && each.file === file && each.line === line);
     const trace = log.lines[at]?.trace ?? -1;
     const href = trace >= 0 && state.link(toTrace(log, trace, { at }));
-    return h("li", { class: text.startsWith(" ") && "indented" }, href ? h("a", { href }, text) : text);
+    return h(
+      "li",
+      { class: text.startsWith(" ") && "indented" },
+      href ? h("a", { href }, text) : text,
+    );
   });
   const parts = [h("header", {}, h("h3", {}, title)), h("ul", {}, rows)];
   return h("article", { class: "finding" }, parts, advice && h("p", { class: "advice" }, advice));
@@ -66,7 +74,9 @@ function findingCard({ state }, log, { title, evidence, advice }) {
 /** @param {Page} page */
 function createProcessChoice({ facts, state }) {
   const options = facts.jit.map(({ index, pid }) => ({ id: String(index), title: `pid ${pid}` }));
-  const choice = createChoice("Process", options, (log) => state.set({ log, trace: "", op: "", at: "" }));
+  const choice = createChoice("Process", options, (log) =>
+    state.set({ log, trace: "", op: "", at: "" }),
+  );
   choice.element.hidden = options.length < 2;
   return choice;
 }
@@ -98,11 +108,15 @@ class JitPanel {
   /** @param {Costs} costs */
   showHeadlines(costs) {
     const { jit, logCount = 0 } = this.page.facts;
-    const others = logCount > jit.length && `Of ${logCount} JIT logs, the page shows ${jit.length}.`;
+    const others =
+      logCount > jit.length && `Of ${logCount} JIT logs, the page shows ${jit.length}.`;
     this.counts.textContent = describe(costs);
     this.warning.textContent = [costs.log.warning, others].filter(Boolean).join(" ");
     this.processes.show(String(costs.log.index));
-    fill(this.cards, this.findings.map((finding) => findingCard(this.page, costs.log, finding)));
+    fill(
+      this.cards,
+      this.findings.map((finding) => findingCard(this.page, costs.log, finding)),
+    );
   }
 
   show() {

@@ -18,6 +18,7 @@ import { lineName, toTrace, traceName } from "./names.js";
  * @property {import("./types.js").StageName} stage
  */
 
+const MERE_ADDRESS = /^(<\w+ object at 0x\w+>|<Guard0x\w+>|TargetToken\(\d+\))$/;
 const ADDRESS_DIGITS = 5;
 const ROW_HEIGHT = 18; // as in the style sheet
 const MOST_BLOCK_OPS = 200; // so that what is out of sight need not be laid out
@@ -30,8 +31,9 @@ const MOST_BLOCK_OPS = 200; // so that what is out of sight need not be laid out
  */
 function link({ log, trace: here }, trace, op) {
   const { role, entries } = log.traces[trace];
-  const times = role === "bridge" && entries ? `, ${formatCountOf(entries, "time")}` : "";
-  const text = trace === here && op >= 0 ? "↻ label" : `→ ${traceName(log.traces[trace])}${times}`;
+  const times = role === "bridge" && entries ? ` (${formatCountOf(entries, "time")})` : "";
+  const name = traceName(log.traces[trace]);
+  const text = trace === here && op >= 0 ? "↻ label" : `→ ${name}${times}`;
   return h("a", { class: "jit-link", "data-trace": trace, "data-to": op }, text);
 }
 
@@ -51,7 +53,11 @@ export function refreshLinks(element, { state, log }) {
  * @param {Op} op
  */
 function operation(subject, [, bytecode, result, name, args, descr, failArgs, trace, op]) {
-  const family = /^(vec_)?guard_/.test(name) ? "guard" : /^(call|cond_call|new)/.test(name) ? "call" : "";
+  const family = /^(vec_)?guard_/.test(name)
+    ? "guard"
+    : /^(call|cond_call|new)/.test(name)
+      ? "call"
+      : "";
   const title = [bytecode, descr, failArgs && `if it fails, keeps ${failArgs}`].filter(Boolean);
   return h(
     "div",
@@ -59,7 +65,8 @@ function operation(subject, [, bytecode, result, name, args, descr, failArgs, tr
     result && `${result} = `,
     h("b", { class: family && `jit-${family}` }, name),
     `(${args.replaceAll(",", ", ")})`,
-    descr && !/^<(Guard|Target)|^TargetToken/.test(descr) && h("span", { class: "muted" }, ` ${descr}`),
+    descr && !MERE_ADDRESS.test(descr) &&
+      h("span", { class: "muted" }, ` ${descr}`),
     trace >= 0 && link(subject, trace, op),
   );
 }
@@ -75,7 +82,12 @@ function machineCode(subject, instructions) {
       { title: `0x${address}  ${text}` },
       h("span", { class: "muted" }, `${address.slice(-ADDRESS_DIGITS)}  `),
       text,
-      trace >= 0 && h("span", { class: "muted" }, `  ${op < 0 ? "" : "label in "}${traceName(subject.log.traces[trace])}`),
+      trace >= 0 &&
+        h(
+          "span",
+          { class: "muted" },
+          `  ${op < 0 ? "" : "label in "}${traceName(subject.log.traces[trace])}`,
+        ),
     ),
   );
   return h("div", { class: "jit-code" }, rows);
@@ -119,7 +131,12 @@ function* runsOf({ ops, passes }) {
  * @param {string} note
  */
 function divider(text, note) {
-  return h("div", { class: "jit-divider" }, h("b", {}, text), h("span", { class: "muted" }, ` ${note}`));
+  return h(
+    "div",
+    { class: "jit-divider" },
+    h("b", {}, text),
+    h("span", { class: "muted" }, ` ${note}`),
+  );
 }
 
 /** @param {Subject} subject */
@@ -152,7 +169,11 @@ export function createListing(subject) {
       block(source, run.map(row), heightOf(run), line),
     ];
   });
-  const stubs = h("div", { class: "jit-source muted" }, "Slow paths, and the ways out of failed guards");
+  const stubs = h(
+    "div",
+    { class: "jit-source muted" },
+    "Slow paths, and the ways out of failed guards",
+  );
   if (codeOf.has(-1)) parts.push(block(stubs, [row(-1)], heightOf([-1])));
   return h("div", { class: `jit-sheet${hasCode ? " has-code" : ""}` }, parts);
 }

@@ -25,7 +25,16 @@ const DEEPEST_INDENT = 12;
 function countColumn(id, title, hint, count) {
   const sortBy = (/** @type {Row} */ { index }) => count(index);
   const cell = (/** @type {Row} */ row) => formatCount(sortBy(row));
-  return { id, title, hint, width: `0 0 ${id === "runs" ? 104 : 70}px`, numeric: true, optional: true, sortBy, cell };
+  return {
+    id,
+    title,
+    hint,
+    width: `0 0 ${id === "runs" ? 104 : 70}px`,
+    numeric: true,
+    optional: true,
+    sortBy,
+    cell,
+  };
 }
 
 /**
@@ -40,7 +49,11 @@ function costColumn(log) {
     numeric: true,
     sortBy: ({ cost }) => cost,
     cell: ({ cost, whole }) =>
-      h("span", { title: formatCount(cost) }, meter(cost / whole, cost ? formatPercent(cost, whole) : "–")),
+      h(
+        "span",
+        { title: formatCount(cost) },
+        meter(cost / whole, cost ? formatPercent(cost, whole) : "–"),
+      ),
   };
 }
 
@@ -79,7 +92,12 @@ function traceCell(trace, depth) {
 function traceColumns(log, isTree) {
   const { traces, lines } = log;
   const origin = (/** @type {Row} */ { index }) => lines[traces[index].line];
-  const runs = countColumn("runs", "Runs", "How often its hottest part ran", (i) => traces[i].hotness);
+  const runs = countColumn(
+    "runs",
+    "Runs",
+    "How often its hottest part ran",
+    (i) => traces[i].hotness,
+  );
   return [
     { ...costColumn(log), ...(isTree && { hint: "With all the bridges beneath it" }) },
     {
@@ -119,7 +137,7 @@ function lineColumns(log) {
   return [
     costColumn(log),
     {
-      id: "line",
+      id: "where",
       title: "Line",
       width: "1 1 200px",
       sortBy: ({ index }) => `${lines[index].file}\n${String(lines[index].line).padStart(10)}`,
@@ -128,7 +146,12 @@ function lineColumns(log) {
     ...sourceColumn(log, ({ index }) => lines[index]),
     countColumn("ops", "Ops", "Operations compiled for it, in all traces", (i) => lines[i].ops),
     countColumn("guards", "Guards", "The guards among those", (i) => lines[i].guards),
-    countColumn("bridges", "Bridges", "Bridges that leave from its guards", (i) => lines[i].bridges),
+    countColumn(
+      "bridges",
+      "Bridges",
+      "Bridges that leave from its guards",
+      (i) => lines[i].bridges,
+    ),
   ];
 }
 
@@ -150,7 +173,7 @@ function treeRows({ log, withBridges, whole }, wanted) {
   }
   const rows = [];
   const pending = [{ index: -1, depth: -1 }];
-  for (let next; (next = pending.pop()); ) {
+  for (let next; (next = pending.pop());) {
     const { index, depth } = next;
     if (index >= 0) rows.push({ index, depth, cost: withBridges[index], whole });
     for (const child of children[index + 1].sort((a, b) => withBridges[a] - withBridges[b])) {
@@ -166,7 +189,9 @@ function treeRows({ log, withBridges, whole }, wanted) {
  * @param {boolean[]} wanted
  */
 function flatRows(costs, whole, wanted) {
-  return wanted.flatMap((is, index) => (is ? [{ index, cost: costs[index], whole, depth: 0 }] : []));
+  return wanted.flatMap((is, index) =>
+    is ? [{ index, cost: costs[index], whole, depth: 0 }] : [],
+  );
 }
 
 /** @param {import("./types.js").Line} line */

@@ -2,7 +2,7 @@
 
 import { loadJson } from "../model/load.js";
 import { fill, h } from "../ui/dom.js";
-import { formatCountOf } from "../ui/format.js";
+import { formatCount, formatCountOf } from "../ui/format.js";
 import { createChoice, createSwitch, notice } from "../ui/widgets.js";
 import { createListing, refreshLinks, showCosts } from "./listing.js";
 import { lineName, toTrace, traceName } from "./names.js";
@@ -22,7 +22,12 @@ export class TracePane {
     this.title = h("h2", { class: "jit-title" });
     this.stages = createChoice("Stage", STAGES, (stage) => state.set({ stage, op: "" }, "replace"));
     this.head = h("div", { class: "jit-head" });
-    this.body = h("div", { class: "scroll jit-listing", tabindex: 0, role: "region", "aria-label": "Listing" });
+    this.body = h("div", {
+      class: "scroll jit-listing",
+      tabindex: 0,
+      role: "region",
+      "aria-label": "Listing",
+    });
     this.enlarge = createSwitch("Enlarge", "Hide the list above", (on) =>
       state.set({ large: on ? 1 : "" }, "replace"),
     );
@@ -39,14 +44,18 @@ export class TracePane {
    * @param {Costs} costs
    * @param {number} index
    */
-  showTitle({ log, traces, weights }, index) {
+  showTitle(costs, index) {
+    const { log, traces, weights } = costs;
+    const early = costs.samplesOfOps(index).get(-1);
     const trace = log.traces[index];
     const facts = [
       weights && formatCountOf(traces[index], "sample"),
+      Boolean(early) && `${formatCount(early ?? 0)} of them before its first operation`,
       log.hasCounters && !trace.aborted && `entered ${formatCountOf(trace.entries, "time")}`,
       trace.aborted && "aborted, so it never ran",
     ];
-    const href = trace.parent >= 0 && this.state.link(toTrace(log, trace.parent, { op: trace.parentOp }));
+    const href =
+      trace.parent >= 0 && this.state.link(toTrace(log, trace.parent, { op: trace.parentOp }));
     fill(
       this.title,
       h("b", {}, traceName(trace)),
@@ -68,7 +77,10 @@ export class TracePane {
     this.head.hidden = this.stages.element.hidden = !log.traces[index].listed;
     if (!log.traces[index].listed) {
       const command = `stackweave jit THIS.html -q 'id(${log.traces[index].id})' -o trace.html`;
-      const how = ["A page lists only the dearest traces of a large log. For this one, run ", h("code", {}, command)];
+      const how = [
+        "A page lists only the dearest traces of a large log. For this one, run ",
+        h("code", {}, command),
+      ];
       return this.say(notice("Its operations are not listed here", how));
     }
     const id = `stackweave-jit-${log.index}-${index}`;
@@ -102,7 +114,10 @@ export class TracePane {
     this.stages.show(stage === "asm" ? "" : stage);
     if (key !== this.drawn) {
       const sheet = createListing({ state, log, trace, listing, stage });
-      fill(body, listing[stage].ops.length ? sheet : notice("The log has no operations for this stage"));
+      fill(
+        body,
+        listing[stage].ops.length ? sheet : notice("The log has no operations for this stage"),
+      );
       this.showHead(costs, stage === "asm", sheet.classList.contains("has-code"));
       body.scrollTop = 0;
       this.drawn = key;

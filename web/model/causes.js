@@ -1,5 +1,5 @@
 /* Stacks regrouped by what a user would blame: the root's children are lines of Python, and beneath
- * each are the functions that it calls. It follows src/profile/causes.c, which gives the reasons. */
+ * each are the functions that it calls. src/profile/causes.c gives the reasons. */
 import { makeMarker } from "./recording.js";
 import { Trie, arrange } from "./trie.js";
 import { FLAG, KIND } from "./types.js";
@@ -70,7 +70,12 @@ export class Causes {
     this.callees = new Uint32Array(recording.funcs.length);
     this.trie = new Trie(0, 1024);
     /** @type {Place[]} By frame: where that blames itself. */
-    const starts = recording.frames.map((line) => ({ line, node: 0, callee: 0, activity: CALLING }));
+    const starts = recording.frames.map((line) => ({
+      line,
+      node: 0,
+      callee: 0,
+      activity: CALLING,
+    }));
     const importers = recording.frames.map((each) => {
       return each.kind === KIND.python && IMPORTER.test(each.path);
     });

@@ -55,7 +55,7 @@ async function inflate(stored, size) {
   Promise.all([writer.write(stored), writer.close()]).catch(() => {});
   const bytes = new Uint8Array(size);
   const reader = stream.readable.getReader();
-  for (let at = 0; ; ) {
+  for (let at = 0; ;) {
     const { value } = await reader.read();
     if (!value) return bytes;
     bytes.set(value, at);
@@ -81,7 +81,7 @@ export function readChunks(base64) {
   const bytes = fromBase64(base64);
   const numbers = new DataView(bytes.buffer);
   const payloads = [];
-  for (let at = HEADER_SIZE; numbers.getUint16(at, true) !== END; ) {
+  for (let at = HEADER_SIZE; numbers.getUint16(at, true) !== END;) {
     const start = at + CHUNK_HEADER_SIZE;
     const end = start + numbers.getUint32(at + 4, true);
     const stored = bytes.subarray(start, end);

@@ -79,7 +79,7 @@ export function neighboursOf(tree, funcs, { id }) {
 export function weightMatching(tree, funcs, test) {
   const matches = funcs.map((func) => test(func));
   let weight = 0;
-  for (let node = 1; node < tree.length; ) {
+  for (let node = 1; node < tree.length;) {
     const isMatch = matches[tree.func[node]];
     if (isMatch) weight += tree.total[node];
     node = isMatch ? tree.end[node] : node + 1;

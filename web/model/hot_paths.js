@@ -1,5 +1,5 @@
-/* The hottest lines, each with what it spends its time in. It follows src/profile/hot_paths.c, which
- * gives the reasons. */
+/* The hottest lines, each with what it spends its time in. It follows src/profile/hot_paths.c,
+ * which gives the reasons. */
 
 /** @typedef {import("./types.js").Func} Func */
 /** @typedef {import("./types.js").HotPath} HotPath */
@@ -73,7 +73,8 @@ export class PathFinder {
   follow(first) {
     const { end, total } = this.tree;
     let last = first;
-    while (end[last] > last + 1 && hasShare(total[last + 1], total[first], DOMINANT_PERCENT)) last++;
+    while (end[last] > last + 1 && hasShare(total[last + 1], total[first], DOMINANT_PERCENT))
+      last++;
     let work = last;
     while (work > first && !isTelling(this.func(work))) work--;
     const entry = this.findEntry(first, work);

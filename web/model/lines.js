@@ -59,7 +59,7 @@ export class LineIndex {
       firstCallee[caller[stack]] = stack;
     }
     const isOnStack = new Uint8Array(this.frames.length + 1);
-    for (let at = firstCallee[0]; at; ) {
+    for (let at = firstCallee[0]; at;) {
       if (isOnStack[entered[at]]) entered[at] = 0;
       isOnStack[entered[at]] = 1;
       let next = firstCallee[at];

@@ -8,7 +8,7 @@ import { FLAG, KIND } from "./types.js";
 /** @typedef {import("./types.js").Recording} Recording */
 /** @typedef {Pick<import("./types.js").Selection, "native" | "internals" | "fold">} Showing */
 
-/** Inverting costs the sum of the stacks' depths. Past this, their outermost frames are left out. */
+/** Inverting costs the sum of the stacks' depths. Past this, outermost frames are left out. */
 const MOST_INVERTED_FRAMES = 8e6;
 const SHAPES_KEPT = 4;
 
@@ -47,7 +47,10 @@ function findShown({ frames, stacks: { caller, frame } }, showing) {
   for (let stack = 1; stack < caller.length; stack++) {
     const above = lastShown[caller[stack]];
     shown[stack] = passes[frame[stack]];
-    if (showing.fold && !survivesFolding(frames[frame[stack]], above ? frames[above - 1] : undefined)) {
+    if (
+      showing.fold &&
+      !survivesFolding(frames[frame[stack]], above ? frames[above - 1] : undefined)
+    ) {
       shown[stack] = 0;
     }
     lastShown[stack] = shown[stack] ? frame[stack] + 1 : above;

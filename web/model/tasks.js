@@ -55,7 +55,7 @@ function inOrder(branches) {
   }
   const groups = [];
   pending.sort((a, b) => a.tasks - b.tasks);
-  for (let branch; (branch = pending.pop()); ) {
+  for (let branch; (branch = pending.pop());) {
     groups.push(branch.group);
     for (const child of branch.children.sort((a, b) => a.tasks - b.tasks)) {
       child.group.depth = branch.group.depth + 1;
@@ -80,7 +80,7 @@ export function taskLoops(recording, selection) {
   eachAwaitChain(recording, selection, (span) => {
     /** @type {Map<number, Branch>} */
     const branches = loops.get(thread[span]) ?? new Map();
-    for (let at = stack[span]; at && !branches.has(at); ) {
+    for (let at = stack[span]; at && !branches.has(at);) {
       const branch = lastTask(recording, at);
       branches.set(at, branch);
       at = branch.above;

@@ -25,7 +25,7 @@ export function decode(bytes) {
   const whole = tryToDecode(bytes);
   if (whole !== null) return whole;
   let text = "";
-  for (let at = 0; at < bytes.length; ) {
+  for (let at = 0; at < bytes.length;) {
     const first = bytes[at];
     const size = first < 0xc0 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
     const character = tryToDecode(bytes.subarray(at, at + size));

@@ -36,7 +36,7 @@ function noWeights(length) {
 function countedPairs(recording, selection) {
   const chosen = chosenThreads(recording, selection);
   return new Uint8Array(chosen.length * STATE_COUNT).map(
-    (_, i) => chosen[Math.floor(i / STATE_COUNT)] & (COUNTED[selection.mode] >> i % STATE_COUNT),
+    (_, i) => chosen[Math.floor(i / STATE_COUNT)] & (COUNTED[selection.mode] >> (i % STATE_COUNT)),
   );
 }
 
