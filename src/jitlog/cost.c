@@ -57,6 +57,13 @@ static struct sw_jit_line_cost *charge(struct tally *tally, const struct sw_jit_
     return line;
 }
 
+uint32_t sw_jit_prologue_place(const struct sw_jit_forest *forest, const struct sw_jit_trace *trace)
+{
+    const struct sw_jit_trace *parent = sw_jit_linked(forest, trace->parent);
+    uint32_t place = parent ? parent->stages[SW_JIT_ASM].ops.items[trace->parent_op].place : 0;
+    return place ? place : trace->place;
+}
+
 static uint64_t tally_trace(struct tally *tally, const struct sw_jit_trace *trace, bool is_picked)
 {
     const struct sw_jit_forest *forest = tally->forest;
@@ -86,7 +93,7 @@ static uint64_t tally_trace(struct tally *tally, const struct sw_jit_trace *trac
     if (measure != SW_JIT_BY_SAMPLES)
         return total;
     if (is_picked && trace->samples > total) /* those in its prologue */
-        charge(tally, trace, trace->place, trace->samples - total);
+        charge(tally, trace, sw_jit_prologue_place(forest, trace), trace->samples - total);
     return trace->samples;
 }
 

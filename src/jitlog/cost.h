@@ -13,7 +13,7 @@ enum sw_jit_measure {
 struct sw_jit_line_cost {
     uint32_t file, scope, line; /* code that is not Python has no file, and its driver as scope */
     uint64_t cost;
-    uint64_t ops, guards, bridges; /* compiled for it, in all traces */
+    uint64_t ops, guards, bridges;    /* compiled for it, in all traces */
     const struct sw_jit_trace *trace; /* where most of the cost is */
 };
 
@@ -27,3 +27,7 @@ struct sw_jit_costs {
 /* `picked` has a flag for each trace, or is NULL for all. Only those count towards `lines`. */
 struct sw_jit_costs sw_jit_costs(const struct sw_jit_forest *forest, const bool *picked);
 void sw_jit_costs_free(struct sw_jit_costs *costs);
+
+/* What a trace's prologue is charged to, as a joined profile has it: for a bridge, its guard. */
+uint32_t sw_jit_prologue_place(const struct sw_jit_forest *forest,
+                               const struct sw_jit_trace *trace);

@@ -33,10 +33,7 @@ void sw_jit_write_place(const struct sw_jit_view *view, struct sw_jit_place plac
 struct sw_jit_place sw_jit_origin(const struct sw_jit_forest *forest,
                                   const struct sw_jit_trace *trace)
 {
-    const struct sw_jit_trace *parent = sw_jit_linked(forest, trace->parent);
-    uint32_t place = parent ? parent->stages[SW_JIT_ASM].ops.items[trace->parent_op].place : 0;
-    if (!place)
-        place = trace->place;
+    uint32_t place = sw_jit_prologue_place(forest, trace);
     return place ? sw_jit_place(forest, place) : (struct sw_jit_place){.scope = trace->driver};
 }
 

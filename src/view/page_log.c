@@ -138,7 +138,8 @@ static void write_hits(const struct sw_page_forest *page, struct sw_output *outp
             continue;
         const struct sw_jit_stage *stage = &trace->stages[SW_JIT_ASM];
         int op = spot->operation <= stage->ops.count ? (int)spot->operation - 1 : -1;
-        uint32_t place = op < 0 ? trace->place : stage->ops.items[op].place;
+        uint32_t place =
+            op < 0 ? sw_jit_prologue_place(&page->forest, trace) : stage->ops.items[op].place;
         struct sw_jit_place at = place ? sw_jit_place(&page->forest, place)
                                        : (struct sw_jit_place){.scope = trace->driver};
         sw_output_format(output, "%s[%zu,%td,%d,%u]", comma, stack,

@@ -57,6 +57,7 @@ export class PathFinder {
     if (callee.origin === "library" || callee.name.includes(".")) return first;
     // The way into the kernel is always the same, and says nothing.
     while (work > first && this.func(work).kernel) work--;
+    while (work > first && this.func(work).kernel) work--;
     let entry = work;
     for (let node = work - 1; node >= first; node--) {
       if (!isTelling(this.func(node))) continue;
