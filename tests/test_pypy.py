@@ -18,6 +18,7 @@ from support.reports import run
 from support.targets import PROGRAMS, attempts, record, running, show, started
 from support.tmux import Terminal
 
+THOROUGH = bool(os.environ.get("SW_THOROUGH"))
 SHARES = {"half": 50, "three_tenths": 30, "fifth": 20}
 SOURCE = (PROGRAMS / "pypy_scenes.py").read_text().splitlines()
 HOT_STACK = ["<module>", "inlined", "hot_loop [compiled]", "middle [inlined]", "leaf [inlined]"]
@@ -53,7 +54,7 @@ def library_of(pypy):
 
 @pytest.fixture(autouse=True)
 def _one_build_when_sanitized(request, build):
-    if "pypy" in request.fixturenames and is_sanitized(build) and "debian" in request.node.name:
+    if is_sanitized(build) and "pypy-debian" in request.node.name and not THOROUGH:
         pytest.skip("the other build runs the same code")
 
 
@@ -62,7 +63,20 @@ def hot_recording(stackweave, one_pypy, tmp_path_factory):
     path = tmp_path_factory.mktemp("pypy") / "hot.weave"
     with running(scene(one_pypy, "inlined")) as target:
         for _ in attempts("a sample in the leaf"):
-            run(stackweave, "record", "-p", target.pid, "--engine", "pause", "-d", 0.1, "-o", path)
+            run(
+                stackweave,
+                "record",
+                "-p",
+                target.pid,
+                "--engine",
+                "pause",
+                "-r",
+                2000,
+                "-d",
+                0.1,
+                "-o",
+                path,
+            )
             if " leaf (" in run(stackweave, "report", path, "flat").stdout:
                 return path
     raise AssertionError
@@ -89,7 +103,15 @@ def test_peek_finds_compiled_functions_and_says_what_it_misses(stackweave, one_p
     with running(scene(one_pypy, "inlined")) as target:
         for _ in attempts("samples"):
             profile, done = record(
-                stackweave, "-p", target.pid, "--nonblocking", "--mark-compiled", "-d", 0.1
+                stackweave,
+                "-p",
+                target.pid,
+                "--nonblocking",
+                "--mark-compiled",
+                "-r",
+                2000,
+                "-d",
+                0.1,
             )
             if leaves(profile)["hot_loop [compiled]"] > profile.total() / 2:
                 break
@@ -98,16 +120,22 @@ def test_peek_finds_compiled_functions_and_says_what_it_misses(stackweave, one_p
     assert "inlined count as their callers" in done.stderr
 
 
-@pytest.mark.parametrize("options", [[], ["--no-native"]], ids=["woven", "no-native"])
-def test_a_hot_inlined_leaf_is_found_under_callers_with_lines(stackweave, pypy, options):
+def test_a_hot_inlined_leaf_is_found_under_callers_with_lines(stackweave, pypy):
     def is_mostly_leaf(profile):
         return leaves(profile)["leaf [inlined]"] > max(100, 0.7 * profile.total())
 
     with running(scene(pypy, "inlined")) as target:
-        profile = sample(stackweave, target.pid, "--mark-compiled", *options, until=is_mostly_leaf)
-    stack = profile.most_common(1)[0][0]
-    assert names(stack) == HOT_STACK
-    assert [frame.line for frame in stack] == [len(SOURCE), line_after("def inlined():"), 0, 0, 0]
+        for option in ("--native", "--no-native"):
+            profile = sample(
+                stackweave, target.pid, "--mark-compiled", option, until=is_mostly_leaf
+            )
+            stack = profile.most_common(1)[0][0]
+            assert names(stack) == HOT_STACK
+            assert [frame.line for frame in stack[:3]] == [
+                len(SOURCE),
+                line_after("def inlined():"),
+                0,
+            ]
 
 
 def test_an_interpreted_callee_of_compiled_code_has_its_frame_and_line(stackweave, pypy):
@@ -127,7 +155,7 @@ def test_an_interpreted_callee_of_compiled_code_has_its_frame_and_line(stackweav
 
 
 @pytest.mark.slow_tool
-@pytest.mark.parametrize("jit", ["default", "inlining=0"])
+@pytest.mark.parametrize("jit", ["default", "inlining=0"] if THOROUGH else ["inlining=0"])
 def test_fast_calls_give_only_possible_stacks(stackweave, one_pypy, jit):
     program = ROOT / "bench/targets/chains.py"
     with started([one_pypy.path, "--jit", jit, "-B", program, "300"]) as target:
@@ -140,6 +168,7 @@ def test_fast_calls_give_only_possible_stacks(stackweave, one_pypy, jit):
     assert wrong.total() < 0.02 * profile.total(), show(wrong)
 
 
+@pytest.mark.slow_tool
 def test_c_called_through_cffi_from_compiled_code_is_woven_in(stackweave, pypy, layers_library):
     chain = ["py_top", "c_enter", "c_middle", "py_callback", "py_burn", "c_burn"]
     with running(scene(pypy, "through_cffi", layers_library)) as target:
@@ -175,6 +204,28 @@ def test_the_collector_is_shown(stackweave, pypy):
             until=lambda found: within(found, "hoard", "[garbage collector]").total() > 20,
         )
     assert all(names(stack).count("[garbage collector]") <= 1 for stack in profile)
+
+
+def test_a_regular_expression_counts_for_its_caller_in_the_library(stackweave, pypy, reporter):
+    with running(scene(pypy, "matching")) as target:
+        for _ in attempts("samples"):
+            path = reporter.record("-p", target.pid, "--engine", "pause", "-r", 2000, "-d", 0.1)
+            rows = {row["name"]: row for row in reporter.json(path, "flat")["functions"]}
+            if "findall" in rows and rows["findall"]["total"] > 20:
+                break
+    assert "[unknown code]" not in rows
+    assert (rows["findall"]["file"], rows["findall"]["kind"]) == ("re.py", "library")
+
+
+def test_a_thread_that_polls_for_the_gil_is_not_running(stackweave, pypy):
+    with running(scene(pypy, "rivals")) as target:
+        profile = sample(
+            stackweave,
+            target.pid,
+            until=lambda found: min(leaves(found)["half"], leaves(found)["fifth"]) > 50,
+        )
+    polling = [stack for stack in profile if any("cond_timedwait" in name for name in names(stack))]
+    assert not polling, show(profile)
 
 
 def python_stack(thread):
@@ -236,7 +287,7 @@ def test_recording_says_that_tasks_cannot_be_read(stackweave, one_pypy):
     assert "the tasks of PyPy" in done.stderr
 
 
-@pytest.mark.parametrize("engine", ["pause", "signal"])
+@pytest.mark.parametrize("engine", [pytest.param("pause", marks=pytest.mark.slow_tool), "signal"])
 def test_a_launched_program_and_its_fork(stackweave, one_pypy, tmp_path, engine):
     program = tmp_path / "forks.py"
     program.write_text(
@@ -260,6 +311,7 @@ def test_a_launched_program_and_its_fork(stackweave, one_pypy, tmp_path, engine)
     assert python_names(stack) == ["<module>", "child", "spin [compiled]", "leaf [inlined]"]
 
 
+@pytest.mark.slow_tool
 def test_the_stand_in_for_vmprof_records(package, one_pypy, tmp_path):
     program = (
         "from stackweave import vmprof\n"

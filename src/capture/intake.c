@@ -204,6 +204,7 @@ void sw_intake_deliver_past(struct sw_intake *intake, struct sw_thread *thread, 
 {
     struct sw_session *session = intake->session;
     enum sw_state state = state_of(intake, thread->process->vm, NULL);
+    state = intake->weaver.awaits_lock ? SW_STATE_GIL_WAIT : state;
     end_ns = SW_MIN(end_ns - session->start_ns, session->to.ns);
     struct sw_span span = {end_ns - SW_MIN(duration_ns, end_ns), duration_ns, count,
                            .state = state};
@@ -231,6 +232,7 @@ bool sw_intake_deliver(struct sw_intake *intake, struct sw_thread *thread,
     }
     if (!sw_intake_weave(intake, thread))
         return false;
+    state = intake->weaver.awaits_lock ? SW_STATE_GIL_WAIT : state;
     sw_thread_show(thread, state, &intake->weaver.places);
     if (memory)
         sw_memory_watch_note(memory, thread, &intake->weaver.places);

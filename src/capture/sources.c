@@ -18,7 +18,8 @@ enum {
 
 static const char *const library_patterns[] = {
     "*/site-packages/*",      "*/dist-packages/*", "*/lib/python[23].*/*",
-    "*/lib64/python[23].*/*", "<frozen *>",
+    "*/lib64/python[23].*/*", "<frozen *>",        "*/lib/pypy[23].*/*",
+    "*/lib-python/[23]*/*",   "*/lib_pypy/*",      "<builtin>/*",
 };
 
 int sw_sources_root(struct sw_sources *sources, pid_t pid)
@@ -45,6 +46,10 @@ static bool is_package(struct sw_sources *sources, pid_t pid, const char *folder
     uint64_t kind = sw_map_get(&sources->folders, key);
     if (kind)
         return kind == PACKAGE;
+    /* PyPy's standard library has an __init__.py at its top. */
+    const char *slash = memrchr(folder, '/', length);
+    if (slash && slash - folder >= 4 && strncmp(slash - 4, "/lib/pypy3.", 11) == 0)
+        return false;
     char base[32];
     snprintf(base, sizeof base, "/proc/%d/%s/", pid, folder[0] == '/' ? "root" : "cwd");
     /* Once the process has ended, our own files are the best guess. */

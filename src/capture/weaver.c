@@ -225,7 +225,7 @@ static size_t find_jit_work(const struct sw_unwinding *native, struct sw_vm *vm,
         if (!in_vm_binary(vm, &native->frames[i]))
             continue;
         enum sw_vm_activity activity = native->jit->activity(vm, native->frames[i].address);
-        if (activity == SW_ACTIVITY_PROGRAM)
+        if (activity == SW_ACTIVITY_PROGRAM || activity == SW_ACTIVITY_AWAITING)
             break;
         if (activity > SW_ACTIVITY_PROGRAM) {
             *marker = markers[activity];
@@ -233,6 +233,14 @@ static size_t find_jit_work(const struct sw_unwinding *native, struct sw_vm *vm,
         }
     }
     return 0;
+}
+
+static bool awaits_lock(const struct sw_unwinding *native, struct sw_vm *vm)
+{
+    for (size_t i = 0; native->jit && i < native->count; i++)
+        if (in_vm_binary(vm, &native->frames[i]))
+            return native->jit->activity(vm, native->frames[i].address) == SW_ACTIVITY_AWAITING;
+    return false;
 }
 
 /* What a JIT or a collector calls in its own binary means nothing to the program's author. */
@@ -337,6 +345,7 @@ bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
         return false;
     struct sw_vm_stack stack = native->jit ? unfold(weaver, process, sample) : sample->vm;
     find_hosts(weaver, vm, &stack);
+    weaver->awaits_lock = awaits_lock(native, vm);
     weaver->places.count = 0;
     if (process->session->options.addresses)
         list_addresses(weaver, vm, &stack);

@@ -11,6 +11,7 @@ enum {
 /* A zeroed one is ready. Its buffers serve every sample in turn. */
 struct sw_weaver {
     sw_places places; /* the result, outermost first */
+    bool awaits_lock; /* its C frames show that the thread is waiting for the GIL */
     struct sw_unwinding unwinding;
     SW_VECTOR(struct sw_vm_place) vm_places;
     struct sw_vm_unfolded unfolded; /* used in place of the sample's frames, for a VM with a JIT */

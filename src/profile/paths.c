@@ -33,7 +33,8 @@ static const char *within_library(const char *path)
 
 bool sw_path_is_library(const char *path)
 {
-    return within_library(path) || strncmp(path, "<frozen ", strlen("<frozen ")) == 0;
+    return within_library(path) || strncmp(path, "<frozen ", strlen("<frozen ")) == 0 ||
+           strncmp(path, "<builtin>/", strlen("<builtin>/")) == 0;
 }
 
 /* From `tail` back to the start of the component before it. */

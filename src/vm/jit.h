@@ -30,6 +30,7 @@ enum sw_vm_activity {
     SW_ACTIVITY_LIBRARY,  /* nothing; it is worth showing */
     SW_ACTIVITY_PLUMBING, /* nothing; it is not */
     SW_ACTIVITY_PROGRAM,  /* they do the program's own work, whatever has called this one */
+    SW_ACTIVITY_AWAITING, /* the GIL, which it polls for too often to be found asleep */
     SW_ACTIVITY_TRACING,
     SW_ACTIVITY_COMPILING,
     SW_ACTIVITY_BLACKHOLE, /* the way back from compiled code into the interpreter */

@@ -154,6 +154,23 @@ def hoard():
         kept[turn % len(kept)] = [turn, turn]
 
 
+def rivals():
+    threading.Thread(target=half, args=(sys.maxsize, 1000003), daemon=True).start()
+    lifecycle.ready()
+    fifth(sys.maxsize, 1000003)
+
+
+def matching():
+    """Regular expressions are compiled too, and call each other, with no Python in them."""
+    import re
+
+    pattern = re.compile(r"(\w+)\s*=\s*(\w+|-)+;")
+    for turn in range(sys.maxsize):
+        re.findall(pattern, "some words and a = b-c; " * 500)
+        if turn == 20:
+            lifecycle.ready()
+
+
 def from_inside():
     """Profiles itself until the profile has the hot leaf."""
     import stackweave

@@ -1,6 +1,7 @@
 #include "vm/pypy/parts.h"
 
 #include "binary/rpython.h"
+#include "vm/cpython/machine_code.h"
 #include "vm/pypy/instance.h"
 
 #include <string.h>
@@ -55,7 +56,6 @@ static const struct {
     {"rpython_jit", "", SW_ACTIVITY_PLUMBING},
     {"rpython_memory", "", SW_ACTIVITY_PLUMBING},
     {"rpython_rlib_rvmprof", "", SW_ACTIVITY_PLUMBING},
-    {"", "", SW_ACTIVITY_LIBRARY},
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -63,15 +63,30 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* One that has no name would only be shown as a number. */
-static unsigned classify(struct sw_binary *binary, struct sw_address_range code)
+/* The functions that wait for the GIL are plain C, and its mutexes lie just after it. */
+static bool uses_gil_mutex(const struct sw_pypy_build *build, struct sw_address_range code)
+{
+    enum {
+        MUTEXES_END = 168,
+        CODE_LIMIT = 4096
+    };
+    code.end = SW_MIN(code.end, code.start + CODE_LIMIT);
+    for (uint64_t target; sw_next_reference(build->binary, &code, SW_REFERENCE_ADDRESS, &target);)
+        if (target + build->bias - build->layout.gil - 1 < MUTEXES_END - 1)
+            return true;
+    return false;
+}
+
+static unsigned classify(const struct sw_pypy_build *build, struct sw_address_range code)
 {
     struct sw_rpython_name name;
-    bool has_name = sw_rpython_name(binary, code, &name);
-    for (size_t i = 0; has_name && i < SW_COUNT(rows); i++)
+    if (!sw_rpython_name(build->binary, code, &name)) /* it would only be shown as a number */
+        return uses_gil_mutex(build, code) ? SW_ACTIVITY_AWAITING : SW_ACTIVITY_PLUMBING;
+    for (size_t i = 0; i < SW_COUNT(rows); i++)
         if (starts_with(name.file, rows[i].file) && starts_with(name.function, rows[i].function))
             return rows[i].part;
-    return SW_ACTIVITY_PLUMBING;
+    /* Those that are handed the running frame carry out its instructions. */
+    return strstr(name.function, "__AccessDirect") ? SW_ACTIVITY_PLUMBING : SW_ACTIVITY_LIBRARY;
 }
 
 static unsigned part_at(struct sw_vm *vm, uint64_t address)
@@ -86,7 +101,7 @@ static unsigned part_at(struct sw_vm *vm, uint64_t address)
     struct sw_address_range code = sw_binary_function(pypy->build.binary, address);
     part = sw_map_get(&pypy->parts, code.start);
     if (!part) {
-        part = classify(pypy->build.binary, code) | KNOWN;
+        part = classify(&pypy->build, code) | KNOWN;
         sw_map_put(&pypy->parts, code.start, part);
         if (++pypy->classified % LOOKUPS_PER_RELEASE == 0)
             sw_rpython_release(pypy->build.binary);

@@ -155,7 +155,7 @@ size_t sw_pypy_trace_functions(const struct sw_pypy_trace *trace, uint64_t addre
         /* The outermost function's stretch starts only after the trace's prologue. */
         if (stretch->from > offset && i)
             break;
-        if (stretch->to > offset)
+        if (stretch->to > offset && stretch->id)
             ids[count++] = stretch->id;
         uint64_t next = stretch->next / STRETCH_WORDS;
         i = stretch->to > offset || next <= i ? i + 1 : SW_MIN(next, trace->count);
