@@ -22,12 +22,9 @@ each() {
     files "${patterns[@]}" | xargs -0 --no-run-if-empty "${@:2}"
 }
 
-# For a file that CMake does not build, clang-tidy borrows the flags of a neighbour.
 tidy() {
     cmake -S . -B build/lint -GNinja -DSW_TESTS=ON >/dev/null || return
-    each '*.c' -n1 -P"$(nproc)" clang-tidy --quiet -p build/lint \
-        --extra-arg=-isystem"$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
-        2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
+    each '*.c' python scripts/tidy.py build/lint "$cache/tidy"
 }
 
 check() {
