@@ -31,3 +31,20 @@ install(TARGETS shared DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/libstackweave.a DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/stackweave.pc DESTINATION lib/pkgconfig)
 install(DIRECTORY include/ DESTINATION include)
+
+# install_generated(KIND PATH): what `stackweave generate KIND` prints, under share/.
+function(install_generated kind path)
+  add_custom_command(OUTPUT generated.${kind} DEPENDS stackweave
+    COMMAND stackweave generate ${kind} > generated.${kind})
+  add_custom_target(generated_${kind} ALL DEPENDS generated.${kind})
+  get_filename_component(folder ${path} DIRECTORY)
+  get_filename_component(name ${path} NAME)
+  install(FILES ${PROJECT_BINARY_DIR}/generated.${kind} DESTINATION share/${folder} RENAME ${name})
+endfunction()
+
+if(NOT (CMAKE_CROSSCOMPILING OR SW_SANITIZE OR SW_FUZZ))
+  install_generated(man man/man1/stackweave.1)
+  install_generated(bash bash-completion/completions/stackweave)
+  install_generated(zsh zsh/site-functions/_stackweave)
+  install_generated(fish fish/vendor_completions.d/stackweave.fish)
+endif()

@@ -13,4 +13,6 @@ struct sw_command {
 
 extern const struct sw_command sw_record_command, sw_top_command, sw_dump_command,
     sw_report_command, sw_convert_command, sw_diff_command, sw_jit_command, sw_symbols_command,
-    sw_agent_command;
+    sw_agent_command, sw_generate_command;
+
+extern const struct sw_command *const sw_commands[]; /* ends with NULL */

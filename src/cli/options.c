@@ -1,155 +1,11 @@
 #include "cli/options.h"
 
-#include "api/formats.h"
-#include "capture/recorder.h"
 #include "profile/amount.h"
 #include "profile/await_chains.h"
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
-
-struct option {
-    const char *name;
-    char letter;
-    unsigned groups;
-    const char *value; /* what --help calls it; NULL if it takes none */
-    const char *help;  /* NULL hides it */
-};
-
-static const struct option options[SW_OPTION_COUNT] = {
-    [SW_OPTION_PID] = {"pid", 'p', SW_GROUP_CAPTURE | SW_GROUP_DUMP, "PID",
-                       "attach to this running process"},
-    [SW_OPTION_SYMBOLS_PID] = {"pid", 'p', SW_GROUP_SYMBOLS, "PID",
-                               "list all that this process has loaded"},
-    [SW_OPTION_AGENT_PID] = {"pid", 'p', SW_GROUP_AGENT, "PID...", "profile these processes"},
-    [SW_OPTION_ALL] = {"all", 0, SW_GROUP_AGENT, NULL, "profile every Python, as they come and go"},
-    [SW_OPTION_AGENT_CHILDREN] = {"subprocesses", 's', SW_GROUP_AGENT, NULL,
-                                  "with -p, the Pythons that they start too"},
-    [SW_OPTION_OTLP] = {"otlp", 0, SW_GROUP_AGENT, "URL", "send OpenTelemetry profiles over HTTP"},
-    [SW_OPTION_PYROSCOPE] = {"pyroscope", 0, SW_GROUP_AGENT, "URL", "send to a Pyroscope server"},
-    [SW_OPTION_DIR] = {"dir", 0, SW_GROUP_AGENT, "DIR", "write a .weave file for each period"},
-    [SW_OPTION_DIR_LIMIT] = {"dir-limit", 0, SW_GROUP_AGENT, "SIZE",
-                             "beyond this, delete the oldest (default: 256M)"},
-    [SW_OPTION_SPOOL] = {"spool", 0, SW_GROUP_AGENT, "DIR", "where profiles wait for a back end"},
-    [SW_OPTION_SPOOL_LIMIT] = {"spool-limit", 0, SW_GROUP_AGENT, "SIZE",
-                               "for each back end (default: 256M)"},
-    [SW_OPTION_EVERY] = {"every", 0, SW_GROUP_AGENT, "SECONDS",
-                         "the length of a period (default: 60)"},
-    [SW_OPTION_LABEL] = {"label", 0, SW_GROUP_AGENT, "KEY=VALUE",
-                         "label every profile; may be repeated"},
-    [SW_OPTION_BUDGET] = {"budget", 0, SW_GROUP_AGENT, "PERCENT",
-                          "of one core; the rate falls to fit (default: 1)"},
-    [SW_OPTION_AGENT_RATE] = {"rate", 'r', SW_GROUP_AGENT, "HZ", "samples a second (default: 19)"},
-    [SW_OPTION_AGENT_MODE] = {"mode", 0, SW_GROUP_AGENT, "MODE",
-                              "cpu, wall or gil (default: send cpu, write wall)"},
-    [SW_OPTION_ARCHITECTURE] = {"arch", 0, SW_GROUP_SYMBOLS, "NAME",
-                                "the slice of a universal Mach-O file, such as arm64"},
-    [SW_OPTION_DEMANGLE] = {"demangle", 'C', SW_GROUP_SYMBOLS, NULL,
-                            "give names as a profile shows them"},
-    [SW_OPTION_QUERY] = {"query", 'q', SW_GROUP_JIT, "QUERY", "only the traces that match"},
-    [SW_OPTION_TRACE] = {"trace", 't', SW_GROUP_JIT, "WHICH",
-                         "show one trace: an id, or a 0x address"},
-    [SW_OPTION_STAGE] = {"stage", 0, SW_GROUP_JIT, "STAGE", "show operations: noopt, opt or asm"},
-    [SW_OPTION_CODE] = {"code", 0, SW_GROUP_JIT, NULL, "show asm with its machine code"},
-    [SW_OPTION_OP] = {"op", 0, SW_GROUP_JIT, "N", "only this operation of the trace"},
-    [SW_OPTION_AT] = {"at", 0, SW_GROUP_JIT, "WHEN",
-                      "code as written, after a trace's id, or at the end"},
-    [SW_OPTION_TREE] = {"tree", 0, SW_GROUP_JIT, NULL, "show traces with their bridges under them"},
-    [SW_OPTION_LOG] = {"log", 0, SW_GROUP_JIT, "LOG", "the JIT log that goes with a vmprof file"},
-    [SW_OPTION_JIT_OUTPUT] = {"output", 'o', SW_GROUP_JIT, "FILE", "also write a page (.html)"},
-    [SW_OPTION_EMBED_SOURCE] = {"embed-source", 0, SW_GROUP_JIT, "OUT",
-                                "write a copy of the log that holds its source"},
-    [SW_OPTION_CORE] = {"core", 'c', SW_GROUP_DUMP, "FILE", "read this core file"},
-    [SW_OPTION_EXECUTABLE] = {"executable", 0, SW_GROUP_DUMP, "FILE",
-                              "the core's program, if it has moved"},
-    [SW_OPTION_LIBRARIES] = {"libraries", 0, SW_GROUP_DUMP, "DIRS",
-                             "where else its files are, with colons between"},
-    [SW_OPTION_LOCALS] = {"locals", 'l', SW_GROUP_DUMP, NULL,
-                          "show variables; twice or more, deeper"},
-    [SW_OPTION_OUTPUT] = {"output", 'o', SW_GROUP_OUTPUT, "FILE", "where to write"},
-    [SW_OPTION_FORMAT] = {"format", 'f', SW_GROUP_OUTPUT, "FORMAT",
-                          "what to write (default: by the file's extension)"},
-    [SW_OPTION_DIFF_OUTPUT] = {"output", 'o', SW_GROUP_DIFF, "FILE",
-                               "also write a page (.html), .svg, .json or .txt"},
-    [SW_OPTION_FAIL_ABOVE] = {"fail-above", 0, SW_GROUP_DIFF, "POINTS",
-                              "exit with 1 if a share grew by more, beyond noise"},
-    [SW_OPTION_DURATION] = {"duration", 'd', SW_GROUP_CAPTURE | SW_GROUP_AGENT, "SECONDS",
-                            "stop after this long (default: unlimited)"},
-    [SW_OPTION_RATE] = {"rate", 'r', SW_GROUP_CAPTURE, "HZ",
-                        "samples a second (default: 1000, or 100 with -p)"},
-    [SW_OPTION_SUBPROCESSES] = {"subprocesses", 's', SW_GROUP_CAPTURE, NULL,
-                                "follow child processes, and show each apart"},
-    [SW_OPTION_PROCESSES] = {"subprocesses", 's', SW_GROUP_CONVERT, NULL,
-                             "start each stack with its process"},
-    [SW_OPTION_CHILDREN] = {"subprocesses", 's', SW_GROUP_DUMP, NULL, "show child processes too"},
-    [SW_OPTION_ASYNC] = {"async", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
-                         "show where asyncio tasks wait"},
-    [SW_OPTION_MEMORY] = {"memory", 0, SW_GROUP_RECORD, NULL,
-                          "follow resident memory, and where it grows"},
-    [SW_OPTION_JITLOG] = {"jitlog", 0, SW_GROUP_RECORD, NULL,
-                          "keep PyPy's JIT log: lines of compiled code"},
-    [SW_OPTION_WEIGHT] = {"weight", 0, SW_GROUP_OUTPUT, "WEIGHT",
-                          "samples (default), or memory's growth or peak"},
-    [SW_OPTION_NO_SOURCE] = {"no-source", 0,
-                             SW_GROUP_CAPTURE | SW_GROUP_DUMP | SW_GROUP_CONVERT | SW_GROUP_JIT,
-                             NULL, "leave source text out"},
-    [SW_OPTION_DELAY] = {"delay", 0, SW_GROUP_TOP, "SECONDS", "between updates (default: 1)"},
-    [SW_OPTION_NO_SUBPROCESSES] = {"no-subprocesses", 0, SW_GROUP_CAPTURE, NULL,
-                                   "do not follow a launched command's children"},
-    [SW_OPTION_ENGINE] = {"engine", 0, SW_GROUP_CAPTURE | SW_GROUP_AGENT, "ENGINE",
-                          "how to take samples (default: auto)"},
-    [SW_OPTION_NONBLOCKING] = {"nonblocking", 0, SW_GROUP_CAPTURE | SW_GROUP_AGENT | SW_GROUP_DUMP,
-                               NULL, "never stop the target, and take no C frames"},
-    [SW_OPTION_JSON] = {"json", 'j', SW_GROUP_REPORT | SW_GROUP_DIFF | SW_GROUP_DUMP | SW_GROUP_JIT,
-                        NULL, "print JSON"},
-    [SW_OPTION_MIN_PERCENT] = {"min-percent", 0, SW_GROUP_ROWS | SW_GROUP_JIT, "P",
-                               "fold away rows under this share; 0 shows all"},
-    [SW_OPTION_DEPTH] = {"depth", 0, SW_GROUP_ROWS, "N", "show only so many levels of the tree"},
-    [SW_OPTION_INDENT] = {"indent", 0, SW_GROUP_ROWS, "N", "spaces for each level of the tree (2)"},
-    [SW_OPTION_SORT] = {"sort", 0, SW_GROUP_ROWS, "KEY", "order flat by self (default) or total"},
-    [SW_OPTION_MODE] = {"mode", 0, SW_GROUP_VIEW | SW_GROUP_JIT, "MODE",
-                        "which samples count: cpu (default), wall or gil"},
-    [SW_OPTION_IDLE] = {"idle", 'i', SW_GROUP_VIEW, NULL,
-                        "count sleeping threads too (--mode wall)"},
-    [SW_OPTION_GIL] = {"gil", 'g', SW_GROUP_VIEW, NULL, "count only the GIL's holder (--mode gil)"},
-    [SW_OPTION_NATIVE] = {"native", 'n', SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
-                          "show C frames (default)"},
-    [SW_OPTION_NO_NATIVE] = {"no-native", 0, SW_GROUP_VIEW | SW_GROUP_AGENT | SW_GROUP_DUMP, NULL,
-                             "show Python frames only"},
-    [SW_OPTION_INTERNALS] = {"internals", 0, SW_GROUP_VIEW | SW_GROUP_DUMP, NULL,
-                             "show the interpreter's own C frames too"},
-    [SW_OPTION_THREADS] = {"threads", 't', SW_GROUP_VIEW, NULL, "show each thread apart"},
-    [SW_OPTION_FUNCTION] = {"function", 'F', SW_GROUP_OUTPUT, NULL,
-                            "group by function, under its first line"},
-    [SW_OPTION_NO_LINE_NUMBERS] = {"nolineno", 0, SW_GROUP_OUTPUT, NULL, "leave line numbers out"},
-    [SW_OPTION_FULL_FILENAMES] = {"full-filenames", 0, SW_GROUP_VIEW | SW_GROUP_DUMP | SW_GROUP_JIT,
-                                  NULL, "show whole paths"},
-    [SW_OPTION_MARK_COMPILED] = {"mark-compiled", 0, SW_GROUP_VIEW, NULL,
-                                 "name what a JIT compiled or inlined apart"},
-    [SW_OPTION_TOGETHER] = {"together", 0, SW_GROUP_OUTPUT, NULL,
-                            "add processes up, with no frame for each"},
-    [SW_OPTION_PROCESS] = {"process", 0, SW_GROUP_SELECT, "WHICH",
-                           "only this process: an id, or part of its command"},
-    [SW_OPTION_THREAD] = {"thread", 0, SW_GROUP_SELECT, "WHICH",
-                          "only this thread: an id, a name or a pattern"},
-    [SW_OPTION_FROM] = {"from", 0, SW_GROUP_SELECT, "SECONDS", "leave out what came before"},
-    [SW_OPTION_TO] = {"to", 0, SW_GROUP_SELECT, "SECONDS", "leave out what came after"},
-    [SW_OPTION_FOCUS] = {"focus", 0, SW_GROUP_SELECT, "PATTERN", "only samples with such a frame"},
-    [SW_OPTION_IGNORE] = {"ignore", 0, SW_GROUP_SELECT, "PATTERN", "only samples without one"},
-    [SW_OPTION_SHOW] = {"show", 0, SW_GROUP_SELECT, "PATTERN",
-                        "keep only such frames in each stack"},
-    [SW_OPTION_HIDE] = {"hide", 0, SW_GROUP_SELECT, "PATTERN",
-                        "drop such frames; their time goes to their callers"},
-    [SW_OPTION_FOLD_LIBRARIES] = {"fold-libraries", 0, SW_GROUP_SELECT, NULL,
-                                  "show each call into a library as one frame"},
-    /* Accepted for the sake of commands that were written for py-spy. */
-    [SW_OPTION_CAPTURE] = {"capture", 0, SW_GROUP_CAPTURE, NULL, NULL},
-    [SW_OPTION_HIDE_PROGRESS] = {"hideprogress", 0, SW_GROUP_CAPTURE, NULL, NULL},
-    [SW_OPTION_TYPE_CHECK] = {"type-check", 0, SW_GROUP_CAPTURE | SW_GROUP_DUMP, NULL, NULL},
-    [SW_OPTION_HELP] = {"help", 'h', ~0U, NULL, "print this help"},
-};
 
 struct parser {
     char **next;
@@ -159,7 +15,7 @@ struct parser {
 };
 
 /* `attached` is the value that came in the same word, or NULL. */
-static bool take(struct parser *parser, const struct option *option, const char *attached)
+static bool take(struct parser *parser, const struct sw_option_row *option, const char *attached)
 {
     const char *value = attached;
     if (!option->value && attached)
@@ -170,9 +26,10 @@ static bool take(struct parser *parser, const struct option *option, const char 
         return sw_fail(parser->error, "--%s needs a value: --%s %s", option->name, option->name,
                        option->value);
     struct sw_arguments *arguments = parser->arguments;
-    arguments->values[option - options] = value ? value : "";
-    arguments->counts[option - options]++;
-    bool is_agents = option == &options[SW_OPTION_AGENT_PID] || option == &options[SW_OPTION_LABEL];
+    arguments->values[option - sw_option_rows] = value ? value : "";
+    arguments->counts[option - sw_option_rows]++;
+    bool is_agents = option == &sw_option_rows[SW_OPTION_AGENT_PID] ||
+                     option == &sw_option_rows[SW_OPTION_LABEL];
     if ((option->groups != SW_GROUP_SELECT && !is_agents) || !value)
         return true;
     if (arguments->repeat_count == SW_MOST_REPEATS && is_agents)
@@ -183,7 +40,7 @@ static bool take(struct parser *parser, const struct option *option, const char 
     if (arguments->repeat_count == SW_MOST_REPEATS)
         return sw_fail(parser->error, "at most %d filters can be given; join patterns with |",
                        SW_MOST_REPEATS);
-    arguments->repeats[arguments->repeat_count].option = option - options;
+    arguments->repeats[arguments->repeat_count].option = option - sw_option_rows;
     arguments->repeats[arguments->repeat_count++].value = value;
     return true;
 }
@@ -191,16 +48,18 @@ static bool take(struct parser *parser, const struct option *option, const char 
 static bool parse_long(struct parser *parser, const char *word)
 {
     size_t length = strcspn(word, "=");
-    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++)
+    for (const struct sw_option_row *option = sw_option_rows;
+         option < sw_option_rows + SW_OPTION_COUNT; option++)
         if ((option->groups & parser->groups) && strncmp(option->name, word, length) == 0 &&
             !option->name[length])
             return take(parser, option, word[length] ? word + length + 1 : NULL);
     return sw_fail(parser->error, "unknown option --%.*s", (int)length, word);
 }
 
-static const struct option *find_letter(const struct parser *parser, char letter)
+static const struct sw_option_row *find_letter(const struct parser *parser, char letter)
 {
-    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++)
+    for (const struct sw_option_row *option = sw_option_rows;
+         option < sw_option_rows + SW_OPTION_COUNT; option++)
         if ((option->groups & parser->groups) && option->letter == letter)
             return option;
     return NULL;
@@ -209,7 +68,7 @@ static const struct option *find_letter(const struct parser *parser, char letter
 static bool parse_letters(struct parser *parser, const char *letters)
 {
     for (; *letters; letters++) {
-        const struct option *option = find_letter(parser, *letters);
+        const struct sw_option_row *option = find_letter(parser, *letters);
         if (!option)
             return sw_fail(parser->error, "unknown option -%c", *letters);
         if (letters[1] == '=')
@@ -244,7 +103,7 @@ bool sw_options_parse(char **words, unsigned groups, struct sw_arguments *argume
 
 const char *sw_option_name(enum sw_option option)
 {
-    return options[option].name;
+    return sw_option_rows[option].name;
 }
 
 bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option first,
@@ -252,8 +111,8 @@ bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option fir
 {
     if (!arguments->values[first] || !arguments->values[second])
         return true;
-    return sw_fail(error, "--%s cannot be used with --%s", options[first].name,
-                   options[second].name);
+    return sw_fail(error, "--%s cannot be used with --%s", sw_option_rows[first].name,
+                   sw_option_rows[second].name);
 }
 
 bool sw_options_number(const char *text, double most, double *number)
@@ -341,8 +200,8 @@ const char *sw_options_any_filter(const struct sw_arguments *arguments)
 {
     for (enum sw_option option = 0; option < SW_OPTION_COUNT; option++)
         if (arguments->values[option] && option != SW_OPTION_OUTPUT && option != SW_OPTION_FORMAT &&
-            option != SW_OPTION_NO_SOURCE && options[option].groups != SW_GROUP_SELECT)
-            return options[option].name;
+            option != SW_OPTION_NO_SOURCE && sw_option_rows[option].groups != SW_GROUP_SELECT)
+            return sw_option_rows[option].name;
     return NULL;
 }
 
@@ -380,51 +239,4 @@ void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profil
     else if (filter->await_chains && !sw_profile_has_await_chains(profile))
         sw_fail(warning,
                 "this holds no await chains; they need `record --async`, and tasks that wait");
-}
-
-static void list_formats(struct sw_output *output)
-{
-    sw_output_text(output, "\nFormats:\n");
-    const struct sw_format *format;
-    for (size_t i = 0; (format = sw_format_at(i)); i++) {
-        const char *other = format->extensions[1];
-        sw_output_format(output, "  %-13s%s (.%s%s%s)\n", format->name, format->description,
-                         format->extensions[0], other ? ", ." : "", other ? other : "");
-    }
-}
-
-static void list_engines(struct sw_output *output)
-{
-    sw_output_text(output, "\nEngines: auto");
-    for (size_t i = 0; sw_engine_name(i); i++)
-        sw_output_format(output, ", %s", sw_engine_name(i));
-    sw_output_text(output, "\n");
-}
-
-static void list_options(unsigned groups, bool filters, struct sw_output *output)
-{
-    for (const struct option *option = options; option < options + SW_OPTION_COUNT; option++) {
-        if (!(option->groups & groups) || !option->help ||
-            (option->groups == SW_GROUP_SELECT) != filters)
-            continue;
-        char letter[] = {'-', option->letter, ',', 0}, name[32];
-        snprintf(name, sizeof name, "--%s %s", option->name, option->value ? option->value : "");
-        sw_output_format(output, "  %3s %-20s%s\n", option->letter ? letter : "", name,
-                         option->help);
-    }
-}
-
-void sw_options_help(unsigned groups, struct sw_output *output)
-{
-    sw_output_text(output, "\nOptions:\n");
-    list_options(groups, false, output);
-    if (groups & SW_GROUP_SELECT) {
-        sw_output_text(
-            output, "\nFilters (a pattern is part of a name or file, or a regular expression):\n");
-        list_options(groups, true, output);
-    }
-    if (groups & options[SW_OPTION_ENGINE].groups)
-        list_engines(output);
-    if (groups & SW_GROUP_OUTPUT)
-        list_formats(output);
 }

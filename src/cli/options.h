@@ -1,4 +1,5 @@
-/* The command line: one table of options, which drives both parsing and --help. */
+/* The command line: one table of options, which drives parsing, --help, the man page and
+ * completion. */
 #pragma once
 
 #include "base/error.h"
@@ -107,7 +108,18 @@ enum sw_option_group {
     SW_GROUP_RECORD = 1024,
     SW_GROUP_JIT = 1 << 16,
     SW_GROUP_AGENT = 1 << 20,
+    SW_GROUP_GENERATE = 1 << 21,
 };
+
+struct sw_option_row {
+    const char *name;
+    char letter;
+    unsigned groups;
+    const char *value; /* what --help calls it; NULL if it takes none */
+    const char *help;  /* NULL hides it */
+};
+
+extern const struct sw_option_row sw_option_rows[SW_OPTION_COUNT];
 
 enum {
     SW_MOST_REPEATS = 256
@@ -159,5 +171,3 @@ bool sw_options_name_a_mode(const struct sw_arguments *arguments);
  * `warning` if the options ask for more than it has. */
 void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profile *profile,
                     struct sw_filter *filter, struct sw_error *warning);
-
-void sw_options_help(unsigned groups, struct sw_output *output);
