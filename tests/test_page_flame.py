@@ -112,6 +112,7 @@ def test_a_cut_label_keeps_the_functions_name(open_page, stackweave, tmp_path):
     assert user.flame(page).evaluate(LABELS) == ["all", "wide", "job.py:1", "…retry", "…solve"]
 
 
+@user.thorough
 def test_the_bottom_of_a_very_deep_stack_can_be_reached(open_page, stackweave, tmp_path):
     recording = Recording().add(10, *[own("recurse", 2)] * 5000, own("bottom", 9, 8))
     page = open_page(write_page(stackweave, recording, tmp_path))

@@ -57,6 +57,7 @@ def test_the_address_keeps_the_view_and_the_back_button_undoes_it(open_page, ser
     expect(page.get_by_label("Wall")).to_be_checked()
 
 
+@user.thorough
 def test_nonsense_in_the_address_shows_the_whole_recording(open_page, service_page):
     keys = [
         "mode",
@@ -178,6 +179,7 @@ def test_an_empty_recording_and_an_empty_mode_explain_themselves(open_page, stac
     expect(page.locator(".hot-lines")).to_have_text("100.0%job.py:3 wait")
 
 
+@user.thorough
 def test_what_was_not_recorded_is_not_offered(open_page, stackweave, tmp_path):
     running = Recording(mode=weave.CPU_MODE).add(9, own("work", 3))
     page = open_page(write_page(stackweave, running, tmp_path), "mode=wall")

@@ -96,6 +96,7 @@ def test_the_strip_takes_drags_grips_clicks_and_keys(open_page, service_page, re
     assert user.counted(page) == 1600
 
 
+@user.thorough
 def test_zoomed_lanes_take_a_finer_range(open_page, service_page):
     page = open_page(service_page, "tab=timeline&from=0.4&to=0.5")
     page.get_by_text("Zoom to the range").click()
@@ -120,6 +121,7 @@ def test_clicks_and_keys_choose_threads_and_processes(open_page, service_page, r
     assert user.counted(page) == reported()
 
 
+@user.thorough
 def test_a_thousand_threads_can_be_searched_sorted_and_linked_to(open_page, stackweave, tmp_path):
     recording = Recording()
     for index in range(1000):

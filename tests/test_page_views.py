@@ -75,6 +75,7 @@ def test_functions_sort_filter_and_lead_to_callers_and_callees(open_page, servic
     expect(page.locator("aside .chosen .name")).to_have_text(names("Functions")[1])
 
 
+@user.thorough
 def test_the_last_of_many_functions_can_be_reached(open_page, stackweave, tmp_path):
     recording = Recording()
     for index in range(3000):
@@ -109,6 +110,7 @@ def test_source_has_the_reports_lines_and_the_c_under_them(open_page, service_pa
     expect(page.locator(".source-line")).to_contain_text(["cursor.fetchall()"])
 
 
+@user.thorough
 def test_time_without_lines_goes_to_functions_and_evidence_still_links(
     open_page, stackweave, tmp_path
 ):
@@ -126,6 +128,7 @@ def test_time_without_lines_goes_to_functions_and_evidence_still_links(
     assert user.rows(page, "Callers") == [{"name": "words job.py:23", "share": "30.0%"}]
 
 
+@user.thorough
 def test_a_page_without_source_says_so(open_page, stackweave, service_page, tmp_path):
     page = open_page(write_page(stackweave, service_page, tmp_path, "--no-source"), "tab=source")
     expect(page.get_by_text("This page holds no source text")).to_be_visible()

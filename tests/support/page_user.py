@@ -1,12 +1,17 @@
 """Reads and works a page as a user does, and makes the recordings that its tests use."""
 
+import os
 from urllib.parse import parse_qsl
+
+import pytest
 
 from support import reports, weave
 from support.weave import BLOCKED, GIL_WAIT, NO_GIL, library, marker, native, own
 
 COMPILED, KERNEL = 32, 128
 FLAME_ROW = 20
+
+thorough = pytest.mark.skipif(not os.environ.get("SW_THOROUGH"), reason="needs SW_THOROUGH=1")
 
 CELLS = """rows => rows.map(row => Object.fromEntries(
     [...row.children].map(cell => [cell.dataset.column, cell.textContent.trim()])))"""
