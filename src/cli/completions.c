@@ -106,13 +106,13 @@ static void write_zsh_option(struct sw_output *output, const struct sw_option_ro
 
 void sw_completions_for_zsh(struct sw_output *output)
 {
-    sw_output_text(output, "#compdef stackweave\nlocal -a commands=(\n");
+    sw_output_text(output, "#compdef stackweave\nlocal -a offered=(\n");
     EACH_COMMAND (command) {
         sw_output_format(output, "    \"%s:", command->name);
         write_quoted(output, command->purpose, "\"$`\\");
         sw_output_text(output, "\"\n");
     }
-    sw_output_text(output, ")\n((CURRENT == 2)) && { _describe command commands; return }\n"
+    sw_output_text(output, ")\n((CURRENT == 2)) && { _describe command offered; return }\n"
                            "shift words\n((CURRENT--))\ncase $words[1] in\n");
     EACH_COMMAND (command) {
         sw_output_format(output, "%s)\n    _arguments -S \\\n", command->name);
