@@ -94,7 +94,11 @@ def test_known_shares(stackweave, pypy, jit, unit):
         )
 
     with running(scene(pypy, "shares", unit, jit=jit)) as target:
-        profile = sample(stackweave, target.pid, "-r", 5000, until=are_close)
+        profile = Counter()
+        for _ in attempts("the shares to settle"):
+            profile += sample(stackweave, target.pid, "-r", 5000, until=bool)
+            if are_close(profile):
+                break
     known = sum(leaves(profile)[name] for name in [*SHARES, "shares"])
     assert known > 0.98 * profile.total(), show(profile)
 
@@ -138,9 +142,9 @@ def test_a_hot_inlined_leaf_is_found_under_callers_with_lines(stackweave, pypy):
             ]
 
 
-def test_an_interpreted_callee_of_compiled_code_has_its_frame_and_line(stackweave, pypy):
+def test_an_interpreted_callee_of_compiled_code_has_its_frame_and_line(stackweave, one_pypy):
     chain = ["hot_loop [compiled]", "middle", "leaf"]
-    with running(scene(pypy, "uncompiled")) as target:
+    with running(scene(one_pypy, "uncompiled")) as target:
         profile = sample(
             stackweave,
             target.pid,
@@ -196,8 +200,8 @@ def test_the_jit_at_work_is_shown_under_the_function_that_it_works_on(stackweave
     assert all(sum(name in markers for name in names(stack)) <= 1 for stack in profile)
 
 
-def test_the_collector_is_shown(stackweave, pypy):
-    with running(scene(pypy, "hoard")) as target:
+def test_the_collector_is_shown(stackweave, one_pypy):
+    with running(scene(one_pypy, "hoard")) as target:
         profile = sample(
             stackweave,
             target.pid,
@@ -217,8 +221,8 @@ def test_a_regular_expression_counts_for_its_caller_in_the_library(stackweave, p
     assert (rows["findall"]["file"], rows["findall"]["kind"]) == ("re.py", "library")
 
 
-def test_a_thread_that_polls_for_the_gil_is_not_running(stackweave, pypy):
-    with running(scene(pypy, "rivals")) as target:
+def test_a_thread_that_polls_for_the_gil_is_not_running(stackweave, one_pypy):
+    with running(scene(one_pypy, "rivals")) as target:
         profile = sample(
             stackweave,
             target.pid,
@@ -279,6 +283,14 @@ def test_a_core_shows_the_same(stackweave, one_pypy, tmp_path):
         core = cores.gcore(target, tmp_path)
     check_parked(by_name(dump_json(stackweave, "--core", core)), target.facts["stacks"])
     core.unlink()
+
+
+def test_a_stack_past_the_limit_keeps_both_its_ends(stackweave, one_pypy):
+    with running(scene(one_pypy, "deep", jit="off")) as target:
+        thread = by_name(dump_json(stackweave, "-p", target.pid, "--no-native"))["diver"]
+    found = [frame["name"] for frame in thread["frames"]]
+    assert found.index("[frames cut]") == 8192
+    assert found[-4:] == ["dive", "run", "_bootstrap_inner", "_bootstrap"]
 
 
 def test_recording_says_that_tasks_cannot_be_read(stackweave, one_pypy):

@@ -244,12 +244,20 @@ static bool awaits_lock(const struct sw_unwinding *native, struct sw_vm *vm)
 }
 
 /* What a JIT or a collector calls in its own binary means nothing to the program's author. */
-static bool is_jit_plumbing(struct sw_vm *vm, const struct sw_native_frame *frame, bool *is_inside)
+static enum sw_zone leaf_zone(struct sw_vm *vm, const struct sw_native_frame *frame,
+                              bool *is_inside)
 {
-    if (!in_vm_binary(vm, frame) || !vm->kind->jit)
-        return false;
+    if (!vm->kind->jit)
+        return SW_ZONE_LEAF;
     *is_inside |= vm->kind->is_collector(vm, frame->address);
-    return *is_inside || vm->kind->jit->activity(vm, frame->address) != SW_ACTIVITY_LIBRARY;
+    bool is_shown =
+        !*is_inside && vm->kind->jit->activity(vm, frame->address) == SW_ACTIVITY_LIBRARY;
+    return is_shown ? SW_ZONE_LEAF : SW_ZONE_HIDDEN;
+}
+
+static bool is_compiled_code(const struct sw_unwinding *native, const struct sw_native_frame *frame)
+{
+    return native->jit && !frame->module && frame->cfa && !sw_frame_is_missing(frame);
 }
 
 static void interleave(struct sw_weaver *weaver, struct sw_process *process,
@@ -272,7 +280,7 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
             break;
         const struct sw_native_frame *frame = &native->frames[i - 1];
         bool is_host = left && hosts[left - 1] == i - 1;
-        if (native->jit && !frame->module && frame->cfa && !sw_frame_is_missing(frame))
+        if (is_compiled_code(native, frame))
             continue; /* the VM's frames stand for its compiled code */
         if (i == work_at)
             add_marker(weaver, work);
@@ -283,7 +291,7 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
             (may_hide && is_marked_hidden(process, frame)))
             zone = SW_ZONE_HIDDEN;
         else if (in_vm_binary(process->vm, frame) && !left)
-            zone = is_jit_plumbing(process->vm, frame, &is_at_work) ? SW_ZONE_HIDDEN : SW_ZONE_LEAF;
+            zone = leaf_zone(process->vm, frame, &is_at_work);
         else if (in_vm_binary(process->vm, frame))
             zone = left == stack->count || is_host ? SW_ZONE_HIDDEN : SW_ZONE_BETWEEN;
         add_c_frame(weaver, process, frame, zone);

@@ -136,11 +136,15 @@ static struct frame find_callee(struct walk *walk, size_t first)
     return (struct frame){0};
 }
 
-/* A stack that does not fit keeps its newest frames and its oldest one. */
+/* A stack that does not fit loses frames from its middle, a quarter of the room at a time. */
 static void add(struct sw_vm_stack *stack, struct sw_vm_frame frame)
 {
-    if (stack->count == stack->capacity)
-        stack->cut_at = --stack->count;
+    if (stack->count == stack->capacity) {
+        size_t kept = stack->capacity / 4;
+        stack->count = stack->cut_at = stack->capacity / 2;
+        for (size_t i = stack->capacity - kept; i < stack->capacity; i++)
+            stack->frames[stack->count++] = stack->frames[i];
+    }
     stack->frames[stack->count++] = frame;
 }
 

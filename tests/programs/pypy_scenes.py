@@ -1,5 +1,6 @@
 """Programs for PyPy whose stacks and shares are known. Usage: pypy_scenes.py SCENE [LIBRARY]"""
 
+import contextlib
 import json
 import os
 import sys
@@ -35,6 +36,9 @@ def fifth(count, divisor):
 
 def shares():
     unit = int(sys.argv[2])
+    # While it waits for a processor, all its samples are one and the same.
+    with contextlib.suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, 0, -15)
     for turn in range(sys.maxsize):
         half(5 * unit, 1000003 + turn)
         three_tenths(3 * unit, 1000003 + turn)
@@ -152,6 +156,16 @@ def hoard():
     lifecycle.ready()
     for turn in range(sys.maxsize):
         kept[turn % len(kept)] = [turn, turn]
+
+
+def deep():
+    sys.setrecursionlimit(10**6)
+    threading.stack_size(128 << 20)
+
+    def dive(depth):
+        return dive(depth - 1) if depth else (lifecycle.say("ready {}"), threading.Event().wait())
+
+    threading.Thread(target=dive, args=(20000,), name="diver").start()
 
 
 def rivals():

@@ -21,16 +21,17 @@ bool sw_pypy_is_code(const struct sw_pypy_code_list *list, uint64_t address, uin
 static void follow_all(struct sw_memory *memory, uint64_t *words, size_t count, uint32_t offset)
 {
     struct sw_memory_range ranges[BATCH];
+    uint64_t found[BATCH];
     size_t used = 0;
     for (size_t i = 0; i < count; i++)
         if (words[i])
             ranges[used++] =
-                (struct sw_memory_range){words[i] + offset, &words[i], sizeof *words, 0};
+                (struct sw_memory_range){words[i] + offset, &found[i], sizeof *found, 0};
     if (used)
         sw_memory_read_ranges(memory, ranges, used);
-    for (size_t i = 0; i < used; i++)
-        if (ranges[i].copied < sizeof *words)
-            *(uint64_t *)ranges[i].buffer = 0;
+    for (size_t i = 0, next = 0; i < count && next < used; i++)
+        if (words[i])
+            words[i] = ranges[next++].copied == sizeof *found ? found[i] : 0;
 }
 
 static void read_slots(struct sw_pypy_code_list *list, uint64_t array, size_t first, size_t count,
