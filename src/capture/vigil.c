@@ -22,8 +22,10 @@ enum {
 
 static struct sw_meter read_meter(const struct sw_session *session)
 {
-    return (struct sw_meter){session->now_ns, sw_clock_read(CLOCK_PROCESS_CPUTIME_ID),
-                             session->batch.counters.ticks};
+    uint64_t used_ns = sw_clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    if (session->sentinel.shared)
+        used_ns += session->sentinel.shared->used_ms * SW_MILLISECOND;
+    return (struct sw_meter){session->now_ns, used_ns, session->batch.counters.ticks};
 }
 
 /* Periods follow one another to the nanosecond, unless the calendar has been set. */

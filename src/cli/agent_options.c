@@ -114,7 +114,7 @@ static bool read_sampling(const struct sw_arguments *arguments, struct sw_agent_
     double every_s = 60, percent = 1;
     if (!sw_record_options_sampling(arguments, SW_OPTION_AGENT_RATE, recorder, error) ||
         !read_range(arguments, SW_OPTION_EVERY, "seconds", 0.1, 86400, &every_s, error) ||
-        !read_range(arguments, SW_OPTION_BUDGET, "a percentage", 0.1, 100, &percent, error) ||
+        !read_range(arguments, SW_OPTION_BUDGET, "a percentage", 0.3, 100, &percent, error) ||
         (mode && !sw_mode_find(mode, &options->filter.mode, error)))
         return false;
     options->vigil.every_ns = (uint64_t)llround(every_s * 1e9);

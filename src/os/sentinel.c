@@ -1,5 +1,6 @@
 #include "os/sentinel.h"
 
+#include "os/clock.h"
 #include "os/proc.h"
 
 #include <fcntl.h>
@@ -31,6 +32,7 @@ static _Noreturn void watch(struct sw_sentinel_words *shared, pid_t watched, int
     closefrom(STDIN_FILENO + 1);
     struct pollfd lifeline = {STDIN_FILENO, POLLIN, 0};
     while (poll(&lifeline, 1, WATCH_EVERY_MS) == 0) {
+        shared->used_ms = sw_clock_read(CLOCK_PROCESS_CPUTIME_ID) / SW_MILLISECOND;
         if (shared->holding && is_stopped(watched) && shared->holding) {
             shared->owe_stop = true;
             kill(watched, SIGCONT);

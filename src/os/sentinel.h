@@ -10,6 +10,7 @@
 struct sw_sentinel_words {
     atomic_bool holding;
     atomic_bool owe_stop; /* we were stopped, and were continued only to let go */
+    atomic_uint used_ms;  /* the sentinel's own processor time */
 };
 
 struct sw_sentinel {
