@@ -70,7 +70,11 @@ def watch(process, fleet, collector, every):
         resident.append((elapsed / 60, megabytes(process.pid, "VmRSS")))
         time.sleep(0.5)
     ((since, before),) = marks
-    print("RSS by period, MB:", [round(mb) for _, mb in resident[:: len(resident) // PERIODS]], file=sys.stderr)
+    print(
+        "RSS by period, MB:",
+        [round(mb) for _, mb in resident[:: len(resident) // PERIODS]],
+        file=sys.stderr,
+    )
     late = resident[len(resident) // 2 :]
     return {
         "CPU after the first period, % of a core": 100

@@ -88,8 +88,9 @@ def test_the_last_period_is_written_however_it_ends(stackweave, python, tmp_path
         options = ["-p", target.pid, "--dir", tmp_path, *QUICK, "--every", 3600]
         options += ["-d", 1] if ending == "-d" else []
         with agent(stackweave, *options, "--engine", "pause") as process:
+            before = 0 if ending == "-d" else count_sleeps(process.pid)
             for _ in attempts("a few ticks"):
-                if ending == "-d" or count_sleeps(process.pid) > 100:
+                if ending == "-d" or count_sleeps(process.pid) > before + 100:
                     break
             assert ending == "-d" or not files(tmp_path)
             if ending != "-d":
@@ -286,3 +287,15 @@ def test_what_cannot_work_fails_at_the_start(stackweave, python, tmp_path):
         assert f"process {ended.pid} has already ended" in said
         said = refusal(stackweave, "-p", target.pid, "--dir", tmp_path / "file", status=1)
         assert "Not a directory" in said
+
+
+def test_it_refuses_the_proc_of_another_namespace(stackweave, tmp_path):
+    log = tmp_path / "log"
+    with agents.namespace() as inside:
+        nested = ["unshare", "--pid", "--fork", stackweave, "agent", "--all", "-d", 1]
+        # LeakSanitizer needs its own /proc too.
+        pid = inside.start(
+            "env", "ASAN_OPTIONS=detect_leaks=0", *nested, "--dir", tmp_path, log=log
+        )
+        assert inside.run(f"wait {pid}") == 1
+    assert "another PID namespace" in log.read_text()

@@ -9,7 +9,8 @@
 #include <sys/eventfd.h>
 
 enum {
-    QUEUE_LIMIT = 16 /* reached only if the taker stalls, as on a hung disk */
+    QUEUE_LIMIT = 1 << 20, /* rows; reached only if the taker stalls, as on a hung disk */
+    ROWS_OF_OVERHEAD = 1024,
 };
 
 struct process {
@@ -32,6 +33,7 @@ struct sw_periods {
     SW_VECTOR(uint32_t) ended;        /* threads */
     pthread_mutex_t lock;             /* for the rest */
     SW_VECTOR(struct sw_finished_period) queue;
+    size_t queued_rows;
     uint64_t dropped;
     int ready_fd;
 };
@@ -157,22 +159,29 @@ static void fit_spans(struct sw_profile *growing, const struct sw_period_end *en
     }
 }
 
+static size_t count_rows(const struct sw_profile *profile)
+{
+    return ROWS_OF_OVERHEAD + profile->spans.count + profile->stacks.count + profile->frames.count;
+}
+
 static struct sw_finished_period remove_oldest(struct sw_periods *periods)
 {
     struct sw_finished_period oldest = periods->queue.items[0];
     memmove(periods->queue.items, periods->queue.items + 1, --periods->queue.count * sizeof oldest);
+    periods->queued_rows -= count_rows(&oldest.profile);
     return oldest;
 }
 
 static void enqueue(struct sw_periods *periods, const struct sw_finished_period *period)
 {
     pthread_mutex_lock(&periods->lock);
-    if (periods->queue.count == QUEUE_LIMIT) {
+    while (periods->queued_rows > QUEUE_LIMIT) {
         struct sw_finished_period oldest = remove_oldest(periods);
         sw_profile_free(&oldest.profile);
         periods->dropped++;
     }
     SW_VECTOR_PUSH(&periods->queue, *period);
+    periods->queued_rows += count_rows(&period->profile);
     pthread_mutex_unlock(&periods->lock);
     eventfd_write(periods->ready_fd, 1);
 }
@@ -209,6 +218,8 @@ bool sw_periods_take(struct sw_periods *periods, struct sw_finished_period *peri
         *period = remove_oldest(periods);
         period->dropped = periods->dropped;
     }
+    if (periods->queue.count)
+        eventfd_write(periods->ready_fd, 1);
     pthread_mutex_unlock(&periods->lock);
     return found;
 }

@@ -83,19 +83,21 @@ static void say_news(struct agent *agent, const struct sw_finished_period *perio
                sw_text_number(period->dropped).text);
 }
 
-static void deliver_periods(struct agent *agent)
+/* One at a time, so that a slow disk cannot keep a signal waiting for ever. */
+static bool deliver_period(struct agent *agent)
 {
     struct sw_finished_period period;
-    while (sw_periods_take(agent->options.vigil.periods, &period)) {
-        say_news(agent, &period);
-        agent->counts = period.counts;
-        agent->dropped = period.dropped;
-        snprintf(agent->engine, sizeof agent->engine, "%s",
-                 sw_strings_get(&period.profile.strings, period.profile.engine));
-        sw_outlets_deliver(&agent->outlets, &period.profile);
-        sw_profile_free(&period.profile);
-    }
+    if (!sw_periods_take(agent->options.vigil.periods, &period))
+        return false;
+    say_news(agent, &period);
+    agent->counts = period.counts;
+    agent->dropped = period.dropped;
+    snprintf(agent->engine, sizeof agent->engine, "%s",
+             sw_strings_get(&period.profile.strings, period.profile.engine));
+    sw_outlets_deliver(&agent->outlets, &period.profile);
+    sw_profile_free(&period.profile);
     malloc_trim(0);
+    return true;
 }
 
 static void serve(struct agent *agent)
@@ -110,7 +112,7 @@ static void serve(struct agent *agent)
         };
         poll(events, SW_COUNT(events), -1);
         if (events[1].revents)
-            deliver_periods(agent);
+            deliver_period(agent);
         if (events[2].revents)
             sw_watch_obey_stop(watch);
         int signal = sw_signals_take(&watch->signals);
@@ -135,7 +137,8 @@ static bool record(struct agent *agent, struct sw_error *error)
     struct sw_error warning;
     bool finished = sw_recorder_finish(agent->watch.recorder, &warning, error);
     sw_say_warning(&warning);
-    deliver_periods(agent);
+    while (deliver_period(agent))
+        ;
     return finished;
 }
 
