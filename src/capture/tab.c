@@ -3,8 +3,6 @@
 #include "capture/ledger.h"
 #include "os/clock.h"
 
-#include <string.h>
-
 enum {
     /* In periods. Ticks and samples are each a little early or late, and that is no wait. */
     SLACK = 2,
@@ -66,10 +64,9 @@ void sw_tab_note_wait(struct sw_tab *tab, const struct sw_intake *intake)
 
 static void copy_places(sw_places *to, const sw_places *from)
 {
-    SW_VECTOR_RESERVE(to, from->count + 1);
-    to->count = from->count;
-    if (from->count)
-        memcpy(to->items, from->items, from->count * sizeof *from->items);
+    to->count = 0;
+    SW_VECTOR_EACH (place, from)
+        SW_VECTOR_PUSH(to, *place);
 }
 
 /* The last sample was in `functions`. Returns whether the wait has been recorded. */
@@ -97,6 +94,7 @@ void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *
                 uint64_t time_ns, uint64_t period_ns)
 {
     const struct sw_session *session = intake->session;
+    tab->has_sample = true;
     tab->state = intake->sample.vm.holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
     copy_places(&tab->places, &intake->weaver.places);
     if (tab->state == SW_STATE_NO_GIL) {
@@ -159,7 +157,7 @@ void sw_tab_close(struct sw_tab *tab, struct sw_thread *thread)
     struct sw_share share = take_all(tab, thread);
     if (tab->places.count)
         add_span(thread, share, session->from.ns, tab->state, &tab->places);
-    else if (!tab->places.items)
+    else if (!tab->has_sample)
         session->batch.counters.lost += share.count;
     SW_VECTOR_FREE(&tab->places);
     *tab = (struct sw_tab){0};

@@ -26,6 +26,7 @@ struct sw_tab {
     int64_t uncounted_ns;
     uint64_t waits_in; /* the functions that it was found waiting in since its last sample, or 0 */
     SW_VECTOR(struct sw_parked_wait) parked;
+    bool has_sample;
     sw_places places; /* of its last sample */
     enum sw_state state;
 };
