@@ -55,6 +55,7 @@ void sw_jit_logs_close(struct sw_jit_logs *logs, struct sw_profile *profile,
     struct sw_error *warning = &logs->session->warning;
     if (!logs->session->options.jitlog)
         return;
+    logs->files.search_ns = 0;
     sw_jit_logs_gather(logs, profile);
     if (logs->pool.shared)
         sw_jit_pool_close(&logs->pool, profile);

@@ -22,9 +22,9 @@ static const struct fault {
                                    "Keep sys._getframe, inspect, locals() and tracebacks out of "
                                    "the hot path.",
                                    10, 20},
-    [SW_JIT_FAULT_ALLOCATION] = {"jit_allocation", "allocates in a hot loop",
-                                 "Objects that outlive a pass are real: reuse one, or store plain numbers.",
-                                 30, 40},
+    [SW_JIT_FAULT_ALLOCATION] =
+        {"jit_allocation", "allocates in a hot loop",
+         "Objects that outlive a pass are real: reuse one, or store plain numbers.", 30, 40},
 };
 
 static bool matters(const struct sw_jit_case *jit, const struct sw_jit_suspect *suspect)

@@ -119,7 +119,8 @@ struct sw_jit_functions sw_jit_functions_tally(const struct sw_profile *profile,
 uint64_t sw_jit_function_uncompiled(const struct sw_jit_function *function)
 {
     const uint64_t *samples = function->samples;
-    uint64_t sure = samples[SW_JIT_BYTECODE] + samples[SW_JIT_BLACKHOLE] + samples[SW_JIT_TRACING] + samples[SW_JIT_COMPILING];
+    uint64_t sure = samples[SW_JIT_BYTECODE] + samples[SW_JIT_BLACKHOLE] + samples[SW_JIT_TRACING] +
+                    samples[SW_JIT_COMPILING];
     uint64_t all = sure + samples[SW_JIT_BUILT_IN];
     return 100 * sure >= LEAST_BYTECODE_PERCENT * all ? all : sure;
 }

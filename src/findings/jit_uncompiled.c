@@ -6,11 +6,11 @@
 #include <string.h>
 
 enum {
-    LEAST_PERCENT = 25,     /* of the running time */
-    LEAST_NS = 300000000,   /* warming up takes less */
-    LEAST_OWN_PERCENT = 60, /* of the function's own samples */
+    LEAST_PERCENT = 25,         /* of the running time */
+    LEAST_NS = 300000000,       /* warming up takes less */
+    LEAST_OWN_PERCENT = 60,     /* of the function's own samples */
     LEAST_TRACING_PERCENT = 10, /* of those that are not compiled */
-    LEAST_STACKS = 10, /* or it may only have been kept from a processor */
+    LEAST_STACKS = 10,          /* or it may only have been kept from a processor */
     MANY_ABORTS = 10,
     MOST_FUNCTIONS = 3,
 };
@@ -112,8 +112,8 @@ static bool stands_out(const struct sw_jit_case *jit, const struct sw_jit_functi
     uint64_t uncompiled = sw_jit_function_uncompiled(function);
     struct sw_amount amount = sw_amount_part(jit->all, uncompiled);
     return !function->is_explained &&
-(function->stacks >= LEAST_STACKS || !jit->functions.has_c_frames) && sw_findings_have_enough(amount) &&
-           (!amount.ns || amount.ns >= LEAST_NS) &&
+           (function->stacks >= LEAST_STACKS || !jit->functions.has_c_frames) &&
+           sw_findings_have_enough(amount) && (!amount.ns || amount.ns >= LEAST_NS) &&
            sw_findings_is_noticeable(jit->profile, amount) &&
            sw_amount_percent(amount, jit->all) >= LEAST_PERCENT &&
            100 * uncompiled >=
@@ -129,7 +129,8 @@ static void find_aborts(struct sw_jit_case *jit, struct sw_findings *findings)
             !*origin->line.file || found++ >= MOST_FUNCTIONS)
             continue;
         SW_AUTO_FREE char *name = sw_jit_line_name(origin->line);
-        sw_findings_add(findings, "jit_uncompiled", causes[ABORTS].advice, "%s %s", name, causes[ABORTS].title);
+        sw_findings_add(findings, "jit_uncompiled", causes[ABORTS].advice, "%s %s", name,
+                        causes[ABORTS].title);
         sw_jit_support_source(findings, origin->line);
         support_with_aborts(findings, origin);
     }
@@ -139,7 +140,15 @@ void sw_jit_find_uncompiled(struct sw_jit_case *jit, struct sw_findings *finding
 {
     if (!jit->profile)
         find_aborts(jit, findings);
-    SW_VECTOR_EACH (function, &jit->functions.all)
-        if (stands_out(jit, function))
-            add(jit, function, findings);
+    for (int i = 0; i < MOST_FUNCTIONS; i++) {
+        struct sw_jit_function *worst = NULL;
+        SW_VECTOR_EACH (function, &jit->functions.all)
+            if (stands_out(jit, function) && (!worst || sw_jit_function_uncompiled(function) >
+                                                            sw_jit_function_uncompiled(worst)))
+                worst = function;
+        if (!worst)
+            return;
+        add(jit, worst, findings);
+        worst->is_explained = true;
+    }
 }

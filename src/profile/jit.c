@@ -34,7 +34,8 @@ uint32_t sw_profile_jit_address(struct sw_profile *profile, uint64_t address)
 struct sw_jit_log *sw_profile_add_jit_log(struct sw_profile *profile, struct sw_jit_log log)
 {
     if (log.parent > profile->jit_logs.count ||
-        log.inherited > (log.parent ? sw_jit_log_size(&profile->jit_logs.items[log.parent - 1]) : 0))
+        log.inherited >
+            (log.parent ? sw_jit_log_size(&profile->jit_logs.items[log.parent - 1]) : 0))
         return NULL;
     if (log.inherited > SW_JIT_INHERITED_LIMIT - profile->jit_inherited)
         log = (struct sw_jit_log){log.pid, .start_ns = log.start_ns, .is_cut = true};

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import binaries, jitlogs, weave
+from support import binaries, jitlogs, jitrecordings, weave
 from support import slot_files as slots
 
 TESTS = Path(__file__).resolve().parents[1]
@@ -19,6 +19,7 @@ SIDE_SEPARATOR = b"\n--- side file ---\n"
 def converted(stackweave, folder):
     source = weave.job().save(folder / "job.weave")
     weave.Recording().grow([9, 12, 10, 14], [weave.own("load", 8)]).save(folder / "memory.weave")
+    jitrecordings.two_traces_at_one_address().save(folder / "jit.weave")
     for name in ("vmprof", "gperftools", "pprof", "raw", "speedscope"):
         output = folder / f"job-{name}"
         subprocess.run([stackweave, "convert", source, "-f", name, "-o", output], check=True)

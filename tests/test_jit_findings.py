@@ -1,0 +1,90 @@
+"""A planted fault for PyPy's JIT is found on its line, and healthy programs get no finding."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from support import jitlogs, targets
+from support.jitrecordings import lines_of, record
+
+FAULTS = targets.PROGRAMS / "jit_faults.py"
+HEALTHY = targets.PROGRAMS / "jit_healthy.py"
+# Each scene's kind, and the seconds that it needs to pass the finding's thresholds.
+SCENES = {
+    "many_classes": ("jit_bridge_chain", 0.5),
+    "allocation": ("jit_allocation", 0.5),
+    "forced_frame": ("jit_forced_frame", 0.55),
+    "never_compiled": ("jit_uncompiled", 0.9),
+    "compiling": ("jit_compiling", 1.0),
+    "some_classes": ("jit_bridge_chain", 1.5),
+    "aborts": ("jit_uncompiled", 0.7),
+    "silent_aborts": ("jit_uncompiled", 0.7),
+}
+QUICK_HEALTHY = ["vectors", "few_classes", "built_ins"]
+SLOW_HEALTHY = ["recursion", "sieve", "words", "shortest_paths", "records", "machine"]
+
+thorough = pytest.mark.skipif(not os.environ.get("SW_THOROUGH"), reason="needs SW_THOROUGH=1")
+
+
+def of_jit(findings):
+    return [finding for finding in findings if finding["kind"].startswith("jit_")]
+
+
+def reported(stackweave, path):
+    done = subprocess.run([stackweave, "report", path, "--json"], capture_output=True, check=True)
+    return of_jit(json.loads(done.stdout)["findings"])
+
+
+def assert_names_line(findings, scene):
+    assert findings
+    assert findings[0]["kind"] == SCENES[scene][0], findings
+    places = {(each["file"], each["line"]) for each in findings[0]["evidence"]}
+    assert places & {(str(FAULTS), line) for line in lines_of(FAULTS, scene)}, findings
+
+
+def check_scene(stackweave, pypy, path, scene):
+    done = record(stackweave, path, "--", pypy.path, "-S", FAULTS, scene, SCENES[scene][1])
+    findings = reported(stackweave, path)
+    assert_names_line(findings, scene)
+    assert findings[0]["title"] in done.stderr
+    assert jitlogs.read(stackweave, path)["findings"] == findings
+    return findings[0]
+
+
+@pytest.mark.slow_tool
+@pytest.mark.parametrize("scene", [*SCENES][:5])
+def test_a_fault_is_found_on_its_line(stackweave, pypy, tmp_path, scene):
+    check_scene(stackweave, pypy, tmp_path / "out.weave", scene)
+
+
+@pytest.mark.parametrize(
+    "scene", ["aborts", pytest.param("silent_aborts", marks=pytest.mark.slow_tool)]
+)
+def test_aborts_are_found_whether_or_not_the_log_has_them(stackweave, one_pypy, tmp_path, scene):
+    assert "aborting" in check_scene(stackweave, one_pypy, tmp_path / "out.weave", scene)["title"]
+
+
+@thorough
+def test_a_whole_chain_is_found(stackweave, pypy, tmp_path):
+    check_scene(stackweave, pypy, tmp_path / "out.weave", "some_classes")
+
+
+@pytest.mark.parametrize("scene", ["many_classes", "allocation", "forced_frame", "aborts"])
+def test_a_log_alone_shows_what_it_can(stackweave, one_pypy, tmp_path, scene):
+    log = tmp_path / "out.jitlog"
+    command = [one_pypy.path, "-S", FAULTS, scene, "0.3"]
+    subprocess.run(command, env={**os.environ, "JITLOG": str(log)}, check=True)
+    assert_names_line(jitlogs.read(stackweave, log)["findings"], scene)
+
+
+@pytest.mark.slow_tool
+@pytest.mark.parametrize(
+    ("scene", "seconds"),
+    [(scene, 0.4) for scene in QUICK_HEALTHY]
+    + [pytest.param(scene, 3, marks=thorough) for scene in SLOW_HEALTHY],
+)
+def test_a_healthy_program_gets_none(stackweave, pypy, tmp_path, scene, seconds):
+    record(stackweave, tmp_path / "out.weave", "--", pypy.path, "-S", HEALTHY, scene, seconds)
+    assert reported(stackweave, tmp_path / "out.weave") == []
