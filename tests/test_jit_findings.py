@@ -38,19 +38,22 @@ def reported(stackweave, path):
 
 
 def assert_names_line(findings, scene):
-    assert findings
-    assert findings[0]["kind"] == SCENES[scene][0], findings
-    places = {(each["file"], each["line"]) for each in findings[0]["evidence"]}
-    assert places & {(str(FAULTS), line) for line in lines_of(FAULTS, scene)}, findings
+    """Returns the finding. What a scene does to plant its fault may earn a second."""
+    planted = {(str(FAULTS), line) for line in lines_of(FAULTS, scene)}
+    for finding in findings:
+        places = {(each["file"], each["line"]) for each in finding["evidence"]}
+        if finding["kind"] == SCENES[scene][0] and places & planted:
+            return finding
+    pytest.fail(f"none names {planted}: {findings}")
 
 
 def check_scene(stackweave, pypy, path, scene):
     done = record(stackweave, path, "--", pypy.path, "-S", FAULTS, scene, SCENES[scene][1])
     findings = reported(stackweave, path)
-    assert_names_line(findings, scene)
-    assert findings[0]["title"] in done.stderr
+    finding = assert_names_line(findings, scene)
+    assert finding["title"] in done.stderr
     assert jitlogs.read(stackweave, path)["findings"] == findings
-    return findings[0]
+    return finding
 
 
 @pytest.mark.slow_tool
