@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from bench.stacks import impossible, names, out_of_order, within
+from bench.stacks import impossible, names, out_of_order, share_error, within
 from support import cores, targets
 from support.dumps import by_name, dump_json, dump_until, run_dump
 from support.interpreters import PYPYS, ROOT
@@ -19,7 +19,6 @@ from support.targets import PROGRAMS, attempts, record, running, show, started
 from support.tmux import Terminal
 
 THOROUGH = bool(os.environ.get("SW_THOROUGH"))
-SHARES = {"half": 50, "three_tenths": 30, "fifth": 20}
 SOURCE = (PROGRAMS / "pypy_scenes.py").read_text().splitlines()
 HOT_STACK = ["<module>", "inlined", "hot_loop [compiled]", "middle [inlined]", "leaf [inlined]"]
 
@@ -85,22 +84,18 @@ def hot_recording(stackweave, one_pypy, tmp_path_factory):
 @pytest.mark.slow_tool
 @pytest.mark.parametrize(("jit", "unit"), [("default", 10000), ("off", 500)])
 def test_known_shares(stackweave, pypy, jit, unit):
-    """A bias of three points would keep the sum of ever more samples from coming this close."""
-
-    def are_close(profile):
-        found = leaves(profile)
-        return profile.total() >= 1500 and all(
-            abs(100 * found[name] / profile.total() - share) < 3 for name, share in SHARES.items()
-        )
-
-    with running(scene(pypy, "shares", unit, jit=jit)) as target:
-        profile = Counter()
-        for _ in attempts("the shares to settle"):
-            profile += sample(stackweave, target.pid, "-r", 5000, until=bool)
-            if are_close(profile):
-                break
-    known = sum(leaves(profile)[name] for name in [*SHARES, "shares"])
-    assert known > 0.98 * profile.total(), show(profile)
+    """A bias of three points would keep the sum of ever more runs from coming this close."""
+    profile, spent = Counter(), Counter()
+    for _ in attempts("the shares that the program timed"):
+        command = scene(pypy, "shares", unit, jit=jit)
+        more, done = record(stackweave, "--engine", "pause", "-r", 4000, "--", *command)
+        profile += within(more, "shares")
+        spent.update(json.loads(done.stdout))
+        if profile.total() >= 1000 and share_error(profile, spent) < 3:
+            break
+    known = sum(within(profile, name).total() for name in spent)
+    assert known > 0.9 * profile.total(), show(profile)
+    assert within(profile, "[unknown code]").total() < 0.02 * profile.total(), show(profile)
 
 
 def test_peek_finds_compiled_functions_and_says_what_it_misses(stackweave, one_pypy):

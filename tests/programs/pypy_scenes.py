@@ -1,10 +1,10 @@
 """Programs for PyPy whose stacks and shares are known. Usage: pypy_scenes.py SCENE [LIBRARY]"""
 
-import contextlib
 import json
 import os
 import sys
 import threading
+import time
 import traceback
 
 import lifecycle
@@ -12,7 +12,7 @@ import lifecycle
 WARM = 5000  # rounds after which a loop has been compiled
 
 
-# The same chain of divisions three times, so that time follows the counts however it is run.
+# The same chain of divisions three times.
 def half(count, divisor):
     value = 1
     for _ in range(count):
@@ -35,16 +35,18 @@ def fifth(count, divisor):
 
 
 def shares():
+    """Prints the seconds that each function took."""
     unit = int(sys.argv[2])
-    # While it waits for a processor, all its samples are one and the same.
-    with contextlib.suppress(PermissionError):
-        os.setpriority(os.PRIO_PROCESS, 0, -15)
-    for turn in range(sys.maxsize):
-        half(5 * unit, 1000003 + turn)
-        three_tenths(3 * unit, 1000003 + turn)
-        fifth(2 * unit, 1000003 + turn)
-        if turn == 10:
-            lifecycle.ready()
+    parts = {half: 5, three_tenths: 3, fifth: 2}
+    spent = {function.__name__: 0 for function in parts}
+    last = time.perf_counter()
+    while sum(spent.values()) < 0.4:
+        for function, part in parts.items():
+            function(part * unit, 1000003)
+            now = time.perf_counter()
+            spent[function.__name__] += now - last
+            last = now
+    print(json.dumps(spent))
 
 
 def leaf(value, divisor):
