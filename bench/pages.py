@@ -174,7 +174,11 @@ def redrawing(_trial: Trial) -> Figures:
             "zoom": zooms,
             "search": [f"#tab=flame&q=function_{turn + 1}" for turn in range(REDRAWS)],
             "time range": [f"#from={turn + 1}&to={SECONDS - turn}" for turn in range(REDRAWS)],
-            "mode": [f"#mode={('gil', 'cpu', 'wall')[turn % 3]}" for turn in range(REDRAWS)],
+            # With a range of its own each time, or the page would remember the answer.
+            "mode and range": [
+                f"#mode={('gil', 'wall')[turn % 2]}&to={SECONDS - turn - 1}"
+                for turn in range(REDRAWS)
+            ],
         }
         return {
             f"a million samples: redraw for a new {name}, ms": statistics.median(
