@@ -33,6 +33,7 @@ struct client {
     struct sw_sitter sitter;
     struct sw_tab tab;
     uint32_t samples, failures, silent_ticks;
+    uint64_t failed_ns;
     uint64_t leave_ns, back_ns; /* how long it was last handed over for, and until when */
 };
 
@@ -184,7 +185,12 @@ static void take_sample(struct engine *engine, struct client *client, struct sw_
                    client->sitter.period_ns);
     } else if (client->thread->process->has_program) {
         session->batch.counters.retried++;
-        if (++client->failures >= FAILURE_LIMIT)
+        /* In a backlog, all that were taken before we could learn from the first fail alike. */
+        if (head->time_ns > client->failed_ns) {
+            client->failed_ns = sw_now_ns();
+            client->failures++;
+        }
+        if (client->failures >= FAILURE_LIMIT)
             hand_over(engine, client, "the bpf engine could not follow its frames");
     }
     publish(engine, client);

@@ -132,7 +132,10 @@ const struct sw_module *sw_space_module(struct sw_space *space, struct sw_region
         region->original = find_original(space, region->mapping);
         if (region->original)
             return NULL;
-        region->file = sw_files_open(space->files, &space->memory, &space->maps, region->mapping,
+        /* The maps are of now. A replay would lay an earlier library's build id over this one. */
+        struct sw_memory live = sw_memory_of_process(space->memory.pid);
+        struct sw_memory *memory = live.pid ? &live : &space->memory;
+        region->file = sw_files_open(space->files, memory, &space->maps, region->mapping,
                                      &region->module.bias, space->batch);
         if (region->file) {
             region->module.binary = region->file->binary;

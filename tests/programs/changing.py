@@ -21,8 +21,8 @@ def run_plugin(path, name, before_running=lambda: None, rounds=10**7):
     libc.dlclose(handle)
 
 
-def with_first(path):
-    run_plugin(path, "first_burn")
+def with_first(path, before_running=lambda: None):
+    run_plugin(path, "first_burn", before_running)
 
 
 def with_other(path):
@@ -33,6 +33,17 @@ def swaps_libraries(first, other):
     for _ in range(12):
         with_first(first)
         with_other(other)
+
+
+def swaps_behind_the_profilers_back(first, other):
+    """Samples in one library are read while the other is at its address."""
+    for _ in range(4):
+        with_other(other)
+        with_first(first)
+        os.kill(os.getppid(), signal.SIGSTOP)
+        with_other(other)
+        with_first(first, lambda: os.kill(os.getppid(), signal.SIGCONT))
+        with_first(first)
 
 
 def replaces_its_library(first, other):
