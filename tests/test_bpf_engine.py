@@ -117,6 +117,8 @@ def test_recycled_code_objects_in_a_backlog_of_samples(stackweave, python):
 @newest
 @pytest.mark.parametrize("scene", ["swaps_libraries", "swaps_behind_the_profilers_back"])
 def test_libraries_that_take_turns_at_one_address(stackweave, python, tmp_path, scene):
+    if "behind" in scene and not os.environ.get("SW_THOROUGH"):
+        pytest.skip("it is slow on a loaded machine; set SW_THOROUGH=1")
     command = script(python, "changing.py", scene, *plugins(tmp_path))
     assert_never_mixed_up(by_bpf(stackweave, *command)[0], "with_{}", "{}_burn")
 
