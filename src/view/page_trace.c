@@ -16,7 +16,8 @@ static void write_site(const struct sw_jit_forest *forest, struct sw_jit_site si
                        struct sw_output *output)
 {
     sw_output_format(output, ",%td,%td", site.trace ? site.trace - forest->traces.items : -1,
-                     site.trace && site.op ? site.op - site.trace->stages[SW_JIT_ASM].ops.items : -1);
+                     site.trace && site.op ? site.op - site.trace->stages[SW_JIT_ASM].ops.items
+                                           : -1);
 }
 
 static void write_ops(const struct listing *listing, enum sw_jit_stage_kind kind,

@@ -16,8 +16,9 @@ bool sw_cpython_add_words(struct sw_cpython_heap *heap, uint64_t address, size_t
     uint64_t *added = words->items + words->count;
     struct sw_memory_range range = {address, added, count * SW_WORD_SIZE, 0};
     sw_memory_read_ranges(heap->memory, &range, 1);
-    for (size_t i = range.copied / SW_WORD_SIZE; SW_WORD_SIZE < sizeof *added && i-- > 0;)
-        added[i] = sw_load_word(range.buffer, i * SW_WORD_SIZE);
+    if (SW_WORD_SIZE < sizeof *added) /* widened in place, so from the end */
+        for (size_t i = range.copied / SW_WORD_SIZE; i-- > 0;)
+            added[i] = sw_load_word(range.buffer, i * SW_WORD_SIZE);
     words->count += range.copied / SW_WORD_SIZE;
     return range.copied == range.size;
 }
