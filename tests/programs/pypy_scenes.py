@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import sys
 import threading
 import time
@@ -113,8 +114,8 @@ def parked():
     lock.acquire()
     for name, wait in [("naïve sleeper", lock.acquire), ("reader", lambda: drain(pipe))]:
         threading.Thread(target=descend, args=(2, stacks, wait), name=name, daemon=True).start()
-    while len(stacks) < 2:
-        os.sched_yield()
+    while len(stacks) < 2 or select.select([pipe], [], [], 0)[0]:
+        time.sleep(0.001)
     threading.current_thread().name = "boss"
     lifecycle.ready(stacks=stacks)
     half(sys.maxsize, 1000003)

@@ -1,5 +1,6 @@
 """A terminal for tests: a tmux server of their own, with one pane."""
 
+import contextlib
 import os
 import shlex
 import subprocess
@@ -30,8 +31,10 @@ class Terminal:
         self.start(f'trap : INT; ulimit -c 0; {line}; echo "status $?"; exec sleep 300')
 
     def close(self):
+        """The server may be going already, as it does when its pane's command ends."""
         if self.socket.exists():
-            self.call("kill-server")
+            with contextlib.suppress(subprocess.CalledProcessError):
+                self.call("kill-server")
 
     def press(self, *keys):
         self.call("send-keys", *keys)
