@@ -195,6 +195,7 @@ def test_pypy_goes_to_pause(stackweave, one_pypy):
     code = SPIN.replace("0.1", "0.4")
     profile, done = by_bpf(stackweave, one_pypy.path, "-c", code)
     assert "sampled by the pause engine, because the bpf engine follows only" in done.stderr
+    assert "; engine bpf (pause for PyPy); PyPy 7." in done.stderr
     assert within(profile, "spin"), show(profile)
 
 

@@ -223,6 +223,11 @@ def test_a_copy_with_embedded_source_needs_no_files(stackweave, one_pypy, tmp_pa
     assert line not in run(stackweave, log, "--no-source").stdout
     run(stackweave, log, "--embed-source", copy)
     assert copy.read_bytes().startswith(log.read_bytes())
+    run(stackweave, log, "--embed-source", tmp_path / "b.gz")
+    assert gzip.decompress((tmp_path / "b.gz").read_bytes()) == copy.read_bytes()
+    (tmp_path / "full.gz").symlink_to("/dev/full")
+    failed = run(stackweave, log, "--embed-source", tmp_path / "full.gz", status=1)
+    assert "No space left" in failed.stderr
     program.write_text("edited\n" * 9)
     os.utime(program, (2**31, 2**31))
     assert run(stackweave, copy).stdout == page
@@ -232,7 +237,7 @@ def test_a_copy_with_embedded_source_needs_no_files(stackweave, one_pypy, tmp_pa
     assert "lacks lines of" in run(stackweave, log, "--embed-source", tmp_path / "c").stderr
     run(stackweave, copy, "--embed-source", tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == copy.read_bytes()
-    run(stackweave, copy, "--embed-source", copy, status=1)
+    assert "Choose another name." in run(stackweave, copy, "--embed-source", copy, status=1).stderr
     assert by_peer(copy)["source"][str(program)]["4"] == " " * 8 + line
 
 

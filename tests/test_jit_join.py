@@ -170,6 +170,16 @@ def test_a_child_has_a_log_too(stackweave, one_pypy, tmp_path, way):
     assert_has_every_line(stackweave, tmp_path / "child.weave")
 
 
+def test_a_fork_that_compiled_and_ran_nothing_is_not_offered(stackweave, tmp_path):
+    made = two_traces_at_one_address()
+    made.put(14, 1, 101, 1, 0)
+    made.put(14, 2, 102)
+    header = bytes(jitlogs.Log().data)
+    made.put(15, 2, 0, len(header), text=header)
+    said = jitlogs.run(stackweave, made.save(tmp_path / "in.weave")).stderr
+    assert "--process chooses another: 102\n" in said
+
+
 def test_the_program_has_no_new_descriptor_or_file(stackweave, one_pypy, tmp_path):
     code = (
         "import os\nfor i in range(9999): pass\nos.closerange(3, 999)\n"
@@ -182,6 +192,15 @@ def test_the_program_has_no_new_descriptor_or_file(stackweave, one_pypy, tmp_pat
     path = tmp_path / "out.weave"
     assert record(stackweave, path, "--", *command, cwd=tmp_path / "cwd").stdout == alone.stdout
     assert {2, 5} <= {trace["line"] for trace in jitlogs.read(stackweave, path)["traces"]}
+
+
+def test_a_killed_program_keeps_its_log_and_its_status(stackweave, one_pypy, tmp_path):
+    code = "import os\nfor i in range(9999): pass\nos.kill(os.getpid(), 9)"
+    path = tmp_path / "out.weave"
+    command = [stackweave, "record", "--jitlog", "-o", path, "--", one_pypy.path, "-S", "-c", code]
+    assert subprocess.run(command, capture_output=True).returncode == 128 + 9
+    assert 2 in {trace["line"] for trace in jitlogs.read(stackweave, path)["traces"]}
+    assert "has no counters" in jitlogs.run(stackweave, path, "-q", "hot(1)").stderr
 
 
 def test_the_log_is_in_the_file_before_the_recording_ends(stackweave, one_pypy, tmp_path):
@@ -213,11 +232,11 @@ def test_attaching_follows_a_log_that_the_process_writes(stackweave, one_pypy, t
         for _ in targets.attempts("the log"):
             if any(log.stat().st_size > 10000 for log in tmp_path.glob("*.jitlog")):
                 break
-        for _ in targets.attempts("samples in a trace"):
+        for _ in targets.attempts("samples in a trace, on the inlined line"):
             record(stackweave, path, "-p", process.pid, "-r", 1000, "-d", 0.2)
-            if sum(samples_by_trace(stackweave, path).values()) > 50:
+            if samples_by_line(stackweave, path)[line_of(LINES, "five")] > 20:
                 break
-    assert samples_by_line(stackweave, path)[line_of(LINES, "five")]
+    assert samples_by_trace(stackweave, path)
 
 
 def test_attaching_says_how_to_get_a_log(stackweave, one_pypy, tmp_path):

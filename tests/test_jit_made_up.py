@@ -188,6 +188,13 @@ def test_a_small_file_cannot_unpack_without_end(stackweave, path):
     assert "gunzip it first" in run(stackweave, path).stderr
 
 
+def test_a_threshold_on_a_log_without_counters_gets_a_warning(stackweave, everything, tmp_path):
+    bare = Log().trace(0x1000, guarded_loop()).save(tmp_path / "bare.jitlog")
+    assert "no counters" in run(stackweave, bare, "-q", "loops & !hot(5)").stderr
+    assert not run(stackweave, bare, "-q", "loops").stderr
+    assert not run(stackweave, everything, "-q", "hot(5)").stderr
+
+
 def test_what_is_no_log_is_named(stackweave, path):
     assert "compiled nothing" in run(stackweave, Log().save(path)).stdout
     assert read(stackweave, path)["traces"] == []
@@ -219,7 +226,6 @@ def test_other_commands_point_to_jit(stackweave, everything):
         ("--at written", 2, "needs --trace"),
         ("--stage last", 2, "noopt, opt or asm"),
         ("--stage opt --code", 2, "only the stage asm"),
-        ("--embed-source copy.gz", 2, "not compressed"),
         ("--thread main", 1, "which has none"),
         ("--log other", 1, "the profile comes first"),
     ],

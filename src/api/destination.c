@@ -216,9 +216,8 @@ static bool spares_file(const struct sw_destination *destination, const char *pa
         return true;
     for (; destination; destination = destination->side)
         if (is_file(destination, &file))
-            return sw_fail(error,
-                           "writing %s would destroy an input (%s)\nChoose another name with -o.",
-                           destination->name, sw_input_name(path));
+            return sw_fail(error, "writing %s would destroy an input (%s)\nChoose another name%s.",
+                           destination->name, sw_input_name(path), with_flag(destination));
     return true;
 }
 

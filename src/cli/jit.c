@@ -2,15 +2,14 @@
 #include "view/jit.h"
 #include "cli/commands.h"
 #include "cli/files.h"
+#include "cli/jit_copy.h"
 #include "cli/jit_input.h"
 #include "cli/jit_output.h"
 #include "cli/messages.h"
 #include "jitlog/query.h"
-#include "jitlog/source.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -103,9 +102,6 @@ static bool check_together(const struct sw_arguments *arguments, struct sw_error
     for (size_t i = 0; i < SW_COUNT(pairs); i++)
         if (!sw_options_exclude(arguments, pairs[i][0], pairs[i][1], error))
             return false;
-    const char *copy = arguments->values[SW_OPTION_EMBED_SOURCE];
-    if (copy && fnmatch("*.gz", copy, 0) == 0)
-        return sw_fail(error, "the copy is not compressed; name it without .gz, and gzip it after");
     char *paths[] = {arguments->operands[0], (char *)arguments->values[SW_OPTION_LOG], NULL};
     return sw_jit_output_check(arguments->values[SW_OPTION_JIT_OUTPUT], error) &&
            sw_inputs_check(paths, error);
@@ -211,6 +207,9 @@ static bool write_view(const struct call *call, const struct sw_jit_view *view,
 static int show(const struct call *call)
 {
     const struct sw_jit_forest *forest = &call->input.forest;
+    if (sw_jit_query_needs_counters(call->query) && !forest->counters.records)
+        sw_say("warning: hot() takes every trace to have 0 runs: this log has no counters, which "
+               "PyPy writes only at a normal exit");
     SW_AUTO_FREE bool *picked = sw_jit_query_pick(call->query, forest);
     for (size_t i = 0; call->trace && i < forest->traces.count; i++)
         picked[i] = &forest->traces.items[i] == call->trace;
@@ -234,50 +233,6 @@ static int show(const struct call *call)
     return written ? sw_finish_output(&output) : sw_say_failure(&error);
 }
 
-static void write_copy(const void *content, struct sw_output *output)
-{
-    const struct sw_jit_input *input = content;
-    sw_output_bytes(output, input->log, input->forest.size);
-    sw_jit_source_write(&input->forest, output);
-}
-
-static void say_missing_source(const struct sw_jit_forest *forest)
-{
-    struct sw_map files = {0};
-    const char *first = NULL;
-    SW_VECTOR_EACH (place, &forest->places) {
-        const char *file = sw_jit_text(forest, place->file);
-        if (!*file || *file == '<' || !place->line ||
-            (place->line <= UINT16_MAX && sw_jit_source_line(forest, place->file, place->line)))
-            continue;
-        first = first ? first : file;
-        sw_map_put(&files, place->file, 1);
-    }
-    if (files.count == 1)
-        sw_say("warning: the copy lacks lines of %s", first);
-    else if (files.count)
-        sw_say("warning: the copy lacks lines of %zu files, such as %s", files.count, first);
-    sw_map_free(&files);
-}
-
-static int embed_source(const struct call *call)
-{
-    static const struct sw_format format = {.name = "jitlog"};
-    struct sw_destination copy = {.fd = -1};
-    struct sw_error error;
-    const char *log_path = call->values[SW_OPTION_LOG];
-    bool written =
-        sw_destination_open(&copy, call->values[SW_OPTION_EMBED_SOURCE], &format, &error) &&
-        sw_destination_spares(&copy, call->choice.arguments->operands[0], &error) &&
-        (!log_path || sw_destination_spares(&copy, log_path, &error)) &&
-        sw_destination_write_with(&copy, write_copy, &call->input, &error);
-    sw_destination_close(&copy);
-    if (!written)
-        return sw_say_failure(&error);
-    say_missing_source(&call->input.forest);
-    return SW_EXIT_SUCCESS;
-}
-
 static int run(const struct sw_arguments *arguments)
 {
     struct call call = {.values = arguments->values};
@@ -289,7 +244,7 @@ static int run(const struct sw_arguments *arguments)
     if (sw_jit_input_read(&call.input, &call.choice, embeds || call.values[SW_OPTION_JIT_OUTPUT],
                           &error) &&
         find_position(&call, &error) && find_trace(&call, &error))
-        status = embeds ? embed_source(&call) : show(&call);
+        status = embeds ? sw_jit_copy_write(&call.input, arguments) : show(&call);
     else
         status = sw_say_failure(&error);
     sw_jit_input_free(&call.input);

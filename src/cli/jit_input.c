@@ -39,12 +39,15 @@ static bool join_log(struct sw_profile *profile, const char *path, struct sw_err
     return read && sw_jit_join_log(profile, (struct sw_bytes){log, size}, error);
 }
 
-static void say_other_logs(const struct sw_profile *profile, size_t chosen)
+/* A fork has a log from its birth, even if all that it does is to run another program. */
+static void say_other_logs(const struct sw_profile *profile, enum sw_mode mode, size_t chosen)
 {
+    SW_AUTO_FREE uint64_t *samples = sw_jit_samples_of_logs(profile, mode);
     char others[16 * MOST_NAMED_PROCESSES] = "";
     size_t count = 0;
     for (size_t i = 0; i < profile->jit_logs.count; i++)
-        if (i != chosen && count++ < MOST_NAMED_PROCESSES)
+        if (i != chosen && (samples[i] || profile->jit_logs.items[i].bytes.count) &&
+            count++ < MOST_NAMED_PROCESSES)
             snprintf(others + strlen(others), sizeof others - strlen(others), "%s%" PRId32,
                      count > 1 ? ", " : "", profile->jit_logs.items[i].pid);
     if (count)
@@ -60,7 +63,7 @@ static size_t choose_log(const struct sw_profile *profile, const struct sw_choic
     size_t log = sw_jit_busiest_log(profile, choice->filter.mode);
     pid_t pid;
     if (!process)
-        say_other_logs(profile, log);
+        say_other_logs(profile, choice->filter.mode, log);
     else if (sw_options_pid(process, &pid, NULL) && profile->jit_logs.items[log].pid != pid)
         for (size_t i = 0; i < profile->jit_logs.count; i++)
             if (profile->jit_logs.items[i].pid == pid)

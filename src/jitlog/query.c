@@ -312,6 +312,14 @@ bool *sw_jit_query_pick(const struct sw_jit_query *query, const struct sw_jit_fo
     return stack[0];
 }
 
+bool sw_jit_query_needs_counters(const struct sw_jit_query *query)
+{
+    for (size_t i = 0; query && i < query->steps.count; i++)
+        if (query->steps.items[i].action == HOT)
+            return true;
+    return false;
+}
+
 void sw_jit_query_free(struct sw_jit_query *query)
 {
     if (!query)

@@ -13,4 +13,7 @@ struct sw_jit_query *sw_jit_query_parse(const char *text, struct sw_error *error
 /* A flag for each trace, for the caller to free. No query picks all. */
 bool *sw_jit_query_pick(const struct sw_jit_query *query, const struct sw_jit_forest *forest);
 
+/* Whether it has hot(). The query may be NULL. */
+bool sw_jit_query_needs_counters(const struct sw_jit_query *query);
+
 void sw_jit_query_free(struct sw_jit_query *query);

@@ -30,19 +30,22 @@ void sw_jit_source_add(struct sw_jit_forest *forest, uint32_t file, uint32_t lin
     sw_map_put(&index->by_line, key, index->sources.count);
 }
 
-static void write_number(struct sw_output *output, uint32_t number, size_t size)
+typedef SW_VECTOR(uint8_t) byte_vector;
+
+static void write_number(byte_vector *output, uint32_t number, size_t size)
 {
-    const uint8_t bytes[] = {number, number >> 8, number >> 16, number >> 24};
-    sw_output_bytes(output, bytes, size);
+    for (size_t i = 0; i < size; i++)
+        SW_VECTOR_PUSH(output, (uint8_t)(number >> 8 * i));
 }
 
-static void write_text(struct sw_output *output, const char *text)
+static void write_text(byte_vector *output, const char *text)
 {
     write_number(output, strlen(text), 4);
-    sw_output_text(output, text);
+    for (; *text; text++)
+        SW_VECTOR_PUSH(output, (uint8_t)*text);
 }
 
-static void write_line(struct sw_output *output, uint32_t line, const char *text)
+static void write_line(byte_vector *output, uint32_t line, const char *text)
 {
     unsigned indent = 0;
     for (; (*text == ' ' || *text == '\t') && indent + TAB_WIDTH <= UINT8_MAX; text++)
@@ -52,7 +55,7 @@ static void write_line(struct sw_output *output, uint32_t line, const char *text
     write_text(output, text);
 }
 
-size_t sw_jit_source_write(const struct sw_jit_forest *forest, struct sw_output *output)
+uint8_t *sw_jit_source_records(const struct sw_jit_forest *forest, size_t *size)
 {
     const struct sw_jit_index *index = forest->index;
     SW_VECTOR(struct sw_jit_source) added = {0};
@@ -63,17 +66,19 @@ size_t sw_jit_source_write(const struct sw_jit_forest *forest, struct sw_output 
     }
     SW_VECTOR_SORT_BY(&added, key);
     size_t count = added.count;
+    byte_vector records = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
         uint32_t file = added.items[first].key >> 32;
         while (end < count && added.items[end].key >> 32 == file)
             end++;
-        write_number(output, SW_JIT_MARK_SOURCE, 1);
-        write_text(output, sw_jit_text(forest, file));
-        write_number(output, end - first, 2);
+        write_number(&records, SW_JIT_MARK_SOURCE, 1);
+        write_text(&records, sw_jit_text(forest, file));
+        write_number(&records, end - first, 2);
         for (size_t i = first; i < end; i++)
-            write_line(output, (uint32_t)added.items[i].key,
+            write_line(&records, (uint32_t)added.items[i].key,
                        sw_jit_text(forest, added.items[i].text));
     }
     SW_VECTOR_FREE(&added);
-    return count;
+    *size = records.count;
+    return records.items;
 }

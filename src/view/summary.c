@@ -82,20 +82,32 @@ static char *describe_timing(const struct sw_profile *profile, enum sw_mode mode
                           sw_text_seconds(sampled_ns ? sampled_ns : elapsed_ns).text, rate);
 }
 
+/* Whoever reads "bpf" counts on there having been no stops. */
+static const char *describe_stand_in(const struct sw_profile *profile)
+{
+    bool has_pypy = false;
+    SW_VECTOR_EACH (process, &profile->processes)
+        has_pypy |= sw_process_is_pypy(profile, process);
+    return has_pypy && strcmp(sw_strings_get(&profile->strings, profile->engine), "bpf") == 0
+               ? " (pause for PyPy)"
+               : "";
+}
+
 char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
 {
     uint64_t samples = sw_profile_samples(profile, mode);
     const char *runtime = sw_profile_runtime(profile);
     bool knows_states = sw_profile_knows_states(profile) && (samples || was_recorded_here(profile));
     SW_AUTO_FREE char *timing = describe_timing(profile, mode);
-    SW_AUTO_FREE char *text = sw_format_text(
-        "%s sample%s%s%s%s%s%s%s%s", sw_text_number(samples).text, samples == 1 ? "" : "s",
-        knows_states ? " of " : "", knows_states ? describe_counted(profile->mode, mode) : "",
-        timing,
-        !profile->engine           ? ""
-        : names_an_engine(profile) ? "; engine "
-                                   : "; from ",
-        sw_strings_get(&profile->strings, profile->engine), *runtime ? "; " : "", runtime);
+    SW_AUTO_FREE char *text =
+        sw_format_text("%s sample%s%s%s%s%s%s%s%s%s", sw_text_number(samples).text,
+                       samples == 1 ? "" : "s", knows_states ? " of " : "",
+                       knows_states ? describe_counted(profile->mode, mode) : "", timing,
+                       !profile->engine           ? ""
+                       : names_an_engine(profile) ? "; engine "
+                                                  : "; from ",
+                       sw_strings_get(&profile->strings, profile->engine),
+                       describe_stand_in(profile), *runtime ? "; " : "", runtime);
     return sw_text_printable(text);
 }
 

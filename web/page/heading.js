@@ -6,13 +6,15 @@ import { formatCount, formatCountOf, formatSeconds } from "../ui/format.js";
 /** @param {import("../model/types.js").Recording} recording */
 function particulars({ processes, threads, elapsed, rateHz, engine, startUnixMs }) {
   const runtimes = new Set(processes.map(({ runtime }) => runtime).filter(Boolean));
+  const hasPyPy = [...runtimes].some((runtime) => runtime.startsWith("PyPy"));
+  const engines = engine === "bpf" && hasPyPy ? "bpf (pause for PyPy)" : engine;
   const start = new Date(startUnixMs);
   return [
     elapsed && formatSeconds(elapsed / 1e9),
     [...runtimes].slice(0, 2).join(", "),
     processes.length > 1 && formatCountOf(processes.length, "process", "processes"),
     threads.length > processes.length && formatCountOf(threads.length, "thread"),
-    rateHz && `${formatCount(rateHz)} Hz${engine ? `, engine ${engine}` : ""}`,
+    rateHz && `${formatCount(rateHz)} Hz${engine ? `, engine ${engines}` : ""}`,
     start.getTime() && `${start.toISOString().slice(0, 16).replace("T", " ")} UTC`,
   ].filter(Boolean);
 }
