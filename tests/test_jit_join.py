@@ -180,6 +180,25 @@ def test_a_fork_that_compiled_and_ran_nothing_is_not_offered(stackweave, tmp_pat
     assert "--process chooses another: 102\n" in said
 
 
+def test_a_log_from_after_an_exec_is_not_offered_as_another_process(stackweave, tmp_path):
+    made = two_traces_at_one_address()
+    made.put(14, 1, 100)
+    header = bytes(jitlogs.Log().data)
+    made.put(15, 1, 0, len(header), text=header)
+    said = jitlogs.run(stackweave, made.save(tmp_path / "in.weave")).stderr
+    assert "process 100 has 2 JIT logs" in said
+    assert "--process" not in said
+
+
+def test_a_log_that_was_cut_short_gives_what_it_has(stackweave, tmp_path):
+    made = two_traces_at_one_address()
+    made.put(14, 0, 100, 0, 0, 0, 1)
+    made.put(15, 0, 10**9, 2, text=b"\x1b\x03")
+    path = made.save(tmp_path / "in.weave")
+    assert samples_by_trace(stackweave, path) == {1: 30, 2: 70}
+    assert "cut short" in jitlogs.run(stackweave, path).stderr
+
+
 def test_the_program_has_no_new_descriptor_or_file(stackweave, one_pypy, tmp_path):
     code = (
         "import os\nfor i in range(9999): pass\nos.closerange(3, 999)\n"

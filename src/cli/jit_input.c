@@ -42,18 +42,31 @@ static bool join_log(struct sw_profile *profile, const char *path, struct sw_err
 /* A fork has a log from its birth, even if all that it does is to run another program. */
 static void say_other_logs(const struct sw_profile *profile, enum sw_mode mode, size_t chosen)
 {
+    const struct sw_jit_log *logs = profile->jit_logs.items;
     SW_AUTO_FREE uint64_t *samples = sw_jit_samples_of_logs(profile, mode);
     char others[16 * MOST_NAMED_PROCESSES] = "";
     size_t count = 0;
     for (size_t i = 0; i < profile->jit_logs.count; i++)
-        if (i != chosen && (samples[i] || profile->jit_logs.items[i].bytes.count) &&
+        if (logs[i].pid != logs[chosen].pid && (samples[i] || logs[i].bytes.count) &&
             count++ < MOST_NAMED_PROCESSES)
             snprintf(others + strlen(others), sizeof others - strlen(others), "%s%" PRId32,
-                     count > 1 ? ", " : "", profile->jit_logs.items[i].pid);
+                     count > 1 ? ", " : "", logs[i].pid);
     if (count)
         sw_say("this is the JIT log of process %" PRId32 "; --process chooses another: %s%s",
-               profile->jit_logs.items[chosen].pid, others,
-               count > MOST_NAMED_PROCESSES ? " and more" : "");
+               logs[chosen].pid, others, count > MOST_NAMED_PROCESSES ? " and more" : "");
+}
+
+/* A fork that only went on to run PyPy afresh has no bytes of its own. */
+static void say_logs_of_same_process(const struct sw_profile *profile, size_t chosen)
+{
+    const struct sw_jit_log *logs = profile->jit_logs.items;
+    size_t count = 1;
+    for (size_t i = 0; i < profile->jit_logs.count; i++)
+        count += i != chosen && logs[i].pid == logs[chosen].pid && logs[i].bytes.count;
+    if (count > 1)
+        sw_say("process %" PRId32 " has %zu JIT logs, and this one starts at %.2f s; --from and "
+               "--to choose another by its samples",
+               logs[chosen].pid, count, (double)logs[chosen].start_ns / 1e9);
 }
 
 /* A process that is named by its id gets its own log, even if it has no samples. */
@@ -68,6 +81,7 @@ static size_t choose_log(const struct sw_profile *profile, const struct sw_choic
         for (size_t i = 0; i < profile->jit_logs.count; i++)
             if (profile->jit_logs.items[i].pid == pid)
                 log = i;
+    say_logs_of_same_process(profile, log);
     return log;
 }
 
