@@ -21,8 +21,7 @@
 #define LONGEST_LEAVE_NS (60 * SW_SECOND)
 
 enum {
-    FAILURE_LIMIT = 6, /* in a row */
-    RETUNE_EVERY = 512,
+    FAILURE_LIMIT = 6,  /* in a row */
     WAITING_AFTER = 2,  /* silent ticks, by which it must have left its processor */
     INQUIRE_EVERY = 16, /* silent ticks, after the first few */
 };
@@ -32,7 +31,7 @@ struct client {
     struct sw_thread *thread;
     struct sw_sitter sitter;
     struct sw_tab tab;
-    uint32_t samples, failures, silent_ticks;
+    uint32_t failures, silent_ticks;
     uint64_t failed_ns;
     uint64_t leave_ns, back_ns; /* how long it was last handed over for, and until when */
 };
@@ -194,8 +193,8 @@ static void take_sample(struct engine *engine, struct client *client, struct sw_
             hand_over(engine, client, "the bpf engine could not follow its frames");
     }
     publish(engine, client);
-    if (client->sitter.seat && ++client->samples % RETUNE_EVERY == 0)
-        sw_sitter_retune(&client->sitter, session);
+    if (client->sitter.seat)
+        sw_sitter_note_sample(&client->sitter, session, head->time_ns);
 }
 
 static bool take_record(void *state, struct sw_bytes record)

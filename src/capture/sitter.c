@@ -1,6 +1,5 @@
 #include "capture/sitter.h"
 
-#include "capture/ledger.h"
 #include "os/clock.h"
 #include "walk/cpython_frames.h"
 
@@ -8,6 +7,10 @@
 
 #define STARTER_PERIOD_NS (30 * SW_MICROSECOND)
 #define SHORTEST_PERIOD_NS (50 * SW_MICROSECOND) /* a sample takes a good part of that */
+
+/* A period is kept for both of these, since a change costs the thread an interrupt. */
+#define TUNE_LASTS_NS (50 * SW_MILLISECOND)
+#define TUNE_LASTS_SAMPLES 16
 
 _Static_assert((int)SW_RECIPE_ROOTS == (int)SW_BPF_ROOTS &&
                    1 + SW_RECIPE_WORDS + SW_LIBRARY_LIMIT <= SW_BPF_WATCH_LIMIT &&
@@ -95,10 +98,14 @@ static bool open_clock(struct sw_sitter_clock *clock, struct sw_bpf *bpf,
            sw_perf_start_clock(clock->event_fd, ticket.is_starter);
 }
 
+/* The kernel's clock has no jitter, so each period is in step with some cycles. From a range this
+ * wide, few are in step with any one. The period that was asked for is the likeliest cycle. */
 static uint64_t draw_period_ns(const struct sw_sitter *sitter, const struct sw_session *session)
 {
     uint64_t asked_ns = SW_MAX(SW_SECOND / session->options.rate_hz, SHORTEST_PERIOD_NS);
-    return sw_drifting_period_ns(asked_ns, session->now_ns + sitter->seat_number);
+    uint64_t chance = sw_hash_word(sw_hash_word(session->now_ns + sitter->seat_number));
+    uint64_t off_ns = asked_ns / 25 + chance / 2 % (asked_ns * 4 / 25); /* 4 to 20 % */
+    return chance % 2 ? asked_ns + off_ns : asked_ns - off_ns;
 }
 
 bool sw_sitter_open(struct sw_sitter *sitter, struct sw_intake *intake, struct sw_thread *thread,
@@ -149,8 +156,14 @@ bool sw_sitter_is_current(const struct sw_sitter *sitter, const struct sw_thread
            memcmp(sitter->cookie, thread->process->space.cookie, SW_COOKIE_SIZE) == 0;
 }
 
-void sw_sitter_retune(struct sw_sitter *sitter, const struct sw_session *session)
+void sw_sitter_note_sample(struct sw_sitter *sitter, const struct sw_session *session,
+                           uint64_t time_ns)
 {
+    /* Behind an older sample, more may be in the ring that stand for this period. */
+    if (++sitter->samples < SW_MAX(TUNE_LASTS_SAMPLES, TUNE_LASTS_NS / sitter->period_ns) ||
+        sw_now_ns() - time_ns >= sitter->period_ns)
+        return;
+    sitter->samples = 0;
     sitter->period_ns = draw_period_ns(sitter, session);
     sw_perf_retune_clock(sitter->clock.event_fd, sitter->period_ns);
 }

@@ -16,6 +16,7 @@ struct sw_sitter {
     /* The starter takes one sample at once, which stands for the tick that found the thread. */
     struct sw_sitter_clock clock, starter;
     uint64_t opened_ns, period_ns;
+    uint64_t samples;    /* at this period */
     uint32_t generation; /* of the process, that the seat describes */
     uint64_t cookie_address;
     uint8_t cookie[SW_COOKIE_SIZE];
@@ -36,5 +37,6 @@ bool sw_sitter_is_current(const struct sw_sitter *sitter, const struct sw_thread
  * frames the program cannot follow. */
 bool sw_sitter_publish(struct sw_sitter *sitter, struct sw_thread *thread);
 
-/* Draws another period, in case this one happens to be in step with the thread. */
-void sw_sitter_retune(struct sw_sitter *sitter, const struct sw_session *session);
+/* Draws another period every few samples, in case this one is in step with the thread. */
+void sw_sitter_note_sample(struct sw_sitter *sitter, const struct sw_session *session,
+                           uint64_t time_ns);
