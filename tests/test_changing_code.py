@@ -1,5 +1,6 @@
 """Code that is replaced keeps its own name, and stacks past a limit keep both of their ends."""
 
+import os
 import shutil
 import subprocess
 
@@ -41,6 +42,13 @@ def test_recycled_code_objects(stackweave, python):
 @newest
 def test_libraries_that_take_turns_at_one_address(stackweave, python, tmp_path):
     profile = changing(stackweave, python, "swaps_libraries", *plugins(tmp_path))
+    assert_never_mixed_up(profile, "with_{}", "{}_burn")
+
+
+@newest
+@pytest.mark.skipif(not os.environ.get("SW_THOROUGH"), reason="needs SW_THOROUGH=1")
+def test_a_library_that_is_swapped_while_the_profiler_is_stopped(stackweave, python, tmp_path):
+    profile = changing(stackweave, python, "swaps_behind_the_profilers_back", *plugins(tmp_path))
     assert_never_mixed_up(profile, "with_{}", "{}_burn")
 
 

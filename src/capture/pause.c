@@ -18,6 +18,7 @@
 #define SPIN_NS (50 * SW_MICROSECOND)
 #define LONG_SPIN_NS (300 * SW_MICROSECOND)
 #define REST_NS (40 * SW_MICROSECOND)
+#define SWAP_NS SW_MILLISECOND /* in which a library may well be replaced by another */
 
 enum {
     TRIES = 3,
@@ -53,6 +54,21 @@ static void step_aside(const struct sw_thread *thread)
         usleep(STEP_ASIDE_US);
 }
 
+/* Libraries are checked after the release. If we are held up in between, the one that the sample
+ * was in may have given way to the one that we expect at its address. */
+static void release(struct pause *pause, struct sw_stop *stop, const struct sw_thread *sampled)
+{
+    const struct sw_sentinel_words *words = pause->tracer.sentinel->shared;
+    bool will_be_stopped = words && words->owe_stop;
+    uint64_t start_ns = sampled && sampled->process->space.has_unloaded ? sw_now_ns() : 0;
+    sw_tracer_release(&pause->tracer, stop);
+    if (sampled && pause->intake->native &&
+        (will_be_stopped || (start_ns && sw_now_ns() - start_ns > SWAP_NS))) {
+        pause->intake->sample.registers.known = 0;
+        pause->intake->sample.c_frames_withheld = true;
+    }
+}
+
 /* Samples and releases one thread that has stopped, if there is any. Returns it, or NULL. */
 static struct sw_thread *serve(struct pause *pause, bool just_woken, bool *failed)
 {
@@ -71,7 +87,7 @@ static struct sw_thread *serve(struct pause *pause, bool just_woken, bool *faile
         sw_intake_use_registers(intake, thread, &stop.registers);
         thread->turns = thread->slow_stops ? sw_task_turns(&thread->task) : 0;
     }
-    sw_tracer_release(&pause->tracer, &stop);
+    release(pause, &stop, whole ? thread : NULL);
     if (thread)
         thread->held = thread->asleep = false;
     if (whole)

@@ -44,6 +44,8 @@ def swaps_behind_the_profilers_back(first, other):
         with_other(other)
         with_first(first, lambda: os.kill(os.getppid(), signal.SIGCONT))
         with_first(first)
+    # One that is stopped while it holds a thread lets go, and only then stops itself.
+    os.kill(os.getppid(), signal.SIGCONT)
 
 
 def replaces_its_library(first, other):
@@ -87,6 +89,7 @@ def holds_up_the_profiler():
             make_first()
         os.kill(os.getppid(), signal.SIGCONT)
         make_other()
+    os.kill(os.getppid(), signal.SIGCONT)
 
 
 def bottom():
