@@ -113,6 +113,33 @@ def test_a_token_is_read_from_its_file_for_each_request(sender, server, tmp_path
     assert [r.headers["Authorization"] for r in server.requests] == ["Bearer old", "Bearer new"]
 
 
+@pytest.mark.parametrize("denial", [Answer(401), Answer(403), push_failure("unauthenticated: no")])
+def test_an_expired_token_loses_nothing(sender, server, tmp_path, denial):
+    token = tmp_path / "token"
+    token.write_text("expired")
+    server.start().rule = lambda r: denial if "expired" in r.headers["Authorization"] else Answer()
+    with sender("--pyroscope", server.url, PYROSCOPE_AUTH_TOKEN_FILE=token) as sending:
+        sending.send(period(1), period(2))
+        assert sending.await_counts(retries=1)["waiting"] == 2
+        token.write_text("renewed")
+        assert sending.await_counts(delivered=2)["refused"] == 0
+        sending.stop()
+    assert "requests wait in the spool" in sending.messages
+    assert denial.status == 422 or "check the credentials" in sending.messages
+
+
+def test_space_around_labels_and_variables_is_left_out(sender, server):
+    sending = sender(
+        *("--pyroscope", server.start().url + "\r\n", "--label", " env = prod\r"),
+        OTEL_SERVICE_NAME="shop\n",
+        OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT=" \n",
+        OTEL_RESOURCE_ATTRIBUTES="\ufeffzone=a\r\nrack=b\r\n",
+    )
+    name = one_request(sending, server).query["name"]
+    assert name.startswith("shop{")
+    assert name.endswith(",zone=a,rack=b,env=prod}")
+
+
 def test_headers_for_profiles_replace_those_for_every_signal(sender, server, tmp_path):
     (tmp_path / "headers").write_bytes(b"Authorization=Basic%20YQ==\r\n\r\na=1, A=2\r\n")
     sending = sender(
@@ -148,7 +175,7 @@ def test_requests_go_only_where_they_were_told_to(sender, server, options, varia
 
 
 @pytest.mark.parametrize(
-    "switch", [{"OTEL_SDK_DISABLED": "TRUE"}, {"OTEL_PROFILES_EXPORTER": "none"}]
+    "switch", [{"OTEL_SDK_DISABLED": "TRUE\r\n"}, {"OTEL_PROFILES_EXPORTER": "none"}]
 )
 def test_the_environment_can_switch_its_endpoint_off(sender, server, switch):
     with sender(OTEL_EXPORTER_OTLP_ENDPOINT=server.url, **switch) as sending:
@@ -215,15 +242,16 @@ def test_a_redirect_is_not_followed(sender, server, status):
     server.start(Answer(status, headers={"Location": server.url + "/elsewhere"}))
     with sender("--otlp", server.url) as sending:
         sending.send(period())
-        sending.await_counts(refused=1)
+        sending.await_counts(delivered=1)
         sending.stop()
-    assert [request.path for request in server.requests] == [PROFILES_PATH]
+    assert [request.path for request in server.requests] == 2 * [PROFILES_PATH]
     assert "redirects are not followed" in sending.messages
 
 
 @pytest.mark.parametrize(
     ("flag", "answer", "duplicates"),
     [
+        ("--otlp", Answer(404), 0),
         ("--otlp", Answer(429), 0),
         ("--otlp", Answer(503, b"x" * 200_000), 0),
         ("--otlp", Answer(504), 1),
@@ -246,7 +274,7 @@ def test_a_passing_failure_is_tried_again(sender, server, tmp_path, flag, answer
     assert not list(tmp_path.glob("spool/*"))
 
 
-@pytest.mark.parametrize("status", [400, 401, 408])
+@pytest.mark.parametrize("status", [400, 408, 413])
 def test_a_refusal_is_counted_and_not_tried_again(sender, server, status):
     with sender(
         "--otlp", server.start(Answer(status, b"\x08\x03" + field(2, b"no"))).url

@@ -1,6 +1,7 @@
 #include "export/attributes.h"
 
 #include "base/text.h"
+#include "export/variables.h"
 
 #include <string.h>
 
@@ -49,14 +50,15 @@ void sw_attributes_set_all(sw_attributes *attributes, const sw_attributes *other
 
 bool sw_attributes_set_label(sw_attributes *attributes, const char *label, struct sw_error *error)
 {
-    SW_AUTO_FREE char *key = sw_copy_text(label);
-    char *equals = strchr(key, '=');
-    if (!equals || equals == key || !equals[1]) {
+    size_t length = strcspn(label, "=");
+    SW_AUTO_FREE char *before = sw_format_text("%.*s", (int)length, label);
+    SW_AUTO_FREE char *key = sw_trimmed_copy(before);
+    SW_AUTO_FREE char *value = sw_trimmed_copy(label[length] ? label + length + 1 : "");
+    if (!*key || !*value) {
         SW_AUTO_FREE char *shown = bounded(label);
         return sw_fail(error, "--label takes KEY=VALUE, not '%.200s'", shown);
     }
-    *equals = 0;
-    sw_attributes_set(attributes, key, equals + 1);
+    sw_attributes_set(attributes, key, value);
     return true;
 }
 

@@ -18,6 +18,7 @@
 /* Each is told at most once in REMINDER_NS. */
 enum topic {
     FAILURE,
+    SETTINGS,
     REFUSAL,
     REJECTION,
     OVERFLOW,
@@ -98,11 +99,12 @@ static void back_off(struct sw_courier *courier, uint64_t retry_after_ns)
     courier->resume_ns = now_ns + SW_MAX(half_ns, retry_after_ns) + sw_hash_word(now_ns) % half_ns;
 }
 
-static void note_failure(struct sw_courier *courier, const char *cause, uint64_t retry_after_ns)
+static void note_failure(struct sw_courier *courier, enum topic topic, const char *cause,
+                         uint64_t retry_after_ns)
 {
     courier->counts.retries++;
     courier->told_of_failure |=
-        tell_seldom(courier, FAILURE, "cannot deliver to %s, so requests wait in the spool: %s",
+        tell_seldom(courier, topic, "cannot deliver to %s, so requests wait in the spool: %s",
                     courier->endpoint.origin, cause);
     back_off(courier, retry_after_ns);
 }
@@ -123,9 +125,15 @@ static void note_success(struct sw_courier *courier, size_t size, uint64_t rejec
         tell_seldom(courier, REJECTION, "%s warns: %s", courier->endpoint.origin, remark);
 }
 
+/* The fault is in our settings or the server's, and the same request will do once it is mended. */
+static bool blames_settings(int status)
+{
+    return status / 100 == 3 || status == 401 || status == 403 || status == 404 || status == 407;
+}
+
 static const char *hint_for(int status)
 {
-    if (status < 400)
+    if (status / 100 == 3)
         return " (redirects are not followed; give the final URL)";
     if (status == 401 || status == 403)
         return " (check the credentials and the tenant)";
@@ -139,14 +147,14 @@ struct verdict {
 };
 
 /* OTLP would have only 502, 503 and 504 repeated of the 5xx, but a proxy says 500 of a passing
- * fault too, and giving up would lose the request. */
+ * fault too, and giving up would lose the request. A firewall may say 403 of one request alone. */
 static struct verdict weigh(const struct sw_back_end *back_end, const struct sw_answer *answer)
 {
     struct sw_bytes body = {answer->body.items, answer->body.count};
     int status = back_end->interpret ? back_end->interpret(answer->status, body) : answer->status;
     bool may_be_kept = answer->was_sent && (status < 300 || status >= 500) && status != 503;
-    return (struct verdict){!status || status == 429 || status >= 500, may_be_kept,
-                            may_be_kept || status != answer->status};
+    return (struct verdict){!status || status == 429 || status >= 500 || blames_settings(status),
+                            may_be_kept, may_be_kept || status != answer->status || status == 403};
 }
 
 static struct sw_reply read_reply(const struct sw_courier *courier, const struct sw_answer *answer)
@@ -168,9 +176,11 @@ static void note_answer(struct sw_courier *courier, const struct sw_answer *answ
     int status = answer->status;
     struct sw_reply reply = read_reply(courier, answer);
     SW_AUTO_FREE char *quote = sw_endpoint_quote(&courier->endpoint, reply.message);
-    SW_AUTO_FREE char *cause = sw_format_text("status %d%s%s", status, *quote ? ": " : "", quote);
+    SW_AUTO_FREE char *cause =
+        sw_format_text("status %d%s%s%s", status, *quote ? ": " : "", quote, hint_for(status));
     if (will_repeat) {
-        note_failure(courier, status ? cause : quote, answer->retry_after_ns);
+        note_failure(courier, blames_settings(status) ? SETTINGS : FAILURE, status ? cause : quote,
+                     answer->retry_after_ns);
         return;
     }
     courier->pause_ns = 0;
@@ -179,8 +189,8 @@ static void note_answer(struct sw_courier *courier, const struct sw_answer *answ
         return;
     }
     courier->counts.refused++;
-    tell_seldom(courier, REFUSAL, "%s refused a request, which is dropped: %s%s",
-                courier->endpoint.origin, cause, hint_for(status));
+    tell_seldom(courier, REFUSAL, "%s refused a request, which is dropped: %s",
+                courier->endpoint.origin, cause);
 }
 
 static bool refresh_endpoint(struct sw_courier *courier, struct sw_error *error)
@@ -202,7 +212,7 @@ static bool attempt(struct sw_courier *courier)
         refresh_endpoint(courier, &error) ? sw_spool_take(&courier->spool, &request) : NULL;
     if (!entry) {
         if (courier->spool.waiting)
-            note_failure(courier, error.message, 0);
+            note_failure(courier, SETTINGS, error.message, 0);
         return false;
     }
     /* It is marked beforehand, since the agent may be killed before the answer comes. */

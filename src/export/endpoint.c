@@ -126,9 +126,10 @@ static bool is_host_and_port(const char *text)
 }
 
 /* It is strict, so that libcurl cannot read the URL otherwise, nor a password pass for a host. */
-bool sw_endpoint_set_url(struct sw_endpoint *endpoint, const char *url, const char *source,
+bool sw_endpoint_set_url(struct sw_endpoint *endpoint, const char *given, const char *source,
                          struct sw_error *error)
 {
+    SW_AUTO_FREE char *url = sw_trimmed_copy(given);
     bool is_secure = strncasecmp(url, "https://", 8) == 0;
     if (!is_secure && strncasecmp(url, "http://", 7) != 0)
         return sw_fail_with(error, EINVAL, "%s takes a URL that begins with http:// or https://",

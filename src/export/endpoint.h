@@ -18,7 +18,7 @@ struct sw_endpoint {
 };
 
 /* A user and password in it become a header. `source` is the flag or variable, for messages. */
-bool sw_endpoint_set_url(struct sw_endpoint *endpoint, const char *url, const char *source,
+bool sw_endpoint_set_url(struct sw_endpoint *endpoint, const char *given, const char *source,
                          struct sw_error *error);
 
 /* Unless the path ends with it already. */

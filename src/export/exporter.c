@@ -37,10 +37,13 @@ static bool take_label(void *labels, const char *key, const char *value, struct 
 
 static bool read_labels(sw_attributes *labels, struct sw_error *error)
 {
-    SW_AUTO_SETTING pairs = sw_setting_find((const char *[]){"OTEL_", NULL}, "RESOURCE_ATTRIBUTES");
+    static const char *const prefixes[] = {"OTEL_", NULL};
+    SW_AUTO_SETTING pairs = sw_setting_find(prefixes, "RESOURCE_ATTRIBUTES");
+    SW_AUTO_SETTING service = sw_setting_find(prefixes, "SERVICE_NAME");
+    pairs.has_lines = true;
     if (!sw_setting_each_pair(&pairs, take_label, labels, error))
         return false;
-    sw_attributes_set(labels, SW_LABEL_SERVICE, sw_variable("OTEL_SERVICE_NAME"));
+    sw_attributes_set(labels, SW_LABEL_SERVICE, service.value);
     return true;
 }
 

@@ -26,7 +26,8 @@ static const char *const prefixes[] = {"OTEL_EXPORTER_OTLP_PROFILES_", "OTEL_EXP
 
 static bool variable_is(const char *name, const char *value)
 {
-    return sw_variable(name) && strcasecmp(sw_variable(name), value) == 0;
+    SW_AUTO_SETTING setting = sw_setting_find((const char *[]){"", NULL}, name);
+    return setting.value && strcasecmp(setting.value, value) == 0;
 }
 
 static bool is_wanted(const struct sw_exporter_options *options)

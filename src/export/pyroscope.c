@@ -173,9 +173,10 @@ static int interpret(int status, struct sw_bytes body)
 {
     if (status == 408)
         return 503;
-    if (status != 422 || !mentions(body, "pushing ") || mentions(body, "invalid_argument") ||
-        mentions(body, "unauthenticated") || mentions(body, "permission_denied"))
+    if (status != 422 || !mentions(body, "pushing ") || mentions(body, "invalid_argument"))
         return status;
+    if (mentions(body, "unauthenticated") || mentions(body, "permission_denied"))
+        return 401;
     return mentions(body, "resource_exhausted") ? 429 : 500;
 }
 

@@ -14,10 +14,16 @@ enum {
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+static const char *skip_blanks(const char *text)
+{
+    text += strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    return text + strspn(text, " \t\r\n");
+}
+
 const char *sw_variable(const char *name)
 {
     const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    return value && *skip_blanks(value) ? value : NULL;
 }
 
 static char *trim(char *text)
@@ -28,9 +34,9 @@ static char *trim(char *text)
     return text + strspn(text, " \t\r\n");
 }
 
-static char *trimmed_copy(const char *text)
+char *sw_trimmed_copy(const char *text)
 {
-    SW_AUTO_FREE char *copy = sw_copy_text(text);
+    SW_AUTO_FREE char *copy = sw_copy_text(skip_blanks(text));
     return sw_copy_text(trim(copy));
 }
 
@@ -46,7 +52,7 @@ struct sw_setting sw_setting_find(const char *const *prefixes, const char *endin
     for (; *prefixes && !setting.value; prefixes++) {
         snprintf(setting.name, sizeof setting.name, "%s%s", *prefixes, ending);
         const char *value = sw_variable(setting.name);
-        setting.value = value ? trimmed_copy(value) : NULL;
+        setting.value = value ? sw_trimmed_copy(value) : NULL;
     }
     return setting;
 }
@@ -65,8 +71,8 @@ static bool read_file(struct sw_setting *setting, struct sw_error *error)
         return sw_fail_with(error, EINVAL, "%s must name a plain file of UTF-8, of at most 64 KiB",
                             setting->name);
     free(setting->value);
-    setting->value = trimmed_copy(strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? text + 3 : text);
-    setting->is_from_file = true;
+    setting->value = sw_trimmed_copy(text);
+    setting->has_lines = true;
     return *setting->value ||
            sw_fail_with(error, EINVAL, "the file that %s names is empty", setting->name);
 }
@@ -93,7 +99,7 @@ bool sw_setting_each_pair(const struct sw_setting *setting, sw_pair_taker *take,
     SW_AUTO_FREE char *copy = sw_copy_text(setting->value ? setting->value : "");
     char *rest = copy;
     for (int number = 1; rest; number++) {
-        char *value = trim(strsep(&rest, setting->is_from_file ? ",\n" : ","));
+        char *value = trim(strsep(&rest, setting->has_lines ? ",\r\n" : ","));
         if (!*value)
             continue;
         char *key = trim(strsep(&value, "="));

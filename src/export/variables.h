@@ -5,13 +5,16 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-/* NULL if it is unset or empty. */
+/* NULL if it is unset or blank. */
 const char *sw_variable(const char *name);
 
+/* Without the space and the byte-order mark that a file, or a variable made from one, may add. */
+char *sw_trimmed_copy(const char *text);
+
 struct sw_setting {
-    char name[80]; /* of the variable that gave it */
-    char *value;   /* without space around it; NULL if none did */
-    bool is_from_file;
+    char name[80];  /* of the variable that gave it */
+    char *value;    /* without space around it; NULL if none did */
+    bool has_lines; /* each of which ends a pair, as a comma does */
 };
 
 void sw_setting_free(struct sw_setting *setting);
@@ -24,8 +27,7 @@ struct sw_setting sw_setting_find(const char *const *prefixes, const char *endin
 bool sw_setting_find_secret(const char *const *prefixes, const char *ending,
                             struct sw_setting *setting, struct sw_error *error);
 
-/* Takes "key=value,key=value", with percent-encoding, until `take` fails. In a file, a line ends a
- * pair too. */
+/* Takes "key=value,key=value", with percent-encoding, until `take` fails. */
 typedef bool sw_pair_taker(void *context, const char *key, const char *value,
                            struct sw_error *error);
 bool sw_setting_each_pair(const struct sw_setting *setting, sw_pair_taker *take, void *context,
