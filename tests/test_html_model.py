@@ -6,7 +6,7 @@ import random
 import re
 import shutil
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -67,6 +67,22 @@ def own_samples(nodes):
     return {tuple(path(node)): node["self"] for node in nodes if node["self"]}
 
 
+def check_branches(nodes):
+    """Totals add up, the hottest child is first, and the way to every match is marked."""
+    families = defaultdict(list)
+    for node in nodes:
+        families[node["parent"]].append(node)
+    for index, node in [(None, None), *enumerate(nodes)]:
+        children = families[index]
+        totals = [child["total"] for child in children]
+        assert totals == sorted(totals, reverse=True)
+        if node:
+            assert node["total"] == node["self"] + sum(totals)
+            assert node["leads"] == any(
+                child["leads"] or child["kind"] == "native" for child in children
+            )
+
+
 def check_lines(ours, theirs):
     keys = "source", "self", "native", "total"
     assert by_identity(ours, *keys) == by_identity(theirs, *keys)
@@ -89,6 +105,8 @@ def check_view(view, reporter, recording, words):
     stacks = own_samples(nodes)
     assert own_samples(view["nodes"]) == stacks
     assert {path[::-1]: own for path, own in own_samples(view["inverted"]).items()} == stacks
+    check_branches(view["nodes"])
+    check_branches(view["inverted"])
     check_lines(view["lines"], reporter.json(recording, "lines", *words)["lines"])
     threads = reporter.json(recording, "threads", *words)["threads"]
     assert {row.pop("tid"): row for row in view["threads"]} == {
@@ -145,6 +163,22 @@ def test_every_mode_and_filter_of_random_stacks(stackweave, tmp_path, seed):
     check(stackweave, tangle(seed).save(tmp_path / "in.weave"), [*SELECTIONS, {"tid": 101}])
 
 
+def test_ranges_over_many_spans_of_few_stacks(stackweave, tmp_path):
+    """The model then has running sums, and goes through only the ends of a range."""
+    choice, recording = random.Random(0), weave.Recording()
+    recording.thread(1, 0, 101, "worker")
+    ends_ms = [0, 0]
+    for turn in range(600):
+        thread, count = turn % 2, 200 if turn == 301 else choice.randint(1, 4)
+        frame = weave.own("work", choice.randint(2, 4))
+        state = choice.randrange(weave.UNKNOWN)
+        recording.add(count, frame, state=state, thread=thread, at_ms=ends_ms[thread])
+        ends_ms[thread] += count
+    ranges = [{"from": 100_400_000, "to": 450_700_000}, {"from": 431_000_000, "mode": "wall"}]
+    ranges += [{"to": 600_000_000, "mode": "gil"}, {"from": 50_000_000, "tid": 101}]
+    check(stackweave, recording.save(tmp_path / "in.weave"), ranges)
+
+
 def test_a_real_program(stackweave, tmp_path):
     job = [sys.executable, ROOT / "examples/job.py", "1"]
     recording = Reporter(stackweave, tmp_path).record("-r", 300, "--", *job)
@@ -161,6 +195,14 @@ def test_the_hottest_lines_are_those_of_the_summary(stackweave, tmp_path):
     ours = [(row["title"], f"{100 * row['samples'] / 1250:.0f}") for row in view["hot"]]
     assert ("process cc", "20") in ours
     assert ours == [row for row in summary if row[0] != "everything else"]
+
+
+def test_the_hottest_line_is_listed_however_cold(stackweave, tmp_path):
+    recording = weave.Recording()
+    for line in range(2, 202):
+        recording.add(9 if line == 77 else 6, weave.own("flat", line))
+    (view,) = model_of(stackweave, recording.save(tmp_path / "in.weave"), [{}])["views"]
+    assert view["hot"] == [{"title": "job.py:77 flat", "samples": 9}]
 
 
 def test_memory_weighs_what_folded_stacks_do(stackweave, reader, tmp_path):

@@ -12,13 +12,19 @@ const { facts, recording } = await load();
 
 const named = ({ name, file, line, origin }) => ({ name, file, line, kind: origin });
 
-function nodes({ length, func, parent, self, total }) {
-    return Array.from({ length }, (_, node) => ({
-        ...named(recording.funcs[func[node]]),
-        parent: parent[node] ? parent[node] - 1 : null,
-        self: self[node],
-        total: total[node],
-    })).slice(1);
+/** `leads` says whether a function of C is beneath. */
+function nodes(tree) {
+    const leadsToC = tree.leadsTo(Uint8Array.from(recording.funcs, (f) => f.origin === "native"));
+    const rows = [];
+    const visit = (branch, parent) => {
+        for (const child of tree.children(branch, 0)) {
+            const { label, self, total } = child;
+            const row = { ...named(recording.funcs[label]), parent, self, total };
+            visit(child, rows.push({ ...row, leads: leadsToC(child) }) - 1);
+        }
+    };
+    visit(tree.root, null);
+    return rows;
 }
 
 function line({ frame, self, native, total, selfNs, totalNs, calls }) {
@@ -55,8 +61,8 @@ function describe({ tid, to, ...changes }) {
         functions: view
             .functions()
             .map(({ func, self, total }) => ({ ...named(func), self, total })),
-        nodes: nodes(view.tree()),
-        inverted: nodes(view.tree(true)),
+        nodes: nodes(view.branches(false)),
+        inverted: nodes(view.branches(true)),
         lines: view.lines().map(line),
         threads: view.threads().map(thread),
         tasks: view.tasks().flatMap(({ groups }) => groups.map(({ tasks }) => tasks)),

@@ -1,7 +1,7 @@
 /* Stacks regrouped by what a user would blame: the root's children are lines of Python, and beneath
  * each are the functions that it calls. src/profile/causes.c gives the reasons. */
 import { makeMarker } from "./recording.js";
-import { Trie, arrange } from "./trie.js";
+import { Trie, weighTrie } from "./trie.js";
 import { FLAG, KIND } from "./types.js";
 
 /** @typedef {import("./types.js").Frame} Frame */
@@ -210,6 +210,6 @@ export class Causes {
         ofPrograms.push([this.nodeOfProgram(stack, program), weight]);
       }
     }
-    return arrange(this.trie, nodes, weights, ofPrograms);
+    return weighTrie(this.trie, nodes, weights, ofPrograms);
   }
 }

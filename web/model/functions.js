@@ -62,7 +62,7 @@ export function neighboursOf(tree, funcs, { id }) {
   const callers = new Tally(tree);
   const callees = new Tally(tree);
   for (let node = 1; node < tree.length; node++) {
-    if (!tree.parent[node]) continue;
+    if (!tree.parent[node] || !tree.total[node]) continue;
     const caller = tree.func[tree.parent[node]];
     if (tree.func[node] === id) callers.add(caller, node);
     if (caller === id) callees.add(tree.func[node], node);

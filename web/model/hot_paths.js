@@ -1,5 +1,6 @@
 /* The hottest lines, each with what it spends its time in. It follows src/profile/hot_paths.c,
  * which gives the reasons. */
+import { sortTree } from "./trie.js";
 
 /** @typedef {import("./types.js").Func} Func */
 /** @typedef {import("./types.js").HotPath} HotPath */
@@ -34,12 +35,13 @@ export class PathFinder {
   /**
    * @param {import("./types.js").Tree} tree
    * @param {import("./causes.js").Cause[]} causes What the tree's `func` stand for.
+   * @param {boolean} everyLine As `calls` needs, and not just those that `hottest` can list.
    */
-  constructor(tree, causes) {
-    this.tree = tree;
+  constructor(tree, causes, everyLine) {
+    this.tree = sortTree(tree, everyLine ? 0 : LEAST_PERCENT);
     this.causes = causes;
-    this.counted = new Uint8Array(tree.length);
-    this.matched = new Uint8Array(tree.length);
+    this.counted = new Uint8Array(this.tree.length);
+    this.matched = new Uint8Array(this.tree.length);
   }
 
   /** @param {number} node */
@@ -56,7 +58,6 @@ export class PathFinder {
     const callee = this.func(first);
     if (callee.origin === "library" || callee.name.includes(".")) return first;
     // The way into the kernel is always the same, and says nothing.
-    while (work > first && this.func(work).kernel) work--;
     while (work > first && this.func(work).kernel) work--;
     let entry = work;
     for (let node = work - 1; node >= first; node--) {

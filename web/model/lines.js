@@ -73,7 +73,7 @@ export class LineIndex {
 
   /**
    * One for each line, in the order of their numbers, without `calls`.
-   * @param {import("./weights.js").Weights} weights
+   * @param {import("./ledger.js").Weights} weights
    * @returns {LineRow[]}
    */
   rows({ samples, ns }) {

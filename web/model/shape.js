@@ -1,15 +1,13 @@
 /* Which frames of each stack are shown, and the call tree that they make. None of it depends on the
  * samples, so it is kept while the mode, the time and the threads change. It follows
  * src/profile/placer.c and selection.c. */
-import { Trie, arrange } from "./trie.js";
+import { Trie, weighTrie } from "./trie.js";
 import { FLAG, KIND } from "./types.js";
 
 /** @typedef {import("./types.js").Frame} Frame */
 /** @typedef {import("./types.js").Recording} Recording */
 /** @typedef {Pick<import("./types.js").Selection, "native" | "internals" | "fold">} Showing */
 
-/** Inverting costs the sum of the stacks' depths. Past this, outermost frames are left out. */
-const MOST_INVERTED_FRAMES = 8e6;
 const SHAPES_KEPT = 4;
 
 /**
@@ -76,8 +74,6 @@ export class Shape {
       const above = this.nodes[caller[stack]];
       this.nodes[stack] = this.shown[stack] ? this.trie.child(above, funcs[frame[stack]]) : above;
     }
-    /** @type {{trie: Trie, nodes: Uint32Array} | null} Likewise. */
-    this.inverse = null;
   }
 
   /**
@@ -93,36 +89,12 @@ export class Shape {
   }
 
   /** @param {Float64Array} weights By stack. */
-  addStandIns(weights) {
+  tree(weights) {
     const { nodes } = this;
     for (let stack = 0; stack < weights.length; stack++) {
       if (!nodes[stack] && weights[stack]) nodes[stack] = this.standIn(stack);
     }
-  }
-
-  /** @param {Float64Array} weights By stack. */
-  tree(weights) {
-    this.addStandIns(weights);
-    return arrange(this.trie, this.nodes, weights);
-  }
-
-  /** @param {Float64Array} weights By stack. */
-  invertedTree(weights) {
-    this.addStandIns(weights);
-    const { parent, label, length } = this.trie;
-    this.inverse ??= { trie: new Trie(label[0], length), nodes: new Uint32Array(weights.length) };
-    const { trie, nodes } = this.inverse;
-    let count = 0;
-    for (let stack = 0; stack < weights.length; stack++) if (weights[stack]) count++;
-    const deepest = MOST_INVERTED_FRAMES / count;
-    for (let stack = 0; stack < weights.length; stack++) {
-      if (!weights[stack] || nodes[stack]) continue;
-      let node = this.nodes[stack];
-      for (let depth = 0; node && depth < deepest; node = parent[node], depth++) {
-        nodes[stack] = trie.child(nodes[stack], label[node]);
-      }
-    }
-    return arrange(trie, nodes, weights);
+    return weighTrie(this.trie, nodes, weights);
   }
 }
 

@@ -1,8 +1,6 @@
-/* Trees that grow by (parent, label), and their arrangement for drawing. */
+/* Trees that grow by (parent, label), and their weights. */
 
 /** @typedef {import("./types.js").Tree} Tree */
-
-const SHORT_RUN = 12;
 
 /**
  * @param {Uint32Array} array
@@ -70,29 +68,7 @@ export class Trie {
   }
 }
 
-/**
- * Nodes of equal weight stay in their order.
- * @param {Uint32Array} nodes
- * @param {number} count
- * @param {Float64Array} totals
- */
-function sortHottestFirst(nodes, count, totals) {
-  if (count > SHORT_RUN) {
-    nodes.subarray(0, count).sort((a, b) => totals[b] - totals[a] || a - b);
-    return;
-  }
-  for (let i = 1; i < count; i++) {
-    const node = nodes[i];
-    let at = i;
-    for (; at > 0 && totals[nodes[at - 1]] < totals[node]; at--) nodes[at] = nodes[at - 1];
-    nodes[at] = node;
-  }
-}
-
-/**
- * A trie's nodes in depth-first order, which puts each near its parent in memory. That makes
- * `arrange` several times as fast, and it is called for every new selection.
- */
+/** A trie's nodes in depth-first order. It is kept from one selection to the next. */
 class Outline {
   /** @param {Trie} trie */
   constructor({ length, parent, label }) {
@@ -101,10 +77,11 @@ class Outline {
     this.length = length;
     /** By node of the trie; the rest are by rank. */
     this.rank = new Uint32Array(length);
-    this.label = new Uint32Array(length);
+    this.func = new Uint32Array(length);
+    this.parent = new Uint32Array(length);
     /** While it is built, where the next child goes. */
     this.end = new Uint32Array(length);
-    this.label[0] = label[0];
+    this.func[0] = label[0];
     this.end[0] = 1;
     for (let node = 1; node < length; node++) {
       /** @type {number} */
@@ -112,63 +89,10 @@ class Outline {
       const rank = (this.rank[node] = this.end[above]);
       this.end[above] += sizes[node];
       this.end[rank] = rank + 1;
-      this.label[rank] = label[node];
-    }
-    // Room to work in, since fresh memory costs as much as the work does.
-    this.self = new Float64Array(length);
-    this.totals = new Float64Array(length);
-    this.weightsFrom = new Float64Array(length + 1);
-    this.sizes = sizes;
-    this.countsFrom = new Uint32Array(length + 1);
-    this.children = new Uint32Array(length);
-  }
-}
-
-/**
- * Fills in each node's weight with all beneath it, and how many of those nodes have any. What is
- * beneath a node is a run of nodes, so both are differences of running sums.
- * @param {Outline} outline
- */
-function survey({ length, end, self, totals, sizes, weightsFrom, countsFrom }) {
-  for (let node = length - 1, weight = 0, count = 0; node >= 0; node--) {
-    weightsFrom[node] = weight += self[node];
-    const total = (totals[node] = weight - weightsFrom[end[node]]);
-    countsFrom[node] = count += total > 0 || !node ? 1 : 0;
-    sizes[node] = count - countsFrom[end[node]];
-  }
-}
-
-/**
- * @param {number} length
- * @returns {Tree}
- */
-function emptyTree(length) {
-  const [func, parent, end] = [0, 1, 2].map(() => new Uint32Array(length));
-  const [self, total] = [0, 1].map(() => new Float64Array(length));
-  return { length, func, parent, end, self, total };
-}
-
-/** @param {Outline} outline */
-function arrangeOutline({ label, end, self, totals, sizes, children }) {
-  const tree = emptyTree(sizes[0]);
-  // Until a place is filled in, its `func` is the node of the outline that belongs there.
-  for (let place = 0; place < tree.length; place++) {
-    const node = tree.func[place];
-    tree.func[place] = label[node];
-    tree.self[place] = self[node];
-    tree.total[place] = totals[node];
-    tree.end[place] = place + sizes[node];
-    let count = 0;
-    for (let child = node + 1; child < end[node]; child = end[child]) {
-      if (totals[child]) children[count++] = child;
-    }
-    if (count > 1) sortHottestFirst(children, count, totals);
-    for (let i = 0, next = place + 1; i < count; next += sizes[children[i++]]) {
-      tree.func[next] = children[i];
-      tree.parent[next] = place;
+      this.func[rank] = label[node];
+      this.parent[rank] = above;
     }
   }
-  return tree;
 }
 
 /** @type {WeakMap<Trie, Outline>} */
@@ -180,15 +104,62 @@ const outlines = new WeakMap();
  * @param {Uint32Array} nodes
  * @param {Float64Array} weights
  * @param {number[][]} [more] Pairs of a node and a weight.
+ * @returns {Tree}
  */
-export function arrange(trie, nodes, weights, more = []) {
+export function weighTrie(trie, nodes, weights, more = []) {
   let outline = outlines.get(trie);
   if (outline?.length !== trie.length) outlines.set(trie, (outline = new Outline(trie)));
-  const self = outline.self.fill(0);
+  const { length, rank, func, parent, end } = outline;
+  const self = new Float64Array(length);
   for (let i = 0; i < weights.length; i++) {
-    if (weights[i] && nodes[i]) self[outline.rank[nodes[i]]] += weights[i];
+    if (weights[i] && nodes[i]) self[rank[nodes[i]]] += weights[i];
   }
-  for (const [node, weight] of more) self[outline.rank[node]] += weight;
-  survey(outline);
-  return arrangeOutline(outline);
+  for (const [node, weight] of more) self[rank[node]] += weight;
+  const total = self.slice();
+  for (let node = length - 1; node > 0; node--) total[parent[node]] += total[node];
+  return { length, func, parent, end, self, total };
+}
+
+/**
+ * Those that have weight, the hottest first. Nodes of equal weight stay in their order.
+ * @param {Tree} tree
+ * @param {number} node
+ * @param {number} percent Of the node's weight. Only the hottest child may have less.
+ */
+function hotChildren({ end, total }, node, percent) {
+  const children = [];
+  let hottest = node + 1;
+  for (let child = node + 1; child < end[node]; child = end[child]) {
+    if (total[child] > total[hottest]) hottest = child;
+    if (total[child] && total[child] * 100 >= total[node] * percent) children.push(child);
+  }
+  if (!children.length && hottest < end[node] && total[hottest]) return [hottest];
+  return children.sort((a, b) => total[b] - total[a]);
+}
+
+/**
+ * A copy in which the hottest child comes first, and no node but the root is without weight.
+ * @param {Tree} tree
+ * @param {number} leastPercent Colder children of the root are left out, but for the hottest.
+ * @returns {Tree}
+ */
+export function sortTree(tree, leastPercent) {
+  const [func, parent, end] = [0, 1, 2].map(() => new Uint32Array(tree.length));
+  const [self, total] = [0, 1].map(() => new Float64Array(tree.length));
+  /** Each a node, after its parent's place. */
+  const waiting = [0, 0];
+  let length = 0;
+  for (let node; (node = waiting.pop()) !== undefined; length++) {
+    parent[length] = waiting.pop() ?? 0;
+    func[length] = tree.func[node];
+    self[length] = tree.self[node];
+    total[length] = tree.total[node];
+    end[length] = length + 1;
+    const children = hotChildren(tree, node, node ? 0 : leastPercent);
+    for (let i = children.length - 1; i >= 0; i--) waiting.push(length, children[i]);
+  }
+  for (let place = length - 1; place > 0; place--) {
+    end[parent[place]] = Math.max(end[parent[place]], end[place]);
+  }
+  return { length, func, parent, end, self, total };
 }

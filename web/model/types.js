@@ -122,8 +122,8 @@
  */
 
 /**
- * Nodes in depth-first order, the hottest child first, none without weight. Node 0 is "all". The
- * first child of node i is i + 1, and a node's next sibling is its `end`.
+ * Nodes in depth-first order; some may have no weight. Node 0 is "all". The first child of node i
+ * is i + 1, and a node's next sibling is its `end`.
  * @typedef {object} Tree
  * @property {number} length
  * @property {Uint32Array} func Ids.

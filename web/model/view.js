@@ -1,9 +1,11 @@
 /* What a selection shows of a recording. Every number is the one that `report` gives with the same
  * flags. A view is cheap to make, and works each answer out once, when it is asked for. */
+import { Inverted, TopDown } from "./branches.js";
 import { Causes } from "./causes.js";
 import { neighboursOf, totalsOf, weightMatching } from "./functions.js";
 import { PathFinder } from "./hot_paths.js";
 import { LineIndex, lineKey } from "./lines.js";
+import { once } from "./once.js";
 import { shapeOf } from "./shape.js";
 import { taskLoops } from "./tasks.js";
 import { programWeigher, weighStacks, weighThreads } from "./weights.js";
@@ -12,23 +14,6 @@ import { programWeigher, weighStacks, weighThreads } from "./weights.js";
 /** @typedef {import("./types.js").Selection} Selection */
 
 const LEAST_PATH_SAMPLES = 5;
-
-/** @type {WeakMap<object, Map<string, unknown>>} */
-const answers = new WeakMap();
-
-/**
- * @template T
- * @param {object} owner The answer is kept as long as this is.
- * @param {string} question
- * @param {() => T} work
- * @returns {T}
- */
-function once(owner, question, work) {
-  const known = answers.get(owner) ?? new Map();
-  answers.set(owner, known);
-  if (!known.has(question)) known.set(question, work());
-  return known.get(question);
-}
 
 /** @param {Float64Array} numbers */
 function sum(numbers) {
@@ -73,10 +58,14 @@ export class View {
     return once(this, "ns", () => sum(this.weights.ns));
   }
 
-  tree(inverted = false) {
-    const { samples } = this.weights;
-    if (inverted) return once(this, "inverted", () => this.shape.invertedTree(samples));
-    return once(this, "tree", () => this.shape.tree(samples));
+  tree() {
+    return once(this, "tree", () => this.shape.tree(this.weights.samples));
+  }
+
+  /** @param {boolean} inverted */
+  branches(inverted) {
+    if (inverted) return once(this, "inverted", () => new Inverted(this.tree()));
+    return new TopDown(this.tree());
   }
 
   functions() {
@@ -101,9 +90,9 @@ export class View {
     const programsOf = programWeigher(recording, selection);
     const tree = causes.tree(samples, (stack) => {
       if (innermost || selection.weight !== "samples") return [["no Python", samples[stack]]];
-      return programsOf(stack);
+      return programsOf(stack, samples[stack]);
     });
-    return new PathFinder(tree, causes.causes);
+    return new PathFinder(tree, causes.causes, innermost);
   }
 
   hotPaths() {

@@ -1,10 +1,11 @@
 /* What a selection counts, by stack and by thread. It follows src/profile/clip.c and filter.h. */
-import { runsOf } from "./runs.js";
+import { Ledger, noWeights, samplesIn } from "./ledger.js";
+import { once } from "./once.js";
 import { STATE, STATE_COUNT } from "./types.js";
 
 /** @typedef {import("./types.js").Recording} Recording */
 /** @typedef {import("./types.js").Selection} Selection */
-/** @typedef {{samples: Float64Array, ns: Float64Array}} Weights */
+/** @typedef {import("./ledger.js").Weights} Weights */
 
 const AWAITING = 0;
 
@@ -23,21 +24,13 @@ function chosenThreads(recording, { threads }) {
   return Uint8Array.from(recording.threads, (_, index) => Number(!threads || threads.has(index)));
 }
 
-/** @param {number} length */
-function noWeights(length) {
-  return { samples: new Float64Array(length), ns: new Float64Array(length) };
-}
-
 /**
- * By `thread * STATE_COUNT + state`, 1 if it counts and else 0.
+ * By thread, a bit for each state that counts.
  * @param {Recording} recording
  * @param {Selection} selection
  */
-function countedPairs(recording, selection) {
-  const chosen = chosenThreads(recording, selection);
-  return new Uint8Array(chosen.length * STATE_COUNT).map(
-    (_, i) => chosen[Math.floor(i / STATE_COUNT)] & (COUNTED[selection.mode] >> (i % STATE_COUNT)),
-  );
+function countedStates(recording, selection) {
+  return chosenThreads(recording, selection).map((chosen) => chosen * COUNTED[selection.mode]);
 }
 
 /**
@@ -62,11 +55,13 @@ export function eachAwaitChain(recording, selection, visit) {
  * @returns {Weights}
  */
 export function weighStacks(recording, selection) {
-  const sums = noWeights(recording.stacks.caller.length);
+  const { spans, stacks } = recording;
   const { weight, from, to } = selection;
   if (weight === "samples") {
-    return runsOf(recording).addUp(selection, countedPairs(recording, selection), sums);
+    const ledger = once(spans, "stacks", () => new Ledger(spans, spans.stack, stacks.caller.length));
+    return ledger.addUp(selection, countedStates(recording, selection));
   }
+  const sums = noWeights(stacks.caller.length);
   if (weight === "tasks") {
     const { stack, count, duration } = recording.taskSpans;
     eachAwaitChain(recording, selection, (span) => {
@@ -85,21 +80,24 @@ export function weighStacks(recording, selection) {
 }
 
 /**
+ * Its keys are `thread * STATE_COUNT + state`.
+ * @param {Recording} recording
+ */
+function threadLedger({ spans, threads }) {
+  const keys = new Uint32Array(spans.length);
+  for (let i = 0; i < keys.length; i++) keys[i] = spans.thread[i] * STATE_COUNT + spans.state[i];
+  return new Ledger(spans, keys, threads.length * STATE_COUNT);
+}
+
+/**
  * The threads that have samples, whatever the mode.
  * @param {Recording} recording
  * @param {Selection} selection
  * @returns {import("./types.js").ThreadRow[]}
  */
 export function weighThreads(recording, selection) {
-  const runs = runsOf(recording);
-  const counted = countedPairs(recording, { ...selection, mode: "wall" });
-  const sums = noWeights(counted.length);
-  for (let i = 0; i < runs.pair.length; i++) {
-    const pair = runs.pair[i];
-    if (!counted[pair]) continue;
-    sums.samples[pair] += runs.samplesIn(i, selection);
-    sums.ns[pair] += runs.nsIn(i, selection);
-  }
+  const ledger = once(recording.spans, "threads", () => threadLedger(recording));
+  const sums = ledger.addUp(selection, countedStates(recording, { ...selection, mode: "wall" }));
   return recording.threads
     .map((_, index) => ({
       thread: index,
@@ -120,21 +118,37 @@ function programName({ command, pid }) {
 }
 
 /**
+ * Stack s has the spans from `order[starts[s]]` to just before `order[starts[s + 1]]`.
+ * @param {Recording} recording
+ */
+function spansByStack({ spans: { length, stack }, stacks }) {
+  const starts = new Uint32Array(stacks.caller.length + 1);
+  const order = new Uint32Array(length);
+  for (let i = 0; i < length; i++) starts[stack[i]]++;
+  for (let i = 1; i < starts.length; i++) starts[i] += starts[i - 1];
+  for (let i = length - 1; i >= 0; i--) order[--starts[stack[i]]] = i;
+  return { starts, order };
+}
+
+/**
  * Returns a function that divides a stack's samples among the programs that they are from.
  * @param {Recording} recording
  * @param {Selection} selection
+ * @returns {(stack: number, samples: number) => Iterable<[string, number]>}
  */
 export function programWeigher(recording, selection) {
-  const runs = runsOf(recording);
-  const counted = countedPairs(recording, selection);
+  const { spans, threads } = recording;
+  const counted = countedStates(recording, selection);
   const programs = recording.processes.map(programName);
-  return (/** @type {number} */ stack) => {
+  if (new Set(programs).size === 1) return (_, samples) => [[programs[0], samples]];
+  return (stack) => {
+    const { starts, order } = once(spans, "by stack", () => spansByStack(recording));
     /** @type {Map<string, number>} */
     const shares = new Map();
-    for (let i = runs.starts[stack]; i < runs.starts[stack + 1]; i++) {
-      if (!counted[runs.pair[i]]) continue;
-      const program = programs[recording.threads[Math.floor(runs.pair[i] / STATE_COUNT)].process];
-      shares.set(program, (shares.get(program) ?? 0) + runs.samplesIn(i, selection));
+    for (const span of order.subarray(starts[stack], starts[stack + 1])) {
+      if (!((counted[spans.thread[span]] >> spans.state[span]) & 1)) continue;
+      const program = programs[threads[spans.thread[span]].process];
+      shares.set(program, (shares.get(program) ?? 0) + samplesIn(spans, span, selection));
     }
     return shares;
   };

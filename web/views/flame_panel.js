@@ -12,9 +12,8 @@ import { KIND_TITLES, kindLegend, kindSwatch, kindsOf } from "./kinds.js";
 import { showMatches } from "./matches.js";
 import { briefLibrary, hasSource, placeOf, toFunction, toSource } from "./names.js";
 
-/** @typedef {import("../model/types.js").Tree} Tree */
 /** @typedef {import("../page/types.js").ProfilePage} ProfilePage */
-/** @typedef {import("../ui/flame_layout.js").FlameNode & {index: number}} Node */
+/** @typedef {import("../model/branches.js").Branch} Node */
 
 const DIRECTIONS = [
   { id: "", title: "Top down", hint: "Callers above their callees" },
@@ -22,46 +21,15 @@ const DIRECTIONS = [
 ];
 
 /**
- * @param {Tree} tree
- * @returns {import("../ui/flame_layout.js").FlameTree<Node>}
- */
-function flameTree({ func, total, self, end }) {
-  /** @param {number} index */
-  const node = (index) => ({ index, label: func[index], total: total[index], self: self[index] });
-  return {
-    root: node(0),
-    children({ index }, least) {
-      const nodes = [];
-      for (let at = index + 1; at < end[index] && total[at] >= least; at = end[at]) {
-        nodes.push(node(at));
-      }
-      return nodes;
-    },
-  };
-}
-
-/**
- * By node, whether a match is beneath it. That shows the way to matches too narrow to see.
- * @param {Tree} tree
- * @param {Uint8Array} matches
- */
-function findLeads({ length, func, parent }, matches) {
-  const leads = new Uint8Array(length);
-  for (let node = length - 1; node > 0; node--) {
-    leads[parent[node]] |= leads[node] | matches[func[node]];
-  }
-  return leads;
-}
-
-/**
  * @param {ProfilePage} page
- * @param {Tree} tree
+ * @param {ReturnType<ProfilePage["view"]["branches"]>} tree
  * @returns {(node: Node) => import("../ui/flame.js").Paint}
  */
 function painter(page, tree) {
   const kinds = kindsOf(page.recording);
   const matches = showMatches(page);
-  const leads = matches && findLeads(tree, matches);
+  // That shows the way to matches too narrow to see.
+  const leads = matches && tree.leadsTo(matches);
   /** @type {(fill: string, ink: string, alpha?: string) => {fill: string, ink: string}} */
   const paint = (fill, ink, alpha = "") => ({
     fill: themeValue(fill) + alpha,
@@ -79,10 +47,11 @@ function painter(page, tree) {
     paint("dim", "text"),
   ];
   const ownJit = { ...byKind.jit, edge: byKind.python.fill };
-  return ({ index, label }) => {
-    if (!index) return root;
+  return (node) => {
+    const { depth, label } = node;
+    if (!depth) return root;
     if (matches?.[label]) return match;
-    if (leads && !leads[index]) return dim;
+    if (leads && !leads(node)) return dim;
     const isOwnJit = kinds[label] === "jit" && page.recording.funcs[label].origin === "python";
     return isOwnJit ? ownJit : byKind[kinds[label]];
   };
@@ -136,9 +105,9 @@ export class FlamePanel {
    * The changes that lead from a box to the other tabs.
    * @param {Node} node
    */
-  waysOut({ index, label }) {
+  waysOut({ depth, label }) {
     const func = this.page.recording.funcs[label];
-    if (!index) return [];
+    if (!depth) return [];
     const source = { key: "s", title: "Source", changes: toSource(func.path, func.line) };
     const callers = { key: "f", title: "Callers", changes: toFunction(func) };
     return hasSource(this.page, func) ? [source, callers] : [callers];
@@ -147,7 +116,7 @@ export class FlamePanel {
   /** @param {Node} node */
   showZoomed(node) {
     const { state, recording, view } = this.page;
-    if (!node.index) return fill(this.zoomed, h("span", { class: "hint" }, "Click a box to zoom"));
+    if (!node.depth) return fill(this.zoomed, h("span", { class: "hint" }, "Click a box to zoom"));
     fill(
       this.zoomed,
       h("a", { class: "button", href: state.link({ zoom: "" }) }, "Reset zoom"),
@@ -160,10 +129,10 @@ export class FlamePanel {
   show() {
     const { state, recording, view } = this.page;
     const inverted = state.get("invert") === "1";
-    const tree = view.tree(inverted);
+    const tree = view.branches(inverted);
     this.direction.show(inverted ? "1" : "");
     const zoomed = this.flame.show({
-      tree: flameTree(tree),
+      tree,
       zoom: decodePath(state.get("zoom")),
       words: ({ label }) => {
         const func = recording.funcs[label];
