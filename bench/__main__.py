@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench import dumps, jitlogs, pages, pypy, readers, sections, signals, slowdown, soak
 from bench.profilers import Profiler, interpreter
-from bench.runs import RunError
+from bench.runs import RunError, Unfinished
 from bench.sections import Section, Trial
 
 SECTIONS = (
@@ -73,19 +73,27 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.1f}"
 
 
+def count_unfinished(values: list[float]) -> int:
+    return sum(isinstance(value, Unfinished) for value in values)
+
+
 def cell(values: list[float], runs: int) -> str:
     if not values:
         return "failed"
     text = number(statistics.median(values))
     if number(min(values)) != number(max(values)):
         text += f" ({number(min(values))} to {number(max(values))})"
+    if unfinished := count_unfinished(values):
+        text = f"over {text}" if 2 * unfinished >= len(values) else text
+        text += f", {unfinished} given up"
     return text if len(values) == runs else f"{text}, {runs - len(values)} failed"
 
 
 def ratio(ours: list[float], theirs: list[float]) -> str:
     if not ours or not theirs or statistics.median(ours) < 0 or statistics.median(theirs) <= 0:
         return ""
-    return f"{statistics.median(ours) / statistics.median(theirs):.3g}"
+    bound = "under " if 2 * count_unfinished(theirs) >= len(theirs) else ""
+    return f"{bound}{statistics.median(ours) / statistics.median(theirs):.3g}"
 
 
 def rows(results: Results, pairs: list[Pair], runs: int) -> Iterator[list[str]]:

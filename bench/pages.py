@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.profilers import BUILD, CACHE, ROOT, Job, Profiler
-from bench.runs import RunError
+from bench.runs import RunError, Unfinished
 from bench.sections import Figures, Section, Trial
 
 SAMPLES = 1_000_000
@@ -24,7 +24,8 @@ THREADS = 8
 DEEPEST = 60
 SECONDS = SAMPLES // THREADS // 1000
 REDRAWS = 9
-PATIENCE_MS = 300_000
+PATIENCE_MS = 60_000
+PEER_PATIENCE_MS = 12_000
 SPEEDSCOPE = CACHE / "viewers/node_modules/speedscope/dist/release/index.html"
 
 NEXT_FRAME = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
@@ -141,22 +142,41 @@ def open_ours(tab: Any) -> None:
         raise RunError(f"the page does not count {SAMPLES:,} samples")
 
 
+def time_ours(tab: Any) -> float:
+    start = time.perf_counter()
+    open_ours(tab)
+    tab.evaluate(NEXT_FRAME)
+    return 1e3 * (time.perf_counter() - start)
+
+
+def time_speedscope(tab: Any, path: Path) -> float:
+    from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
+
+    tab.goto(SPEEDSCOPE.as_uri())  # its own start is not counted
+    start = time.perf_counter()
+
+    def spent_ms() -> float:
+        return 1e3 * (time.perf_counter() - start)
+
+    def left_ms() -> float:
+        return max(PEER_PATIENCE_MS - spent_ms(), 1)
+
+    try:
+        tab.set_input_files("input[type=file]", path, timeout=left_ms())
+        tab.get_by_text("Sandwich").wait_for(timeout=left_ms())
+    except PlaywrightTimeoutError:
+        return Unfinished(PEER_PATIENCE_MS)
+    tab.evaluate(NEXT_FRAME)
+    return spent_ms()
+
+
 def opening(trial: Trial) -> Figures:
     path = file_for(trial.profiler)
     with new_tab() as tab:
-        if trial.profiler is not PAGE:
-            tab.goto(SPEEDSCOPE.as_uri())  # its own start is not counted
-        start = time.perf_counter()
-        if trial.profiler is PAGE:
-            open_ours(tab)
-        else:
-            tab.set_input_files("input[type=file]", path)
-            tab.get_by_text("Sandwich").wait_for()
-        tab.evaluate(NEXT_FRAME)
-        seconds = time.perf_counter() - start
+        milliseconds = time_ours(tab) if trial.profiler is PAGE else time_speedscope(tab, path)
     return {
         "a million samples: file, MB": path.stat().st_size / 1e6,
-        "a million samples: until drawn, ms": 1e3 * seconds,
+        "a million samples: until drawn, ms": milliseconds,
     }
 
 
@@ -179,6 +199,8 @@ def redrawing(_trial: Trial) -> Figures:
                 f"#mode={('gil', 'wall')[turn % 2]}&to={SECONDS - turn - 1}"
                 for turn in range(REDRAWS)
             ],
+            "range, inverted": [f"#tab=flame&invert=1&from={turn + 1}" for turn in range(REDRAWS)],
+            "thread": [f"#threads={turn % THREADS}" for turn in range(REDRAWS)],
         }
         return {
             f"a million samples: redraw for a new {name}, ms": statistics.median(

@@ -24,6 +24,10 @@ class RunError(Exception):
     pass
 
 
+class Unfinished(float):
+    """A time at which a run was given up. The true figure is greater."""
+
+
 @dataclass
 class Usage:
     """Of the profiler's own process, without its children."""
