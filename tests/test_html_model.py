@@ -179,6 +179,14 @@ def test_ranges_over_many_spans_of_few_stacks(stackweave, tmp_path):
     check(stackweave, recording.save(tmp_path / "in.weave"), ranges)
 
 
+def test_callees_that_tie_share_a_line_as_in_the_report(stackweave, tmp_path):
+    recording = weave.Recording()
+    for line, outer in [(2, "append"), (3, "resize")]:
+        for names in [["malloc"], [outer, "malloc"]]:
+            recording.add(1, weave.own("grow", line), *(weave.native(n, "x.so") for n in names))
+    check(stackweave, recording.save(tmp_path / "in.weave"), [{}])
+
+
 def test_a_real_program(stackweave, tmp_path):
     job = [sys.executable, ROOT / "examples/job.py", "1"]
     recording = Reporter(stackweave, tmp_path).record("-r", 300, "--", *job)

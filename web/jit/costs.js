@@ -10,7 +10,7 @@ export class Costs {
   constructor(log, view) {
     this.log = log;
     this.view = view;
-    this.weights = log.measure === "samples" ? view?.weights.samples : undefined;
+    this.weights = log.measure === "samples" ? view?.weights : undefined;
     this.traces = Float64Array.from(log.traces, ({ cost }) => (this.weights ? 0 : cost));
     this.lines = Float64Array.from(log.lines, ({ cost }) => (this.weights ? 0 : cost));
     for (const [stack, trace, , line] of log.hits) {

@@ -75,7 +75,14 @@ export class Inverted {
     /** The node of each that no branch stands for yet, or 0 if there is none left. */
     this.callers = this.stacks.slice();
     /** @type {Branch} */
-    this.root = { label: func[0], total: total[0], self: 0, depth: 0, first: 0, end: stacks.length };
+    this.root = {
+      label: func[0],
+      total: total[0],
+      self: 0,
+      depth: 0,
+      first: 0,
+      end: stacks.length,
+    };
     /** @type {Map<Branch, Branch[]>} */
     this.opened = new Map();
   }

@@ -31,6 +31,16 @@ function titleOf({ func: { file, name }, frame }) {
   return frame?.line ? `${file}:${frame.line} ${name}` : `${file} ${name}`.trimStart();
 }
 
+/**
+ * By their texts, as in C. Of two paths that share samples, the first gets them.
+ * @param {import("./causes.js").Cause} a
+ * @param {import("./causes.js").Cause} b
+ */
+function compareCauses(a, b) {
+  if (a.func !== b.func) return a.func.text < b.func.text ? -1 : 1;
+  return String(a.frame?.line) < String(b.frame?.line) ? -1 : 1;
+}
+
 export class PathFinder {
   /**
    * @param {import("./types.js").Tree} tree
@@ -38,7 +48,8 @@ export class PathFinder {
    * @param {boolean} everyLine As `calls` needs, and not just those that `hottest` can list.
    */
   constructor(tree, causes, everyLine) {
-    this.tree = sortTree(tree, everyLine ? 0 : LEAST_PERCENT);
+    const least = everyLine ? 0 : LEAST_PERCENT;
+    this.tree = sortTree(tree, least, (a, b) => compareCauses(causes[a], causes[b]));
     this.causes = causes;
     this.counted = new Uint8Array(this.tree.length);
     this.matched = new Uint8Array(this.tree.length);

@@ -1,17 +1,12 @@
-/* Samples and time by key, such as the stack, in any range. The spans are cut into blocks, with
+/* Samples or time by key, such as the stack, in any range. The spans are cut into blocks, with
  * running sums at each cut, so only the blocks at the ends of a range are gone through. */
 import { STATE_COUNT } from "./types.js";
 
 /** @typedef {import("./types.js").Spans} Spans */
 /** @typedef {{from: number, to: number}} Range */
-/** @typedef {{samples: Float64Array, ns: Float64Array}} Weights */
+/** @typedef {"samples" | "ns"} Unit */
 
 const MOST_BLOCKS = 64;
-
-/** @param {number} length */
-export function noWeights(length) {
-  return { samples: new Float64Array(length), ns: new Float64Array(length) };
-}
 
 /**
  * They are counted up to each end of the range, so that ranges which meet lose and double none.
@@ -28,6 +23,15 @@ export function samplesIn(spans, span, { from, to }) {
   const first = Math.max(from - start, 0);
   const last = Math.min(to - start, length);
   return Math.round((count * last) / length) - Math.round((count * first) / length);
+}
+
+/**
+ * @param {Spans} spans
+ * @param {number} span
+ * @param {Range} range
+ */
+function nsIn({ time, duration }, span, { from, to }) {
+  return Math.max(Math.min(time[span] + duration[span], to) - Math.max(time[span], from), 0);
 }
 
 /**
@@ -51,19 +55,22 @@ export class Ledger {
    * @param {Spans} spans
    * @param {Uint32Array} keys By span.
    * @param {number} keyCount
+   * @param {Unit} unit
    */
-  constructor(spans, keys, keyCount) {
+  constructor(spans, keys, keyCount, unit) {
     const { indexes, accounts } = openAccounts(spans, keys, keyCount);
     this.spans = spans;
     this.keys = keys;
     this.keyCount = keyCount;
     this.accounts = accounts;
+    this.amounts = unit === "ns" ? spans.duration : spans.count;
+    this.amountIn = unit === "ns" ? nsIn : samplesIn;
     /** By account, what comes before each block, and then the whole. */
-    this.sums = [noWeights(accounts.length)];
+    this.sums = [new Float64Array(accounts.length)];
     /** @type {{first: number, end: number, from: number, to: number}[]} Spans, and their times. */
     this.blocks = [];
-    // So the sums take no more room than the spans do.
-    const size = Math.max(accounts.length, Math.ceil(spans.length / MOST_BLOCKS));
+    // So the sums take at most 16 bytes a span.
+    const size = Math.ceil(Math.max(accounts.length / 2, spans.length / MOST_BLOCKS));
     for (let first = 0; first < spans.length; first += size) {
       this.addBlock(first, Math.min(first + size, spans.length), indexes);
     }
@@ -75,57 +82,55 @@ export class Ledger {
    * @param {Uint32Array} indexes By account.
    */
   addBlock(first, end, indexes) {
-    const { keys } = this;
-    const { time, duration, count, state } = this.spans;
-    const samples = this.sums[this.blocks.length].samples.slice();
-    const ns = this.sums[this.blocks.length].ns.slice();
+    const { keys, amounts } = this;
+    const { time, duration, state } = this.spans;
+    const sums = this.sums[this.blocks.length].slice();
     let from = Infinity;
     let to = 0;
     for (let i = first; i < end; i++) {
-      const index = indexes[keys[i] * STATE_COUNT + state[i]];
-      samples[index] += count[i];
-      ns[index] += duration[i];
+      sums[indexes[keys[i] * STATE_COUNT + state[i]]] += amounts[i];
       from = Math.min(from, time[i]);
       to = Math.max(to, time[i] + duration[i]);
     }
-    this.sums.push({ samples, ns });
+    this.sums.push(sums);
     this.blocks.push({ first, end, from, to });
   }
 
   /**
-   * @param {Weights} result
+   * @param {Float64Array} result
    * @param {number} first A block.
    * @param {number} end
    * @param {number} states
    */
-  addBlocks({ samples, ns }, first, end, states) {
+  addBlocks(result, first, end, states) {
     const { accounts } = this;
     const [before, after] = [this.sums[first], this.sums[end]];
     for (let i = 0; i < accounts.length; i++) {
-      if (!((states >> (accounts[i] % STATE_COUNT)) & 1)) continue;
-      const key = (accounts[i] / STATE_COUNT) | 0;
-      samples[key] += after.samples[i] - before.samples[i];
-      ns[key] += after.ns[i] - before.ns[i];
+      // It multiplies, as no processor could predict a branch.
+      const counts = (states >> (accounts[i] % STATE_COUNT)) & 1;
+      result[(accounts[i] / STATE_COUNT) | 0] += counts * (after[i] - before[i]);
     }
   }
 
   /**
-   * @param {Weights} result
+   * @param {Float64Array} result
    * @param {{first: number, end: number}} block
    * @param {Range} range
    * @param {Uint8Array} statesOf By thread.
    */
-  addSpans({ samples, ns }, { first, end }, range, statesOf) {
-    const { keys, spans } = this;
-    const { time, duration, count, thread, state } = spans;
+  addSpans(result, { first, end }, range, statesOf) {
+    const { keys, spans, amounts } = this;
+    const { time, duration, thread, state } = spans;
     const { from, to } = range;
     for (let i = first; i < end; i++) {
+      const states = statesOf[thread[i]];
+      if (!states) continue;
       const start = time[i];
       const stop = start + duration[i];
-      if (start >= to || stop < from || !((statesOf[thread[i]] >> state[i]) & 1)) continue;
-      const isInside = start >= from && stop <= to;
-      samples[keys[i]] += isInside ? count[i] : samplesIn(spans, i, range);
-      ns[keys[i]] += isInside ? duration[i] : Math.min(stop, to) - Math.max(start, from);
+      if (start >= to || stop < from) continue;
+      const counts = (states >> state[i]) & 1;
+      if (start >= from && stop <= to) result[keys[i]] += counts * amounts[i];
+      else if (counts) result[keys[i]] += this.amountIn(spans, i, range);
     }
   }
 
@@ -136,7 +141,7 @@ export class Ledger {
    */
   addUp(range, statesOf) {
     const { blocks } = this;
-    const result = noWeights(this.keyCount);
+    const result = new Float64Array(this.keyCount);
     const areAlike = statesOf.every((states) => states === statesOf[0]);
     const isWhole = (/** @type {number} */ index) =>
       areAlike && blocks[index]?.from >= range.from && blocks[index].to < range.to;

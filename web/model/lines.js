@@ -73,29 +73,33 @@ export class LineIndex {
 
   /**
    * One for each line, in the order of their numbers, without `calls`.
-   * @param {import("./ledger.js").Weights} weights
+   * @param {Float64Array} samples By stack.
+   * @param {Float64Array} ns Likewise.
    * @returns {LineRow[]}
    */
-  rows({ samples, ns }) {
-    /** @type {LineRow[]} */
-    const rows = this.frames.map((frame) => {
-      return { frame, self: 0, native: 0, total: 0, selfNs: 0, totalNs: 0, calls: [] };
-    });
-    const total = samples.slice();
-    const totalNs = ns.slice();
-    for (let stack = total.length - 1; stack > 0; stack--) {
-      if (!total[stack] && !totalNs[stack]) continue;
-      total[this.caller[stack]] += total[stack];
-      totalNs[this.caller[stack]] += totalNs[stack];
-      if (!this.innermost[stack]) continue;
-      const row = rows[this.innermost[stack] - 1];
-      row.self += samples[stack];
-      row.selfNs += ns[stack];
-      row.native += this.inNative[stack] * samples[stack];
-      if (!this.entered[stack]) continue;
-      row.total += total[stack];
-      row.totalNs += totalNs[stack];
+  rows(samples, ns) {
+    const { caller, innermost, inNative, entered } = this;
+    const columns = [0, 1, 2, 3, 4].map(() => new Float64Array(this.frames.length + 1));
+    const [self, selfNs, native, total, totalNs] = columns;
+    const beneath = samples.slice();
+    const beneathNs = ns.slice();
+    for (let stack = beneath.length - 1; stack > 0; stack--) {
+      beneath[caller[stack]] += beneath[stack];
+      beneathNs[caller[stack]] += beneathNs[stack];
+      self[innermost[stack]] += samples[stack];
+      selfNs[innermost[stack]] += ns[stack];
+      native[innermost[stack]] += inNative[stack] * samples[stack];
+      total[entered[stack]] += beneath[stack];
+      totalNs[entered[stack]] += beneathNs[stack];
     }
-    return rows;
+    return this.frames.map((frame, index) => ({
+      frame,
+      self: self[index + 1],
+      native: native[index + 1],
+      total: total[index + 1],
+      selfNs: selfNs[index + 1],
+      totalNs: totalNs[index + 1],
+      calls: [],
+    }));
   }
 }

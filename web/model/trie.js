@@ -121,33 +121,39 @@ export function weighTrie(trie, nodes, weights, more = []) {
 }
 
 /**
- * Those that have weight, the hottest first. Nodes of equal weight stay in their order.
+ * Those that have weight, in their order.
  * @param {Tree} tree
  * @param {number} node
- * @param {number} percent Of the node's weight. Only the hottest child may have less.
+ * @param {number} percent Of the node's weight. Only the hottest may have less.
  */
 function hotChildren({ end, total }, node, percent) {
-  const children = [];
-  let hottest = node + 1;
+  let most = 0;
   for (let child = node + 1; child < end[node]; child = end[child]) {
-    if (total[child] > total[hottest]) hottest = child;
-    if (total[child] && total[child] * 100 >= total[node] * percent) children.push(child);
+    most = Math.max(most, total[child]);
   }
-  if (!children.length && hottest < end[node] && total[hottest]) return [hottest];
-  return children.sort((a, b) => total[b] - total[a]);
+  const least = Math.min(most * 100, total[node] * percent);
+  const children = [];
+  for (let child = node + 1; child < end[node]; child = end[child]) {
+    if (total[child] && total[child] * 100 >= least) children.push(child);
+  }
+  return children;
 }
 
 /**
  * A copy in which the hottest child comes first, and no node but the root is without weight.
  * @param {Tree} tree
  * @param {number} leastPercent Colder children of the root are left out, but for the hottest.
+ * @param {(a: number, b: number) => number} compareLabels For nodes of equal weight.
  * @returns {Tree}
  */
-export function sortTree(tree, leastPercent) {
+export function sortTree(tree, leastPercent, compareLabels) {
   const [func, parent, end] = [0, 1, 2].map(() => new Uint32Array(tree.length));
   const [self, total] = [0, 1].map(() => new Float64Array(tree.length));
   /** Each a node, after its parent's place. */
   const waiting = [0, 0];
+  /** @type {(a: number, b: number) => number} */
+  const compare = (a, b) =>
+    tree.total[b] - tree.total[a] || compareLabels(tree.func[a], tree.func[b]);
   let length = 0;
   for (let node; (node = waiting.pop()) !== undefined; length++) {
     parent[length] = waiting.pop() ?? 0;
@@ -155,7 +161,7 @@ export function sortTree(tree, leastPercent) {
     self[length] = tree.self[node];
     total[length] = tree.total[node];
     end[length] = length + 1;
-    const children = hotChildren(tree, node, node ? 0 : leastPercent);
+    const children = hotChildren(tree, node, node ? 0 : leastPercent).sort(compare);
     for (let i = children.length - 1; i >= 0; i--) waiting.push(length, children[i]);
   }
   for (let place = length - 1; place > 0; place--) {

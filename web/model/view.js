@@ -8,7 +8,7 @@ import { LineIndex, lineKey } from "./lines.js";
 import { once } from "./once.js";
 import { shapeOf } from "./shape.js";
 import { taskLoops } from "./tasks.js";
-import { programWeigher, weighStacks, weighThreads } from "./weights.js";
+import { countedNs, programWeigher, weighStacks, weighThreads } from "./weights.js";
 
 /** @typedef {import("./types.js").Func} Func */
 /** @typedef {import("./types.js").Selection} Selection */
@@ -44,22 +44,23 @@ export class View {
     return once(this, "shape", () => shapeOf(this.recording, this.selection));
   }
 
+  /** By stack, its samples. */
   get weights() {
-    return once(this, "weights", () => weighStacks(this.recording, this.selection));
+    return once(this, "weights", () => weighStacks(this.recording, this.selection, "samples"));
   }
 
   /** Or bytes, as the selection's weight says. */
   get samples() {
-    return once(this, "samples", () => sum(this.weights.samples));
+    return once(this, "samples", () => sum(this.weights));
   }
 
   /** 0 if the file does not say how long a sample is. */
   get ns() {
-    return once(this, "ns", () => sum(this.weights.ns));
+    return once(this, "ns", () => countedNs(this.recording, this.selection));
   }
 
   tree() {
-    return once(this, "tree", () => this.shape.tree(this.weights.samples));
+    return once(this, "tree", () => this.shape.tree(this.weights));
   }
 
   /** @param {boolean} inverted */
@@ -85,7 +86,7 @@ export class View {
   /** @param {boolean} innermost */
   pathFinder(innermost) {
     const { shape, recording, selection } = this;
-    const { samples } = this.weights;
+    const samples = this.weights;
     const causes = once(shape, `causes ${innermost}`, () => new Causes(shape, innermost));
     const programsOf = programWeigher(recording, selection);
     const tree = causes.tree(samples, (stack) => {
@@ -103,7 +104,7 @@ export class View {
   lines() {
     return once(this, "lines", () => {
       const index = once(this.shape, "lines", () => new LineIndex(this.shape));
-      const rows = index.rows(this.weights);
+      const rows = index.rows(this.weights, weighStacks(this.recording, this.selection, "ns"));
       for (const path of this.pathFinder(true).calls()) {
         const number = path.frame && index.numbers.get(lineKey(path.frame));
         if (number) rows[number - 1].calls.push(path);

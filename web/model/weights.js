@@ -1,11 +1,11 @@
 /* What a selection counts, by stack and by thread. It follows src/profile/clip.c and filter.h. */
-import { Ledger, noWeights, samplesIn } from "./ledger.js";
+import { Ledger, samplesIn } from "./ledger.js";
 import { once } from "./once.js";
 import { STATE, STATE_COUNT } from "./types.js";
 
 /** @typedef {import("./types.js").Recording} Recording */
 /** @typedef {import("./types.js").Selection} Selection */
-/** @typedef {import("./ledger.js").Weights} Weights */
+/** @typedef {import("./ledger.js").Unit} Unit */
 
 const AWAITING = 0;
 
@@ -52,41 +52,58 @@ export function eachAwaitChain(recording, selection, visit) {
 /**
  * @param {Recording} recording
  * @param {Selection} selection
- * @returns {Weights}
+ * @param {Unit} unit For memory, the samples are bytes, and there is no time.
  */
-export function weighStacks(recording, selection) {
+export function weighStacks(recording, selection, unit) {
   const { spans, stacks } = recording;
   const { weight, from, to } = selection;
   if (weight === "samples") {
-    const ledger = once(spans, "stacks", () => new Ledger(spans, spans.stack, stacks.caller.length));
+    const make = () => new Ledger(spans, spans.stack, stacks.caller.length, unit);
+    const ledger = once(spans, `${unit} by stack`, make);
     return ledger.addUp(selection, countedStates(recording, selection));
   }
-  const sums = noWeights(stacks.caller.length);
+  const sums = new Float64Array(stacks.caller.length);
   if (weight === "tasks") {
     const { stack, count, duration } = recording.taskSpans;
-    eachAwaitChain(recording, selection, (span) => {
-      sums.samples[stack[span]] += count[span];
-      sums.ns[stack[span]] += duration[span];
-    });
+    const amounts = unit === "ns" ? duration : count;
+    eachAwaitChain(recording, selection, (span) => (sums[stack[span]] += amounts[span]));
     return sums;
   }
+  if (unit === "ns") return sums;
   const chosen = chosenThreads(recording, selection);
   for (const rise of recording.rises) {
     if (chosen[rise.thread] && rise.time >= from && rise.time < to) {
-      sums.samples[rise.stack] += rise[weight];
+      sums[rise.stack] += rise[weight];
     }
   }
   return sums;
 }
 
 /**
- * Its keys are `thread * STATE_COUNT + state`.
+ * By thread, chosen or not.
  * @param {Recording} recording
+ * @param {Selection} range
+ * @param {number} states
+ * @param {Unit} unit
  */
-function threadLedger({ spans, threads }) {
-  const keys = new Uint32Array(spans.length);
-  for (let i = 0; i < keys.length; i++) keys[i] = spans.thread[i] * STATE_COUNT + spans.state[i];
-  return new Ledger(spans, keys, threads.length * STATE_COUNT);
+function sumByThread({ spans, threads }, range, states, unit) {
+  const make = () => new Ledger(spans, spans.thread, threads.length, unit);
+  const statesOf = new Uint8Array(threads.length).fill(states);
+  return once(spans, `${unit} by thread`, make).addUp(range, statesOf);
+}
+
+/**
+ * The sum of `weighStacks` in nanoseconds, for a fraction of the work.
+ * @param {Recording} recording
+ * @param {Selection} selection
+ */
+export function countedNs(recording, selection) {
+  if (selection.weight !== "samples") {
+    return weighStacks(recording, selection, "ns").reduce((sum, ns) => sum + ns, 0);
+  }
+  const chosen = chosenThreads(recording, selection);
+  const times = sumByThread(recording, selection, COUNTED[selection.mode], "ns");
+  return times.reduce((sum, ns, thread) => sum + chosen[thread] * ns, 0);
 }
 
 /**
@@ -96,15 +113,17 @@ function threadLedger({ spans, threads }) {
  * @returns {import("./types.js").ThreadRow[]}
  */
 export function weighThreads(recording, selection) {
-  const ledger = once(recording.spans, "threads", () => threadLedger(recording));
-  const sums = ledger.addUp(selection, countedStates(recording, { ...selection, mode: "wall" }));
+  const chosen = chosenThreads(recording, selection);
+  const byState = (/** @type {Unit} */ unit) =>
+    Object.values(STATE).map((state) => sumByThread(recording, selection, 1 << state, unit));
+  const [samples, ns] = [byState("samples"), byState("ns")];
   return recording.threads
-    .map((_, index) => ({
-      thread: index,
-      samples: sums.samples.subarray(index * STATE_COUNT, (index + 1) * STATE_COUNT),
-      ns: sums.ns.subarray(index * STATE_COUNT, (index + 1) * STATE_COUNT),
+    .map((_, thread) => ({
+      thread,
+      samples: new Float64Array(samples.map((sums) => sums[thread])),
+      ns: new Float64Array(ns.map((sums) => sums[thread])),
     }))
-    .filter((row) => row.samples.some(Boolean));
+    .filter((row) => chosen[row.thread] && row.samples.some(Boolean));
 }
 
 /**
