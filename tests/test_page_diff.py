@@ -96,6 +96,14 @@ def test_the_graph_tells_of_a_stack_and_zooms(open_page, compared):
     assert "zoom=" in page.url
 
 
+def test_a_row_finds_its_function_in_the_graph(open_page, compared):
+    page = open_page(compared[0])
+    before = page.locator(".flame canvas").evaluate("canvas => canvas.toDataURL()")
+    page.locator(".table-row", has_text="legacy").click()
+    assert page.locator(".flame canvas").evaluate("canvas => canvas.toDataURL()") != before
+    assert "legacy" in page.url
+
+
 def test_no_change_is_said_and_the_page_is_no_recording(stackweave, open_page, reader, tmp_path):
     (tmp_path / "a.folded").write_text("main (a.py:1);work (a.py:5) 300\n")
     run(stackweave, "diff", "a.folded", "a.folded", "-o", "same.html", cwd=tmp_path)

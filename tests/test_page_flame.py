@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from support import page_user as user
 from support.page_user import click_box, point_at, press, write_page
-from support.weave import Recording, native, own
+from support.weave import PYTHON, Recording, native, own
 
 pytestmark = pytest.mark.slow_tool
 
@@ -54,6 +54,15 @@ def test_kinds_of_code_have_their_own_colours(open_page, service_page):
         "clear_page": "kernel",
     }
     expect(page.locator(".flame-panel .legend")).to_have_text("Your codeLibrariesCJIT codeKernel")
+
+
+@pytest.mark.parametrize(("runtime", "kind"), [("JIT", "jit"), ("toy VM", "python")])
+def test_what_a_perf_map_names_is_jit_code(open_page, stackweave, tmp_path, runtime, kind):
+    recording = Recording()
+    recording.process(0, 100, 1, "vm job.x", runtime=runtime)
+    recording.add(10, own("main", 2), (PYTHON, 0, "TRACE_3", "", "", "", 0, 0))
+    page = open_page(write_page(stackweave, recording, tmp_path), "tab=flame")
+    assert [colour(page, row, 0.5) for row in (1, 2)] == ["python", kind]
 
 
 def test_a_click_zooms_and_a_zoom_outlives_a_change_of_mode(open_page, service_page):

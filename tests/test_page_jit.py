@@ -1,11 +1,12 @@
 """PyPy's traces on the page, in Chromium, against `jit --json`."""
 
+import json
 import re
 from collections import Counter
 
 import pytest
 
-from support import jitlogs, targets
+from support import jitlogs, jitrecordings, targets
 from support.pages import contents
 from support.reports import run
 
@@ -99,7 +100,45 @@ def test_source_operations_and_machine_code_lie_side_by_side(open_page, recorded
     lefts = [box.bounding_box()["x"] for box in boxes]
     assert lefts[0] < lefts[1] < lefts[2]
     page.get_by_role("radio", name="Traced").check()
-    assert settled(page).locator(".jit-operation").count() == trace["ops"]["noopt"]
+    title = page.inner_text(".jit-title b")  # the line may cost most in another trace
+    (opened,) = [each for each in traces if f"{each['role']} {each['id']}" == title]
+    assert settled(page).locator(".jit-operation").count() == opened["ops"]["noopt"]
+
+
+@pytest.fixture(scope="module")
+def two_processes(stackweave, one_pypy, tmp_path_factory):
+    """A page of a healthy process and a faulty one, its finding, and the trace that this names."""
+    path = tmp_path_factory.mktemp("two") / "a.html"
+    script = '"$0" -S "$1" vectors 0.3; "$0" -S "$2" many_classes 0.6; :'
+    programs = [targets.PROGRAMS / name for name in ("jit_healthy.py", "jit_faults.py")]
+    for _ in targets.attempts("a chain of bridges"):
+        jitrecordings.record(stackweave, path, "--", "sh", "-c", script, one_pypy.path, *programs)
+        for finding in json.loads(run(stackweave, "report", path, "--json").stdout)["findings"]:
+            texts = " ".join(each["text"] for each in finding["evidence"])
+            named = re.search(r"(loop|entry|bridge) \d+", texts)
+            if finding["kind"] == "jit_bridge_chain" and named and "shape.area" in texts:
+                return path, finding, named[0]
+    raise AssertionError("attempts() fails the test first")
+
+
+@in_browser
+def test_a_finding_opens_its_trace_in_its_own_process(open_page, two_processes):
+    path, finding, trace = two_processes
+    page = open_page(path)
+    card = page.locator(".finding:visible", has_text=finding["title"])
+
+    def assert_shows_the_fault():
+        assert settled(page).inner_text(".jit-title b") == trace
+        assert "jit_faults.py" in page.inner_text(".jit-title")
+
+    card.get_by_text("JIT →").click()
+    assert_shows_the_fault()
+    page.get_by_role("radio", name="pid ", checked=False).click()
+    assert "jit_faults.py" not in settled(page).inner_text(".jit-title")
+    card.get_by_text(trace, exact=True).first.click()
+    assert_shows_the_fault()
+    card.locator(".code", has_text="shape.area").first.click()
+    assert "shape.area" in settled(page).locator(".marked .jit-source").first.text_content()
 
 
 @in_browser

@@ -156,6 +156,14 @@ def test_colours_differ_for_the_colour_blind_and_text_can_be_read(open_page, ser
         assert light / dark >= 4.5, pair
 
 
+def test_the_heading_names_the_script_without_its_folders(open_page, stackweave, tmp_path):
+    command = "/home/a/.venv/bin/python3.12 /srv/app/job.py /data/in.csv"
+    recording = Recording(command=command).add(9, own("work", 3))
+    heading = open_page(write_page(stackweave, recording, tmp_path)).locator("h1")
+    expect(heading).to_have_text("python3.12 job.py /data/in.csv")
+    expect(heading).to_have_attribute("title", command)
+
+
 def test_a_narrow_window_needs_no_sideways_scrolling(open_page, service_page):
     page = open_page(service_page, "from=0.1&to=0.9&threads=0", width=340)
     for key in "12345":

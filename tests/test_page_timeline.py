@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import page_user as user
+from support import weave
 from support.page_user import press, write_page
 from support.weave import Recording, own
 
@@ -50,6 +51,18 @@ def test_lanes_have_the_states_and_times_of_the_report(open_page, service_page, 
     box = lane(page, "server").locator("canvas").bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 9)
     assert user.tooltip(page).endswith("Runs with the GIL crunch job.py:25 handle job.py:52")
+
+
+def test_a_busy_thread_fills_the_strip_though_its_samples_are_uneven(
+    open_page, stackweave, tmp_path
+):
+    recording = Recording().add(1, own("work", 2)).add(1, own("work", 3), at_ms=1)
+    for turn, step_ns in enumerate([1_600_000, 400_000] * 4):
+        recording.put(7, 0, weave.GIL, 1, 1 + turn % 2, weave.zigzag(step_ns), 1_000_000)
+    recording.counters(0.01, 10)
+    canvas = open_page(write_page(stackweave, recording, tmp_path)).locator(".strip canvas").first
+    colours = {user.colour_at(canvas, share, 2, ["state-gil"]) for share in (0.1, 0.23, 0.33)}
+    assert colours == {"state-gil"}
 
 
 def test_dragging_over_the_lanes_filters_every_view(open_page, service_page, reporter):

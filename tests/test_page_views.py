@@ -167,13 +167,13 @@ def test_a_real_recording_reads_as_its_report(open_page, stackweave, reporter, p
         python, "starved", until=lambda path: "hot_line" in reporter.findings(path)
     )
     path = write_page(stackweave, recorded, tmp_path)
-    page = open_page(path)
+    page = open_page(path, height=2000)  # a table has only the rows in sight
     report = reporter.json(path, "flat", "--mode", "wall", "--no-native")
-    expect(page.locator(".finding h3")).to_have_text(
-        [each["title"] for each in reporter.findings(path).values()]
-    )
-    line = reporter.findings(path)["hot_line"]["evidence"][0]["line"]
-    page.locator(".finding .code").click()
+    findings = reporter.json(path)["findings"]
+    expect(page.locator(".finding h3")).to_have_text([each["title"] for each in findings])
+    hot = next(each for each in findings if each["kind"] == "hot_line")
+    line = hot["evidence"][0]["line"]
+    page.locator(".finding", has_text=hot["title"]).locator(".code").first.click()
     expect(pointed_line(page).locator("[data-column=line]")).to_have_text(str(line))
     press(page, "4", "w", "n")
     assert user.functions(page) == user.reported_functions(report)

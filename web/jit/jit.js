@@ -3,15 +3,21 @@
 import { fill, h } from "../ui/dom.js";
 import { formatCountOf, formatPercent } from "../ui/format.js";
 import { createChoice, notice } from "../ui/widgets.js";
+import { cardOf, evidenceItem } from "../views/findings.js";
 import { Costs } from "./costs.js";
+import { findLine, toCompiled } from "./evidence.js";
 import { createList } from "./lists.js";
-import { toTrace } from "./names.js";
 import { TracePane } from "./trace.js";
 
 /** @typedef {import("../page/types.js").Page} Page */
-/** @typedef {import("./types.js").JitLog} JitLog */
 
-const FINDINGS = ["jit_bridge_chain", "jit_forced_frame", "jit_allocation", "jit_uncompiled"];
+const FINDINGS = [
+  "jit_bridge_chain",
+  "jit_forced_frame",
+  "jit_allocation",
+  "jit_uncompiled",
+  "jit_compiling",
+];
 const LISTS = [
   { id: "", title: "Traces", hint: "By cost" },
   { id: "tree", title: "Bridges", hint: "Each bridge under the trace whose guard it leaves from" },
@@ -53,27 +59,27 @@ function openTrace({ log, traces: costs }, id) {
 
 /**
  * @param {Page} page
- * @param {JitLog} log
  * @param {import("../model/types.js").Finding} finding
  */
-function findingCard({ state }, log, { title, evidence, advice }) {
-  const rows = evidence.map(({ text, file, line }) => {
-    const at = log.lines.findIndex((each) => file && each.file === file && each.line === line);
-    const trace = log.lines[at]?.trace ?? -1;
-    const href = trace >= 0 && state.link(toTrace(log, trace, { at }));
-    return h(
-      "li",
-      { class: text.startsWith(" ") && "indented" },
-      href ? h("a", { href }, text) : text,
+function tracesCard({ state, facts }, finding) {
+  const items = finding.evidence.map((evidence) => {
+    const found = findLine(facts.jit, evidence);
+    const changes = toCompiled(facts.jit, finding, evidence);
+    return evidenceItem(
+      evidence,
+      found?.log.lines[found.at].source,
+      changes && state.link(changes),
     );
   });
-  const parts = [h("header", {}, h("h3", {}, title)), h("ul", {}, rows)];
-  return h("article", { class: "finding" }, parts, advice && h("p", { class: "advice" }, advice));
+  return cardOf(finding, items);
 }
 
 /** @param {Page} page */
-function createProcessChoice({ facts, state }) {
-  const options = facts.jit.map(({ index, pid }) => ({ id: String(index), title: `pid ${pid}` }));
+function createProcessChoice({ facts, recording, state }) {
+  const options = facts.jit.map(({ index, pid }) => {
+    const hint = recording?.processes.filter((process) => process.pid === pid).at(-1)?.command;
+    return { id: String(index), title: `pid ${pid}`, hint };
+  });
   const choice = createChoice("Process", options, (log) =>
     state.set({ log, trace: "", op: "", at: "" }),
   );
@@ -115,7 +121,7 @@ class JitPanel {
     this.processes.show(String(costs.log.index));
     fill(
       this.cards,
-      this.findings.map((finding) => findingCard(this.page, costs.log, finding)),
+      this.findings.map((finding) => tracesCard(this.page, finding)),
     );
   }
 

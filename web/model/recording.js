@@ -20,7 +20,7 @@ export function makeFunc({ name, file, path, library, line, origin }) {
   name ||= "[no name]";
   const text = !file ? name : line > 0 ? `${name} (${file}:${line})` : `${name} (${file})`;
   const brief = library && name.startsWith("0x") ? text : name;
-  const flags = { kernel: false, compiled: false };
+  const flags = { kernel: false, compiled: false, generated: false };
   return { id: -1, text, name, brief, file, path, library, line, origin, ...flags };
 }
 
@@ -190,6 +190,18 @@ function lastEnd({ length, time, duration }) {
 }
 
 /**
+ * Frames do not say whether a perf map named them. But Python always has a file, so in a recording
+ * without a registered VM, a function that has none is from such a map.
+ * @param {Func[]} funcs
+ * @param {Pick<Recording, "processes">} recording
+ */
+function markGenerated(funcs, { processes }) {
+  const runtimes = processes.map(({ runtime }) => runtime).filter(Boolean);
+  if (!runtimes.length || !runtimes.every((each) => /^(CPython |PyPy |JIT$)/.test(each))) return;
+  for (const func of funcs) func.generated = func.origin === "python" && !func.path;
+}
+
+/**
  * @param {Uint8Array[]} chunks
  * @param {import("./types.js").ProfileFacts} facts
  * @returns {Recording}
@@ -206,9 +218,11 @@ export function readRecording(chunks, facts) {
   }
   const { result } = reader;
   const spans = readSpans(reader.spans, result.threads.length);
+  const funcs = [...reader.funcs.values()];
+  markGenerated(funcs, result);
   return {
     ...result,
-    funcs: [...reader.funcs.values()],
+    funcs,
     stacks: { caller: new Uint32Array(reader.callers), frame: new Uint32Array(reader.stackFrames) },
     spans,
     taskSpans: readSpans(reader.taskSpans, result.threads.length),

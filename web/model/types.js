@@ -55,6 +55,7 @@
  * @property {Origin} origin
  * @property {boolean} kernel It is C in the kernel.
  * @property {boolean} compiled Some of its frames ran as a JIT's code.
+ * @property {boolean} generated It is machine code that a perf map names, with no file.
  */
 
 /**

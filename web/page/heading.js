@@ -19,9 +19,21 @@ function particulars({ processes, threads, elapsed, rateHz, engine, startUnixMs 
   ].filter(Boolean);
 }
 
+/**
+ * Without the folders of the program and its script, which would push their names out of sight.
+ * @param {string} command
+ */
+function briefCommand(command) {
+  return command
+    .split(" ")
+    .map((word, index) => (index < 2 ? word.replace(/^\/[\w./+-]*\/(?=[\w.+-]+$)/, "") : word))
+    .join(" ");
+}
+
 /** @param {import("./types.js").Page} page */
 export function heading({ facts, recording }) {
   const title = facts.title || "A profile";
   const text = recording ? particulars(recording).join(" · ") : "";
-  return [h("h1", { title }, title), h("p", { class: "particulars", title: text }, text)];
+  const brief = facts.kind === "diff" ? title : briefCommand(title);
+  return [h("h1", { title }, brief), h("p", { class: "particulars", title: text }, text)];
 }

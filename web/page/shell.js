@@ -50,7 +50,10 @@ export class Shell {
   }
 
   start() {
-    const remarks = this.page.facts.profile?.remarks ?? [];
+    // In the summary, the counts of faults follow a line about samples.
+    const remarks = (this.page.facts.profile?.remarks ?? []).map((text) =>
+      text.replace(/^[\d,]+ (late|lost|torn|with)\b/, "Samples: $&"),
+    );
     fill(
       document.body,
       h(

@@ -45,13 +45,17 @@ export class Bins {
   ofStates(threads, { from, to }, columns) {
     const { time, duration, state } = this.recording.spans;
     const scale = columns / (to - from);
+    // Samples are never quite a period apart. Left as they are, a busy thread would look like a comb.
+    const jitter = this.recording.rateHz ? 1e9 / this.recording.rateHz : 0;
     const shares = new Float32Array(columns * STATE_COUNT);
     for (const thread of threads) {
       const spans = this.spans[thread];
-      for (let i = 0; i < spans.length; i++) {
+      for (let i = 0, end = -Infinity; i < spans.length; i++) {
         const span = spans[i];
-        const left = Math.max((time[span] - from) * scale, 0);
-        const right = Math.min((time[span] + duration[span] - from) * scale, columns);
+        const start = Math.abs(time[span] - end) < jitter ? end : time[span];
+        end = time[span] + duration[span];
+        const left = Math.max((start - from) * scale, 0);
+        const right = Math.min((end - from) * scale, columns);
         if (!(left < right)) continue;
         for (let column = left | 0; column < right; column++) {
           const share = Math.min(right, column + 1) - Math.max(left, column);

@@ -19,8 +19,9 @@ const MEMORY_HEIGHT = 22;
 /**
  * Blocked threads set no scale, or a thousand sleepers would hide the one that runs.
  * @param {Float32Array} shares
+ * @param {number} threads A late sample may overlap its thread's next.
  */
-function mostAwake(shares) {
+function mostAwake(shares, threads) {
   let most = 1;
   for (let at = 0; at < shares.length; at += STATE_COUNT) {
     let awake = 0;
@@ -29,7 +30,7 @@ function mostAwake(shares) {
     }
     most = Math.max(most, awake);
   }
-  return Math.round(most);
+  return Math.min(Math.round(most), threads);
 }
 
 export class Strip {
@@ -91,7 +92,7 @@ export class Strip {
     canvas.height = inDevicePixels(HEIGHT);
     this.shares = bins.ofStates(threads, whole, canvas.width);
     this.bytes = bins.ofMemory(processes, whole, canvas.width);
-    paintStates(canvas, this.looks, this.shares, mostAwake(this.shares));
+    paintStates(canvas, this.looks, this.shares, mostAwake(this.shares, threads.length));
     paintMemory(this.memory, this.bytes, Math.max(...this.bytes));
     fill(this.axis, axisMarks(whole, width));
   }

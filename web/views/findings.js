@@ -1,5 +1,6 @@
 // The findings, each with links to its evidence.
 
+import { TRACE_NAME, toCompiled } from "../jit/evidence.js";
 import { UNFILTERED, encodeThreads } from "../page/selection.js";
 import { code } from "../ui/code.js";
 import { h } from "../ui/dom.js";
@@ -14,8 +15,12 @@ import { toFunction, toSource } from "./names.js";
  */
 const MODES = { gil: "gil", blocked_loop: "wall", hot_line: "cpu", collector: "cpu" };
 
-/** What a line of evidence leads to: "job.py:18", "job.py query", or a thread with its id. */
-const SUBJECT = /^(called from |)(\S+:\d+|\S+\.py \S+|.*\(\d+\)|.*)(.*)$/;
+/** What a line of evidence leads to: "job.py:18", "job.py query", a thread with its id, a trace. */
+const SUBJECTS = [
+  /^(called from |)(\S+:\d+|\S+\.py \S+|.*\(\d+\))(.*)$/,
+  /^(.*?)\b((?:loop|entry|bridge) \d+)(.*)$/,
+  /^()(.*)()$/,
+];
 
 /**
  * A finding is about the whole recording, so its links undo the filters.
@@ -45,29 +50,46 @@ function destination({ tabs, recording }, { text, file, line, tid }) {
 }
 
 /**
- * @param {ProfilePage} page
- * @param {Finding} finding
  * @param {Finding["evidence"][number]} evidence
+ * @param {string | undefined} source The text of its line.
+ * @param {string | null} href
  */
-function evidenceRow(page, finding, evidence) {
+export function evidenceItem(evidence, source, href) {
   const text = evidence.text.trim();
-  const source = page.recording.source.get(evidence.file)?.get(evidence.line)?.trim();
-  const isQuote = source?.startsWith(text.replace(/(…|\.\.\.)$/, ""));
-  const changes = destination(page, evidence);
-  const [, before, subject, after] = (changes && SUBJECT.exec(text)) || ["", text];
+  const isQuote = source?.trim().startsWith(text.replace(/(…|\.\.\.)$/, ""));
+  const parts = href && SUBJECTS.map((pattern) => pattern.exec(text)).find(Boolean);
+  const [, before, subject, after] = parts || ["", text];
   const content = isQuote ? code(text) : [before, h("span", { class: "subject" }, subject), after];
-  const row = changes ? h("a", { href: linkFrom(page, finding, changes) }, content) : content;
+  const row = href ? h("a", { href }, content) : content;
   return h("li", { class: evidence.text.startsWith(" ") && "indented" }, row);
 }
 
 /**
+ * @param {Finding} finding
+ * @param {HTMLElement[]} items Its evidence.
+ * @param {HTMLElement[]} [links]
+ */
+export function cardOf({ title, advice }, items, links = []) {
+  return h(
+    "article",
+    { class: "finding" },
+    h("header", {}, h("h3", {}, title), links),
+    h("ul", {}, items),
+    advice && h("p", { class: "advice" }, advice),
+  );
+}
+
+/**
  * What the tab that explains a finding is to point out.
+ * @param {ProfilePage} page
  * @param {Finding} finding
  */
-function focusOf({ kind, evidence }) {
-  if (kind === "collector") return { fn: "[garbage collector]" };
-  const { file, line } = evidence.find((each) => each.file && each.line) ?? {};
-  return { file, line };
+function focusOf({ facts }, finding) {
+  if (finding.kind === "collector") return { fn: "[garbage collector]" };
+  const place = finding.evidence.find((each) => each.file && each.line);
+  const telling = finding.evidence.find(({ text }) => TRACE_NAME.test(text)) ?? place;
+  const trace = telling && toCompiled(facts.jit, finding, telling);
+  return trace ?? { file: place?.file, line: place?.line };
 }
 
 /**
@@ -77,18 +99,13 @@ function focusOf({ kind, evidence }) {
 export function findingCard(page, finding) {
   const tabs = page.tabs.filter(({ explains }) => explains?.includes(finding.kind));
   const links = tabs.map(({ id, title }) => {
-    const href = linkFrom(page, finding, { ...focusOf(finding), tab: id });
+    const href = linkFrom(page, finding, { ...focusOf(page, finding), tab: id });
     return h("a", { class: "onward", href }, `${title} →`);
   });
-  return h(
-    "article",
-    { class: "finding" },
-    h("header", {}, h("h3", {}, finding.title), links),
-    h(
-      "ul",
-      {},
-      finding.evidence.map((evidence) => evidenceRow(page, finding, evidence)),
-    ),
-    finding.advice && h("p", { class: "advice" }, finding.advice),
-  );
+  const items = finding.evidence.map((evidence) => {
+    const changes = destination(page, evidence) ?? toCompiled(page.facts.jit, finding, evidence);
+    const source = page.recording.source.get(evidence.file)?.get(evidence.line);
+    return evidenceItem(evidence, source, changes && linkFrom(page, finding, changes));
+  });
+  return cardOf(finding, items, links);
 }

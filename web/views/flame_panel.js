@@ -52,7 +52,8 @@ function painter(page, tree) {
     if (!depth) return root;
     if (matches?.[label]) return match;
     if (leads && !leads(node)) return dim;
-    const isOwnJit = kinds[label] === "jit" && page.recording.funcs[label].origin === "python";
+    const { origin, generated } = page.recording.funcs[label];
+    const isOwnJit = kinds[label] === "jit" && origin === "python" && !generated;
     return isOwnJit ? ownJit : byKind[kinds[label]];
   };
 }

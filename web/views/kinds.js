@@ -24,9 +24,9 @@ const known = new WeakMap();
  * @param {Func} func
  * @returns {Kind}
  */
-function kindOf({ compiled, kernel, origin, name }) {
+function kindOf({ compiled, generated, kernel, origin, name }) {
   if (kernel) return "kernel";
-  return compiled || name === "[generated code]" ? "jit" : origin;
+  return compiled || generated || name === "[generated code]" ? "jit" : origin;
 }
 
 /** @param {Recording} recording */
