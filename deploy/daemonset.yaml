@@ -64,7 +64,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_PTRACE, DAC_READ_SEARCH, PERFMON, BPF, SYSLOG]
+              add: [SYS_PTRACE, DAC_READ_SEARCH, PERFMON, BPF]
             seccompProfile:
               type: RuntimeDefault
             appArmorProfile: # the default one forbids reading processes outside it
