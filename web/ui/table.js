@@ -146,7 +146,10 @@ export class Table {
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.element.scrollTop / TABLE_ROW_HEIGHT) - 2);
+    // Until they are replaced, the old rows keep it scrolled past the end of a shorter list.
+    const lowest = (this.rows.length + 1) * TABLE_ROW_HEIGHT - this.element.clientHeight;
+    const top = Math.min(this.element.scrollTop, lowest);
+    const first = Math.max(0, Math.floor(top / TABLE_ROW_HEIGHT) - 2);
     const end = Math.min(this.rows.length, first + Math.ceil(innerHeight / TABLE_ROW_HEIGHT) + 2);
     const { whenEmpty } = this.options;
     fill(
