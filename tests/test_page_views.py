@@ -38,6 +38,12 @@ def test_the_first_screen_has_the_findings_the_hottest_lines_and_the_graph(
     assert user.rows(page, "Callers")[0]["name"] == "cursor_next _sqlite3.so"
 
 
+def test_a_hot_line_leaves_out_a_templates_arguments(open_page, stackweave, tmp_path):
+    sort = weave.native("np::sort<vector<double>, false>::run", "np.so")
+    page = open_page(write_page(stackweave, Recording().add(9, own("f", 2), sort), tmp_path))
+    expect(page.locator(".hot-lines .callee")).to_have_text("np::sort<>::run")
+
+
 def test_evidence_leads_to_its_thread_and_its_line_whatever_the_filters(open_page, service_page):
     page = open_page(service_page, "from=0.9&threads=2&q=x")
     expect(page.get_by_text("No thread was running in this selection")).to_be_visible()
@@ -84,6 +90,20 @@ def test_the_last_of_many_functions_can_be_reached(open_page, stackweave, tmp_pa
     press(page, "4", "End")
     expect(page.locator(".table-row", has_text="f2999")).to_be_in_viewport()
     assert page.locator(".table-row").count() < 50
+
+
+def test_a_search_from_the_end_of_a_table_shows_its_rows_at_once(open_page, stackweave, tmp_path):
+    recording = Recording()
+    for index in range(99):
+        recording.add(99 - index, own(f"f{index}", index + 1, index + 1))
+    page = open_page(write_page(stackweave, recording, tmp_path))
+    press(page, "4", "End")
+    search = """box => {
+        box.value = "^f1$";
+        box.dispatchEvent(new Event("input"));
+        return document.querySelectorAll("[aria-label=Functions] .table-row").length;
+    }"""
+    assert page.get_by_label("Search").evaluate(search) == 1
 
 
 def test_source_has_the_reports_lines_and_the_c_under_them(open_page, service_page, reporter):

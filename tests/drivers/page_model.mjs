@@ -1,5 +1,6 @@
 // page_model.mjs PAGE SELECTIONS: what web/model makes of a page, in the shapes of `report --json`.
 import { readFileSync } from "node:fs";
+import { lineKey } from "../../web/model/lines.js";
 import { load } from "../../web/model/load.js";
 import { STATE } from "../../web/model/types.js";
 import { View, wholeSelection } from "../../web/model/view.js";
@@ -27,7 +28,8 @@ function nodes(tree) {
     return rows;
 }
 
-function line({ frame, self, native, total, selfNs, totalNs, calls }) {
+function line(view, { frame, self, native, total, selfNs, totalNs }) {
+    const calls = view.callsIn(frame.path).get(lineKey(frame)) ?? [];
     return {
         ...named(frame.func),
         line: frame.line,
@@ -63,7 +65,7 @@ function describe({ tid, to, ...changes }) {
             .map(({ func, self, total }) => ({ ...named(func), self, total })),
         nodes: nodes(view.branches(false)),
         inverted: nodes(view.branches(true)),
-        lines: view.lines().map(line),
+        lines: view.lines().map((row) => line(view, row)),
         threads: view.threads().map(thread),
         tasks: view.tasks().flatMap(({ groups }) => groups.map(({ tasks }) => tasks)),
         hot: view.hotPaths().map(({ title, samples }) => ({ title, samples })),

@@ -192,15 +192,16 @@ export class Causes {
 
   /**
    * Its `func` are indexes in `causes`.
-   * @param {Float64Array} weights By stack.
+   * @param {import("./types.js").Sampled} sampled
    * @param {(stack: number) => Iterable<[string, number]>} programsOf Divides a stack's weight.
    */
-  tree(weights, programsOf) {
+  tree(sampled, programsOf) {
     const { nodes } = this;
     /** @type {number[][]} Nodes and weights. */
     const ofPrograms = [];
-    for (let stack = 0; stack < weights.length; stack++) {
-      if (nodes[stack] || !weights[stack]) continue;
+    for (let i = 0; i < sampled.stacks.length; i++) {
+      const stack = sampled.stacks[i];
+      if (nodes[stack]) continue;
       const { line, node } = this.places[stack];
       if (line) {
         nodes[stack] = node || this.lineNode(line);
@@ -210,6 +211,6 @@ export class Causes {
         ofPrograms.push([this.nodeOfProgram(stack, program), weight]);
       }
     }
-    return weighTrie(this.trie, nodes, weights, ofPrograms);
+    return weighTrie(this.trie, nodes, sampled, ofPrograms);
   }
 }

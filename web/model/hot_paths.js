@@ -1,6 +1,6 @@
 /* The hottest lines, each with what it spends its time in. It follows src/profile/hot_paths.c,
  * which gives the reasons. */
-import { sortTree } from "./trie.js";
+import { childrenOf, sortTree } from "./trie.js";
 
 /** @typedef {import("./types.js").Func} Func */
 /** @typedef {import("./types.js").HotPath} HotPath */
@@ -41,15 +41,29 @@ function compareCauses(a, b) {
   return String(a.frame?.line) < String(b.frame?.line) ? -1 : 1;
 }
 
+/**
+ * The hottest line is listed however cold it is.
+ * @param {import("./types.js").Tree} tree
+ * @param {number[]} lines
+ */
+function hotEnough({ total }, lines) {
+  const most = lines.reduce((most, line) => Math.max(most, total[line]), 0);
+  return lines.filter(
+    (line) => total[line] === most || hasShare(total[line], total[0], LEAST_PERCENT),
+  );
+}
+
 export class PathFinder {
   /**
    * @param {import("./types.js").Tree} tree
    * @param {import("./causes.js").Cause[]} causes What the tree's `func` stand for.
-   * @param {boolean} everyLine As `calls` needs, and not just those that `hottest` can list.
+   * @param {string} [path] The file whose `calls` are wanted. Without one, only `hottest` is.
    */
-  constructor(tree, causes, everyLine) {
-    const least = everyLine ? 0 : LEAST_PERCENT;
-    this.tree = sortTree(tree, least, (a, b) => compareCauses(causes[a], causes[b]));
+  constructor(tree, causes, path) {
+    const lines = childrenOf(tree, 0);
+    const isInFile = (/** @type {number} */ line) => causes[tree.func[line]].frame?.path === path;
+    const wanted = path === undefined ? hotEnough(tree, lines) : lines.filter(isInFile);
+    this.tree = sortTree(tree, wanted, (a, b) => compareCauses(causes[a], causes[b]));
     this.causes = causes;
     this.counted = new Uint8Array(this.tree.length);
     this.matched = new Uint8Array(this.tree.length);
@@ -142,7 +156,7 @@ export class PathFinder {
     }
   }
 
-  /** The calls of every line. */
+  /** The calls of every line of the file. */
   calls() {
     const { length, end } = this.tree;
     const paths = [];

@@ -72,7 +72,7 @@ export class LineIndex {
   }
 
   /**
-   * One for each line, in the order of their numbers, without `calls`.
+   * One for each line, in the order of their numbers.
    * @param {Float64Array} samples By stack.
    * @param {Float64Array} ns Likewise.
    * @returns {LineRow[]}
@@ -99,7 +99,6 @@ export class LineIndex {
       total: total[index + 1],
       selfNs: selfNs[index + 1],
       totalNs: totalNs[index + 1],
-      calls: [],
     }));
   }
 }

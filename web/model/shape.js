@@ -88,13 +88,12 @@ export class Shape {
     return this.trie.child(interpreter, frames[stacks.frame[stack]].func.id);
   }
 
-  /** @param {Float64Array} weights By stack. */
-  tree(weights) {
+  /** @param {import("./types.js").Sampled} sampled */
+  tree(sampled) {
     const { nodes } = this;
-    for (let stack = 0; stack < weights.length; stack++) {
-      if (!nodes[stack] && weights[stack]) nodes[stack] = this.standIn(stack);
-    }
-    return weighTrie(this.trie, nodes, weights);
+    const { stacks } = sampled;
+    for (let i = 0; i < stacks.length; i++) nodes[stacks[i]] ||= this.standIn(stacks[i]);
+    return weighTrie(this.trie, nodes, sampled);
   }
 }
 

@@ -99,21 +99,20 @@ class Outline {
 const outlines = new WeakMap();
 
 /**
- * The tree in which item i weighs `weights[i]` at the node `nodes[i]`, unless that is the root.
+ * The tree in which each stack has its weight at `nodes[stack]`, unless that is the root.
  * @param {Trie} trie
  * @param {Uint32Array} nodes
- * @param {Float64Array} weights
+ * @param {import("./types.js").Sampled} sampled
  * @param {number[][]} [more] Pairs of a node and a weight.
  * @returns {Tree}
  */
-export function weighTrie(trie, nodes, weights, more = []) {
+export function weighTrie(trie, nodes, { stacks, weights }, more = []) {
   let outline = outlines.get(trie);
   if (outline?.length !== trie.length) outlines.set(trie, (outline = new Outline(trie)));
   const { length, rank, func, parent, end } = outline;
   const self = new Float64Array(length);
-  for (let i = 0; i < weights.length; i++) {
-    if (weights[i] && nodes[i]) self[rank[nodes[i]]] += weights[i];
-  }
+  for (let i = 0; i < stacks.length; i++) self[rank[nodes[stacks[i]]]] += weights[stacks[i]];
+  self[0] = 0;
   for (const [node, weight] of more) self[rank[node]] += weight;
   const total = self.slice();
   for (let node = length - 1; node > 0; node--) total[parent[node]] += total[node];
@@ -121,20 +120,14 @@ export function weighTrie(trie, nodes, weights, more = []) {
 }
 
 /**
- * Those that have weight, in their order.
+ * Those that have weight.
  * @param {Tree} tree
  * @param {number} node
- * @param {number} percent Of the node's weight. Only the hottest may have less.
  */
-function hotChildren({ end, total }, node, percent) {
-  let most = 0;
-  for (let child = node + 1; child < end[node]; child = end[child]) {
-    most = Math.max(most, total[child]);
-  }
-  const least = Math.min(most * 100, total[node] * percent);
+export function childrenOf({ end, total }, node) {
   const children = [];
   for (let child = node + 1; child < end[node]; child = end[child]) {
-    if (total[child] && total[child] * 100 >= least) children.push(child);
+    if (total[child]) children.push(child);
   }
   return children;
 }
@@ -142,11 +135,11 @@ function hotChildren({ end, total }, node, percent) {
 /**
  * A copy in which the hottest child comes first, and no node but the root is without weight.
  * @param {Tree} tree
- * @param {number} leastPercent Colder children of the root are left out, but for the hottest.
+ * @param {number[]} tops The root's children that are wanted.
  * @param {(a: number, b: number) => number} compareLabels For nodes of equal weight.
  * @returns {Tree}
  */
-export function sortTree(tree, leastPercent, compareLabels) {
+export function sortTree(tree, tops, compareLabels) {
   const [func, parent, end] = [0, 1, 2].map(() => new Uint32Array(tree.length));
   const [self, total] = [0, 1].map(() => new Float64Array(tree.length));
   /** Each a node, after its parent's place. */
@@ -161,7 +154,7 @@ export function sortTree(tree, leastPercent, compareLabels) {
     self[length] = tree.self[node];
     total[length] = tree.total[node];
     end[length] = length + 1;
-    const children = hotChildren(tree, node, node ? 0 : leastPercent).sort(compare);
+    const children = (node ? childrenOf(tree, node) : tops).sort(compare);
     for (let i = children.length - 1; i >= 0; i--) waiting.push(length, children[i]);
   }
   for (let place = length - 1; place > 0; place--) {

@@ -134,6 +134,13 @@
  * @property {Float64Array} total
  */
 
+/**
+ * @typedef {object} Sampled
+ * @property {Float64Array} weights By stack.
+ * @property {Uint32Array} stacks Those that have weight.
+ * @property {number} total
+ */
+
 /** @typedef {{func: Func, self: number, total: number}} FunctionRow */
 /** @typedef {{func: Func, samples: number}} Neighbour */
 
@@ -146,7 +153,6 @@
  * @property {number} total
  * @property {number} selfNs
  * @property {number} totalNs
- * @property {HotPath[]} calls The C under it, the hottest first.
  */
 
 /**

@@ -15,11 +15,20 @@ import { countedNs, programWeigher, weighStacks, weighThreads } from "./weights.
 
 const LEAST_PATH_SAMPLES = 5;
 
-/** @param {Float64Array} numbers */
-function sum(numbers) {
+/**
+ * @param {Float64Array} weights By stack.
+ * @returns {import("./types.js").Sampled}
+ */
+function findSampled(weights) {
+  const stacks = new Uint32Array(weights.length);
+  let count = 0;
   let total = 0;
-  for (let i = 0; i < numbers.length; i++) total += numbers[i];
-  return total;
+  for (let stack = 0; stack < weights.length; stack++) {
+    stacks[count] = stack;
+    count += Number(weights[stack] > 0);
+    total += weights[stack];
+  }
+  return { weights, stacks: stacks.subarray(0, count), total };
 }
 
 /**
@@ -49,9 +58,13 @@ export class View {
     return once(this, "weights", () => weighStacks(this.recording, this.selection, "samples"));
   }
 
+  get sampled() {
+    return once(this, "sampled", () => findSampled(this.weights));
+  }
+
   /** Or bytes, as the selection's weight says. */
   get samples() {
-    return once(this, "samples", () => sum(this.weights));
+    return this.sampled.total;
   }
 
   /** 0 if the file does not say how long a sample is. */
@@ -60,7 +73,7 @@ export class View {
   }
 
   tree() {
-    return once(this, "tree", () => this.shape.tree(this.weights));
+    return once(this, "tree", () => this.shape.tree(this.sampled));
   }
 
   /** @param {boolean} inverted */
@@ -84,20 +97,22 @@ export class View {
   }
 
   /** @param {boolean} innermost */
-  pathFinder(innermost) {
-    const { shape, recording, selection } = this;
-    const samples = this.weights;
+  blame(innermost) {
+    const { shape, recording, selection, weights } = this;
     const causes = once(shape, `causes ${innermost}`, () => new Causes(shape, innermost));
     const programsOf = programWeigher(recording, selection);
-    const tree = causes.tree(samples, (stack) => {
-      if (innermost || selection.weight !== "samples") return [["no Python", samples[stack]]];
-      return programsOf(stack, samples[stack]);
+    const tree = causes.tree(this.sampled, (stack) => {
+      if (innermost || selection.weight !== "samples") return [["no Python", weights[stack]]];
+      return programsOf(stack, weights[stack]);
     });
-    return new PathFinder(tree, causes.causes, innermost);
+    return { tree, causes: causes.causes };
   }
 
   hotPaths() {
-    return once(this, "hot paths", () => this.pathFinder(false).hottest(LEAST_PATH_SAMPLES));
+    return once(this, "hot paths", () => {
+      const { tree, causes } = this.blame(false);
+      return new PathFinder(tree, causes).hottest(LEAST_PATH_SAMPLES);
+    });
   }
 
   /** By falling `self`. */
@@ -105,11 +120,24 @@ export class View {
     return once(this, "lines", () => {
       const index = once(this.shape, "lines", () => new LineIndex(this.shape));
       const rows = index.rows(this.weights, weighStacks(this.recording, this.selection, "ns"));
-      for (const path of this.pathFinder(true).calls()) {
-        const number = path.frame && index.numbers.get(lineKey(path.frame));
-        if (number) rows[number - 1].calls.push(path);
-      }
       return rows.filter((row) => row.total).sort((a, b) => b.self - a.self || b.total - a.total);
+    });
+  }
+
+  /**
+   * By `lineKey`, the C under each line of a file, the hottest first.
+   * @param {string} path
+   */
+  callsIn(path) {
+    return once(this, `calls in ${path}`, () => {
+      const { tree, causes } = once(this, "blame of lines", () => this.blame(true));
+      /** @type {Map<string, import("./types.js").HotPath[]>} */
+      const byLine = new Map();
+      for (const call of new PathFinder(tree, causes, path).calls()) {
+        const key = call.frame ? lineKey(call.frame) : "";
+        byLine.set(key, [...(byLine.get(key) ?? []), call]);
+      }
+      return byLine;
     });
   }
 

@@ -72,6 +72,22 @@ export function toFrame(page, { func, path, line }) {
 }
 
 /**
+ * Empties the brackets of C++ and Rust templates, as the summary does.
+ * @param {Func} func
+ */
+function calleeName({ brief, origin }) {
+  if (origin !== "native" || /operator|[/"]/.test(brief)) return brief;
+  let depth = 0;
+  const kept = [...brief].filter((character, index) => {
+    if (depth && character === ">") depth--;
+    const isOutside = !depth;
+    if (index && character === "<") depth++;
+    return isOutside;
+  });
+  return kept.join("");
+}
+
+/**
  * "→ sqlite3_step → sqlite3VdbeExec", each a link.
  * @param {ProfilePage} page
  * @param {Func[]} callees
@@ -84,7 +100,7 @@ export function calleeLinks({ state }, callees, tabindex) {
       h("span", { class: "muted" }, " → "),
       func.id < 0
         ? h("span", {}, func.brief)
-        : h("a", { ...attributes, href: state.link(toFunction(func)) }, func.brief),
+        : h("a", { ...attributes, href: state.link(toFunction(func)) }, calleeName(func)),
     ];
   });
 }

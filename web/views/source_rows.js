@@ -96,7 +96,7 @@ export function sourceRows(view, asked, frames) {
       times,
       afterGap: goesOn && before?.line !== frame.line - 1,
     });
-    for (const [index, call] of times?.calls.entries() ?? []) {
+    for (const [index, call] of view.callsIn(frame.path).get(key)?.entries() ?? []) {
       if (call.samples < least && lineOf(frame) !== asked) continue;
       rows.push({ kind: "call", key: `${key} ${index}`, frame, call });
     }
