@@ -101,7 +101,7 @@ APART static void loop(const struct frame *frame)
 static uintptr_t identify(void *frame, void *data)
 {
     errno = EILSEQ;
-    return data == &offset ? ((const struct frame *)frame)->function : 0;
+    return frame && data == &offset ? ((const struct frame *)frame)->function : 0;
 }
 
 static void set_loop(void)

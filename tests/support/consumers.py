@@ -93,6 +93,10 @@ def firefox_profiler(path):
 
         # Its `load` command gives the daemon only half a second to start.
         with targets.started([program, "--daemon", path, "--session", "test"], **options) as daemon:
+            # A question that comes before the socket does takes the session for a stale one.
+            for _ in targets.attempts("the daemon's socket"):
+                if any(name.endswith(".sock") for name in os.listdir(sessions)):
+                    break
             yield ask
 
 

@@ -94,7 +94,8 @@ static uint64_t expected_size(const struct sw_asyncio *asyncio, enum sw_object_k
     const struct sw_asyncio_layout *layout = asyncio->layout;
     if (kind == SW_OBJECT_FUTURE)
         return python->object.size + layout->future_size;
-    return python->object.size + layout->task_size + (python->free_threaded ? SW_WORD_SIZE : 0);
+    bool has_owner = python->free_threaded && layout->loop_slot == SW_LOOP_PUBLISHED;
+    return python->object.size + layout->task_size + (has_owner ? SW_WORD_SIZE : 0);
 }
 
 void sw_asyncio_introduce(struct sw_asyncio *asyncio, struct sw_binary *binary)

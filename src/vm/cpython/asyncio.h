@@ -21,7 +21,7 @@ enum sw_loop_slot {
 struct sw_asyncio_layout {
     uint8_t minor;
     enum sw_loop_slot loop_slot;
-    uint32_t future_size, task_size; /* a task has one more word where there is no GIL */
+    uint32_t future_size, task_size; /* without the GIL, a task in a list has one more word */
     uint32_t done;                   /* of a future */
     uint32_t waiter;                 /* of a task */
     uint32_t awaited_depth; /* in a suspended coroutine's stack, of the object that it awaits */
