@@ -179,6 +179,14 @@ def test_ranges_over_many_spans_of_few_stacks(stackweave, tmp_path):
     check(stackweave, recording.save(tmp_path / "in.weave"), ranges)
 
 
+def test_a_range_that_cuts_a_span_short_of_any_sample(stackweave, tmp_path):
+    recording = weave.Recording()
+    for index, line in enumerate([2, 3, 4, 3, 5]):
+        recording.add(4, weave.own("work", line), state=index % 2, at_ms=4 * index)
+    ranges = [{"from": 3_700_000, "to": 12_300_000}, {"from": 7_600_000, "to": 16_400_000}]
+    check(stackweave, recording.save(tmp_path / "in.weave"), ranges)
+
+
 def test_callees_that_tie_share_a_line_as_in_the_report(stackweave, tmp_path):
     recording = weave.Recording()
     for line, outer in [(2, "append"), (3, "resize")]:

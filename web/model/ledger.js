@@ -4,7 +4,7 @@ import { STATE_COUNT } from "./types.js";
 
 /** @typedef {import("./types.js").Spans} Spans */
 /** @typedef {{from: number, to: number}} Range */
-/** @typedef {"samples" | "ns"} Unit */
+/** @typedef {"samples" | "ns" | "sampled ns"} Unit The last leaves out spans without a sample. */
 
 const MOST_BLOCKS = 64;
 
@@ -33,6 +33,17 @@ export function samplesIn(spans, span, { from, to }) {
 function nsIn({ time, duration }, span, { from, to }) {
   return Math.max(Math.min(time[span] + duration[span], to) - Math.max(time[span], from), 0);
 }
+
+/** @type {Record<Unit, {whole: (spans: Spans) => Uint32Array | Float64Array, cut: typeof nsIn}>} */
+const UNITS = {
+  samples: { whole: ({ count }) => count, cut: samplesIn },
+  ns: { whole: ({ duration }) => duration, cut: nsIn },
+  "sampled ns": {
+    whole: ({ count, duration }) =>
+      count.includes(0) ? duration.map((ns, span) => count[span] && ns) : duration,
+    cut: (spans, span, range) => samplesIn(spans, span, range) && nsIn(spans, span, range),
+  },
+};
 
 /**
  * An account is a key and a state that occur together, as `key * STATE_COUNT + state`.
@@ -63,8 +74,8 @@ export class Ledger {
     this.keys = keys;
     this.keyCount = keyCount;
     this.accounts = accounts;
-    this.amounts = unit === "ns" ? spans.duration : spans.count;
-    this.amountIn = unit === "ns" ? nsIn : samplesIn;
+    this.amounts = UNITS[unit].whole(spans);
+    this.amountIn = UNITS[unit].cut;
     /** By account, what comes before each block, and then the whole. */
     this.sums = [new Float64Array(accounts.length)];
     /** @type {{first: number, end: number, from: number, to: number}[]} Spans, and their times. */

@@ -116,7 +116,7 @@ export function weighThreads(recording, selection) {
   const chosen = chosenThreads(recording, selection);
   const byState = (/** @type {Unit} */ unit) =>
     Object.values(STATE).map((state) => sumByThread(recording, selection, 1 << state, unit));
-  const [samples, ns] = [byState("samples"), byState("ns")];
+  const [samples, ns] = [byState("samples"), byState("sampled ns")];
   return recording.threads
     .map((_, thread) => ({
       thread,
