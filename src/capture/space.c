@@ -200,6 +200,10 @@ enum sw_space_change sw_space_check(struct sw_space *space, const struct sw_nati
         return SW_SPACE_REPLACED;
     enum sw_space_change change = SW_SPACE_SAME;
     for (size_t i = 1; i < used; i++) {
+        /* A replay goes on after its program's end, when nothing more can be read. */
+        if (ranges[i].copied < ranges[i].size &&
+            !sw_space_is_forked_in(space, space->memory.pid, space->cookie_address))
+            continue;
         if (!holds(&ranges[i], regions[i]->file->fingerprint)) {
             regions[i]->file = NULL; /* its inode number may have been reused as well */
             change = SW_SPACE_RELOADED;
