@@ -22,7 +22,7 @@ void sw_gather_add(struct sw_gather *gather, uint64_t address, size_t size)
     uint64_t start = SW_MIN(range->address, address);
     range->size = SW_MAX(range->address - start + range->size, address - start + size);
     range->address = start;
-    SW_VECTOR_PUSH(&gather->pieces, {address, size, *index});
+    SW_VECTOR_PUSH(&gather->pieces, {address, size, *index, NULL});
 }
 
 void sw_gather_read(struct sw_gather *gather, struct sw_memory *memory)
@@ -37,14 +37,16 @@ void sw_gather_read(struct sw_gather *gather, struct sw_memory *memory)
         buffer += range->size;
     }
     sw_memory_read_ranges(memory, gather->ranges.items, gather->ranges.count);
-}
-
-const uint8_t *sw_gather_get(const struct sw_gather *gather, size_t index)
-{
-    const struct sw_gather_piece *piece = &gather->pieces.items[index];
-    const struct sw_memory_range *range = &gather->ranges.items[piece->range];
-    size_t start = piece->address - range->address;
-    return start + piece->size <= range->copied ? (const uint8_t *)range->buffer + start : NULL;
+    SW_VECTOR_EACH (piece, &gather->pieces) {
+        const struct sw_memory_range *range = &gather->ranges.items[piece->range];
+        size_t start = piece->address - range->address;
+        uint8_t *bytes = (uint8_t *)range->buffer + start;
+        /* A replay of a process that has ended may have a piece, and not what lies before it. */
+        bool is_read =
+            start + piece->size <= range->copied ||
+            (start > range->copied && sw_read(&memory->reader, piece->address, bytes, piece->size));
+        piece->bytes = is_read ? bytes : NULL;
+    }
 }
 
 void sw_gather_free(struct sw_gather *gather)

@@ -8,6 +8,7 @@
 struct sw_gather_piece {
     uint64_t address;
     size_t size, range;
+    const uint8_t *bytes;
 };
 
 /* A zeroed one is empty. */
@@ -23,6 +24,9 @@ void sw_gather_add(struct sw_gather *gather, uint64_t address, size_t size);
 void sw_gather_read(struct sw_gather *gather, struct sw_memory *memory);
 
 /* Pieces are numbered as they were added. Returns NULL for one that could not be read. */
-const uint8_t *sw_gather_get(const struct sw_gather *gather, size_t index);
+static inline const uint8_t *sw_gather_get(const struct sw_gather *gather, size_t index)
+{
+    return gather->pieces.items[index].bytes;
+}
 
 void sw_gather_free(struct sw_gather *gather);
