@@ -46,7 +46,8 @@ cross_build() {
     PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/$triplet/pkgconfig \
         cmake -S . -B "$build" -GNinja -DSW_TESTS=ON -DSW_WERROR=ON -DCMAKE_SYSTEM_NAME=Linux \
         -DCMAKE_SYSTEM_PROCESSOR="$architecture" -DCMAKE_C_COMPILER="$(command -v "$compiler-gcc")" \
-        -DCMAKE_C_COMPILER_LAUNCHER="$(command -v ccache)" -DCMAKE_SYSROOT="$root" -DCMAKE_EXE_LINKER_FLAGS="$folders" >/dev/null
+        -DCMAKE_C_COMPILER_LAUNCHER="$(command -v ccache)" -DCMAKE_SYSROOT="$root" \
+        -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER -DCMAKE_EXE_LINKER_FLAGS="$folders" >/dev/null
     cmake --build "$build"
 }
 

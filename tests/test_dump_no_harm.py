@@ -27,10 +27,11 @@ def library(tmp_path_factory):
 
 def harm_done(profiler, python, library, name):
     """Dumps a hazard for as long as it lasts, and returns how often it noticed."""
+    seconds = 0.3
     for _ in attempts("a run that lasts for a few dumps"):
-        seen = 0
+        seen, seconds = 0, min(2 * seconds, 5)
         command = script(python, "hazards.py", name, library)
-        with started(command, env={**os.environ, "HAZARD_SECONDS": "0.6"}) as target:
+        with started(command, env={**os.environ, "HAZARD_SECONDS": str(seconds)}) as target:
             while target.poll() is None:
                 dump = [profiler, "dump", "-p", str(target.pid)]
                 done = subprocess.run(dump, capture_output=True, text=True, check=False)

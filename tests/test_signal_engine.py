@@ -59,6 +59,8 @@ def test_the_handler_calls_nothing_unsafe(tmp_path):
     undefined = subprocess.check_output(["nm", "-uj", reachable], text=True).split()
     called = set(undefined) & {word.partition("-")[0] for word in relocations}
     assert {"clock_gettime", "strnlen"} <= called
+    called -= {"_GLOBAL_OFFSET_TABLE_", "__umoddi3", "__udivdi3"}  # no calls, or arithmetic
+    called = {name for name in called if not name.startswith("__aarch64_")}  # atomics
     # signal-safety(7) lists all but the last, which only ends a program that is already broken.
     safe = {"clock_gettime", "memcpy", "memset", "memmove", "strnlen", "strncmp"}
     assert called <= {*safe, "__stack_chk_fail"}

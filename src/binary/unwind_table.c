@@ -138,10 +138,11 @@ static bool consult(const struct sw_unwind_source *source, const struct sw_elf_f
     return true;
 }
 
-static bool is_entry_code(const struct sw_elf_file *file, uint64_t address)
+/* `gap` is where the code without rules begins. */
+static bool is_entry_code(const struct sw_elf_file *file, uint64_t gap, uint64_t address)
 {
     uint64_t first = file->header.e_entry;
-    if (!first || address - first >= ENTRY_CODE_SIZE)
+    if (!first || gap > first || address - first >= ENTRY_CODE_SIZE)
         return false;
     /* Some linkers give a library the start of its code as an entry point that never runs. */
     GElf_Shdr text;
@@ -188,7 +189,7 @@ const struct sw_unwind_entry *sw_unwind_table_load(struct sw_unwind_table *table
     entry.function.end = address + sw_elf_bytes_from(table->file, address).size;
     if (!consult(eh_frame(table), table->file, address, &entry) &&
         !consult(debug_frame(table), table->file, address, &entry))
-        entry.row.is_outermost = is_entry_code(table->file, address);
+        entry.row.is_outermost = is_entry_code(table->file, entry.function.start, address);
     if (!entry.row.is_signal_frame || SW_LINK_REGISTER_BIT)
         describe_signal_return(table->file, address, &entry);
     if (table->by_address.count >= ADDRESS_LIMIT)

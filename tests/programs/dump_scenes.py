@@ -15,7 +15,7 @@ import traceback
 import layer_threads
 import lifecycle
 
-SYS_GETTID = 186
+SYS_GETTID = {"x86_64": 186, "aarch64": 178, "i686": 224}[os.uname()[4]]
 POOL = 3
 DEPTH = 40
 

@@ -196,15 +196,21 @@ static bool is_collector(struct sw_vm *vm, uint64_t address)
     return sw_cpython_is_collector(&sw_cpython_of(vm)->collector, address);
 }
 
-/* threading._active maps each pthread_t to its Thread, and an integer of that size is its own hash.
- */
+/* Python 3 hashes an int modulo a Mersenne prime, which an address exceeds only with 32 bits. */
+static uint64_t hash_of_id(const struct sw_cpython_layout *layout, uint64_t id)
+{
+    return layout->major == 2 ? id : id % ((UINT64_C(1) << SW_BY_WORD(61, 31)) - 1);
+}
+
+/* threading._active maps each pthread_t to its Thread. */
 uint64_t sw_cpython_thread_object(struct sw_cpython *python, const struct sw_cpython_state *state)
 {
     struct sw_cpython_heap *heap = &python->heap;
     const struct sw_cpython_layout *layout = &python->runtime.layout;
     struct sw_reader *reader = &heap->memory->reader;
+    uint64_t hash = hash_of_id(layout, state->pthread);
     uint64_t known = state->interpreter == python->active_interpreter
-                         ? sw_cpython_index_get(heap, &python->active, state->pthread)
+                         ? sw_cpython_index_get(heap, &python->active, hash)
                          : 0;
     if (known)
         return known;
@@ -213,7 +219,7 @@ uint64_t sw_cpython_thread_object(struct sw_cpython *python, const struct sw_cpy
     uint64_t active = sw_cpython_attribute(heap, threading, &python->active_key);
     sw_cpython_index_fill(heap, active, &python->active);
     python->active_interpreter = state->interpreter;
-    return sw_cpython_index_get(heap, &python->active, state->pthread);
+    return sw_cpython_index_get(heap, &python->active, hash);
 }
 
 static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *name, size_t size)
