@@ -56,7 +56,7 @@ write_init() {
     cat <<EOF
 #!/bin/bash
 mount -t proc proc /proc && mount -t devtmpfs dev /dev && mount -t sysfs sys /sys
-mkdir -p /dev/pts && mount -t devpts pts /dev/pts && mount -t tmpfs shm /dev/shm
+mkdir -p /dev/pts /dev/shm && mount -t devpts pts /dev/pts && mount -t tmpfs shm /dev/shm
 ip link set lo up
 export PATH=/usr/bin:/bin:/sbin HOME=/root LANG=C.UTF-8 SW_BUILD=$build SW_PYTHONS='system-*'
 cd /project && status=0

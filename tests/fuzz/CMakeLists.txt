@@ -1,6 +1,6 @@
 # One libFuzzer program for each reader. All of the code is sanitized, but only the readers, the
 # writers and the model guide the fuzzer.
-set(subject_sources ${sources} ${cli_sources})
+set(subject_sources ${sources} ${cli_sources} ${PROJECT_SOURCE_DIR}/src/bpf/absent.c)
 list(FILTER subject_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 set(traced_sources ${subject_sources})
 list(FILTER traced_sources INCLUDE REGEX "/src/(format/|profile/|jitlog/|view/jit|binary/(macho|elf_file|.*functions))")
