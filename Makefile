@@ -4,7 +4,7 @@ PYTHON := $(CACHE)/venv/bin/python
 
 PREFIX ?= /usr/local
 
-.PHONY: all install wheel demo test lint format bench fuzz clean
+.PHONY: all install wheel demo test lint format bench fuzz foreign clean
 .NOTPARALLEL:
 
 all:
@@ -46,6 +46,10 @@ bench: all
 fuzz: all
 	@scripts/setup.sh fuzz
 	@scripts/fuzz.sh $(ARGS)
+
+foreign:
+	@scripts/setup.sh foreign
+	@scripts/foreign.sh $(ARGS)
 
 clean:
 	rm -rf build

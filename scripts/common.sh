@@ -7,6 +7,9 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/stackweave
 # shellcheck disable=SC2034 # for the scripts that source this one
 venv=$cache/venv
 
+# A new checkout, and the wheel's test, compile everything again, and find it here.
+export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
 say() {
     echo "== $*" >&2
 }

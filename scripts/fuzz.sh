@@ -11,7 +11,8 @@ if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
     shift
 fi
 
-cmake -S . -B $folder -GNinja -DSW_FUZZ=ON -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None >/dev/null
+cmake -S . -B $folder -GNinja -DSW_FUZZ=ON -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_C_COMPILER_LAUNCHER="$(command -v ccache)" >/dev/null
 cmake --build $folder --target fuzzers
 all=("$folder"/fuzz_*)
 all=("${all[@]#"$folder"/fuzz_}")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what one job lacks: setup.sh build|wheel|demo|test|lint|bench|fuzz.
+# Installs what one job lacks: setup.sh build|wheel|demo|test|lint|bench|fuzz|foreign.
 #
 # The lists are in scripts/packages. All but the system's packages go into the cache, where a stamp,
 # written last, records what was asked for: so an interrupted install is done again, and a finished
@@ -174,6 +174,11 @@ setup_fuzz() {
     apt_list test
 }
 
+setup_foreign() {
+    apt_list build
+    apt_list foreign
+}
+
 setup_lint() {
     setup_tools
     apt_list lint
@@ -193,8 +198,8 @@ setup_bench() {
     pip_list_in vmprof 3.13 || say "vmprof did not install; going on without it"
 }
 
-if [[ $# != 1 || ! $1 =~ ^(build|wheel|demo|test|lint|bench|fuzz)$ ]]; then
-    echo "usage: $0 build|wheel|demo|test|lint|bench|fuzz" >&2
+if [[ $# != 1 || ! $1 =~ ^(build|wheel|demo|test|lint|bench|fuzz|foreign)$ ]]; then
+    echo "usage: $0 build|wheel|demo|test|lint|bench|fuzz|foreign" >&2
     exit 2
 fi
 if [[ $1 != build ]]; then

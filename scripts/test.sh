@@ -4,9 +4,6 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-# The wheel's test compiles everything again, and finds it here.
-export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
-
 # check FOLDER SANITIZE PYTEST_ARGUMENT...
 check() {
     cmake -S . -B "$1" -GNinja -DSW_TESTS=ON -DSW_SANITIZE="$2" -DSW_WERROR="${CI:+ON}" \

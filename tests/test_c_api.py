@@ -238,6 +238,7 @@ def test_it_works_under_record(stackweave, build, tmp_path):
     assert within(read_folded(own), "recorded", "spin")
 
 
+@pytest.mark.each_design
 def test_python_is_found_in_its_own_process(build, python, tmp_path):
     if is_sanitized(build):
         pytest.skip("the interpreters have no sanitizer's runtime")

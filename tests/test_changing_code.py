@@ -81,7 +81,7 @@ def test_a_library_in_another_mount_namespace(stackweave, python, tmp_path):
     assert_only_first(changing(stackweave, python, *arguments, prefix=unshare))
 
 
-@pytest.mark.each_design
+@pytest.mark.pythons(names=("2.7", "3.11", "3.14"))
 def test_recursion_10000_deep_is_whole(stackweave, python):
     samples = within(changing(stackweave, python, "recurses", "10000", rate=50), "bottom")
     assert samples

@@ -9,7 +9,6 @@ COLLECTOR = "[garbage collector]"
 
 
 @pytest.mark.parametrize("options", [[], ["--no-native"]], ids=["by C frames", "by its flag"])
-@pytest.mark.every_build
 def test_the_collector_is_a_frame_of_its_own(stackweave, python, options):
     def enough(profile):
         wanted = [("asks", COLLECTOR), ("causes", COLLECTOR), ("finalizer",), ("innocent",)]

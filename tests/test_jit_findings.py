@@ -101,10 +101,11 @@ def test_a_log_alone_shows_what_it_can(stackweave, one_pypy, tmp_path, scene):
     [(scene, 0.4) for scene in QUICK_HEALTHY]
     + [pytest.param(scene, 3, marks=thorough) for scene in SLOW_HEALTHY],
 )
-def test_a_healthy_program_gets_none(stackweave, pypy, tmp_path, scene, seconds):
+def test_a_healthy_program_gets_none(stackweave, one_pypy, tmp_path, scene, seconds):
     """A stall while the JIT warms up can earn a short run a true finding."""
     for length in lengths(seconds):
-        record(stackweave, tmp_path / "out.weave", "--", pypy.path, "-S", HEALTHY, scene, length)
+        command = [one_pypy.path, "-S", HEALTHY, scene, length]
+        record(stackweave, tmp_path / "out.weave", "--", *command)
         findings = reported(stackweave, tmp_path / "out.weave")
         if not findings:
             break

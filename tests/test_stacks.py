@@ -43,7 +43,6 @@ def test_the_judge_of_stacks_knows_an_impossible_one(tmp_path):
     assert impossible(Profile([(top, f, g), *wrong]), source) == Profile(wrong)
 
 
-@pytest.mark.every_build
 def test_pause_reports_no_impossible_stack(stackweave, python):
     _, wrong = sample_two_chains(stackweave, python, "pause")
     assert not wrong, show(wrong)

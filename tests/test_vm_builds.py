@@ -34,7 +34,6 @@ def compile_program(folder, source, *flags):
     return program
 
 
-@pytest.mark.every_build
 @pytest.mark.slow_tool
 def test_the_layout_table_equals_the_headers(python):
     if not Path(configuration(python)["INCLUDEPY"], "Python.h").exists():

@@ -130,6 +130,12 @@ static int step(struct trail *trail, int signal)
     return WSTOPSIG(status) == SIGUSR1 ? SIGUSR1 : 0;
 }
 
+static uint64_t function_at(uint64_t address)
+{
+    const struct sw_module *module = find_module(NULL, address);
+    return sw_binary_function(module->binary, address - module->bias).start + module->bias;
+}
+
 /* No frame may be false. Returns whether none is missing. */
 static bool check(struct trail *trail, uint32_t known)
 {
@@ -145,8 +151,12 @@ static bool check(struct trail *trail, uint32_t known)
     struct sw_unwinder unwinder = {find_module, NULL, &copy, 1, frames, .capacity = DEPTH_LIMIT};
     enum sw_unwind_end end = sw_unwind(&unwinder, &registers, false);
     for (size_t i = 1; i < unwinder.count && i <= trail->depth; i++) {
-        assert_int_equal(frames[i].registers.value[SW_REGISTER_PC],
-                         trail->returns[trail->depth - i].pc);
+        uint64_t pc = trail->returns[trail->depth - i].pc;
+        /* Without the link register, two calls of one function by another look alike. */
+        if (i == 1 && SW_LINK_REGISTER_BIT & ~known)
+            assert_int_equal(frames[i].function_start, function_at(pc - 1));
+        else
+            assert_int_equal(frames[i].registers.value[SW_REGISTER_PC], pc);
         assert_int_equal(frames[i].registers.value[SW_REGISTER_SP],
                          trail->returns[trail->depth - i].sp);
     }
