@@ -282,8 +282,17 @@ def test_a_vmprof_file_is_joined_to_its_log(stackweave, one_pypy, recording, tmp
     )
     log, profile = tmp_path / "out.jitlog", tmp_path / "out.prof"
     environment = {**os.environ, "JITLOG": str(log)}
-    subprocess.run([one_pypy.path, "-c", code], cwd=tmp_path, env=environment, check=True)
-    traces = jitlogs.read(stackweave, profile, "--log", log)["traces"]
+    for _ in targets.attempts("vmprof to take some samples in compiled code"):
+        profile.unlink(missing_ok=True)
+        subprocess.run([one_pypy.path, "-c", code], cwd=tmp_path, env=environment, check=True)
+        command = [stackweave, "jit", profile, "--log", log, "--json"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if "none of its samples" in done.stderr:
+            continue
+        assert done.returncode == 0, done.stderr
+        traces = json.loads(done.stdout)["traces"]
+        if sum(trace["samples"] for trace in traces) >= 5:
+            break
     assert max(traces, key=lambda trace: trace["samples"])["function"] == "allocate"
     other = jitlogs.everything().save(tmp_path / "other.jitlog")
     assert "same run" in jitlogs.run(stackweave, profile, "--log", other, status=1).stderr
