@@ -86,7 +86,7 @@ def test_help_lists_options_but_not_the_hidden_ones(stackweave, tmp_path, words)
 
 def test_help_for_convert_does_not_speak_of_following(stackweave, tmp_path):
     assert (
-        "-s, --subprocesses      start each stack"
+        "-s, --subprocesses        start each stack"
         in call(stackweave, tmp_path, "convert -h").stdout
     )
 

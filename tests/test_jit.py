@@ -151,7 +151,7 @@ def test_a_guard_leads_to_its_bridge_once_that_is_stitched(stackweave, real):
     start, code = real.code[bridge["id"]]
 
     def exit_at(when):
-        options = ["-t", bridge["parent"], "--op", bridge["guard"], "--code", "--at", when]
+        options = ["--trace", bridge["parent"], "--op", bridge["guard"], "--code", "--at", when]
         (trace,) = read(stackweave, real.log, *options)["traces"]
         jump = instructions(trace)[-1]
         return jump["leads_to"], start <= int(jump["text"].split()[1], 16) < start + len(code)
@@ -181,11 +181,11 @@ def test_an_address_finds_its_operation(stackweave, real):
     trace = loop_of(real, "steady")
     op = next(op for op in trace["stages"]["asm"]["ops"] if op["name"] == "int_xor")
     for address in (int(op["address"], 16), int(op["address"], 16) + op["size"] - 1):
-        (found,) = read(stackweave, real.log, "-t", hex(address))["traces"]
+        (found,) = read(stackweave, real.log, "--trace", hex(address))["traces"]
         assert (found["id"], found["op_at_address"]) == (trace["id"], op["index"])
-    shown = run(stackweave, real.log, "-t", op["address"], "--code").stdout
+    shown = run(stackweave, real.log, "--trace", op["address"], "--code").stdout
     assert re.search(rf"^> +{op['index']}  i\d+ = int_xor\(.*\n(.*mov.*\n)*.* xor ", shown, re.M)
-    assert "has code at 0x10" in run(stackweave, real.log, "-t", "0x10", status=1).stderr
+    assert "has code at 0x10" in run(stackweave, real.log, "--trace", "0x10", status=1).stderr
 
 
 @pytest.mark.parametrize("stage", jitlogs.STAGES)

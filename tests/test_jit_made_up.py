@@ -89,7 +89,7 @@ def test_a_number_that_comes_back_has_its_own_counters_and_bridge(stackweave, pa
     # The guard runs at each pass, and the jump at those that did not take the bridge.
     assert traces[4]["cost"] == 30 + 26
     for when, trace in [("written", 1), (4, 3), ("end", 5)]:
-        assert read(stackweave, path, "-t", "0x1011", "--at", when)["traces"][0]["id"] == trace
+        assert read(stackweave, path, "--trace", "0x1011", "--at", when)["traces"][0]["id"] == trace
 
 
 def test_a_log_that_was_turned_on_late_has_bridges_without_parents(stackweave, path):
@@ -124,7 +124,7 @@ def test_stitches_and_redirects_are_patched_in(stackweave, path, bits):
     assert code_of(stackweave, path, 3, "--at", 3) == [*["nop"] * 5, "ret"]
     assert code_of(stackweave, path, 3) == ["jmp 0x1000", "jmp 0x4000", "ret"]
     for when, callee in [(2, "a temporary callback"), (3, "entry 3"), ("end", "loop 1")]:
-        assert f"-> {callee}" in run(stackweave, path, "-t", 2, "--op", 0, "--at", when).stdout
+        assert f"-> {callee}" in run(stackweave, path, "--trace", 2, "--op", 0, "--at", when).stdout
 
 
 def test_a_distant_bridge_is_reached_through_the_stub(stackweave, path):
@@ -137,7 +137,7 @@ def test_a_distant_bridge_is_reached_through_the_stub(stackweave, path):
 def test_offsets_go_on_where_the_logs_wrap(stackweave, path, prologue):
     ops = [("90" * 40000, "int_add"), ("90" * 40000, "int_add"), ("c3", "finish")]
     Log().trace(0x100000, ops, prologue=prologue).save(path)
-    (trace,) = read(stackweave, path, "-t", hex(0x100000 + prologue + 80000))["traces"]
+    (trace,) = read(stackweave, path, "--trace", hex(0x100000 + prologue + 80000))["traces"]
     assert trace["op_at_address"] == 2
 
 
@@ -155,7 +155,7 @@ def test_only_machine_code_loads_capstone(stackweave, everything):
         done = run(stackweave, everything, *options, env=os.environ | {"LD_DEBUG": "files"})
         return "libcapstone" in done.stderr
 
-    assert (loads("-t", 1), loads("-t", 1, "--code")) == (False, True)
+    assert (loads("--trace", 1), loads("--trace", 1, "--code")) == (False, True)
 
 
 def test_names_stay_text_and_only_python_files_are_read(stackweave, path, tmp_path):

@@ -2,7 +2,7 @@
  * when there is no such thing in it. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/view_options.h"
 #include "format/reading.h"
 #include "profile/selection.h"
 

@@ -18,6 +18,8 @@ static const struct choice {
     {"ENGINE", NULL},
     {"MODE", "cpu wall gil"},
     {"STAGE", "noopt opt asm"},
+    {"KEY", "self total"},
+    {"WEIGHT", "samples growth peak"},
 };
 
 static const struct choice *choice_of(const struct sw_option_row *option)

@@ -3,6 +3,7 @@
 #include "capture/dumper.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/view_options.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -54,7 +54,7 @@ static void list_options(const struct sw_command *command, bool filters, struct 
             continue;
         char letter[] = {'-', option->letter, ',', 0}, name[32];
         snprintf(name, sizeof name, "--%s %s", option->name, option->value ? option->value : "");
-        sw_output_format(output, "  %3s %-20s%s\n", option->letter ? letter : "", name,
+        sw_output_format(output, "  %3s %-22s%s\n", option->letter ? letter : "", name,
                          option->help);
     }
 }

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/output.h"
-#include "format/format.h"
 
+#include <stddef.h>
 #include <sys/types.h>
 
 enum sw_option {
@@ -94,21 +93,22 @@ enum sw_option {
 
 /* A command takes the options of the groups that it names. */
 enum sw_option_group {
-    SW_GROUP_CAPTURE = 1,
-    SW_GROUP_OUTPUT = 2,
-    SW_GROUP_VIEW = 4,
-    SW_GROUP_REPORT = 8,
-    SW_GROUP_ROWS = 4096,
-    SW_GROUP_CONVERT = 16,
-    SW_GROUP_DUMP = 32,
-    SW_GROUP_TOP = 64,
-    SW_GROUP_SELECT = 128,
-    SW_GROUP_DIFF = 256,
-    SW_GROUP_SYMBOLS = 512,
-    SW_GROUP_RECORD = 1024,
-    SW_GROUP_JIT = 1 << 16,
-    SW_GROUP_AGENT = 1 << 20,
-    SW_GROUP_GENERATE = 1 << 21,
+    /* Shared between commands. */
+    SW_GROUP_CAPTURE = 1 << 0, /* what to sample, and how */
+    SW_GROUP_OUTPUT = 1 << 1,  /* writing a profile in some format */
+    SW_GROUP_VIEW = 1 << 2,    /* which samples count, and which frames show */
+    SW_GROUP_SELECT = 1 << 3,  /* narrowing a profile that has been read */
+    /* Each command's own. */
+    SW_GROUP_RECORD = 1 << 4,
+    SW_GROUP_TOP = 1 << 5,
+    SW_GROUP_DUMP = 1 << 6,
+    SW_GROUP_REPORT = 1 << 7,
+    SW_GROUP_CONVERT = 1 << 8,
+    SW_GROUP_DIFF = 1 << 9,
+    SW_GROUP_JIT = 1 << 10,
+    SW_GROUP_SYMBOLS = 1 << 11,
+    SW_GROUP_AGENT = 1 << 12,
+    SW_GROUP_GENERATE = 1 << 13,
 };
 
 struct sw_option_row {
@@ -154,20 +154,3 @@ bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option fir
 bool sw_options_number(const char *text, double most, double *number);
 
 bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error);
-
-bool sw_options_filter(const struct sw_arguments *arguments, struct sw_filter *filter,
-                       struct sw_error *error);
-
-/* Fails if the format cannot show the filter's weight. */
-bool sw_options_check_weight(const struct sw_filter *filter, const struct sw_format *format,
-                             struct sw_error *error);
-
-/* For `convert`: the name of an option that was given and that shapes a view, or NULL. */
-const char *sw_options_any_filter(const struct sw_arguments *arguments);
-
-bool sw_options_name_a_mode(const struct sw_arguments *arguments);
-
-/* For a recording that has been read: takes its mode unless one was asked for, and fills in
- * `warning` if the options ask for more than it has. */
-void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profile *profile,
-                    struct sw_filter *filter, struct sw_error *warning);

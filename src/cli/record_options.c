@@ -1,4 +1,5 @@
 #include "cli/record_options.h"
+#include "cli/view_options.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -179,6 +179,6 @@ const struct sw_command sw_report_command = {
         "  threads  each thread's use of the GIL, and who kept whom waiting\n"
         "  tasks    where asyncio tasks wait, and the steps that keep their loop\n"
         "  memory   resident memory over time, and where it grew\n",
-    .groups = SW_GROUP_VIEW | SW_GROUP_SELECT | SW_GROUP_REPORT | SW_GROUP_ROWS,
+    .groups = SW_GROUP_VIEW | SW_GROUP_SELECT | SW_GROUP_REPORT,
     .run = run,
 };
