@@ -2,15 +2,26 @@
 
 set(whole_core -Wl,--whole-archive $<TARGET_FILE:core> -Wl,--no-whole-archive)
 
-# It stays loaded after dlclose: a program may have kept the address of its signal handler.
-set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 file(GENERATE OUTPUT empty.c CONTENT "")
-add_library(shared SHARED ${PROJECT_BINARY_DIR}/empty.c)
-target_link_libraries(shared PRIVATE ${whole_core} core)
-target_link_options(shared PRIVATE
-  LINKER:--version-script=${exports},--gc-sections,-z,now,-z,nodelete)
-set_target_properties(shared PROPERTIES
-  OUTPUT_NAME stackweave SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
+
+# add_shared_core(TARGET MAP): the map says which names it exports.
+# It stays loaded after dlclose: a program may have kept the address of its signal handler.
+function(add_shared_core target map)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/${map})
+  add_library(${target} SHARED ${PROJECT_BINARY_DIR}/empty.c)
+  target_link_libraries(${target} PRIVATE ${whole_core} core)
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports},--gc-sections,-z,now,-z,nodelete)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME stackweave LINK_DEPENDS ${exports})
+endfunction()
+
+# The number in its name is that of the binary interface, which no release may break.
+add_shared_core(shared exports.map)
+set_target_properties(shared PROPERTIES SOVERSION 0)
+
+# The Python package has its own, which also exports src/api/tables.h.
+add_shared_core(package-library package_exports.map)
+set_target_properties(package-library PROPERTIES LIBRARY_OUTPUT_DIRECTORY package)
 
 # One object, so that every name but the public ones can be made local.
 add_custom_command(OUTPUT libstackweave.a

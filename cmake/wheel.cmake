@@ -10,7 +10,4 @@ install(PROGRAMS $<TARGET_FILE:launcher> DESTINATION ${SKBUILD_SCRIPTS_DIR} RENA
 
 install(TARGETS stackweave DESTINATION stackweave/bin COMPONENT wheel)
 install(TARGETS stackweave-tap stackweave-jitlog DESTINATION stackweave/lib/stackweave COMPONENT wheel)
-
-# A wheel cannot hold a link, so the library goes without a version in its name.
-set_property(TARGET shared PROPERTY SOVERSION)
-install(TARGETS shared DESTINATION stackweave/lib COMPONENT wheel)
+install(TARGETS package-library DESTINATION stackweave/lib COMPONENT wheel)

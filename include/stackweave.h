@@ -24,7 +24,8 @@ extern "C" {
 #define STACKWEAVE_API __attribute__((visibility("default")))
 
 /* A function that takes one returns 0, or a positive errno value that is also left in `code`. The
- * pointer may be NULL. After a success the message is empty, or is a warning. */
+ * pointer may be NULL. After a success the message is empty, or is a warning. The layout will
+ * never change. */
 struct stackweave_error {
     int code;
     char message[1020]; /* the cause, and perhaps a line on what to do */
@@ -82,7 +83,8 @@ STACKWEAVE_API int stackweave_resume(struct stackweave_error *error);
 /* Adds one sample of the calling thread, at the place of this call, even during a pause. */
 STACKWEAVE_API int stackweave_sample(struct stackweave_error *error);
 
-/* A function. Its texts are valid during the callback, and need not be printable or UTF-8. */
+/* A function. Its texts are valid during the callback, and need not be printable or UTF-8.
+ * Only the library makes one, and later versions add fields only at the end. */
 struct stackweave_symbol {
     uint64_t address;
     uint64_t size; /* 0 if the file does not say */

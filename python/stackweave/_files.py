@@ -10,16 +10,16 @@ if MYPY:
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 
 
-def _locate(folder, name):
+def _locate(in_wheel, in_build):
     # type: (str, str) -> str
     """In the package if it came from a wheel, and else in its checkout's build folder."""
-    installed = os.path.join(_PACKAGE, folder, name)
-    built = os.path.join(os.path.dirname(os.path.dirname(_PACKAGE)), "build", name)
+    installed = os.path.join(_PACKAGE, in_wheel)
+    built = os.path.join(os.path.dirname(os.path.dirname(_PACKAGE)), "build", in_build)
     return built if not os.path.exists(installed) and os.path.exists(built) else installed
 
 
-PROGRAM = _locate("bin", "stackweave")
-LIBRARY = _locate("lib", "libstackweave.so")
+PROGRAM = _locate("bin/stackweave", "stackweave")
+LIBRARY = _locate("lib/libstackweave.so", "package/libstackweave.so")
 
 
 def encode(path):

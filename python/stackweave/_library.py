@@ -72,15 +72,15 @@ class _Table(ctypes.Structure):
 _RawTables = _Table * (len(_TABLES) + 1)
 _OUTCOME = POINTER(_Outcome)
 _PARAMETERS = {
-    "start": [POINTER(_Options), _OUTCOME],
-    "stop": [_OUTCOME],
-    "pause": [_OUTCOME],
-    "resume": [_OUTCOME],
-    "sample": [_OUTCOME],
-    "private_check": [POINTER(_Options), _OUTCOME],
-    "private_read": [c_int, c_char_p, c_char_p, c_uint64, POINTER(_Table), _OUTCOME],
-    "private_resolve": [POINTER(c_uint64), c_size_t, POINTER(_Table)],
-    "private_free": [POINTER(_Table)],
+    "stackweave_start": [POINTER(_Options), _OUTCOME],
+    "stackweave_stop": [_OUTCOME],
+    "stackweave_pause": [_OUTCOME],
+    "stackweave_resume": [_OUTCOME],
+    "stackweave_sample": [_OUTCOME],
+    "sw_package_check": [POINTER(_Options), _OUTCOME],
+    "sw_package_read": [c_int, c_char_p, c_char_p, c_uint64, POINTER(_Table), _OUTCOME],
+    "sw_package_resolve": [POINTER(c_uint64), c_size_t, POINTER(_Table)],
+    "sw_package_free": [POINTER(_Table)],
 }  # type: dict[str, list[Any]]
 _functions = {}  # type: dict[str, Any]
 
@@ -94,7 +94,7 @@ def _function(name):
         except OSError as error:
             raise Error("%s\nInstall stackweave again." % error, errno.ENOENT)
         for each, parameters in _PARAMETERS.items():
-            function = getattr(library, "stackweave_" + each)
+            function = getattr(library, each)
             function.argtypes = parameters
             _functions[each] = function
     return _functions[name]
@@ -122,14 +122,14 @@ def call(name, *arguments):
 
 def start(path, fd, format, mode, flags, rate):
     # type: (bytes | None, int, bytes | None, bytes | None, int, int) -> None
-    call("start", _Options(ctypes.sizeof(_Options), path, format, mode, flags, rate, fd))
+    call("stackweave_start", _Options(ctypes.sizeof(_Options), path, format, mode, flags, rate, fd))
 
 
 def check(path, format, mode):
     # type: (bytes | None, bytes | None, bytes | None) -> None
     """No path stands for some descriptor."""
     fd = int(path is None)
-    call("private_check", _Options(ctypes.sizeof(_Options), path, format, mode, 0, 0, fd))
+    call("sw_package_check", _Options(ctypes.sizeof(_Options), path, format, mode, 0, 0, fd))
 
 
 class Tables(object):
@@ -140,7 +140,7 @@ class Tables(object):
         try:
             blocks = [(ctypes.c_char * t.size).from_address(t.bytes or 0).raw for t in raw]
         finally:
-            _function("private_free")(raw)
+            _function("sw_package_free")(raw)
         self.texts = [_files.decode(text) for text in blocks.pop().split(b"\0")]
         self._blocks = {name: (width, blocks[i]) for i, (name, width) in enumerate(_TABLES)}
 
@@ -158,12 +158,12 @@ def read(fd, path, mode, flags):
     # type: (int, bytes | None, bytes | None, int) -> tuple[Tables, str]
     """Returns the tables and a warning."""
     raw = _RawTables()
-    warning = call("private_read", fd, path, mode, flags, raw)
+    warning = call("sw_package_read", fd, path, mode, flags, raw)
     return Tables(raw), warning
 
 
 def resolve(addresses):
     # type: (Sequence[int]) -> Tables
     raw = _RawTables()
-    _function("private_resolve")((c_uint64 * len(addresses))(*addresses), len(addresses), raw)
+    _function("sw_package_resolve")((c_uint64 * len(addresses))(*addresses), len(addresses), raw)
     return Tables(raw)

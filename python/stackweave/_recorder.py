@@ -70,7 +70,7 @@ def begin(options):
 def _stop_if_started():
     # type: () -> None
     try:
-        _library.call("stop")
+        _library.call("stackweave_stop")
     except _library.Error:
         pass
 
@@ -84,7 +84,7 @@ def end(session):
             return
         try:
             _session = None
-            warning = _library.call("stop")
+            warning = _library.call("stackweave_stop")
         except BaseException:
             # If it is KeyboardInterrupt, the library may not have been reached.
             _stop_if_started()
@@ -97,7 +97,7 @@ def _steer(operation):
     # type: (str) -> None
     # A forked child runs on through code that was written for its parent.
     if current() or not _session:
-        _library.call(operation)
+        _library.call("stackweave_" + operation)
 
 
 def start(output, **options):

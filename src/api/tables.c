@@ -77,7 +77,7 @@ static bool read_profile(int fd, const char *path, struct sw_profile *profile,
     return read && (!report->code || profile->spans.count);
 }
 
-int stackweave_private_check(const struct stackweave_options *options,
+int sw_package_check(const struct stackweave_options *options,
                              struct stackweave_error *outcome)
 {
     struct sw_settings settings;
@@ -85,7 +85,7 @@ int stackweave_private_check(const struct stackweave_options *options,
     return sw_outcome(sw_settings_read(options, &settings, &report), &report, outcome);
 }
 
-int stackweave_private_read(int fd, const char *path, const char *mode, uint64_t flags,
+int sw_package_read(int fd, const char *path, const char *mode, uint64_t flags,
                             struct sw_tables *tables, struct stackweave_error *outcome)
 {
     struct sw_filter filter = {.no_native = flags & STACKWEAVE_NO_NATIVE,
@@ -136,7 +136,7 @@ static struct sw_frame resolve(uint64_t address, struct sw_map *opened, struct s
                              .kind = SW_FRAME_NATIVE};
 }
 
-void stackweave_private_resolve(const uint64_t *addresses, size_t count, struct sw_tables *tables)
+void sw_package_resolve(const uint64_t *addresses, size_t count, struct sw_tables *tables)
 {
     struct sw_profile profile = {0};
     struct sw_map opened = {0};
@@ -149,7 +149,7 @@ void stackweave_private_resolve(const uint64_t *addresses, size_t count, struct 
     sw_profile_free(&profile);
 }
 
-void stackweave_private_free(struct sw_tables *tables)
+void sw_package_free(struct sw_tables *tables)
 {
     for (size_t i = 0; i < SW_TABLE_COUNT; i++)
         free(tables->table[i].bytes);

@@ -1,5 +1,5 @@
 /* What the Python package needs beyond stackweave.h: a profile as tables of numbers, which ctypes
- * can take in bulk. It is no public interface, since the package comes with its own library.
+ * can take in bulk. It is no public interface, and only the package's own library exports it.
  * python/stackweave/_library.py is its other half. */
 #pragma once
 
@@ -26,17 +26,17 @@ struct sw_tables {
 };
 
 /* Refuses what stackweave_start would as EINVAL, and touches no file. */
-STACKWEAVE_API int stackweave_private_check(const struct stackweave_options *options,
+STACKWEAVE_API int sw_package_check(const struct stackweave_options *options,
                                             struct stackweave_error *outcome);
 
 /* Reads a file of any format, as a view with this mode and these stackweave_flags shows it. `mode`
  * may be NULL, and so may `path`, by which side files are found. */
-STACKWEAVE_API int stackweave_private_read(int fd, const char *path, const char *mode,
+STACKWEAVE_API int sw_package_read(int fd, const char *path, const char *mode,
                                            uint64_t flags, struct sw_tables *tables,
                                            struct stackweave_error *outcome);
 
 /* Gives a frame for each address of this process. One that is in no known function has no name. */
-STACKWEAVE_API void stackweave_private_resolve(const uint64_t *addresses, size_t count,
+STACKWEAVE_API void sw_package_resolve(const uint64_t *addresses, size_t count,
                                                struct sw_tables *tables);
 
-STACKWEAVE_API void stackweave_private_free(struct sw_tables *tables);
+STACKWEAVE_API void sw_package_free(struct sw_tables *tables);

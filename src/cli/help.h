@@ -1,6 +1,7 @@
 /* The tables of commands and options, as --help, as a man page and as completions for shells. */
 #pragma once
 
+#include "base/output.h"
 #include "cli/commands.h"
 
 #define SW_PURPOSE "a sampling profiler that shows Python and C frames in one stack"

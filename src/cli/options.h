@@ -2,6 +2,7 @@
  * completion. */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/error.h"
 
 #include <stddef.h>

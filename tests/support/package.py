@@ -40,9 +40,9 @@ class Package:
         shutil.copytree(
             ROOT / "python/stackweave", home, ignore=shutil.ignore_patterns("__pycache__", "*.pyc")
         )
-        for place in ("bin/stackweave", "lib/libstackweave.so"):
-            (home / place).parent.mkdir()
-            (home / place).symlink_to(build / os.path.basename(place))
+        for place, built in (("bin", "stackweave"), ("lib", "package/libstackweave.so")):
+            (home / place).mkdir()
+            (home / place / os.path.basename(built)).symlink_to(build / built)
         self.preload = sanitizer_runtimes() if is_sanitized(build) else None
 
     def run(self, python, *arguments, cwd, status=0, loads_library=True, **variables):
