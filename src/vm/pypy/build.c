@@ -256,6 +256,7 @@ static void examine(struct search *search)
     lay_out_code(search);
     lay_out_objects(build, &search->types);
     build->code_list = need(search, find_code_list(search), "list of code objects");
+    build->code_list_type = (uint32_t)file_word(search, file_word(search, build->code_list));
     build->threads = need(search, find_threads(search), "list of threads");
     layout->gil = need(search, find_gil(build->binary), "GIL that names its holder");
     layout->roots = find_roots(search, build->text);

@@ -12,9 +12,10 @@ struct sw_pypy_build {
     struct sw_pypy_layout layout;
     /* Addresses in the process. */
     struct sw_address_range text, bss;
-    uint64_t threads;    /* the head of the ring of their blocks */
-    uint64_t code_list;  /* holds the address of an array of weak references to all code */
-    uint32_t tid_offset; /* in a struct pthread */
+    uint64_t threads;        /* the head of the ring of their blocks */
+    uint64_t code_list;      /* holds the address of an array of weak references to all code */
+    uint32_t code_list_type; /* of its array */
+    uint32_t tid_offset;     /* in a struct pthread */
     uint32_t string_type;
     struct {
         uint32_t name, is_hidden, file, first_line, bytecode;

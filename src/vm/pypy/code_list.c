@@ -58,23 +58,38 @@ static void read_slots(struct sw_pypy_code_list *list, uint64_t array, size_t fi
     }
 }
 
-static void refresh(struct sw_pypy_code_list *list, uint64_t array, bool afresh)
+/* A young array moves, and what takes its place would pass for one of any length. */
+static size_t length_of(const struct sw_pypy_code_list *list, uint64_t array)
 {
-    uint64_t length = sw_pypy_word(&list->memory->reader, array + SW_PYPY_ARRAY_LENGTH);
-    size_t count = SW_MIN(length, SLOT_LIMIT);
+    uint64_t head[SW_PYPY_ARRAY_ITEMS / SW_PYPY_WORD];
+    if (!sw_read(&list->memory->reader, array, head, sizeof head) ||
+        (uint32_t)head[0] != list->build->code_list_type)
+        return 0;
+    return SW_MIN(head[SW_PYPY_ARRAY_LENGTH / SW_PYPY_WORD], SLOT_LIMIT);
+}
+
+static uint64_t array_of(const struct sw_pypy_code_list *list)
+{
+    return sw_pypy_word(&list->memory->reader, list->build->code_list);
+}
+
+static void refresh(struct sw_pypy_code_list *list, bool afresh)
+{
+    uint64_t array = array_of(list);
+    size_t count = length_of(list, array);
     while (list->slots.count < count)
         SW_VECTOR_PUSH(&list->slots, {0});
     for (size_t first = 0; first < count; first += BATCH)
         read_slots(list, array, first, SW_MIN(count - first, BATCH), afresh);
 }
 
-static uint64_t recall(struct sw_pypy_code_list *list, uint64_t array, uint64_t id)
+static uint64_t recall(struct sw_pypy_code_list *list, uint64_t id)
 {
     struct sw_reader *reader = &list->memory->reader;
     uint64_t number = sw_map_get(&list->by_id, id);
     if (!number)
         return 0;
-    uint64_t slot = array + SW_PYPY_ARRAY_ITEMS + (number - 1) * SW_PYPY_WORD;
+    uint64_t slot = array_of(list) + SW_PYPY_ARRAY_ITEMS + (number - 1) * SW_PYPY_WORD;
     uint64_t code = sw_pypy_word(reader, sw_pypy_word(reader, slot) + TARGET);
     return sw_pypy_is_code(list, code, id) ? code : 0;
 }
@@ -83,13 +98,12 @@ static uint64_t recall(struct sw_pypy_code_list *list, uint64_t array, uint64_t 
  * again, and a collection may have spoilt the last reading. */
 uint64_t sw_pypy_code_list_find(struct sw_pypy_code_list *list, uint64_t id, uint64_t now_ns)
 {
-    uint64_t array = sw_pypy_word(&list->memory->reader, list->build->code_list);
-    uint64_t code = recall(list, array, id);
+    uint64_t code = recall(list, id);
     if (code || now_ns < list->rest_until_ns)
         return code;
     for (int round = 0; round < 2 && !code; round++) {
-        refresh(list, array, round);
-        code = recall(list, array, id);
+        refresh(list, round);
+        code = recall(list, id);
     }
     if (!code)
         list->rest_until_ns = now_ns + (uint64_t)list->slots.count * REST_NS_PER_SLOT;
