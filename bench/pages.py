@@ -201,6 +201,8 @@ def redrawing(_trial: Trial) -> Figures:
             ],
             "range, inverted": [f"#tab=flame&invert=1&from={turn + 1}" for turn in range(REDRAWS)],
             "thread": [f"#threads={turn % THREADS}" for turn in range(REDRAWS)],
+            "range, functions": [f"#tab=functions&from={turn + 1}" for turn in range(REDRAWS)],
+            "range, source": [f"#tab=source&from={turn + 1}" for turn in range(REDRAWS)],
         }
         return {
             f"a million samples: redraw for a new {name}, ms": statistics.median(

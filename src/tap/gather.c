@@ -115,14 +115,15 @@ static bool read_grains(struct sw_reader *reader, uint64_t address, void *buffer
 }
 
 /* The sources lie end to end in the cell. One that is cut short costs another call for the rest. */
-static void fetch_planned(struct sw_gather_work *work, const struct sw_seat *seat, size_t planned)
+static void fetch_planned(struct sw_gather_work *work, const uint64_t *plan, size_t planned,
+                          size_t count)
 {
     struct sw_cell *head = work->head;
     uint8_t *to = work->cell + SW_CELL_STACK_OFFSET;
     uint8_t *limit = bytes_of(work, planned);
-    for (size_t next = 0; next < planned + 2;) {
-        size_t left = copy(work, work->tables->sources + next, planned + 2 - next, to, limit - to);
-        for (bool whole = true; whole && next < planned + 2; next++) {
+    for (size_t next = 0; next < count;) {
+        size_t left = copy(work, work->tables->sources + next, count - next, to, limit - to);
+        for (bool whole = true; whole && next < count; next++) {
             size_t wanted = work->tables->sources[next].iov_len;
             size_t got = SW_MIN(left, wanted);
             whole = got == wanted;
@@ -131,13 +132,30 @@ static void fetch_planned(struct sw_gather_work *work, const struct sw_seat *sea
                 head->stack_sizes[next] = got;
                 to += got;
                 head->grains_offset = to - work->cell;
-            } else if (whole) {
-                add_grain(work, (uintptr_t)work->tables->sources[next].iov_base,
-                          seat->plan[next - 2] % SW_GRAIN_SIZE + 1);
-                to += got;
+                continue;
             }
+            uint64_t start = (uintptr_t)work->tables->sources[next].iov_base;
+            for (size_t at = 0; whole && at < wanted; at += SW_GRAIN_SIZE)
+                add_grain(work, start + at, plan[at / SW_GRAIN_SIZE] % SW_GRAIN_SIZE + 1);
+            plan += wanted / SW_GRAIN_SIZE;
+            to += whole ? got : 0;
         }
     }
+}
+
+/* Each source costs the kernel more than its bytes do, so neighbours in a page share one. */
+static size_t list_sources(struct iovec *sources, const uint64_t *plan, size_t planned)
+{
+    size_t count = 0;
+    uint64_t end = 0;
+    for (size_t i = 0; i < planned; i++) {
+        uint64_t start = plan[i] - plan[i] % SW_GRAIN_SIZE;
+        if (start != end || start % LONG_RUN == 0)
+            sources[count++] = (struct iovec){(void *)(uintptr_t)start, 0};
+        sources[count - 1].iov_len += SW_GRAIN_SIZE;
+        end = start + SW_GRAIN_SIZE;
+    }
+    return count;
 }
 
 void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, void *cell, size_t size,
@@ -157,10 +175,8 @@ void sw_gather_begin(struct sw_gather_work *work, struct sw_cell *head, void *ce
     for (size_t i = 0; i < 2; i++)
         work->tables->sources[i] =
             (struct iovec){(void *)(uintptr_t)head->stack_addresses[i], head->stack_sizes[i]};
-    for (size_t i = 0; i < planned; i++)
-        work->tables->sources[i + 2] = (struct iovec){
-            (void *)(uintptr_t)(seat->plan[i] - seat->plan[i] % SW_GRAIN_SIZE), SW_GRAIN_SIZE};
-    fetch_planned(work, seat, planned);
+    size_t count = 2 + list_sources(work->tables->sources + 2, seat->plan, planned);
+    fetch_planned(work, seat->plan, planned, count);
 }
 
 void *sw_gather_make(struct sw_gather_work *work, uint64_t address)
@@ -176,9 +192,16 @@ void sw_gather_end(const struct sw_gather_work *work, struct sw_seat *seat)
 {
     size_t tracked = SW_MIN(work->head->grain_count, SW_GATHER_TRACKED);
     size_t count = 0;
-    for (size_t grain = 0; grain < tracked && count < SW_PLAN_LIMIT; grain++)
-        if (work->tables->ages[grain] <= OLDEST)
-            seat->plan[count++] = *address_of(work, grain) + work->tables->ages[grain];
+    for (size_t grain = 0; grain < tracked && count < SW_PLAN_LIMIT; grain++) {
+        if (work->tables->ages[grain] > OLDEST)
+            continue;
+        /* By address. All but the new ones came in that order. */
+        uint64_t entry = *address_of(work, grain) + work->tables->ages[grain];
+        size_t at = count++;
+        for (; at && seat->plan[at - 1] > entry; at--)
+            seat->plan[at] = seat->plan[at - 1];
+        seat->plan[at] = entry;
+    }
     seat->plan_count = count;
     memcpy(work->cell, work->head, sizeof *work->head);
 }

@@ -124,6 +124,21 @@ export class Ledger {
   }
 
   /**
+   * For a block that lies within the range, whose times need not be read.
+   * @param {Float64Array} result
+   * @param {{first: number, end: number}} block
+   * @param {Uint8Array} statesOf By thread.
+   */
+  addWholeSpans(result, { first, end }, statesOf) {
+    const { keys, amounts } = this;
+    const { thread, state } = this.spans;
+    for (let i = first; i < end; i++) {
+      const states = statesOf[thread[i]];
+      if (states) result[keys[i]] += ((states >> state[i]) & 1) * amounts[i];
+    }
+  }
+
+  /**
    * @param {Float64Array} result
    * @param {{first: number, end: number}} block
    * @param {Range} range
@@ -155,10 +170,12 @@ export class Ledger {
     const result = new Float64Array(this.keyCount);
     const areAlike = statesOf.every((states) => states === statesOf[0]);
     const isWhole = (/** @type {number} */ index) =>
-      areAlike && blocks[index]?.from >= range.from && blocks[index].to < range.to;
+      blocks[index]?.from >= range.from && blocks[index].to < range.to;
     for (let index = 0; index < blocks.length; index++) {
       const block = blocks[index];
-      if (isWhole(index)) {
+      if (isWhole(index) && !areAlike) {
+        this.addWholeSpans(result, block, statesOf);
+      } else if (isWhole(index)) {
         const first = index;
         while (isWhole(index + 1)) index++;
         this.addBlocks(result, first, index + 1, statesOf[0]);

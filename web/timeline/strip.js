@@ -44,6 +44,8 @@ export class Strip {
     /** What the picture depends on. */
     this.painted = "";
     this.shares = new Float32Array();
+    /** @type {Map<number, Float32Array>} By thread, if it has more spans than that has numbers. */
+    this.busyShares = new Map();
     this.bytes = new Float64Array();
     this.canvas = h("canvas");
     this.memory = h("canvas", { class: "strip-memory", hidden: !recording.memory.length });
@@ -81,6 +83,25 @@ export class Strip {
     return [h("b", {}, formatMoment(from / 1e9, (to - from) / 1e9)), tooltipFigures(rows)];
   }
 
+  /**
+   * @param {number[]} threads
+   * @param {number} columns
+   */
+  addUp(threads, columns) {
+    const { bins, whole, busyShares } = this;
+    const isBusy = (/** @type {number} */ thread) =>
+      bins.spans[thread].length > columns * STATE_COUNT;
+    const others = threads.filter((thread) => !isBusy(thread));
+    const sums = bins.ofStates(others, whole, columns);
+    for (const thread of threads.filter(isBusy)) {
+      let shares = busyShares.get(thread);
+      if (shares?.length !== sums.length) shares = bins.ofStates([thread], whole, columns);
+      busyShares.set(thread, shares);
+      for (let at = 0; at < sums.length; at++) sums[at] += shares[at];
+    }
+    return sums;
+  }
+
   /** @param {number} width */
   paint(width) {
     const { canvas, bins, whole } = this;
@@ -90,7 +111,7 @@ export class Strip {
     canvas.width = this.memory.width = inDevicePixels(width);
     this.memory.height = inDevicePixels(MEMORY_HEIGHT);
     canvas.height = inDevicePixels(HEIGHT);
-    this.shares = bins.ofStates(threads, whole, canvas.width);
+    this.shares = this.addUp(threads, canvas.width);
     this.bytes = bins.ofMemory(processes, whole, canvas.width);
     paintStates(canvas, this.looks, this.shares, mostAwake(this.shares, threads.length));
     paintMemory(this.memory, this.bytes, Math.max(...this.bytes));
