@@ -160,13 +160,34 @@ static void note_unknown_code(struct sw_space *space, const struct sw_unwinder *
     }
 }
 
+static bool is_bare_c_library(const struct sw_native_frame *frame)
+{
+    return frame->module && !frame->function_start &&
+           ((const struct sw_region *)frame->module)->file->starts_threads;
+}
+
+/* musl has no rules, and so does not say where a stack ends. It does end if the library has called
+ * other code, and no Python frame is older. */
+static bool has_reached_start(const struct walk *walk)
+{
+    const struct sw_native_frame *frames = walk->unwinder.frames;
+    const struct sw_native_frame *last = &frames[walk->unwinder.count - 1], *frame = last;
+    while (frame > frames && is_bare_c_library(frame))
+        frame--;
+    const struct sw_vm_stack *vm = &walk->sample->vm;
+    for (size_t i = 0; i < vm->count; i++)
+        if (sw_anchor_is_address(vm->frames[i].anchor_kind) &&
+            vm->frames[i].anchor > last->registers.value[SW_REGISTER_SP])
+            return false;
+    return frame != last && !is_bare_c_library(frame);
+}
+
 /* The C library leaves the instructions after clone undescribed: the parent's return address is at
  * sp, and the new thread has no caller. */
 static void leave_clone(struct walk *walk, enum sw_unwind_end *end)
 {
     struct sw_native_frame *frame = walk->unwinder.frames;
-    if (walk->unwinder.count != 1 || frame->function_start || !frame->module ||
-        !((const struct sw_region *)frame->module)->file->starts_threads)
+    if (walk->unwinder.count != 1 || !is_bare_c_library(frame))
         return;
     uint64_t sp = frame->registers.value[SW_REGISTER_SP];
     if (resume_at(walk, sp, false, end))
@@ -191,6 +212,8 @@ static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
     enum sw_unwind_end end = sw_unwind(unwinder, &sample->registers, false);
     if (end == SW_UNWIND_LOST)
         leave_clone(&walk, &end);
+    if (end == SW_UNWIND_LOST && has_reached_start(&walk))
+        end = SW_UNWIND_COMPLETE;
     result->has_gap = false;
     result->copy_too_short = end == SW_UNWIND_OFF_COPY;
     bool lost = false;

@@ -97,7 +97,8 @@ static const struct sw_frame *python_frame(const struct sw_profile *names,
 static const struct sw_frame *c_frame(const struct sw_profile *names,
                                       const struct sw_dump_thread *thread)
 {
-    static const char *const passing[] = {"libc.so", "libc-", "libpthread", "libffi", "_ctypes"};
+    static const char *const passing[] = {"libc.so", "libc-",  "libpthread", "ld-musl",
+                                          "[vdso]",  "libffi", "_ctypes"};
     SW_VECTOR_EACH (shown, &thread->frames) {
         const struct sw_frame *frame = &names->frames.items[shown->frame];
         if (frame->kind != SW_FRAME_NATIVE)

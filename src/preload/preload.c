@@ -1,5 +1,6 @@
 /* libstackweave-tap.so, which `record --engine signal` preloads: it seats every thread of every
  * program that inherits it, and does nothing where there is no board. */
+#include "preload/at_fork.h"
 #include "tap/registry.h"
 #include "tap/tap.h"
 
@@ -112,7 +113,7 @@ __attribute__((constructor)) static void begin(void)
     struct sw_board *found = path ? sw_board_open(path) : NULL;
     if (found && pthread_key_create(&seated, stand_up) == 0 && sw_tap_open(found, set_action)) {
         board = found;
-        pthread_atfork(NULL, NULL, after_fork);
+        sw_at_fork(NULL, after_fork);
         sit_down();
     }
     errno = saved;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -76,7 +77,8 @@ struct sw_board *sw_board_open(const char *path)
     int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return NULL;
-    struct sw_board *board = (fcntl(fd, F_GET_SEALS) & SEALS) == SEALS ? map(fd) : NULL;
+    long seals = syscall(SYS_fcntl, fd, F_GET_SEALS); /* musl has no fcntl64 */
+    struct sw_board *board = (seals & SEALS) == SEALS ? map(fd) : NULL;
     close(fd);
     if (board && (board->magic != SW_BOARD_MAGIC || board->size != sizeof *board ||
                   board->is_closed || !sw_board_shares_ids(board))) {

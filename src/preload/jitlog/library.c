@@ -3,6 +3,7 @@
  * PyPy exits if it cannot open the file that JITLOG names, hides the variable from its children,
  * and lets its forks write into one file. So it is given a path that always opens, and a descriptor
  * that no file can have, whose writes go to the recorder's pool. */
+#include "preload/at_fork.h"
 #include "tap/log_pool.h"
 
 #include <dlfcn.h>
@@ -13,6 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -187,7 +189,7 @@ static struct sw_log_pool *map_pool(const char *path)
     if (fd < 0)
         return NULL;
     struct sw_log_pool *found = MAP_FAILED;
-    if (fcntl(fd, F_GET_SEALS) == SW_LOG_POOL_SEALS)
+    if (syscall(SYS_fcntl, fd, F_GET_SEALS) == SW_LOG_POOL_SEALS) /* musl has no fcntl64 */
         found = mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     if (found == MAP_FAILED)
@@ -211,7 +213,7 @@ __attribute__((constructor)) static void start(void)
     if (pypy_main_startup && path && !has_own_log)
         pool = map_pool(path);
     if (pool) {
-        pthread_atfork(before_fork, NULL, in_child);
+        sw_at_fork(before_fork, in_child);
         setenv("JITLOG", LOG_PATH, 1);
     }
     errno = saved;
