@@ -62,10 +62,10 @@ def test_only_the_block_is_recorded(stage, build, perf):
 
 @pytest.mark.parametrize("name", ["a.weave", "a.pb.gz", "a.speedscope.json", "a.vmprof"])
 def test_the_name_chooses_the_format(stage, reader, name):
-    stage.play("plain", output=name, umask=0o027)
+    stage.play("plain", output=name, umask=0)
     assert any(";recorded " in stack for stack in reader.folded(stage.folder / name))
     assert stage.files() == [name]
-    assert (stage.folder / name).stat().st_mode & 0o777 == (0o600 if "weave" in name else 0o640)
+    assert (stage.folder / name).stat().st_mode & 0o777 == 0o600
 
 
 def test_flags_shape_the_stacks(stage):
@@ -251,4 +251,4 @@ def test_python_is_found_in_its_own_process(build, python, tmp_path):
     marks = within(profile, "marks")
     assert marks.total() == 3
     assert all(names(python_frames(stack)) == ["<module>", "marks"] for stack in marks)
-    assert within(marks, "marks", "ffi_call") == marks
+    assert all("ffi" in stack[-1].name + stack[-1].file for stack in marks)

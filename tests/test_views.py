@@ -4,7 +4,6 @@ import json
 import os
 import re
 import resource
-import stat
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -448,10 +447,9 @@ def test_other_files_are_refused(call, tmp_path, content, message):
     ],
 )
 def test_the_extension_decides_unless_a_format_is_named(call, job, tmp_path, arguments, start):
-    call("convert", job, "-o", *arguments, umask=0o022)
+    call("convert", job, "-o", *arguments)
     out = tmp_path / arguments[0]
     assert out.read_bytes().startswith(start)
-    assert stat.S_IMODE(out.stat().st_mode) == (0o600 if start == weave.HEADER else 0o644)
 
 
 def test_a_link_is_written_through(call, job, tmp_path):

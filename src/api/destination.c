@@ -1,14 +1,12 @@
 #include "api/destination.h"
 
 #include "api/draft.h"
-#include "os/proc.h"
 #include "profile/await_chains.h"
 #include "profile/merge.h"
 #include "profile/reduce.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,11 +14,6 @@
 #include <unistd.h>
 
 #define STREAM_EXTENSION ".weave"
-
-enum {
-    PRIVATE = 0600,
-    LINK_LIMIT = 40,
-};
 
 const char *sw_input_name(const char *path)
 {
@@ -48,78 +41,14 @@ static char *fresh_name(const char *extension)
     return name;
 }
 
-/* The descriptor of ours that `path` stands for, or -1. */
-static int named_descriptor(const char *path)
-{
-    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
-    if (strcmp(path, "-") == 0)
-        return STDOUT_FILENO;
-    for (size_t i = 0; i < SW_COUNT(folders); i++) {
-        if (strncmp(path, folders[i], strlen(folders[i])) != 0)
-            continue;
-        char *end;
-        unsigned long fd = strtoul(path + strlen(folders[i]), &end, 10);
-        return !*end && end[-1] != '/' && fd <= INT_MAX ? (int)fd : -1;
-    }
-    return -1;
-}
-
-/* Unlike realpath, this accepts a file that does not exist yet, and stops at a descriptor. */
-static char *follow_links(const char *name)
-{
-    char *path = sw_copy_text(name);
-    for (int links = 0; links < LINK_LIMIT && named_descriptor(path) < 0; links++) {
-        char target[PATH_MAX] = "";
-        if (readlink(path, target, sizeof target - 1) < 0)
-            break;
-        SW_AUTO_FREE char *link = path;
-        path = target[0] == '/' ? sw_copy_text(target) : sw_path_beside(link, target);
-    }
-    return path;
-}
-
-/* The system call tells the mask only by changing it, under the feet of a program's threads. */
-static mode_t usual_permissions(void)
-{
-    char status[256];
-    const char *field = sw_proc_read(gettid(), "status", status, sizeof status) > 0
-                            ? strstr(status, "\nUmask:")
-                            : NULL;
-    if (field)
-        return 0666 & ~strtoul(strchr(field, ':') + 1, NULL, 8);
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
-
-/* Opening it again by name would lose its position, and write over the command's own output. */
-static bool share_descriptor(struct sw_destination *destination, int fd)
-{
-    destination->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    errno = EBADF;
-    return destination->fd >= 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
-}
-
 /* Returns false with errno set. */
 static bool locate(struct sw_destination *destination)
 {
-    SW_AUTO_FREE char *path = follow_links(destination->name);
-    if (named_descriptor(path) >= 0)
-        return share_descriptor(destination, named_descriptor(path));
-    struct stat status;
-    bool found = stat(destination->name, &status) == 0;
-    if (!found && errno != ENOENT)
-        return false;
-    if (found && !S_ISREG(status.st_mode)) {
-        destination->fd = open(destination->name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-        return destination->fd >= 0;
-    }
-    destination->path = sw_copy_text(path);
-    destination->permissions = found ? status.st_mode & 0777 : usual_permissions();
+    struct sw_output_place *place = &destination->place;
+    bool found = sw_output_place_find(place, destination->name, !destination->is_for_library);
     if (destination->format->is_recording)
-        destination->permissions = PRIVATE;
-    SW_AUTO_FREE char *folder = sw_path_beside(path, ".");
-    return (!found || eaccess(path, W_OK) == 0) && eaccess(folder, W_OK | X_OK) == 0;
+        place->permissions = SW_PRIVATE_MODE;
+    return found;
 }
 
 static const char *with_flag(const struct sw_destination *destination)
@@ -148,11 +77,14 @@ static const char *remedy_for(int failure)
 
 bool sw_destination_fail(const struct sw_destination *destination, struct sw_error *error)
 {
-    if (errno == EFBIG)
-        return sw_fail_with(error, errno, "cannot write %s: %s\nRaise `ulimit -f`, or record less.",
-                            destination->name, strerror(errno));
-    return sw_fail_with(error, errno, "cannot write %s: %s\n%s%s.", destination->name,
-                        strerror(errno), remedy_for(errno), with_flag(destination));
+    if (errno == EFBIG || errno == EMFILE)
+        return sw_fail_with(error, errno, "cannot write %s: %s\nRaise `ulimit %s.",
+                            destination->name, strerror(errno),
+                            errno == EFBIG ? "-f`, or record less" : "-n`");
+    const char *cause =
+        errno == ENOTUNIQ ? "it is a link or a pipe that another user put there" : strerror(errno);
+    return sw_fail_with(error, errno, "cannot write %s: %s\n%s%s.", destination->name, cause,
+                        remedy_for(errno), with_flag(destination));
 }
 
 static bool open_both(struct sw_destination *destination, const char *name, struct sw_error *error)
@@ -161,13 +93,13 @@ static bool open_both(struct sw_destination *destination, const char *name, stru
     destination->name = name ? sw_copy_text(name) : fresh_name(format->extensions[0]);
     if (!locate(destination))
         return sw_destination_fail(destination, error);
-    if (!format->side_ending || !destination->path)
+    if (!format->side_ending || !destination->place.path)
         return true;
     struct sw_destination *side = destination->side = SW_NEW(struct sw_destination);
     *side = (struct sw_destination){
         .format = format,
         .name = sw_format_text("%s%s", destination->name, format->side_ending),
-        .fd = -1,
+        .place.fd = -1,
         .is_for_library = destination->is_for_library,
     };
     return locate(side) || sw_destination_fail(side, error);
@@ -176,10 +108,10 @@ static bool open_both(struct sw_destination *destination, const char *name, stru
 bool sw_destination_open(struct sw_destination *destination, const char *name,
                          const struct sw_format *format, struct sw_error *error)
 {
-    *destination = (struct sw_destination){format, .fd = -1};
+    *destination = (struct sw_destination){format, .place.fd = -1};
     if (!open_both(destination, name, error))
         return false;
-    return !format->is_binary || !isatty(destination->fd) ||
+    return !format->is_binary || !isatty(destination->place.fd) ||
            sw_fail(error, "%s is binary, and would garble the terminal; use a file or a pipe",
                    format->name);
 }
@@ -187,15 +119,15 @@ bool sw_destination_open(struct sw_destination *destination, const char *name,
 bool sw_destination_open_for_library(struct sw_destination *destination, const char *name,
                                      const struct sw_format *format, struct sw_error *error)
 {
-    *destination = (struct sw_destination){format, .fd = -1, .is_for_library = true};
+    *destination = (struct sw_destination){format, .place.fd = -1, .is_for_library = true};
     if (!open_both(destination, name, error))
         return false;
     SW_AUTO_FREE char *folder = getcwd(NULL, 0);
     for (; folder && destination; destination = destination->side) {
-        if (!destination->path || destination->path[0] == '/')
+        if (!destination->place.path || destination->place.path[0] == '/')
             continue;
-        SW_AUTO_FREE char *relative = destination->path;
-        destination->path = sw_format_text("%s/%s", folder, relative);
+        SW_AUTO_FREE char *relative = destination->place.path;
+        destination->place.path = sw_format_text("%s/%s", folder, relative);
     }
     return true;
 }
@@ -203,8 +135,8 @@ bool sw_destination_open_for_library(struct sw_destination *destination, const c
 static bool is_file(const struct sw_destination *destination, const struct stat *file)
 {
     struct stat ours;
-    return (destination->path ? stat(destination->path, &ours) : fstat(destination->fd, &ours)) ==
-               0 &&
+    return (destination->place.path ? stat(destination->place.path, &ours)
+                                    : fstat(destination->place.fd, &ours)) == 0 &&
            S_ISREG(ours.st_mode) && ours.st_dev == file->st_dev && ours.st_ino == file->st_ino;
 }
 
@@ -247,7 +179,7 @@ static int create_with_header(const char *path, struct sw_weave_writer **writer)
     sw_weave_writer_free(*writer);
     *writer = NULL;
     sw_auto_close(&fd);
-    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
+    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, SW_PRIVATE_MODE);
 }
 
 int sw_destination_create_stream(const struct sw_destination *destination, char **path,
@@ -255,9 +187,11 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
 {
     int fd;
     *writer = NULL;
-    if (destination->path) {
-        *path = sw_format_text("%s" STREAM_EXTENSION, destination->path);
+    if (destination->place.path) {
+        *path = sw_format_text("%s" STREAM_EXTENSION, destination->place.path);
         fd = create_with_header(*path, writer);
+        if (fd >= 0)
+            sw_output_place_stamp(&destination->place, fd, SW_PRIVATE_MODE);
     } else {
         const char *folder = getenv("TMPDIR");
         *path = sw_format_text("%s/stackweave-XXXXXX" STREAM_EXTENSION,
@@ -269,7 +203,7 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
                      "%s exists: another run is writing it, or one was killed and left it.\n"
                      "Save it with `stackweave convert` and remove it, or choose another name%s.",
                      *path, with_flag(destination));
-    else if (fd < 0 && !destination->path)
+    else if (fd < 0 && !destination->place.path)
         sw_fail_with(error, errno,
                      "cannot write %s: %s\nSet TMPDIR to a folder that you can write in.", *path,
                      strerror(errno));
@@ -307,9 +241,12 @@ static void write_side(const void *context, struct sw_output *output)
 static bool fill(const struct sw_destination *destination, sw_content_writer *write,
                  const void *content, struct sw_draft *draft, struct sw_error *error)
 {
-    if (destination->path && !sw_draft_open(draft, destination->path, destination->permissions))
+    const struct sw_output_place *place = &destination->place;
+    if (place->path && !sw_draft_open(draft, place->path))
         return sw_destination_fail(destination, error);
-    struct sw_output output = {.fd = destination->path ? draft->fd : destination->fd};
+    if (place->path)
+        sw_output_place_stamp(place, draft->fd, place->permissions);
+    struct sw_output output = {.fd = place->path ? draft->fd : place->fd};
     write(content, &output);
     return sw_output_flush(&output) || errno == EPIPE || sw_destination_fail(destination, error);
 }
@@ -372,7 +309,7 @@ bool sw_destination_write(const struct sw_destination *destination,
 
 bool sw_destination_is_stream(const struct sw_destination *destination)
 {
-    return destination->format->is_recording && destination->path;
+    return destination->format->is_recording && destination->place.path;
 }
 
 bool sw_destination_deliver(const struct sw_destination *destination, const char *stream_path,
@@ -380,7 +317,7 @@ bool sw_destination_deliver(const struct sw_destination *destination, const char
                             struct sw_error *error)
 {
     if (sw_destination_is_stream(destination))
-        return rename(stream_path, destination->path) == 0 ||
+        return rename(stream_path, destination->place.path) == 0 ||
                sw_destination_fail(destination, error);
     if (!sw_destination_write(destination, profile, filter, error))
         return false;
@@ -400,10 +337,8 @@ void sw_destination_note_omission(const struct sw_destination *destination,
 
 static void release(struct sw_destination *destination)
 {
-    if (destination->fd >= 0)
-        close(destination->fd);
+    sw_output_place_free(&destination->place);
     free(destination->name);
-    free(destination->path);
 }
 
 void sw_destination_close(struct sw_destination *destination)
@@ -412,5 +347,5 @@ void sw_destination_close(struct sw_destination *destination)
         release(destination->side);
     free(destination->side);
     release(destination);
-    *destination = (struct sw_destination){.fd = -1};
+    *destination = (struct sw_destination){.place.fd = -1};
 }

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "api/formats.h"
+#include "api/output_place.h"
 #include "format/weave_reader.h"
 #include "format/weave_writer.h"
-
-#include <sys/types.h>
 
 /* For a message: the path, or "standard input". */
 const char *sw_input_name(const char *path);
@@ -13,10 +12,7 @@ const char *sw_input_name(const char *path);
 struct sw_destination {
     const struct sw_format *format;
     char *name; /* as the user knows it */
-    /* Either a regular file that a rename will replace, or a stream, a pipe or a device. */
-    char *path;
-    int fd;
-    mode_t permissions;
+    struct sw_output_place place;
     bool is_for_library;         /* so messages name no flag */
     struct sw_destination *side; /* the format's second file, if it has one and this is a file */
 };

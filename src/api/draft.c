@@ -62,13 +62,10 @@ static bool take_temporary_name(struct sw_draft *draft)
     }
 }
 
-bool sw_draft_open(struct sw_draft *draft, const char *path, mode_t permissions)
+bool sw_draft_open(struct sw_draft *draft, const char *path)
 {
     *draft = (struct sw_draft){.path = path, .fd = sw_unnamed_create(path)};
-    if (draft->fd < 0 && !take_temporary_name(draft))
-        return false;
-    fchmod(draft->fd, permissions); /* some file systems have none */
-    return true;
+    return draft->fd >= 0 || take_temporary_name(draft);
 }
 
 /* A network file system may tell of a full disk only on closing. */

@@ -3,7 +3,6 @@
 
 #include <signal.h>
 #include <stdbool.h>
-#include <sys/types.h>
 
 /* `name`, in the folder that holds `path`. The caller frees it. */
 char *sw_path_beside(const char *path, const char *name);
@@ -22,7 +21,7 @@ struct sw_draft {
     sigset_t earlier_mask;
 };
 
-bool sw_draft_open(struct sw_draft *draft, const char *path, mode_t permissions);
+bool sw_draft_open(struct sw_draft *draft, const char *path);
 
 /* Puts both in their places, or neither. */
 bool sw_draft_publish(struct sw_draft *draft, struct sw_draft *side);

@@ -51,7 +51,8 @@ static bool open_destination(struct sw_own_recording *recording)
         sw_destination_open_for_library(destination, settings->path ? settings->path : descriptor,
                                         settings->format, &recording->report);
     if (is_apart)
-        sw_descriptors_keep_only(destination->fd, destination->side ? destination->side->fd : -1);
+        sw_descriptors_keep_only(destination->place.fd,
+                                 destination->side ? destination->side->place.fd : -1);
     return opened;
 }
 
@@ -96,7 +97,7 @@ static void finish(struct sw_own_recording *recording, struct sw_recorder *recor
     bool whole = sw_recorder_finish(recorder, &recording->report, &error) &&
                  sw_weave_writer_finish(recording->writer, &error);
     errno = error.code;
-    if (!whole && errno && recording->destination.path)
+    if (!whole && errno && recording->destination.place.path)
         sw_destination_fail(&recording->destination, &error);
     recording->succeeded = whole && deliver(recording, &error);
     if (recording->succeeded)

@@ -77,8 +77,7 @@ static bool read_profile(int fd, const char *path, struct sw_profile *profile,
     return read && (!report->code || profile->spans.count);
 }
 
-int sw_package_check(const struct stackweave_options *options,
-                             struct stackweave_error *outcome)
+int sw_package_check(const struct stackweave_options *options, struct stackweave_error *outcome)
 {
     struct sw_settings settings;
     struct sw_error report = {0};
@@ -86,7 +85,7 @@ int sw_package_check(const struct stackweave_options *options,
 }
 
 int sw_package_read(int fd, const char *path, const char *mode, uint64_t flags,
-                            struct sw_tables *tables, struct stackweave_error *outcome)
+                    struct sw_tables *tables, struct stackweave_error *outcome)
 {
     struct sw_filter filter = {.no_native = flags & STACKWEAVE_NO_NATIVE,
                                .internals = flags & STACKWEAVE_INTERNALS};

@@ -27,16 +27,15 @@ struct sw_tables {
 
 /* Refuses what stackweave_start would as EINVAL, and touches no file. */
 STACKWEAVE_API int sw_package_check(const struct stackweave_options *options,
-                                            struct stackweave_error *outcome);
+                                    struct stackweave_error *outcome);
 
 /* Reads a file of any format, as a view with this mode and these stackweave_flags shows it. `mode`
  * may be NULL, and so may `path`, by which side files are found. */
-STACKWEAVE_API int sw_package_read(int fd, const char *path, const char *mode,
-                                           uint64_t flags, struct sw_tables *tables,
-                                           struct stackweave_error *outcome);
+STACKWEAVE_API int sw_package_read(int fd, const char *path, const char *mode, uint64_t flags,
+                                   struct sw_tables *tables, struct stackweave_error *outcome);
 
 /* Gives a frame for each address of this process. One that is in no known function has no name. */
 STACKWEAVE_API void sw_package_resolve(const uint64_t *addresses, size_t count,
-                                               struct sw_tables *tables);
+                                       struct sw_tables *tables);
 
 STACKWEAVE_API void sw_package_free(struct sw_tables *tables);

@@ -1,6 +1,7 @@
 #include "binary/core_binaries.h"
 
 #include "binary/debug_file.h"
+#include "os/untrusted_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -71,7 +72,7 @@ static bool is_same_file(struct search *search, const struct binary *binary, int
 
 static bool try_path(struct search *search, struct binary *binary, const char *path)
 {
-    SW_AUTO_FD int fd = sw_open_target_file(-1, path);
+    SW_AUTO_FD int fd = sw_untrusted_open(-1, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return false;

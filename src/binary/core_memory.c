@@ -44,7 +44,7 @@ static size_t read_part(const struct sw_core *core, uint64_t address, void *buff
 
 static void read_ranges(struct sw_memory *memory, struct sw_memory_range *ranges, size_t count)
 {
-    for (struct sw_memory_range *range = ranges; range < ranges + count; range++) {
+    for (struct sw_memory_range *range = ranges; count--; range++) {
         size_t part = 1;
         for (range->copied = 0; part && range->copied < range->size; range->copied += part)
             part = read_part(memory->source, range->address + range->copied,

@@ -1,6 +1,7 @@
 #include "binary/cython.h"
 
 #include "binary/debug_file.h"
+#include "os/untrusted_file.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -152,7 +153,7 @@ static uint32_t locate_source(struct sw_cython *cython, const char *c_path, cons
 {
     SW_AUTO_FREE char *beside =
         sw_format_text("%.*s%s", sw_folder_length(c_path), c_path, name + sw_folder_length(name));
-    SW_AUTO_FD int fd = sw_open_target_file(cython->root_fd, beside);
+    SW_AUTO_FD int fd = sw_untrusted_open_anywhere(cython->root_fd, beside);
     return sw_strings_add(&cython->texts, fd >= 0 ? beside : name);
 }
 
@@ -204,7 +205,7 @@ static void read_markers(struct sw_cython *cython, struct source *source, const 
 
 static bool read_source(struct sw_cython *cython, struct source *source, const char *c_path)
 {
-    SW_AUTO_FD int fd = sw_open_target_file(cython->root_fd, c_path);
+    SW_AUTO_FD int fd = sw_untrusted_open_anywhere(cython->root_fd, c_path);
     struct sw_file_view view;
     if (fd < 0 || !sw_file_view_of_file(&view, fd, NULL))
         return false;

@@ -1,14 +1,12 @@
 #include "binary/debug_file.h"
 
+#include "binary/debug_sections.h"
+#include "os/untrusted_file.h"
+
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <lzma.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -18,6 +16,7 @@ enum {
     BUILD_ID_LIMIT = 64,
     EMBEDDED_SIZE_LIMIT = 256 << 20,
     CHECKSUM_STEP = 1 << 20,
+    CHECKSUM_STEP_LIMIT = 4096, /* a file of holes can be of any size */
 };
 
 struct wanted {
@@ -28,34 +27,6 @@ struct wanted {
     int root_fd;
     char *found_path;
 };
-
-/* An O_PATH descriptor names a file without opening it. */
-static int locate(int root_fd, const char *path)
-{
-    if (root_fd < 0)
-        return open(path, O_PATH | O_CLOEXEC);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
-    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
-        return openat(root_fd, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
-    return fd;
-}
-
-int sw_open_file_within(int root_fd, const char *path)
-{
-    SW_AUTO_FD int place = locate(root_fd, path);
-    struct stat status;
-    if (place < 0 || fstat(place, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    SW_AUTO_FREE char *link = sw_format_text("/proc/thread-self/fd/%d", place);
-    return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-int sw_open_target_file(int root_fd, const char *path)
-{
-    int fd = sw_open_file_within(root_fd, path);
-    return fd < 0 && root_fd >= 0 ? sw_open_file_within(-1, path) : fd;
-}
 
 static uint32_t checksum_of(const struct sw_file_view *view)
 {
@@ -78,7 +49,8 @@ static bool matches(const struct sw_elf_file *file, const struct wanted *wanted)
     if (id.size && wanted->build_id.size)
         return id.size == wanted->build_id.size &&
                memcmp(id.data, wanted->build_id.data, id.size) == 0;
-    return wanted->has_checksum && checksum_of(&file->view) == wanted->checksum;
+    return wanted->has_checksum && file->view.size / CHECKSUM_STEP < CHECKSUM_STEP_LIMIT &&
+           checksum_of(&file->view) == wanted->checksum;
 }
 
 /* Closes `fd`. */
@@ -97,8 +69,8 @@ static bool try_descriptor(struct sw_elf_file *file, const struct wanted *wanted
 /* Takes `path` over. */
 static bool try_path(struct sw_elf_file *file, struct wanted *wanted, char *path)
 {
-    if (try_descriptor(file, wanted, sw_open_file_within(wanted->root_fd, path)) ||
-        (wanted->root_fd >= 0 && try_descriptor(file, wanted, sw_open_file_within(-1, path)))) {
+    if (try_descriptor(file, wanted, sw_untrusted_open(wanted->root_fd, path)) ||
+        (wanted->root_fd >= 0 && try_descriptor(file, wanted, sw_untrusted_open(-1, path)))) {
         wanted->found_path = path;
         return true;
     }

@@ -6,13 +6,6 @@
 
 #include "binary/elf_file.h"
 
-/* Opens a regular file under `root_fd` if that is not -1 and has it, else under our own root.
- * Never blocks on a FIFO, nor opens a device. Returns -1 on failure. */
-int sw_open_target_file(int root_fd, const char *path);
-
-/* The same, but never outside `root_fd`. */
-int sw_open_file_within(int root_fd, const char *path);
-
 /* By build id, then by .gnu_debuglink, then from debuginfod. `path` is that of `file`. */
 bool sw_debug_file_open(struct sw_elf_file *debug, const struct sw_elf_file *file, const char *path,
                         int root_fd, char **debug_path);

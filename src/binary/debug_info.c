@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/sort.h"
+#include "binary/debug_sections.h"
 #include "binary/line_table.h"
 
 #include <dwarf.h>

@@ -31,10 +31,12 @@ struct sw_elf_dynamic {
     uint64_t offset_table;
 };
 
-/* Both take only files of our own word size and byte order, whose tables sw_elf_item can read. */
+/* These take only files of our own word size and byte order, whose tables sw_elf_item can read. */
 bool sw_elf_open(struct sw_elf_file *file, int fd, struct sw_error *error);
 bool sw_elf_open_image(struct sw_elf_file *file, const void *bytes, size_t size,
                        struct sw_error *error);
+/* Takes the view over, and leaves it empty. */
+bool sw_elf_open_view(struct sw_elf_file *file, struct sw_file_view *view, struct sw_error *error);
 
 /* These take any word size and byte order, so tables must be read with sw_elf_number. */
 bool sw_elf_open_any(struct sw_elf_file *file, int fd, struct sw_error *error);
@@ -75,16 +77,14 @@ struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *addres
 const GElf_Phdr *sw_elf_segment(const struct sw_elf_file *file, uint32_t type);
 Elf_Scn *sw_elf_section(const struct sw_elf_file *file, const char *name, GElf_Shdr *header);
 
+/* For going through all sections, from NULL until NULL. */
+Elf_Scn *sw_elf_next_section(const struct sw_elf_file *file, Elf_Scn *section, GElf_Shdr *header);
+struct sw_bytes sw_elf_section_names(const struct sw_elf_file *file);
+struct sw_bytes sw_elf_contents(const struct sw_elf_file *file, const GElf_Shdr *header);
+
 /* The symbol that the PLT stub at `address` jumps to, or NULL if there is no such stub. */
 const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_elf_dynamic *dynamic,
                                uint64_t address);
-
-/* libdw inflates every debug section that it sees, so it is shown only the `wanted` ones: names
- * without ".debug_", then NULL. Call it at most once for a file. Returns NULL on failure. */
-Dwarf *sw_elf_begin_dwarf(struct sw_elf_file *file, const char *const *wanted);
-
-/* A section by its name without ".debug_". It is inflated only after sw_elf_begin_dwarf. */
-struct sw_bytes sw_elf_debug_section(const struct sw_elf_file *file, const char *stem);
 
 /* Lets the sections' pages leave memory; they come back when they are read. */
 void sw_elf_release(const struct sw_elf_file *file);

@@ -3,6 +3,7 @@
 #include "binary/cython.h"
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
+#include "binary/debug_sections.h"
 #include "binary/rpython.h"
 #include "binary/symbols.h"
 #include "binary/unwind_table.h"
@@ -49,10 +50,10 @@ struct sw_names *sw_names_open(int fd, const char *path, int root_fd)
     return names;
 }
 
-struct sw_names *sw_names_open_image(const void *bytes, size_t size)
+struct sw_names *sw_names_open_view(struct sw_file_view *view, const char *path, int root_fd)
 {
-    struct sw_names *names = create(NULL, -1);
-    sw_elf_open_image(&names->file, bytes, size, NULL);
+    struct sw_names *names = create(path, root_fd);
+    sw_elf_open_view(&names->file, view, NULL);
     return names;
 }
 

@@ -5,6 +5,7 @@
  * may wait for a debuginfod server. */
 #pragma once
 
+#include "binary/file_view.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +29,9 @@ enum {
  * under `root_fd`, the target's root (borrowed while the names live; -1 for none), then ours.
  * Never NULL: a file that cannot be read has no names. */
 struct sw_names *sw_names_open(int fd, const char *path, int root_fd);
-struct sw_names *sw_names_open_image(const void *bytes, size_t size);
+/* Takes the view over, and leaves it empty. `path` is NULL for an image from memory. */
+struct sw_names *sw_names_open_view(struct sw_file_view *view, const char *path, int root_fd);
+
 void sw_names_close(struct sw_names *names);
 
 /* The function's name from symbols alone, without a suffix such as ".cold" or ".isra.0", or NULL.

@@ -1,6 +1,7 @@
 #include "binary/unwind_table.h"
 
 #include "base/sort.h"
+#include "binary/debug_sections.h"
 #include "binary/unwind_row.h"
 
 #include <dwarf.h>
@@ -168,6 +169,18 @@ static void describe_signal_return(const struct sw_elf_file *file, uint64_t addr
     entry->row = sw_machine_signal_row();
 }
 
+/* For the same reason, rules for such code usually begin one byte early. In i386's vDSO they may
+ * not. */
+static void borrow_signal_rules(struct sw_unwind_table *table, uint64_t address,
+                                struct sw_unwind_entry *entry)
+{
+    struct sw_unwind_entry next;
+    memcpy(&next, entry, sizeof next);
+    next.function = (struct sw_address_range){0, UINT64_MAX};
+    if (consult(eh_frame(table), table->file, address + 1, &next) && next.row.is_signal_frame)
+        memcpy(entry, &next, sizeof next);
+}
+
 /* Most addresses of a function have the same row, so they share one copy. */
 static const struct sw_unwind_entry *intern(struct sw_unwind_table *table,
                                             const struct sw_unwind_entry *entry)
@@ -190,6 +203,8 @@ const struct sw_unwind_entry *sw_unwind_table_load(struct sw_unwind_table *table
     if (!consult(eh_frame(table), table->file, address, &entry) &&
         !consult(debug_frame(table), table->file, address, &entry))
         entry.row.is_outermost = is_entry_code(table->file, entry.function.start, address);
+    if (!entry.is_described && entry.function.end == address + 1)
+        borrow_signal_rules(table, address, &entry);
     if (!entry.row.is_signal_frame || SW_LINK_REGISTER_BIT)
         describe_signal_return(table->file, address, &entry);
     if (table->by_address.count >= ADDRESS_LIMIT)

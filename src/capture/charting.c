@@ -101,8 +101,6 @@ static struct sw_atlas *make_atlas(const struct sw_atlas *old)
             atlas->charts[atlas->count++] = chart_of(&space, region, old);
     }
     sw_space_close(&space);
-    SW_VECTOR_EACH (event, &batch.events)
-        sw_auto_close(&event->file.fd);
     sw_batch_free(&batch);
     sw_files_free(&files);
     return atlas;

@@ -4,10 +4,10 @@
 #include "capture/moment.h"
 #include "capture/portrait.h"
 #include "os/access.h"
+#include "os/descriptors.h"
 #include "os/proc.h"
 
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -121,10 +121,8 @@ static bool add_family(struct sw_studio *studio, struct sw_error *error)
 bool sw_dump_take(const struct sw_dump_options *options, struct sw_dump *dump,
                   struct sw_error *error)
 {
-    /* Each library and each thread takes descriptors. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    if (!sw_descriptors_make_room(true, error))
+        return false;
     struct sw_studio studio;
     sw_studio_open(&studio, options, dump);
     studio.session.privileged = sw_access_is_privileged();

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "binary/file_view.h"
 #include "profile/profile.h"
 #include "vm/vm.h"
 
@@ -89,11 +90,9 @@ struct sw_event {
         } thread;
         struct {
             pid_t pid;
-            int fd; /* the reader's to close; -1 for a file that exists only as an image */
-            struct {
-                const void *bytes;
-                size_t size;
-            } image;
+            bool is_image; /* put together from the process's memory */
+            /* A reader may take it over. Descriptors would run out in a burst of libraries. */
+            struct sw_file_view view;
             const char *path;
         } file;
         struct {

@@ -124,19 +124,19 @@ struct sw_file *sw_files_open(struct sw_files *files, struct sw_memory *memory,
     if (file && is_loaded_at(file, memory, mapping, bias))
         return file;
 
-    int fd = mapping->inode ? sw_mapping_open(memory->pid, mapping) : -1;
+    SW_AUTO_FD int fd = mapping->inode ? sw_mapping_open(memory->pid, mapping) : -1;
     file = add_if_loaded(files, fd < 0 ? NULL : sw_binary_open(fd, NULL), memory, mapping, bias);
-    struct sw_event event = {SW_EVENT_FILE, .file = {.pid = memory->pid, .fd = file ? fd : -1}};
-    if (!file) {
-        sw_auto_close(&fd);
+    struct sw_event event = {SW_EVENT_FILE, .file = {.pid = memory->pid, .is_image = !file}};
+    if (file) {
+        sw_file_view_of_file(&event.file.view, fd, NULL);
+    } else {
         size_t size;
         SW_AUTO_FREE void *image = read_image(memory, maps, mapping, &size);
         struct sw_binary *binary = image ? sw_binary_open_image(image, size, NULL) : NULL;
         file = add_if_loaded(files, binary, memory, mapping, bias);
         if (!file)
             return NULL;
-        event.file.image.bytes = sw_arena_copy_text(&batch->texts, image, size);
-        event.file.image.size = size;
+        sw_file_view_of_bytes(&event.file.view, image, size, NULL);
     }
     event.id = file->id;
     event.file.path = sw_batch_copy_text(batch, mapping->path);

@@ -1,6 +1,7 @@
 #include "capture/jit_files.h"
 
 #include "os/proc.h"
+#include "os/untrusted_file.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -41,11 +42,9 @@ static void consider(struct sw_jit_files *files, struct sw_profile *profile, pid
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !(status.st_mode & S_IWUSR))
         return;
     SW_AUTO_FD int pinned = openat(folder, name, O_PATH | O_CLOEXEC);
-    if (pinned < 0 || fstat(pinned, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size ||
-        is_followed(files, &status))
+    if (pinned < 0 || fstat(pinned, &status) < 0 || !status.st_size || is_followed(files, &status))
         return;
-    SW_AUTO_FREE char *path = sw_format_text("/proc/thread-self/fd/%d", pinned);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = sw_untrusted_open_pinned(pinned);
     if (fd < 0 || !begins_as_log(fd)) {
         sw_auto_close(&fd);
         return;

@@ -4,6 +4,7 @@
 #include "binary/debug_file.h"
 #include "capture/source_file.h"
 #include "jitlog/source.h"
+#include "os/untrusted_file.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -33,12 +34,12 @@ static bool is_script(int fd)
 
 static int open_source(const char *path, const char *log_path)
 {
-    int fd = sw_open_file_within(-1, path);
+    int fd = sw_untrusted_open(-1, path);
     const char *slash = log_path ? strrchr(log_path, '/') : NULL;
     if (fd >= 0 || *path == '/' || !slash)
         return fd;
     SW_AUTO_FREE char *beside = sw_format_text("%.*s/%s", (int)(slash - log_path), log_path, path);
-    return sw_open_file_within(-1, beside);
+    return sw_untrusted_open(-1, beside);
 }
 
 /* An embedded line has spaces for the tabs of its indentation. */

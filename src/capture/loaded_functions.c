@@ -25,9 +25,7 @@ static bool open_as_recorder(struct lister *lister, struct sw_region *region,
         return false;
     SW_VECTOR_EACH (event, &lister->batch.events)
         if (event->kind == SW_EVENT_FILE && event->id == region->file->id)
-            return event->file.fd >= 0 ? sw_elf_open(file, event->file.fd, NULL)
-                                       : sw_elf_open_image(file, event->file.image.bytes,
-                                                           event->file.image.size, NULL);
+            return sw_elf_open_view(file, &event->file.view, NULL);
     return false;
 }
 
@@ -75,9 +73,6 @@ static void list_region(struct lister *lister, struct sw_region *region)
 
 static void free_lister(struct lister *lister)
 {
-    SW_VECTOR_EACH (event, &lister->batch.events)
-        if (event->kind == SW_EVENT_FILE)
-            sw_auto_close(&event->file.fd);
     sw_batch_free(&lister->batch);
     sw_space_close(&lister->space);
     sw_files_free(&lister->files);

@@ -34,13 +34,14 @@ static uint32_t intern(struct sw_namer *namer, const char *text)
     return sw_strings_add(&namer->profile->strings, text);
 }
 
-void sw_namer_add_file(struct sw_namer *namer, const struct sw_event *event)
+void sw_namer_add_file(struct sw_namer *namer, struct sw_event *event)
 {
     const char *path = event->file.path;
     struct sw_names *names =
-        event->file.fd < 0 ? sw_names_open_image(event->file.image.bytes, event->file.image.size)
-                           : sw_names_open(event->file.fd, path,
-                                           sw_sources_root(&namer->sources, event->file.pid));
+        event->file.is_image
+            ? sw_names_open_view(&event->file.view, NULL, -1)
+            : sw_names_open_view(&event->file.view, path,
+                                 sw_sources_root(&namer->sources, event->file.pid));
     SW_VECTOR_PUSH(&namer->files,
                    (struct sw_named_file){names, intern(namer, basename(path)), NULL});
 }

@@ -30,7 +30,7 @@ struct sw_namer {
     struct sw_sources sources;
 };
 
-void sw_namer_add_file(struct sw_namer *namer, const struct sw_event *event);
+void sw_namer_add_file(struct sw_namer *namer, struct sw_event *event);
 void sw_namer_add_vm(struct sw_namer *namer, const struct sw_event *event);
 void sw_namer_add_function(struct sw_namer *namer, const struct sw_event *event);
 

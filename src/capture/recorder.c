@@ -3,6 +3,7 @@
 #include "bpf/loader.h"
 #include "capture/sampler.h"
 #include "os/clock.h"
+#include "os/descriptors.h"
 #include "tap/board.h"
 
 #include <errno.h>
@@ -62,7 +63,7 @@ void sw_recorder_suspend(struct sw_recorder *recorder)
 
 /* Each thread of the target is watched through up to six descriptors. Growing the table of them
  * stalls every thread of ours for milliseconds, unless it is done before they exist. */
-static void make_room_for_descriptors(int some_fd, bool may_raise_limit)
+static void grow_descriptor_table(int some_fd)
 {
     enum {
         EXPECTED_DESCRIPTORS = 8192
@@ -70,10 +71,6 @@ static void make_room_for_descriptors(int some_fd, bool may_raise_limit)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
         return;
-    if (may_raise_limit) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
     int high =
         fcntl(some_fd, F_DUPFD_CLOEXEC, SW_MIN(limit.rlim_cur - 1, EXPECTED_DESCRIPTORS - 1));
     sw_auto_close(&high);
@@ -81,11 +78,7 @@ static void make_room_for_descriptors(int some_fd, bool may_raise_limit)
 
 static void free_recorder(struct sw_recorder *recorder)
 {
-    struct sw_batch *batch = &recorder->sampler.session.batch;
-    SW_VECTOR_EACH (event, &batch->events)
-        if (event->kind == SW_EVENT_FILE)
-            sw_auto_close(&event->file.fd);
-    sw_batch_free(batch);
+    sw_batch_free(&recorder->sampler.session.batch);
     sw_sentinel_end(&recorder->sampler.session.sentinel);
     sw_bpf_close(recorder->sampler.session.bpf);
     sw_auto_close(&recorder->done_fd);
@@ -95,12 +88,14 @@ static void free_recorder(struct sw_recorder *recorder)
 struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
                                       struct sw_weave_writer *writer, struct sw_error *error)
 {
+    if (!sw_descriptors_make_room(!options->remote, error))
+        return NULL;
     int done_fd = eventfd(0, EFD_CLOEXEC);
     if (done_fd < 0) {
         sw_fail_errno(error, "cannot start recording");
         return NULL;
     }
-    make_room_for_descriptors(done_fd, !options->remote);
+    grow_descriptor_table(done_fd);
     struct sw_recorder *recorder = SW_NEW(struct sw_recorder);
     recorder->done_fd = done_fd;
     const struct sw_engine *engine =

@@ -1,6 +1,7 @@
 #include "capture/source_lines.h"
 
 #include "binary/debug_file.h"
+#include "os/untrusted_file.h"
 #include "profile/amount.h"
 
 #include <fnmatch.h>
@@ -32,7 +33,7 @@ static int open_as_its_user(const struct sw_source_origin *origin)
 {
     gid_t group = setfsgid(origin->scope.group);
     uid_t user = setfsuid(origin->scope.user);
-    int fd = sw_open_file_within(origin->scope.root_fd, origin->path);
+    int fd = sw_untrusted_open(origin->scope.root_fd, origin->path);
     setfsuid(user);
     setfsgid(group);
     return fd;

@@ -94,9 +94,6 @@ void sw_studio_open(struct sw_studio *studio, const struct sw_dump_options *opti
 void sw_studio_close(struct sw_studio *studio)
 {
     struct sw_session *session = &studio->session;
-    SW_VECTOR_EACH (event, &session->batch.events)
-        if (event->kind == SW_EVENT_FILE)
-            sw_auto_close(&event->file.fd);
     sw_intake_close(&studio->intake);
     sw_namer_free(&studio->namer);
     SW_VECTOR_FREE(&studio->thread_names);

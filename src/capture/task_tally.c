@@ -46,7 +46,7 @@ static sw_places places_of(struct sw_process *process, const struct sw_vm_task *
     return places;
 }
 
-void sw_task_tally_clear(struct sw_task_tally *tally)
+static void forget_tasks(struct sw_task_tally *tally)
 {
     SW_VECTOR_EACH (chain, &tally->chains)
         chain->tasks = 0;
@@ -55,7 +55,7 @@ void sw_task_tally_clear(struct sw_task_tally *tally)
 void sw_task_tally_set(struct sw_task_tally *tally, struct sw_process *process,
                        const struct sw_task_sorting *sorting)
 {
-    sw_task_tally_clear(tally);
+    forget_tasks(tally);
     SW_VECTOR_EACH (kind, &sorting->kinds) {
         size_t number = sw_map_get(&tally->by_key, kind->key);
         if (!number) {

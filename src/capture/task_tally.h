@@ -26,10 +26,9 @@ struct sw_task_tally {
 /* Counts the tasks as they are, up to a moment. */
 void sw_task_tally_advance(struct sw_task_tally *tally, struct sw_moment to);
 
-/* From the moment that has been counted on, the tasks are these; or there are none. */
+/* From the moment that has been counted on, the tasks are these. */
 void sw_task_tally_set(struct sw_task_tally *tally, struct sw_process *process,
                        const struct sw_task_sorting *sorting);
-void sw_task_tally_clear(struct sw_task_tally *tally);
 
 void sw_task_tally_flush(struct sw_task_tally *tally, struct sw_session *session);
 void sw_task_tally_free(struct sw_task_tally *tally);

@@ -14,12 +14,8 @@
 static const struct choice {
     const char *value, *words;
 } choices[] = {
-    {"FORMAT", NULL},
-    {"ENGINE", NULL},
-    {"MODE", "cpu wall gil"},
-    {"STAGE", "noopt opt asm"},
-    {"KEY", "self total"},
-    {"WEIGHT", "samples growth peak"},
+    {"FORMAT", NULL},           {"ENGINE", NULL},      {"MODE", "cpu wall gil"},
+    {"STAGE", "noopt opt asm"}, {"KEY", "self total"}, {"WEIGHT", "samples growth peak"},
 };
 
 static const struct choice *choice_of(const struct sw_option_row *option)

@@ -234,7 +234,7 @@ static int compare(struct comparison *comparison)
 
 static int run(const struct sw_arguments *arguments)
 {
-    struct comparison comparison = {.choice.arguments = arguments, .destination.fd = -1};
+    struct comparison comparison = {.choice.arguments = arguments, .destination.place.fd = -1};
     struct sw_error error;
     if (!read_call(arguments, &comparison, &error))
         return sw_say_wrong_call("diff", &error);

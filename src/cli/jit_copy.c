@@ -77,7 +77,7 @@ int sw_jit_copy_write(const struct sw_jit_input *input, const struct sw_argument
     /* Opened as the library does, or errors would advise -o, which means a page here. */
     bool written =
         sw_destination_open_for_library(&destination, name, &format, &error) &&
-        (!isatty(destination.fd) ||
+        (!isatty(destination.place.fd) ||
          sw_fail(&error, "a log is binary, and would garble the terminal; use a file or a pipe")) &&
         sw_destination_spares(&destination, arguments->operands[0], &error) &&
         (!log_path || sw_destination_spares(&destination, log_path, &error)) &&

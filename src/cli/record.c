@@ -102,7 +102,7 @@ static void print_summary(const struct session *session, const struct sw_profile
 static bool would_replace_with_nothing(const struct session *session,
                                        const struct sw_profile *profile)
 {
-    const char *path = session->destination.path;
+    const char *path = session->destination.place.path;
     return session->options.recorder.launched && !sw_profile_samples(profile, SW_MODE_WALL) &&
            !*sw_profile_runtime(profile) && path && access(path, F_OK) == 0;
 }
@@ -159,7 +159,7 @@ static int record(struct session *session)
         sw_say_failure(&error);
         return sw_watch_wait(&session->watch, NULL);
     }
-    if (!whole && error.code && session->destination.path) {
+    if (!whole && error.code && session->destination.place.path) {
         errno = error.code;
         sw_destination_fail(&session->destination, &error);
     }

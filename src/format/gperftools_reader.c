@@ -1,6 +1,7 @@
 #include "format/address_stacks.h"
 #include "format/gperftools.h"
 #include "format/mapped_files.h"
+#include "os/untrusted_file.h"
 
 #include <errno.h>
 
@@ -92,7 +93,7 @@ static void read_side_file(const char *profile, struct sw_legend *legend, struct
     for (int attempt = 0; attempt < 3; attempt++) {
         SW_AUTO_FREE char *path = sw_format_text("%.*s" SW_SYM_ENDING "%s", attempt ? stem : whole,
                                                  profile, attempt == 2 ? GZIP_ENDING : "");
-        SW_AUTO_FD int fd = sw_open_regular_file(path);
+        SW_AUTO_FD int fd = sw_untrusted_open(-1, path);
         if (fd >= 0)
             read_symbols(fd, path, legend, warning);
         else if (errno == EACCES)

@@ -1,8 +1,8 @@
 #include "format/mapped_files.h"
 
 #include "binary/unwind_table.h"
+#include "os/untrusted_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,15 +21,6 @@ struct sw_mapped_file {
     size_t checked, refuted; /* return addresses */
 };
 
-int sw_open_regular_file(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return -1;
-    errno = EINVAL;
-    return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK) : -1;
-}
-
 static struct sw_mapped_file *add_file(struct sw_mapped_files *files, const char *path)
 {
     struct sw_mapped_file *file = SW_NEW(struct sw_mapped_file);
@@ -40,7 +31,7 @@ static struct sw_mapped_file *add_file(struct sw_mapped_files *files, const char
 
 static struct sw_mapped_file *open_file(struct sw_mapped_files *files, const char *path)
 {
-    SW_AUTO_FD int fd = sw_open_regular_file(path);
+    SW_AUTO_FD int fd = sw_untrusted_open(-1, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_size < (off_t)sizeof(Elf32_Ehdr))
         return NULL;

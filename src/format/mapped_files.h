@@ -30,7 +30,3 @@ void sw_mapped_files_warn(const struct sw_mapped_files *files, bool of_missing,
                           struct sw_error *warning);
 
 void sw_mapped_files_free(struct sw_mapped_files *files);
-
-/* Returns -1 with errno set for anything else, as a path from a file may name a pipe or a device.
- */
-int sw_open_regular_file(const char *path);

@@ -3,10 +3,12 @@
 #include "base/alloc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +17,27 @@ enum {
     CLOSE_RANGE_CALL = 436,
     UNSHARE_FIRST = 2,
 };
+
+enum {
+    FEWEST_FREE = 64,
+};
+
+bool sw_descriptors_make_room(bool may_raise_limit, struct sw_error *error)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return true;
+    if (may_raise_limit &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    int unused = 0;
+    for (rlim_t fd = 0; fd < limit.rlim_cur && unused < FEWEST_FREE; fd++)
+        unused += fcntl((int)fd, F_GETFD) < 0;
+    return unused == FEWEST_FREE ||
+           sw_fail_with(error, EMFILE,
+                        "only %d more files may be open, and %d are needed; raise `ulimit -n`",
+                        unused, FEWEST_FREE);
+}
 
 /* Containers often forbid unshare and allow close_range. */
 bool sw_descriptors_separate(void)

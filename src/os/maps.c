@@ -1,6 +1,7 @@
 #include "os/maps.h"
 
 #include "os/proc.h"
+#include "os/untrusted_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -59,17 +60,13 @@ const struct sw_mapping *sw_maps_find(const struct sw_maps *maps, uint64_t addre
     return NULL;
 }
 
-/* The name is the target's to choose, so see what it is before an open that could block or act. */
 static int open_regular(const char *path, uint64_t wanted_inode)
 {
-    SW_AUTO_FD int handle = open(path, O_PATH | O_CLOEXEC);
+    SW_AUTO_FD int handle = sw_untrusted_pin(-1, path, 0);
     struct stat status;
-    if (handle < 0 || fstat(handle, &status) < 0 || !S_ISREG(status.st_mode) ||
-        (wanted_inode && status.st_ino != wanted_inode))
+    if (handle < 0 || fstat(handle, &status) < 0 || (wanted_inode && status.st_ino != wanted_inode))
         return -1;
-    char own[32];
-    snprintf(own, sizeof own, "/proc/thread-self/fd/%d", handle);
-    return open(own, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return sw_untrusted_open_pinned(handle);
 }
 
 int sw_mapping_open(pid_t pid, const struct sw_mapping *mapping)

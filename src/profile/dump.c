@@ -24,7 +24,7 @@ bool sw_dump_thread_collects(const struct sw_dump *dump, const struct sw_dump_th
     return false;
 }
 
-void sw_dump_process_free(struct sw_dump_process *process)
+static void free_process(struct sw_dump_process *process)
 {
     SW_VECTOR_EACH (thread, &process->threads) {
         SW_VECTOR_EACH (frame, &thread->frames)
@@ -37,7 +37,7 @@ void sw_dump_process_free(struct sw_dump_process *process)
 void sw_dump_free(struct sw_dump *dump)
 {
     SW_VECTOR_EACH (process, &dump->processes)
-        sw_dump_process_free(process);
+        free_process(process);
     SW_VECTOR_FREE(&dump->processes);
     SW_VECTOR_FREE(&dump->warnings);
     sw_arena_free(&dump->texts);

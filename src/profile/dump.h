@@ -59,5 +59,4 @@ const char *sw_dump_keep_text(struct sw_dump *dump, const char *text);
 /* Whether the collector's marker is on its stack. */
 bool sw_dump_thread_collects(const struct sw_dump *dump, const struct sw_dump_thread *thread);
 
-void sw_dump_process_free(struct sw_dump_process *process);
 void sw_dump_free(struct sw_dump *dump);

@@ -33,7 +33,7 @@ static void fetch_missing(struct sw_page_cache *cache, const struct sw_memory_ra
 {
     struct sw_memory_range missing[2 * GROUP_SIZE];
     size_t missing_count = 0;
-    for (const struct sw_memory_range *range = ranges; range < ranges + count; range++) {
+    for (const struct sw_memory_range *range = ranges; count--; range++) {
         if (!range->size || !is_small(range))
             continue;
         uint64_t at = range->address - range->address % PAGE_BYTES;

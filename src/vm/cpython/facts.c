@@ -46,7 +46,7 @@ static size_t copy_cached(struct sw_notebook *notebook, uint64_t address, uint8_
 
 static void read_ranges(struct sw_memory *memory, struct sw_memory_range *ranges, size_t count)
 {
-    for (struct sw_memory_range *range = ranges; range < ranges + count; range++)
+    for (struct sw_memory_range *range = ranges; count--; range++)
         range->copied =
             copy_cached((struct sw_notebook *)memory, range->address, range->buffer, range->size);
 }

@@ -56,9 +56,9 @@ static struct instruction decode(const struct sw_cpython_layout *layout,
     uint32_t first_long = layout->code.first_long_opcode;
     struct instruction instruction = {.end = offset};
     do {
-        const uint8_t *bytes = bytecode->data + instruction.end;
         if (instruction.end >= bytecode->length)
             return (struct instruction){0};
+        const uint8_t *bytes = bytecode->data + instruction.end;
         uint32_t size = !first_long ? 2 : bytes[0] < first_long ? 1 : 3;
         instruction.opcode = bytes[0];
         instruction.end += size;

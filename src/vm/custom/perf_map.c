@@ -3,15 +3,13 @@
 #include "base/map.h"
 #include "os/clock.h"
 #include "os/proc.h"
+#include "os/untrusted_file.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define CLOCK_SLACK_NS (100 * SW_MILLISECOND) /* both kinds of time stamp are coarse */
@@ -49,9 +47,7 @@ static int locate(pid_t pid, pid_t inner_pid)
     snprintf(path, sizeof path, "/proc/%d/root", pid);
     SW_AUTO_FD int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     snprintf(path, sizeof path, "tmp/perf-%d.map", inner_pid);
-    struct open_how how = {.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-    return fd < 0 && (errno == ENOSYS || errno == EPERM) ? openat(root, path, (int)how.flags) : fd;
+    return root < 0 ? -1 : sw_untrusted_pin(root, path, O_NOFOLLOW);
 }
 
 bool sw_perf_map_open(struct sw_perf_map *map, pid_t pid)
@@ -62,13 +58,11 @@ bool sw_perf_map_open(struct sw_perf_map *map, pid_t pid)
     SW_AUTO_FD int place = locate(pid, process.inner_id);
     struct stat file;
     /* Anybody can put a file there, and one may be left from an earlier process of this id. */
-    if (place < 0 || fstat(place, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink != 1 ||
+    if (place < 0 || fstat(place, &file) < 0 || file.st_nlink != 1 ||
         (file.st_uid && file.st_uid != thread.user) ||
         changed_ns(&file) + CLOCK_SLACK_NS < start_of(thread.process))
         return false;
-    char link[48];
-    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", place);
-    *map = (struct sw_perf_map){.fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    *map = (struct sw_perf_map){.fd = sw_untrusted_open_pinned(place)};
     map->is_open = map->fd >= 0;
     return map->is_open;
 }
