@@ -23,14 +23,19 @@ for reader; do
 done
 (($#)) || set -- "${all[@]}"
 PYTHONPATH=tests python3 -B tests/fuzz/seeds.py build/stackweave $folder/seeds
+if [[ " $* " == *" walkers "* ]]; then
+    PYTHONPATH=tests:. "$venv/bin/python" -B tests/fuzz/cores.py $folder/cores
+fi
+export SW_FUZZ_CORES="$folder/cores/*.core"
 
 fuzz() {
-    local log=$folder/$1.log
+    local log=$folder/$1.log seeds=$folder/seeds
+    [[ $1 != walkers ]] || seeds=$folder/cores/seeds
     mkdir -p "$folder/corpus/$1"
     # CI's seed is fixed, so that a change is not failed for an old fault that it met by chance.
     if UBSAN_OPTIONS=print_stacktrace=1 "$folder/fuzz_$1" -max_total_time="$seconds" ${CI:+-seed=1} \
         -max_len=8192 -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=256 -close_fd_mask=2 \
-        -artifact_prefix="$folder/$1-" "$folder/corpus/$1" $folder/seeds 2>"$log"; then
+        -artifact_prefix="$folder/$1-" "$folder/corpus/$1" "$seeds" 2>"$log"; then
         echo "$1: $(tail -n1 "$log"), $(grep -o 'cov: [0-9]*' "$log" | tail -n1)"
     else
         grep -v -e '^#[0-9]' -e NEW_FUNC "$log" | tail -n60 >&2

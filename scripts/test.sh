@@ -21,5 +21,5 @@ SW_PYTHONS=${SW_PYTHONS:-2.7,3.14} check build/sanitized ON -m "not slow_tool" "
 
 if (($# == 0)); then
     say "Fuzzing the readers"
-    scripts/fuzz.sh 2
+    SW_PYTHONS=${SW_PYTHONS:-3.14} scripts/fuzz.sh 2
 fi

@@ -1,9 +1,10 @@
 # One libFuzzer program for each reader. All of the code is sanitized, but only the readers, the
-# writers and the model guide the fuzzer.
+# writers, the walkers and the model guide the fuzzer.
 set(subject_sources ${sources} ${cli_sources} ${PROJECT_SOURCE_DIR}/src/bpf/absent.c)
 list(FILTER subject_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 set(traced_sources ${subject_sources})
-list(FILTER traced_sources INCLUDE REGEX "/src/(format/|profile/|jitlog/|view/jit|binary/(macho|elf_file|.*functions))")
+list(FILTER traced_sources INCLUDE REGEX
+  "/src/(format/|profile/|jitlog/|view/jit|walk/|vm/|binary/(macho|elf_file|unwinder|.*functions))")
 
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_compile_options(-O1 -gline-tables-only ${sanitizers})
@@ -27,9 +28,10 @@ foreach(reader weave html vmprof gperftools pprof folded speedscope jitlog)
   add_dependencies(fuzzers fuzz_${reader})
 endforeach()
 
-foreach(name symbols query)
+foreach(name symbols query walkers)
   add_executable(fuzz_${name} fuzz_${name}.c)
   target_link_libraries(fuzz_${name} subject)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
+target_link_options(fuzz_walkers PRIVATE -Wl,--wrap=pread64)

@@ -17,8 +17,10 @@ STACK_KIB = 512
 
 
 def small(command):
-    """The same command, without the 72 MB that the C library reserves for each thread."""
-    prelude = f'ulimit -s {STACK_KIB}; export MALLOC_ARENA_MAX=1; exec "$@"'
+    """The same command, without the 72 MB that the C library reserves for each thread, nor the
+    gigabyte that a free-threaded build does."""
+    sparing = "MALLOC_ARENA_MAX=1 MIMALLOC_ARENA_RESERVE=0"
+    prelude = f'ulimit -s {STACK_KIB}; export {sparing}; exec "$@"'
     return ["sh", "-c", prelude, "sh", *command]
 
 

@@ -83,10 +83,13 @@ def installed():
     return found
 
 
+def patterns():
+    """SW_PYTHONS has them with commas between. By default, all match."""
+    return (os.environ.get("SW_PYTHONS") or "*").split(",")
+
+
 def selected():
-    """Those that SW_PYTHONS names, as patterns with commas between; by default, all."""
-    patterns = (os.environ.get("SW_PYTHONS") or "*").split(",")
-    return [python for python in installed().values() if python.matches(patterns)]
+    return [python for python in installed().values() if python.matches(patterns())]
 
 
 PYPYS = (
