@@ -109,9 +109,15 @@ if(SW_TESTS)
     add_executable(${name} ${source})
     target_link_libraries(${name} core)
   endforeach()
-  # The tests build it against an installation; this tells the linter how to read it.
+  # These are built elsewhere; here the linter learns how to read them.
   add_library(api_user OBJECT EXCLUDE_FROM_ALL tests/programs/api_user.c)
   target_include_directories(api_user PRIVATE include)
+  file(GLOB baseline CONFIGURE_DEPENDS tests/baseline/*.c)
+  add_library(baseline OBJECT EXCLUDE_FROM_ALL ${baseline})
+  target_include_directories(baseline PRIVATE tests/baseline/include)
+  file(GLOB fuzz_targets CONFIGURE_DEPENDS tests/fuzz/*.c)
+  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
+  target_include_directories(fuzz_targets PRIVATE src include)
   pkg_check_modules(LUA QUIET lua5.4)
   add_library(vm_users OBJECT EXCLUDE_FROM_ALL examples/toy/toy.c examples/lua/main.c
     examples/lua/lua_frames.c tests/programs/custom_vm.c tests/programs/first_vmprof.c)

@@ -1,4 +1,4 @@
-"""package.py RECORDING: uses all of the Python package, and prints what it reads of version-1.weave."""
+"""package.py RECORDING: uses all of the Python package, and prints what it reads there."""
 
 import errno
 import json
