@@ -4,7 +4,7 @@ PYTHON := $(CACHE)/venv/bin/python
 
 PREFIX ?= /usr/local
 
-.PHONY: all install wheel demo test lint format bench fuzz foreign clean
+.PHONY: all install wheel demo test lint format bench agreement fuzz foreign musl clean
 .NOTPARALLEL:
 
 all:
@@ -43,6 +43,10 @@ bench: all
 	@cmake --build build --target floor signal_floor bpf_floor layers
 	@"$(PYTHON)" -m bench $(ARGS)
 
+agreement: all
+	@scripts/setup.sh agreement
+	@"$(PYTHON)" -m bench.agreement $(ARGS)
+
 fuzz: all
 	@scripts/setup.sh fuzz
 	@scripts/fuzz.sh $(ARGS)
@@ -50,6 +54,10 @@ fuzz: all
 foreign:
 	@scripts/setup.sh foreign
 	@scripts/foreign.sh $(ARGS)
+
+musl: all
+	@scripts/setup.sh tools
+	@scripts/musl.sh $(ARGS)
 
 clean:
 	rm -rf build

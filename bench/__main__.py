@@ -12,14 +12,12 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bench import dumps, jitlogs, pages, pypy, readers, sections, signals, slowdown, soak
+from bench import dumps, pages, pypy, readers, sections, signals, slowdown, soak
 from bench.profilers import Profiler, interpreter
 from bench.runs import RunError, Unfinished
 from bench.sections import Section, Trial
 
-SECTIONS = (
-    sections.SECTIONS | signals.SECTIONS | dumps.SECTIONS | readers.SECTIONS | jitlogs.SECTIONS
-)
+SECTIONS = sections.SECTIONS | signals.SECTIONS | dumps.SECTIONS | readers.SECTIONS
 SECTIONS |= slowdown.SECTIONS
 SECTIONS |= pages.SECTIONS
 SECTIONS |= pypy.SECTIONS

@@ -1,6 +1,6 @@
-"""`report flat` on a large vmprof file, beside vmprof's own reader.
+"""Reading a large vmprof file and a large JIT log, beside their own packages' readers.
 
-The file is made by ../shared/fixtures/make_big.py. Without that folder these sections are left out.
+The files are made by ../shared/fixtures/make_big.py. Without that, these sections are left out.
 """
 
 import runpy
@@ -8,7 +8,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from bench.profilers import BUILD, ROOT, Job, Profiler
@@ -16,9 +17,12 @@ from bench.runs import RunError
 from bench.sections import Figures, Section, Trial
 
 MAKER = ROOT.parent / "shared/fixtures/make_big.py"
-SIZE_MB = 30
 SHORT_RUN_REPEATS = 5
 READ_PROFILE = "import sys, vmprof; print(f'{len(vmprof.read_profile(sys.argv[1]).profiles):,}')"
+PARSE = (
+    "import sys; from jitlog.parser import parse_jitlog;"
+    "print(f'{len(parse_jitlog(sys.argv[1]).traces):,}')"
+)
 
 REPORT = Profiler(
     "report flat", lambda job: [BUILD / "stackweave", "report", *job.script, "flat"], version="3.13"
@@ -29,15 +33,34 @@ VMPROF = Profiler(
     version="3.13",
     module="vmprof",
 )
+JIT = Profiler("jit", lambda job: [BUILD / "stackweave", "jit", *job.script], version="3.13")
+JITLOG = Profiler(
+    "jitlog.parse_jitlog",
+    lambda job: [job.python, "-c", PARSE, *job.script],
+    version="3.13",
+    module="jitlog",
+)
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    size_mb: int
+    maker: str  # the function in MAKER
+    counted: str  # what that says it made, and a reader must print the number of
+
+
+PROFILE = Kind("vmprof file", 30, "big_profile", "samples")
+LOG = Kind("JIT log", 20, "big_jitlog", "traces")
 
 
 @cache
-def big_file(size_mb: int) -> tuple[Path, int, tempfile.TemporaryDirectory[str]]:
-    """With its number of samples. Its folder lasts for as long as the cache holds it."""
+def big_file(kind: Kind, size_mb: int) -> tuple[Path, int, tempfile.TemporaryDirectory[str]]:
+    """With its count. Its folder lasts for as long as the cache holds it."""
     folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, "big.prof")
-    made = runpy.run_path(str(MAKER))["big_profile"](MAKER.parent, path, size=size_mb * 10**6)
-    return path, made["samples"], folder
+    path = Path(folder.name, "big")
+    made = runpy.run_path(str(MAKER))[kind.maker](MAKER.parent, path, size=size_mb * 10**6)
+    return path, made[kind.counted], folder
 
 
 def read_once(trial: Trial, path: Path, count: int) -> tuple[float, float]:
@@ -53,34 +76,32 @@ def read_once(trial: Trial, path: Path, count: int) -> tuple[float, float]:
     return seconds, int(done.stderr.split()[-1]) * 1024 / 1e6
 
 
-def time_reading(trial: Trial, path: Path, count: int, repeats: int) -> tuple[float, float]:
-    """The reader must print `count`, to show that it has read all of the file."""
+def read(kind: Kind, trial: Trial, size_mb: int) -> tuple[float, float]:
+    path, count, _ = big_file(kind, size_mb)
+    repeats = SHORT_RUN_REPEATS if trial.profiler in (REPORT, JIT) else 1
     runs = [read_once(trial, path, count) for _ in range(repeats)]
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
 
-def read(trial: Trial, size_mb: int) -> tuple[float, float]:
-    path, samples, _ = big_file(size_mb)
-    return time_reading(trial, path, samples, SHORT_RUN_REPEATS if trial.profiler is REPORT else 1)
-
-
-def reading(trial: Trial) -> Figures:
-    seconds, peak_mb = read(trial, SIZE_MB)
+def reading(kind: Kind, trial: Trial) -> Figures:
+    seconds, peak_mb = read(kind, trial, kind.size_mb)
     return {
-        f"{SIZE_MB} MB vmprof file: ms": 1e3 * seconds,
-        f"{SIZE_MB} MB vmprof file: peak memory, MB": peak_mb,
+        f"{kind.size_mb} MB {kind.name}: ms": 1e3 * seconds,
+        f"{kind.size_mb} MB {kind.name}: peak memory, MB": peak_mb,
     }
 
 
-def growth(trial: Trial) -> Figures:
-    small, large = read(trial, SIZE_MB), read(trial, 10 * SIZE_MB)
+def growth(kind: Kind, trial: Trial) -> Figures:
+    small, large = read(kind, trial, kind.size_mb), read(kind, trial, 10 * kind.size_mb)
     return {
-        "ten times the file: times the time": large[0] / small[0],
-        "ten times the file: times the memory": large[1] / small[1],
+        f"ten times the {kind.name}: times the time": large[0] / small[0],
+        f"ten times the {kind.name}: times the memory": large[1] / small[1],
     }
 
 
 SECTIONS: dict[str, Section] = {}
 if MAKER.exists():
-    SECTIONS["reading"] = Section(reading, [(REPORT, VMPROF)])
-    SECTIONS["reading-growth"] = Section(growth, [(REPORT, None)])
+    SECTIONS["reading"] = Section(partial(reading, PROFILE), [(REPORT, VMPROF)])
+    SECTIONS["reading-growth"] = Section(partial(growth, PROFILE), [(REPORT, None)])
+    SECTIONS["jitlog"] = Section(partial(reading, LOG), [(JIT, JITLOG)])
+    SECTIONS["jitlog-growth"] = Section(partial(growth, LOG), [(JIT, None)])

@@ -163,7 +163,7 @@ FLOORS += against(BPF, tools.BPF_FLOOR)
 
 SECTIONS = {
     "calls": Section(calls, STOPPING + INSIDE + KERNEL + RUNNING),
-    "order": Section(order, NATIVE + INSIDE),
+    "order": Section(order, [*NATIVE, (SIGNAL, None)]),
     "shares": Section(shares, STOPPING + INSIDE + KERNEL + against(PEEK, tools.TACHYON)),
     "loss": Section(loss, NATIVE + STOPPING + INSIDE + FLOORS),
     "rate": Section(rate, RUNNING),

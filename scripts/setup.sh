@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what one job lacks: setup.sh build|wheel|demo|test|lint|bench|fuzz|foreign.
+# Installs what one job lacks: setup.sh build|wheel|demo|tools|test|lint|bench|agreement|fuzz|foreign.
 #
 # The lists are in scripts/packages. All but the system's packages go into the cache, where a stamp,
 # written last, records what was asked for: so an interrupted install is done again, and a finished
@@ -170,8 +170,8 @@ setup_test() {
 }
 
 setup_fuzz() {
-    apt_list build
-    apt_list test
+    setup_tools
+    conda_pythons '.*'
 }
 
 setup_foreign() {
@@ -198,8 +198,16 @@ setup_bench() {
     pip_list_in vmprof 3.13 || say "vmprof did not install; going on without it"
 }
 
-if [[ $# != 1 || ! $1 =~ ^(build|wheel|demo|test|lint|bench|fuzz|foreign)$ ]]; then
-    echo "usage: $0 build|wheel|demo|test|lint|bench|fuzz|foreign" >&2
+setup_agreement() {
+    local prefix=$cache/agreement python=$cache/pythons/3.14/bin/python
+    setup_bench
+    [[ -x $python ]] || python=python3
+    "$prefix/bin/python" -c 'import pip' 2>/dev/null || "$python" -m venv --clear "$prefix"
+    pip_list agreement "$prefix"
+}
+
+if [[ $# != 1 || ! $1 =~ ^(build|wheel|demo|tools|test|lint|bench|agreement|fuzz|foreign)$ ]]; then
+    echo "usage: $0 build|wheel|demo|tools|test|lint|bench|agreement|fuzz|foreign" >&2
     exit 2
 fi
 if [[ $1 != build ]]; then
