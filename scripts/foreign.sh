@@ -71,7 +71,7 @@ cross_build
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/project"
-{ git ls-files --cached --others --exclude-standard && find "$build" -maxdepth 1 ! -type d; } |
+{ git ls-files --cached --others --exclude-standard && find "$build" "$build/package" -maxdepth 1 ! -type d; } |
     cpio --quiet -pd "$stage/project"
 write_init "$@" >"$stage/init"
 chmod 755 "$stage" "$stage/init"

@@ -181,7 +181,7 @@ def test_the_text_opens_with_the_deadlocks(stackweave, python, library):
     assert "Deadlock: a thread waits for itself\n" in text
     assert f"waits for Lock `once`, held by itself since {first}\n" in text
     assert len(set(re.findall(r"Lock `Account.lock` \((0x\w+)\)", text))) == 2
-    assert re.search(r"in take_index \(mutexes.c:\d+\) waits for mutex `index_mutex`", text)
+    assert re.search(r"in take_index \(mutexes.c:\d+\) waits for mutex `index_mutex`", text), text
 
 
 def healthy_waits(python):

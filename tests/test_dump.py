@@ -13,6 +13,8 @@ from support.cores import kernel_core, small
 from support.dumps import by_name, dump_json, dump_until, frame_names, run_dump
 from support.targets import running, script, started
 
+# aarch64 has fewer system calls.
+PAUSE, POLL = ("ppoll", "ppoll") if os.uname().machine == "aarch64" else ("pause", "poll")
 newest = pytest.mark.pythons(free_threaded=False, newest=1)
 
 
@@ -26,7 +28,7 @@ def has_settled(threads):
         frame_names(named["MainThread"], "python")[0] == "compute"
         and "c_spin_forever" in frame_names(named["without_gil"])
         and sum(thread["system_call"] == "read" for thread in threads) == 4
-        and sum(thread["system_call"] == "pause" for thread in threads) == 2
+        and sum(thread["system_call"] == PAUSE for thread in threads) == 2
     )
 
 
@@ -71,7 +73,7 @@ def test_threads_are_where_their_tracebacks_say(stackweave, python, layers_libra
 def test_a_collector_that_sleeps_with_the_gil(stackweave, python, layers_library):
     def is_stuck(threads):
         return [(t["system_call"], t["state"]) for t in threads] == [
-            ("pause", "blocked"),
+            (PAUSE, "blocked"),
             ("futex", "gil_wait"),
         ]
 
@@ -80,7 +82,7 @@ def test_a_collector_that_sleeps_with_the_gil(stackweave, python, layers_library
         text = run_dump(stackweave, "-p", target.pid).stdout
     assert (holder["owns_gil"], holder["collecting"]) == (True, True)
     assert (waiter["owns_gil"], waiter["collecting"]) == (False, False)
-    assert '"MainThread": blocked in pause, holds the GIL, collects garbage' in text
+    assert f'"MainThread": blocked in {PAUSE}, holds the GIL, collects garbage' in text
 
 
 @pytest.mark.pythons(names=["2.7", "3.14", "system-*"])
@@ -188,7 +190,7 @@ def test_the_json_agrees_with_py_spy(stackweave, python, layers_library):
         ours = dump_until(
             stackweave,
             *("-p", target.pid, "--no-native"),
-            until=lambda threads: {t["system_call"] for t in threads} == {"read", "pause"},
+            until=lambda threads: {t["system_call"] for t in threads} == {"read", PAUSE},
         )
         command = [peer, "dump", "--json", "--nonblocking", "-p", str(target.pid)]
         theirs = json.loads(subprocess.check_output(command))
@@ -214,7 +216,7 @@ def test_a_timed_wait_keeps_its_name_after_a_stop(stackweave, python):
     def await_threads(until):
         return dump_until(stackweave, "-p", target.pid, until=until)
 
-    expected = ["futex", "poll", "clock_nanosleep"]
+    expected = ["futex", POLL, "clock_nanosleep"]
     with running([python.path, "-c", code]) as target:
         await_threads(lambda threads: calls(threads) == expected and threads[0]["wait"])
         target.send_signal(signal.SIGSTOP)

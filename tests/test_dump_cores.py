@@ -9,6 +9,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -111,9 +112,12 @@ def test_a_crash_is_seen_through_faulthandler(stackweave, python, tmp_path):
         target.wait()
     (thread,) = dump_json(stackweave, "-c", *tmp_path.glob("core*"))
     names = frame_names(thread)
+    modules = [
+        os.path.basename(frame["module"] or "").partition(".")[0] for frame in thread["frames"]
+    ]
     assert thread["signal"]["name"] == "SIGSEGV"
     assert frame_names(thread, "marker") == []
-    assert names.index("raise") < names.index("ffi_call") < names.index("bad")
+    assert names.index("raise") < modules.index("libffi") < names.index("bad")
 
 
 @newest
@@ -241,6 +245,7 @@ def test_what_is_no_core_of_python_gets_one_line(stackweave, tmp_path):
 
 
 @newest
+@pytest.mark.skipif(sys.maxsize < 2**32, reason="no room for it in 32 bits")
 def test_a_large_core_is_not_loaded(stackweave, python, tmp_path):
     """The kernel leaves holes for pages that were never touched, so this one is quick to make."""
     code = (
@@ -266,7 +271,8 @@ def test_a_large_core_is_not_loaded(stackweave, python, tmp_path):
 @newest
 def test_gcore_from_outside_a_container(stackweave, python, layers_library, tmp_path):
     """The core then has other thread ids than the interpreter knows."""
-    if subprocess.run(["unshare", "-pf", "true"], capture_output=True, check=False).returncode:
+    probe = ["unshare", "-pf", "--mount-proc", "true"]
+    if subprocess.run(probe, capture_output=True, check=False).returncode:
         pytest.skip("PID namespaces are not permitted")
     command = ["unshare", "-pf", "--mount-proc", *asleep(python, layers_library)]
     with running(small(command), cwd=tmp_path) as target:

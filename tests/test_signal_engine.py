@@ -33,12 +33,13 @@ def inside(profiler, *command, rate=2000, options=()):
 
 
 def for_a_while(python, name, *arguments, seconds=0.15):
-    """Runs a program that never ends until it has had so much processor time."""
+    """Runs a program that never ends for so much processor time after it is ready."""
     prelude = (
         "import os, runpy, signal, sys; del sys.argv[0];"
         "sys.path[0] = os.path.dirname(sys.argv[0]);"
         "signal.signal(signal.SIGVTALRM, lambda *_: os._exit(0));"
-        f"signal.setitimer(signal.ITIMER_VIRTUAL, {seconds});"
+        "import lifecycle;"
+        f"lifecycle.ready = lambda **_: signal.setitimer(signal.ITIMER_VIRTUAL, {seconds});"
         "runpy.run_path(sys.argv[0], run_name='__main__')"
     )
     return [python.path, "-B", "-c", prelude, PROGRAMS / name, *arguments]

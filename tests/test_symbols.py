@@ -202,7 +202,8 @@ def test_a_process_has_its_functions_where_it_finds_them_itself(symbols, tmp_pat
 import ctypes, json, os, signal
 def address(library, name): return ctypes.cast(library[name], ctypes.c_void_p).value
 found = [(address(ctypes.CDLL(path), "second"), "second") for path in ("{kept}", "{deleted}")]
-found += [(address(ctypes.pythonapi, name), name) for name in ("Py_Initialize", "malloc")]
+found += [(address(ctypes.pythonapi, "Py_Initialize"), "Py_Initialize")]
+found += [(address(ctypes.CDLL("libc.so.6"), "malloc"), "malloc")]
 found += [(address(ctypes.CDLL("linux-vdso.so.1"), "__vdso_getcpu"), "getcpu")]
 os.remove("{deleted}")
 print("ready", json.dumps(found), flush=True)

@@ -7,6 +7,7 @@
 #include "os/tracer.h"
 
 #include <alloca.h>
+#include <search.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -31,13 +32,13 @@ WORK int compare(const void *left, const void *right)
     return *(const int *)left - *(const int *)right;
 }
 
-WORK void sort(size_t count)
+/* Not qsort, since the memcpy that it calls on i386 has false rules. */
+WORK void search(size_t count)
 {
     int *numbers = alloca(count * sizeof *numbers);
     for (size_t i = 0; i < count; i++)
         numbers[i] = (int)(i * 7919 % 101);
-    qsort(numbers, count, sizeof *numbers, compare);
-    KEEP(numbers);
+    KEEP(lfind(&numbers[count - 1], numbers, &count, sizeof *numbers, compare));
 }
 
 WORK void with_large_frame(int depth)
@@ -59,7 +60,7 @@ WORK void on_signal(int number, siginfo_t *info, void *context)
 WORK void work(void)
 {
     static volatile size_t count = 4;
-    sort(count);
+    search(count);
     with_large_frame((int)count / 2);
     kill(getpid(), SIGUSR1);
     KEEP(count);
@@ -136,6 +137,12 @@ static uint64_t function_at(uint64_t address)
     return sw_binary_function(module->binary, address - module->bias).start + module->bias;
 }
 
+static void fail_at(const char *what, uint64_t pc)
+{
+    const struct sw_module *module = find_module(NULL, pc);
+    fail_msg("%s at %#llx in %s", what, (unsigned long long)(pc - module->bias), module->path);
+}
+
 /* No frame may be false. Returns whether none is missing. */
 static bool check(struct trail *trail, uint32_t known)
 {
@@ -153,12 +160,13 @@ static bool check(struct trail *trail, uint32_t known)
     for (size_t i = 1; i < unwinder.count && i <= trail->depth; i++) {
         uint64_t pc = trail->returns[trail->depth - i].pc;
         /* Without the link register, two calls of one function by another look alike. */
-        if (i == 1 && SW_LINK_REGISTER_BIT & ~known)
-            assert_int_equal(frames[i].function_start, function_at(pc - 1));
-        else
-            assert_int_equal(frames[i].registers.value[SW_REGISTER_PC], pc);
-        assert_int_equal(frames[i].registers.value[SW_REGISTER_SP],
-                         trail->returns[trail->depth - i].sp);
+        bool is_true = i == 1 && SW_LINK_REGISTER_BIT & ~known
+                           ? frames[i].function_start == function_at(pc - 1)
+                           : frames[i].registers.value[SW_REGISTER_PC] == pc;
+        if (!is_true ||
+            frames[i].registers.value[SW_REGISTER_SP] != trail->returns[trail->depth - i].sp)
+            fail_at(known == SW_SP_AND_PC ? "a sleeper has a false caller" : "a false caller",
+                    frames[i - 1].registers.value[SW_REGISTER_PC]);
     }
     return end == SW_UNWIND_COMPLETE && unwinder.count > trail->depth;
 }
@@ -186,8 +194,7 @@ static void every_instruction_has_its_true_callers(void **state)
     for (int signal = 0; trail.depth; signal = step(&trail, signal), trail.checked++) {
         uint64_t pc = trail.stop.registers.value[SW_REGISTER_PC];
         if (!check(&trail, SW_ALL_REGISTERS))
-            fail_msg("lost at %#llx in %s", (unsigned long long)(pc - find_module(NULL, pc)->bias),
-                     find_module(NULL, pc)->path);
+            fail_at("lost", pc);
         if (has_just_called_the_kernel(&trail)) /* as a sleeper is known */
             trail.asleep_whole += check(&trail, SW_SP_AND_PC);
         trail.deepest = SW_MAX(trail.deepest, trail.depth);
