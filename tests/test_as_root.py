@@ -10,7 +10,9 @@ import pytest
 
 from support import weave
 from support.nobody import NOBODY, needs_root
-from support.targets import attempts
+from support.targets import PROGRAMS, attempts, running
+
+SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
 
 
 @pytest.fixture
@@ -48,23 +50,53 @@ def test_another_users_file_lends_neither_mode_nor_owner(reader, job, tmp_path, 
 @needs_root
 @pytest.mark.parametrize("name", ["a.svg", "a.weave"])
 def test_under_sudo_the_output_is_its_users(stackweave, tmp_path, name):
-    sudo = os.environ | {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
     work = [sys.executable, "-c", "import time\nwhile time.process_time() < 0.1: pass"]
     command = [stackweave, "record", "--idle", "-o", tmp_path / name, *work]
-    subprocess.run(command, env=sudo, check=True, capture_output=True)
+    subprocess.run(command, env=os.environ | SUDO, check=True, capture_output=True)
     assert facts_of(tmp_path / name) == (NOBODY, 0o600)
 
 
 @needs_root
 @pytest.mark.parametrize("name", ["a.gperftools", "a.gperftools.sym"])
 @pytest.mark.parametrize("trap", ["link", "pipe"])
-def test_a_planted_link_or_pipe_is_refused(reader, job, tmp_path, name, trap):
+def test_a_planted_link_or_pipe_is_refused(reader, job, tmp_path, monkeypatch, name, trap):
+    monkeypatch.setenv("SUDO_UID", str(NOBODY))  # whose process the target may be
     precious = reader.save(b"precious", "precious")
     os.mkfifo(tmp_path / name) if trap == "pipe" else os.symlink(precious, tmp_path / name)
     os.lchown(tmp_path / name, NOBODY, NOBODY)
     reader.run("convert", job, "-o", tmp_path / "a.gperftools", status=1, timeout=60)
-    assert f"{name}: it is a link or a pipe that another user put there" in reader.said
+    assert f"{name}: it is a link or a pipe that root does not own" in reader.said
     assert precious.read_bytes() == b"precious"
+
+
+@pytest.fixture
+def agent(stackweave):
+    with running([sys.executable, "-B", PROGRAMS / "plain_loop.py"]) as target:
+        command = [stackweave, "agent", "-r200", "-d0.1", "-p", str(target.pid), "--dir"]
+        yield lambda folder: subprocess.run(
+            [*command, folder], env=os.environ | SUDO, capture_output=True, text=True, check=False
+        )
+
+
+@needs_root
+def test_under_sudo_the_agents_folder_is_its_users(agent, tmp_path):
+    for _ in attempts("a period with a sample"):
+        assert agent(tmp_path / "a/b").returncode == 0
+        if files := list(tmp_path.glob("a/b/*")):
+            break
+    assert facts_of(tmp_path / "a") == facts_of(tmp_path / "a/b") == (NOBODY, 0o700)
+    assert facts_of(files[0]) == (NOBODY, 0o600)
+
+
+@needs_root
+@pytest.mark.parametrize("ending", ["", "//"])
+def test_the_agent_follows_no_planted_link(agent, tmp_path, ending):
+    (tmp_path / "precious").mkdir()
+    (tmp_path / "link").symlink_to("precious")
+    os.lchown(tmp_path / "link", NOBODY, NOBODY)
+    done = agent(f"{tmp_path}/link{ending}")
+    assert (done.returncode, "root does not own" in done.stderr) == (1, True)
+    assert not os.listdir(tmp_path / "precious")
 
 
 @needs_root

@@ -47,6 +47,12 @@ def test_every_link_leads_somewhere():
     assert not broken
 
 
+def test_no_command_hides_in_a_block_without_a_language():
+    """Those that have brackets are synopses."""
+    plain = [text for page in PAGES for kind, text in BLOCK.findall(page.read_text()) if not kind]
+    assert not [text for text in plain if re.match(r"(\$ )?stackweave [^[]*\n", text)]
+
+
 def test_the_readme_is_short_and_leads_to_every_page():
     assert PAGES[0].read_text().count("\n") <= 150
     assert {path for path, _ in links(PAGES[0])} >= set(PAGES[1:])
@@ -72,6 +78,11 @@ def stand_ins(pid, url):
         r"/lib/x86_64-linux-gnu/": "/lib/$(cc -dumpmachine)/",
         r"--trace 0x\w+": "--trace 0x1020",
         r"--trace \d+\b": "--trace 1",
+        r"--from 5 --to 10": "--from 0.1 --to 0.5",
+        r"handle_request|Worker": "serve",
+        r"--thread serve": "--thread worker",
+        r"--process \d+": "--process 100",
+        r"job\.html\.weave": "run1.weave",
         r"--op \d+": "--op 1",
         r"JITLOG=job(.*) job": r"JITLOG=own\1 own",
     }
@@ -84,14 +95,17 @@ def files(stackweave, tmp_path_factory):
     (folder / "job.py").write_text(JOB.format(seconds=0.15))
     (folder / "job.js").write_text("for (const end = Date.now() + 100; Date.now() < end;);")
     (folder / "profiles").mkdir()
-    for name in ("old", "new", "before", "after", "profiles/agent-20261225T150000Z"):
+    names = ["old", "new", "before", "after", "main", "branch", "server", "run1"]
+    for name in [*names, "profiles/agent-20261225T150000Z"]:
         weave.job().save(folder / f"{name}.weave")
     for name in ("job", "run"):
         shutil.copy(ROOT / "tests/baseline/version-1.weave", folder / f"{name}.weave")
-    subprocess.run([stackweave, "convert", "job.weave", "-o", "job.html"], cwd=folder, check=True)
+    for name in ("job.html", "run3.pb.gz"):
+        subprocess.run([stackweave, "convert", "job.weave", "-o", name], cwd=folder, check=True)
     on_pypy = slots.Vmprof(mode=slots.TAGS, interpreter=b"pypy").sample(6, 0x1001, 3, 0x10, 1, 0x10)
     (folder / "job.prof").write_bytes(on_pypy.name(0x10, "py:main:1:app.py").end())
-    shutil.copy(folder / "job.prof", folder / "old.prof")
+    for name in ("old.prof", "run2.prof"):
+        shutil.copy(folder / "job.prof", folder / name)
     jitlogs.everything().save(folder / "job.jitlog")
     shutil.copy(ROOT / "tests/data/formats/austin.txt", folder)
     shutil.copy(binaries.macho(folder, "arm64"), folder / "libshapes.dylib")
@@ -133,4 +147,4 @@ def test_the_commands_run(build, package, python, one_pypy, files, tmp_path, pag
                 check=False,
             )
             assert done.returncode == 0, f"{command}\n{done.stderr}"
-            assert done.stdout or done.stderr or " -o " in command
+            assert done.stdout or done.stderr or " -o " in command or " > " in command

@@ -46,10 +46,12 @@ def test_growth_goes_to_its_functions_and_temporaries_miss_the_peak(reporter, py
             break
     assert is_near(by_function(report, "peak_bytes"), keep_much=32, keep_little=16, churn=0)
     (process,) = report["processes"]
-    assert report["total"]["peak_bytes"] == process["peak_bytes"] - process["readings"][0][1]
+    assert (
+        report["total"]["peak_bytes"] == process["peak_resident_bytes"] - process["readings"][0][1]
+    )
     top = report["lines"][0]
     assert (PROGRAMS / "growing.py").read_text().splitlines()[top["line"] - 1].endswith("# touches")
-    peak = f"peaked at {process['peak_bytes'] / MIB:.1f} MiB"
+    peak = f"peaked at {process['peak_resident_bytes'] / MIB:.1f} MiB"
     assert re.search(
         rf"{peak}.*\n +4\d\.\d MiB  growing.py:{top['line']} touch\n", reporter.summary
     )
@@ -75,7 +77,7 @@ def test_a_child_has_its_own_course_and_inherits_no_growth(reporter, python, eng
         if is_near(by_function(own), keep_much=32, keep_little=0):
             break
     assert child["readings"][0][1] > 16 * MIB
-    assert 16 * MIB < parent["peak_bytes"] < 48 * MIB < child["peak_bytes"]
+    assert 16 * MIB < parent["peak_resident_bytes"] < 48 * MIB < child["peak_resident_bytes"]
 
 
 @pytest.mark.pythons(newest=1, free_threaded=False)
@@ -100,7 +102,7 @@ def test_the_library_follows_memory_but_charges_nobody_for_a_pause(build, report
         if is_near(by_function(report), grow=24, main=24):
             break
     assert is_near(by_function(report), grow=24, main=24)
-    assert report["processes"][0]["peak_bytes"] > 40 * MIB
+    assert report["processes"][0]["peak_resident_bytes"] > 40 * MIB
 
 
 def leaky():
@@ -164,7 +166,7 @@ def test_it_survives_conversion_and_merging(reader, reporter, tmp_path):
     assert by_function(legacy, "peak_bytes") == by_function(report, "peak_bytes")
     other = weave.Recording("python other.py").grow([5, 12], LEAK).save(tmp_path / "other")
     merged = reporter.json(reader.convert(path, "both.weave", other), "memory")
-    assert [each["peak_bytes"] / MIB for each in merged["processes"]] == [40, 12]
+    assert [each["peak_resident_bytes"] / MIB for each in merged["processes"]] == [40, 12]
     assert by_function(merged, "peak_bytes") == {"main": 37, "load": 20, "tmp": 8, "leak": 9}
 
 

@@ -82,7 +82,7 @@ bool sw_destination_fail(const struct sw_destination *destination, struct sw_err
                             destination->name, strerror(errno),
                             errno == EFBIG ? "-f`, or record less" : "-n`");
     const char *cause =
-        errno == ENOTUNIQ ? "it is a link or a pipe that another user put there" : strerror(errno);
+        errno == ENOTUNIQ ? "it is a link or a pipe that root does not own" : strerror(errno);
     return sw_fail_with(error, errno, "cannot write %s: %s\n%s%s.", destination->name, cause,
                         remedy_for(errno), with_flag(destination));
 }

@@ -17,18 +17,9 @@ enum {
     LINK_LIMIT = 40,
 };
 
-/* The id in one of sudo's variables, or -1. */
-static long sudo_id(const char *variable)
-{
-    const char *text = geteuid() == 0 ? getenv(variable) : NULL;
-    char *end;
-    long id = text && *text ? strtol(text, &end, 10) : -1;
-    return id >= 0 && !*end ? id : -1;
-}
-
 static bool is_ours(const struct stat *status)
 {
-    return status->st_uid == geteuid() || status->st_uid == (uid_t)sudo_id("SUDO_UID");
+    return status->st_uid == geteuid() || status->st_uid == sw_owner_behind_sudo().user;
 }
 
 /* The descriptor of ours that `path` stands for, or -1. */
@@ -63,8 +54,7 @@ static bool take_file(struct sw_output_place *place, const char *path, const str
     place->path = sw_copy_text(path);
     if (old && is_ours(old)) {
         place->permissions = old->st_mode & ACCESSPERMS;
-        place->owner = old->st_uid;
-        place->group = old->st_gid;
+        place->owner = (struct sw_owner){old->st_uid, old->st_gid};
     }
     SW_AUTO_FREE char *folder = sw_path_beside(path, ".");
     return (!old || eaccess(path, W_OK) == 0) && eaccess(folder, W_OK | X_OK) == 0;
@@ -83,13 +73,6 @@ static bool is_in_proc(int pinned)
     return fstatfs(pinned, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
-/* Root could be led to write over any file, or to wait for ever. Only root can make a device. */
-static bool is_planted(int pinned, const struct stat *status)
-{
-    return geteuid() == 0 && !is_ours(status) && !is_in_proc(pinned) &&
-           (S_ISLNK(status->st_mode) || S_ISFIFO(status->st_mode));
-}
-
 /* Leaves in `next` where a link leads. It is pinned, so what is followed is what was looked at. */
 static bool take_step(struct sw_output_place *place, const char *path, char **next)
 {
@@ -101,7 +84,7 @@ static bool take_step(struct sw_output_place *place, const char *path, char **ne
         return errno == ENOENT && take_file(place, path, NULL);
     if (S_ISREG(status.st_mode))
         return take_file(place, path, &status);
-    if (is_planted(pinned, &status)) {
+    if (sw_owner_distrusts(&status) && !is_in_proc(pinned)) {
         errno = ENOTUNIQ;
         return false;
     }
@@ -121,8 +104,7 @@ bool sw_output_place_find(struct sw_output_place *place, const char *name, bool 
     *place = (struct sw_output_place){
         .fd = -1,
         .permissions = SW_PRIVATE_MODE,
-        .owner = heeds_sudo ? sudo_id("SUDO_UID") : -1,
-        .group = heeds_sudo ? sudo_id("SUDO_GID") : -1,
+        .owner = heeds_sudo ? sw_owner_behind_sudo() : SW_SAME_OWNER,
     };
     SW_AUTO_FREE char *next = sw_copy_text(name);
     for (int links = 0; links <= LINK_LIMIT; links++) {
@@ -146,5 +128,5 @@ void sw_output_place_free(struct sw_output_place *place)
 bool sw_output_place_stamp(const struct sw_output_place *place, int fd, mode_t permissions)
 {
     bool has_mode = fchmod(fd, permissions) == 0;
-    return fchown(fd, place->owner, place->group) == 0 && has_mode;
+    return fchown(fd, place->owner.user, place->owner.group) == 0 && has_mode;
 }

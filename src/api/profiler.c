@@ -4,7 +4,7 @@
 #include "api/outcome.h"
 #include "api/own_recording.h"
 #include "binary/file_view.h"
-#include "capture/charting.h"
+#include "capture/engines/charting.h"
 #include "tap/tap.h"
 
 #include <errno.h>

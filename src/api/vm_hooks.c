@@ -1,7 +1,7 @@
 /* The functions of stackweave/vm.h that set a VM's callbacks. */
 #include "api/vm.h"
 
-#include "capture/charting.h"
+#include "capture/engines/charting.h"
 #include "tap/tap.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "capture/family.h"
 
-#include "capture/muster.h"
+#include "capture/agent/muster.h"
 #include "capture/remote.h"
 #include "os/clock.h"
 

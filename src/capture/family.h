@@ -2,9 +2,9 @@
  * learn of them. */
 #pragma once
 
+#include "capture/agent/scout.h"
 #include "capture/orphans.h"
 #include "capture/roster.h"
-#include "capture/scout.h"
 #include "os/births.h"
 
 struct sw_family {

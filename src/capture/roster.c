@@ -1,6 +1,6 @@
 #include "capture/roster.h"
 
-#include "capture/probe.h"
+#include "capture/engines/probe.h"
 
 #include <sys/epoll.h>
 

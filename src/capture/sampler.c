@@ -1,10 +1,10 @@
 #include "capture/sampler.h"
 
+#include "capture/agent/muster.h"
+#include "capture/engines/probe.h"
+#include "capture/engines/sleeper.h"
 #include "capture/memory_watch.h"
-#include "capture/muster.h"
-#include "capture/probe.h"
 #include "capture/remote.h"
-#include "capture/sleeper.h"
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/processor.h"

@@ -1,12 +1,12 @@
 /* The sampling thread's loop: at each tick, one look at every thread that may have moved. */
 #pragma once
 
-#include "capture/engine.h"
+#include "capture/agent/vigil.h"
+#include "capture/engines/engine.h"
 #include "capture/family.h"
+#include "capture/naming/scribe.h"
 #include "capture/schedule.h"
-#include "capture/scribe.h"
-#include "capture/task_watch.h"
-#include "capture/vigil.h"
+#include "capture/tasks/task_watch.h"
 
 struct sw_sampler {
     struct sw_session session;

@@ -1,6 +1,6 @@
 /* stackweave agent: profiles for as long as it is let, and hands over a profile for each period. */
 #include "base/text.h"
-#include "capture/periods.h"
+#include "capture/agent/periods.h"
 #include "cli/agent_outlets.h"
 #include "cli/commands.h"
 #include "cli/messages.h"

@@ -1,5 +1,5 @@
 /* stackweave convert: writes profiles in another format, as one. */
-#include "capture/source_lines.h"
+#include "capture/naming/source_lines.h"
 #include "cli/choice.h"
 #include "cli/commands.h"
 #include "cli/files.h"

@@ -1,6 +1,6 @@
 /* stackweave dump: prints what a program is doing now, or was when it left a core. */
 #include "view/dump.h"
-#include "capture/dumper.h"
+#include "capture/dump/dumper.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/view_options.h"

@@ -1,6 +1,6 @@
 #include "cli/jit_input.h"
 
-#include "capture/jit_source.h"
+#include "capture/naming/jit_source.h"
 #include "cli/files.h"
 #include "cli/messages.h"
 #include "format/jitlog.h"

@@ -41,7 +41,7 @@ static void write_command(struct sw_output *output, const struct sw_command *com
     sw_output_text(output, "\"\n");
     write_text(output, command->details);
     if (command->groups & SW_GROUP_SELECT)
-        sw_output_text(output, "It also takes the options under FILTERS.\n");
+        sw_output_text(output, ".PP\nIt also takes the options under FILTERS.\n");
     for (const struct sw_option_row *option = NULL;
          (option = sw_help_next_option(command, option));)
         if (option->groups != SW_GROUP_SELECT)
@@ -68,7 +68,9 @@ void sw_man_page_write(struct sw_output *output)
         write_text(output, format->description);
         sw_output_text(output, "\n");
     }
-    sw_output_text(output, ".SH EXIT STATUS\n"
-                           "That of a launched command, or 128 plus its signal. Otherwise 0 for\n"
-                           "success, 1 for a failure and 2 for a wrong call.\n");
+    sw_output_text(output,
+                   ".SH EXIT STATUS\n"
+                   "That of a launched command, or 128 plus its signal; 126 if it could not\n"
+                   "be run, and 127 if it was not found. Otherwise 0 for success, 1 for a\n"
+                   "failure or a regression that diff was to fail on, and 2 for a wrong call.\n");
 }

@@ -1,7 +1,7 @@
 #include "cli/preload.h"
 
 #include "base/alloc.h"
-#include "capture/jit_pool.h"
+#include "capture/naming/jit_pool.h"
 #include "tap/board.h"
 #include "tap/log_pool.h"
 

@@ -1,6 +1,6 @@
 /* stackweave report: prints a profile as text or JSON. */
 #include "view/report.h"
-#include "capture/source_lines.h"
+#include "capture/naming/source_lines.h"
 #include "cli/choice.h"
 #include "cli/commands.h"
 #include "cli/messages.h"

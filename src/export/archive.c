@@ -2,6 +2,7 @@
 
 #include "format/weave_writer.h"
 #include "os/clock.h"
+#include "os/owner.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -74,29 +75,54 @@ static void make_room(struct sw_archive *archive, uint64_t wanted_bytes)
     SW_VECTOR_FREE(&files);
 }
 
-static void make_folders(const char *path)
+/* Some file systems have no owners, which is no reason to fail. */
+static bool hand_over(int fd)
 {
-    SW_AUTO_FREE char *copy = sw_copy_text(path);
-    for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    struct sw_owner owner = sw_owner_behind_sudo();
+    return fchownat(fd, "", owner.user, owner.group, AT_EMPTY_PATH) == 0;
+}
+
+static bool make_folder(const char *path)
+{
+    if (mkdir(path, 0700) < 0)
+        return errno == EEXIST;
+    SW_AUTO_FD int fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    hand_over(fd);
+    return true;
+}
+
+static bool make_folders(char *path)
+{
+    for (char *slash = path; *path && (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        mkdir(copy, 0700);
+        make_folder(path);
     }
+    return make_folder(path);
 }
 
 static int create_partial(const struct sw_archive *archive)
 {
     unlinkat(archive->fd, PARTIAL_NAME, 0);
-    return openat(archive->fd, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = openat(archive->fd, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        hand_over(fd);
+    return fd;
 }
 
 static bool open_folder(struct sw_archive *archive, struct sw_error *error)
 {
-    const char *path = archive->path;
+    SW_AUTO_FREE char *path = sw_copy_text(archive->path);
+    for (size_t size = strlen(path); size > 1 && path[size - 1] == '/';)
+        path[--size] = '\0'; /* which would hide a link */
     sw_archive_close(archive);
-    make_folders(path);
-    if (mkdir(path, 0700) < 0 && errno != EEXIST)
+    struct stat status;
+    if (!make_folders(path) || lstat(path, &status) < 0)
         return sw_fail_errno(error, "cannot create the folder %s", path);
-    archive->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (sw_owner_distrusts(&status))
+        return sw_fail(error, "%s is a link or a pipe that root does not own; choose another --dir",
+                       path);
+    archive->fd =
+        open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (S_ISLNK(status.st_mode) ? 0 : O_NOFOLLOW));
     if (archive->fd < 0)
         return sw_fail_errno(error, "cannot open the folder %s", path);
     if (flock(archive->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {

@@ -185,7 +185,8 @@ static void write_json_process(const struct sw_profile *profile, const struct sw
     sw_output_format(output, "\n{\"pid\": %d, \"command\": ", process->pid);
     sw_output_json(output, command);
     sw_output_format(output,
-                     ", \"peak_bytes\": %" PRIu64 ", \"peak_seconds\": %.6f, \"readings\": [",
+                     ", \"peak_resident_bytes\": %" PRIu64
+                     ", \"peak_at_seconds\": %.6f, \"readings\": [",
                      course->peak->resident_bytes, (double)course->peak->time_ns / 1e9);
     for (const struct sw_memory_reading *at = course->first; at <= course->last; at++)
         sw_output_format(output, "%s[%.6f, %" PRIu64 "]", at == course->first ? "" : ", ",

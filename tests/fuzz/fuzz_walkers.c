@@ -2,7 +2,7 @@
  * stack. An input is a list of changes to the core of a real interpreter, which is then dumped.
  *
  * The cores are the files that match SW_FUZZ_CORES. Only words that a dump reads are changed. */
-#include "capture/dumper.h"
+#include "capture/dump/dumper.h"
 #include "findings/findings.h"
 #include "view/dump.h"
 

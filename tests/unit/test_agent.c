@@ -1,4 +1,4 @@
-#include "capture/budget.h"
+#include "capture/agent/budget.h"
 #include "os/clock.h"
 #include "os/workload.h"
 

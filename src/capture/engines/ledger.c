@@ -1,0 +1,76 @@
+#include "capture/engines/ledger.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "os/clock.h"
+
+/* Whether a timer's signal falls in a system call is chance, so while such signals come the account
+ * is allowed to swing this far either way before it is settled. */
+#define SWING_NS (40 * SW_MILLISECOND)
+#define CALM_AFTER_NS (100 * SW_MILLISECOND)
+#define GAP_NS (100 * SW_MILLISECOND)
+#define GAP_PERIODS 100
+#define LONGEST_SHARE_NS (3600 * SW_SECOND)
+
+static int64_t share_of_timer(const struct sw_ledger *ledger, const struct sw_cell *cell)
+{
+    int64_t due_ns =
+        (int64_t)SW_MIN(cell->timer_periods * ledger->timer_period_ns, LONGEST_SHARE_NS);
+    if (!ledger->cpu_ns)
+        return due_ns;
+    if (!ledger->clock_period_ns)
+        return ledger->owed_ns;
+    int64_t swing_ns = (int64_t)SW_MAX(SWING_NS, 2 * ledger->timer_period_ns);
+    return SW_MIN(due_ns, ledger->owed_ns + swing_ns);
+}
+
+static int64_t share_of_clock(const struct sw_ledger *ledger, const struct sw_cell *cell)
+{
+    int64_t period_ns = (int64_t)ledger->clock_period_ns;
+    uint64_t calm_ns = SW_MAX(CALM_AFTER_NS, 10 * ledger->timer_period_ns);
+    bool is_calm = !ledger->system_call_ns || cell->cpu_ns - ledger->system_call_ns > calm_ns;
+    int64_t spare_ns = ledger->owed_ns - period_ns;
+    if (!is_calm)
+        spare_ns -= (int64_t)SW_MAX(SWING_NS, 2 * ledger->timer_period_ns);
+    return period_ns + (spare_ns > period_ns / 2 ? spare_ns : 0);
+}
+
+/* After a long run of lost samples, the thread may be anywhere, so their time is owed to none. */
+static bool follows_gap(const struct sw_ledger *ledger, const struct sw_cell *cell)
+{
+    uint64_t explained_ns = cell->timer_periods * ledger->timer_period_ns;
+    return cell->cpu_ns >
+           ledger->cpu_ns + explained_ns + GAP_NS + GAP_PERIODS * ledger->asked_period_ns;
+}
+
+struct sw_share sw_ledger_share(struct sw_ledger *ledger, const struct sw_cell *cell)
+{
+    if (follows_gap(ledger, cell))
+        ledger->cpu_ns = 0;
+    if (ledger->cpu_ns && cell->cpu_ns > ledger->cpu_ns)
+        ledger->owed_ns += (int64_t)SW_MIN(cell->cpu_ns - ledger->cpu_ns, LONGEST_SHARE_NS);
+    bool is_timer = cell->cause == SW_CAUSE_TIMER;
+    int64_t share_ns = is_timer ? share_of_timer(ledger, cell) : share_of_clock(ledger, cell);
+    share_ns = SW_MAX(share_ns, 0);
+    if (ledger->cpu_ns)
+        ledger->owed_ns -= share_ns;
+    ledger->cpu_ns = cell->cpu_ns;
+    if (is_timer)
+        ledger->system_call_ns = cell->cpu_ns;
+    return sw_share_round(share_ns, ledger->asked_period_ns, &ledger->uncounted_ns);
+}
+
+struct sw_share sw_share_round(int64_t share_ns, uint64_t period_ns, int64_t *uncounted_ns)
+{
+    int64_t unit_ns = (int64_t)period_ns;
+    *uncounted_ns += share_ns;
+    int64_t count = SW_MAX((*uncounted_ns + unit_ns / 2) / unit_ns, 0);
+    *uncounted_ns -= count * unit_ns;
+    return (struct sw_share){(uint64_t)(count * unit_ns), (uint32_t)count};
+}
+
+uint64_t sw_drifting_period_ns(uint64_t asked_ns, uint64_t seed)
+{
+    uint64_t hundred_thousandths = 97000 + sw_hash_word(seed) % 2000;
+    return asked_ns * hundred_thousandths / 100000;
+}

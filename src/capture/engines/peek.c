@@ -1,0 +1,55 @@
+/* The peek engine: reads a thread's VM frames while it runs, and again if they were torn. */
+#include "capture/engines/engine.h"
+
+#include "os/access.h"
+#include "os/clock.h"
+
+enum {
+    TRIES = 24,
+    /* Frames that were not all in the one prefetch are from different moments. A stack that keeps
+     * moving to new memory is accepted on the VM's checks alone, in the last tries. */
+    TRIES_WITH_MISSES = 8,
+};
+
+void sw_peek(struct sw_intake *intake, struct sw_thread *thread)
+{
+    int tries = TRIES;
+    do {
+        if (!sw_intake_copy(intake, thread, true) ||
+            (intake->snapshot.missed && intake->sample.vm.count && tries > TRIES_WITH_MISSES))
+            continue;
+        intake->sample.c_frames_withheld = intake->native;
+        if (sw_intake_deliver(intake, thread, NULL))
+            return;
+    } while (sw_intake_retry(intake, thread, --tries));
+}
+
+static void *start(struct sw_intake *intake, struct sw_family *family)
+{
+    (void)family;
+    return intake;
+}
+
+static void sample(void *state, struct sw_thread *thread)
+{
+    struct sw_intake *intake = state;
+    sw_peek(intake, thread);
+    if (intake->weaver.unfolded.lacks_inlined && !intake->session->warning.message[0])
+        sw_fail(&intake->session->warning,
+                "a thread that is not stopped does not show where in compiled code it is, so "
+                "functions that the JIT inlined count as their callers; --engine pause tells them "
+                "apart");
+}
+
+static bool check(pid_t pid, struct sw_error *error)
+{
+    return !pid || sw_access_can_read(pid, error);
+}
+
+const struct sw_engine sw_peek_engine = {
+    .name = "peek",
+    .trust_ns = 100 * SW_MICROSECOND,
+    .check = check,
+    .start = start,
+    .sample = sample,
+};

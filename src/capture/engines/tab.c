@@ -1,0 +1,164 @@
+#include "capture/engines/tab.h"
+
+#include "capture/engines/ledger.h"
+#include "os/clock.h"
+
+enum {
+    /* In periods. Ticks and samples are each a little early or late, and that is no wait. */
+    SLACK = 2,
+    /* Whether a tick finds a short run is chance, so samples may be ahead of ticks by this much. */
+    CREDIT_LIMIT = 100,
+    LONGEST_TICK = 8,
+    PATIENCE = 32,
+    HIGHEST_SURE_RATE_HZ = 10000,
+};
+
+/* At a rate that cannot be met, a sample must count as much as a tick does for a sleeper. */
+static uint64_t tick_ns(const struct sw_session *session)
+{
+    uint64_t asked_ns = SW_SECOND / session->options.rate_hz;
+    if (session->options.rate_hz <= HIGHEST_SURE_RATE_HZ)
+        return asked_ns;
+    return SW_MAX(asked_ns, session->to.ns / SW_MAX(session->to.tick, 1));
+}
+
+static struct sw_share round_share(struct sw_tab *tab, const struct sw_thread *thread,
+                                   int64_t share_ns)
+{
+    return sw_share_round(share_ns, tick_ns(thread->process->session), &tab->uncounted_ns);
+}
+
+static void add_span(struct sw_thread *thread, struct sw_share share, uint64_t end_ns,
+                     enum sw_state state, const sw_places *places)
+{
+    struct sw_span span = {end_ns - SW_MIN(share.duration_ns, end_ns), share.duration_ns,
+                           share.count, .state = state};
+    if (share.count && sw_mode_counts(thread->process->session->options.mode, state))
+        sw_thread_add_span(thread, span, places);
+}
+
+void sw_tab_add_tick(struct sw_tab *tab, const struct sw_session *session, bool is_lockless)
+{
+    /* While we were held up, the thread did what its samples say. The rest is nobody's. */
+    int64_t unit_ns = (int64_t)tick_ns(session);
+    int64_t known_ns = SW_MAX(-tab->owed_ns, 0) + LONGEST_TICK * unit_ns;
+    int64_t length_ns = SW_MIN((int64_t)(session->to.ns - session->from.ns), known_ns);
+    if (is_lockless && length_ns <= LONGEST_TICK * unit_ns)
+        tab->lockless_ns += length_ns;
+    else
+        tab->owed_ns = SW_MAX(tab->owed_ns + length_ns, -CREDIT_LIMIT * unit_ns);
+}
+
+static uint64_t hash_functions(const struct sw_vm_stack *stack)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < stack->count; i++)
+        hash = sw_hash_word(hash ^ stack->frames[i].code);
+    return hash;
+}
+
+void sw_tab_note_wait(struct sw_tab *tab, const struct sw_intake *intake)
+{
+    tab->waits_in = hash_functions(&intake->sample.vm);
+}
+
+static void copy_places(sw_places *to, const sw_places *from)
+{
+    to->count = 0;
+    SW_VECTOR_EACH (place, from)
+        SW_VECTOR_PUSH(to, *place);
+}
+
+/* The last sample was in `functions`. Returns whether the wait has been recorded. */
+static bool settle(struct sw_tab *tab, struct sw_thread *thread, struct sw_parked_wait *wait,
+                   uint64_t functions)
+{
+    bool matches = wait->functions == functions;
+    if (!matches && --wait->patience)
+        return false;
+    add_span(thread, round_share(tab, thread, wait->length_ns), wait->end_ns,
+             matches ? tab->state : wait->state, matches ? &tab->places : &wait->places);
+    SW_VECTOR_FREE(&wait->places);
+    return true;
+}
+
+/* A program that goes by the clock is somewhere else as soon as it runs again. */
+static void park(struct sw_tab *tab, int64_t length_ns, uint64_t end_ns)
+{
+    struct sw_parked_wait wait = {tab->waits_in, end_ns, length_ns, PATIENCE, .state = tab->state};
+    copy_places(&wait.places, &tab->places);
+    SW_VECTOR_PUSH(&tab->parked, wait);
+}
+
+void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *thread,
+                uint64_t time_ns, uint64_t period_ns)
+{
+    const struct sw_session *session = intake->session;
+    tab->has_sample = true;
+    tab->state = intake->sample.vm.holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
+    copy_places(&tab->places, &intake->weaver.places);
+    if (tab->state == SW_STATE_NO_GIL) {
+        tab->owed_ns += tab->lockless_ns;
+        tab->lockless_ns = 0;
+    }
+    int64_t own_ns = (int64_t)period_ns;
+    int64_t share_ns = SW_MAX(own_ns, tab->owed_ns - SLACK * own_ns);
+    tab->owed_ns -= share_ns;
+    uint64_t functions =
+        tab->waits_in || tab->parked.count ? hash_functions(&intake->sample.vm) : 0;
+    SW_VECTOR_KEEP(wait, &tab->parked, !settle(tab, thread, wait, functions));
+    if (share_ns > own_ns && tab->waits_in && tab->waits_in != functions) {
+        uint64_t end_ns = SW_MIN(time_ns - session->start_ns, session->to.ns);
+        park(tab, share_ns - own_ns, end_ns - SW_MIN(period_ns, end_ns));
+        share_ns = own_ns;
+    }
+    tab->waits_in = 0;
+    struct sw_share share = round_share(tab, thread, share_ns);
+    sw_intake_deliver_past(intake, thread, time_ns, share.duration_ns, share.count);
+}
+
+void sw_tab_note_sleep(struct sw_tab *tab, struct sw_thread *thread)
+{
+    if (!tab->lockless_ns || !thread->asleep)
+        return;
+    struct sw_share share = round_share(tab, thread, tab->lockless_ns);
+    tab->lockless_ns = 0;
+    if (thread->has_span)
+        add_span(thread, share, thread->process->session->from.ns, thread->state, &thread->places);
+}
+
+static struct sw_share take_all(struct sw_tab *tab, const struct sw_thread *thread)
+{
+    struct sw_share share = round_share(tab, thread, SW_MAX(tab->owed_ns + tab->lockless_ns, 0));
+    tab->owed_ns = tab->lockless_ns = 0;
+    return share;
+}
+
+void sw_tab_hand_over(struct sw_tab *tab, struct sw_thread *thread)
+{
+    const struct sw_moment *from = &thread->process->session->from;
+    struct sw_share share = take_all(tab, thread);
+    if (!share.count)
+        return;
+    sw_thread_hide(thread);
+    thread->asked_at = (struct sw_moment){from->tick - SW_MIN(share.count, from->tick),
+                                          from->ns - SW_MIN(share.duration_ns, from->ns)};
+    thread->awaited = true;
+}
+
+void sw_tab_close(struct sw_tab *tab, struct sw_thread *thread)
+{
+    struct sw_session *session = thread->process->session;
+    SW_VECTOR_EACH (wait, &tab->parked) {
+        wait->patience = 1;
+        settle(tab, thread, wait, 0);
+    }
+    SW_VECTOR_FREE(&tab->parked);
+    struct sw_share share = take_all(tab, thread);
+    if (tab->places.count)
+        add_span(thread, share, session->from.ns, tab->state, &tab->places);
+    else if (!tab->has_sample)
+        session->batch.counters.lost += share.count;
+    SW_VECTOR_FREE(&tab->places);
+    *tab = (struct sw_tab){0};
+}

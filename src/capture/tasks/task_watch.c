@@ -1,0 +1,332 @@
+#include "capture/tasks/task_watch.h"
+
+#include "capture/tasks/stalls.h"
+#include "capture/tasks/surveyor.h"
+#include "capture/tasks/task_tally.h"
+#include "os/clock.h"
+
+#include <string.h>
+
+#define SURVEY_EVERY_NS (10 * SW_MILLISECOND) /* on average, and at best */
+
+enum {
+    COST_SPACING = 10, /* so that surveys take a tenth of a core at most */
+};
+
+/* One program of one process. */
+struct program {
+    struct sw_survey_order order; /* first, so that an order leads back here */
+    pid_t pid;
+    uint32_t process, generation;
+    struct sw_memory memory;
+    struct sw_task_tally tally;
+    sw_pids loop_threads; /* by our ids */
+    bool has_moved, is_ordered;
+};
+
+struct sw_task_watch {
+    struct sw_family *family;
+    struct sw_session *session;
+    struct sw_surveyor surveyor;
+    SW_VECTOR(struct program *) programs;
+    struct sw_map current;  /* programs, by the numbers of their processes */
+    struct sw_map steppers; /* by the numbers of their threads */
+    SW_VECTOR(struct sw_stepper *) stretching;
+    struct sw_moment ordered_at;
+    uint64_t survey_due_ns, random;
+    bool is_resuming;
+};
+
+struct sw_task_watch *sw_task_watch_open(struct sw_family *family, struct sw_error *error)
+{
+    struct sw_task_watch *watch = SW_NEW(struct sw_task_watch);
+    watch->family = family;
+    watch->session = family->session;
+    if (sw_surveyor_start(&watch->surveyor, error))
+        return watch;
+    free(watch);
+    return NULL;
+}
+
+static void warn(struct sw_task_watch *watch, pid_t pid, const struct sw_error *problem)
+{
+    if (problem->message[0] && !watch->session->warning.message[0])
+        sw_fail(&watch->session->warning, "process %d: %s", pid, problem->message);
+}
+
+static struct sw_process *process_of(const struct sw_task_watch *watch,
+                                     const struct program *program)
+{
+    struct sw_process *process = sw_family_process(watch->family, program->pid);
+    return process && process->id == program->process && process->generation == program->generation
+               ? process
+               : NULL;
+}
+
+static struct sw_thread *thread_of(const struct sw_task_watch *watch,
+                                   const struct sw_stepper *stepper)
+{
+    struct sw_thread *thread = sw_family_thread(watch->family, stepper->tid);
+    return thread && thread->id == stepper->thread ? thread : NULL;
+}
+
+/* Its reader is NULL if its tasks cannot be read. */
+static struct program *program_of(struct sw_task_watch *watch, struct sw_process *process)
+{
+    struct program *program = sw_map_get_pointer(&watch->current, process->id);
+    if (program && program->generation == process->generation)
+        return program;
+    program = SW_NEW(struct program);
+    *program = (struct program){.order.tasks = process->vm->kind->tasks,
+                                .pid = process->pid,
+                                .process = process->id,
+                                .generation = process->generation,
+                                .memory = process->space.memory};
+    const struct sw_thread *first = sw_family_thread(watch->family, process->pid);
+    struct sw_error problem = {0};
+    if (program->order.tasks)
+        program->order.reader = program->order.tasks->open(
+            process->vm, &program->memory, first ? first->vm.tid : process->pid, &problem);
+    else if (process->vm->binary)
+        sw_fail(&problem, "the tasks of %s cannot be read", process->vm->description);
+    warn(watch, process->pid, &problem);
+    program->has_moved = program->order.reader;
+    sw_map_put(&watch->current, process->id, (uintptr_t)program);
+    SW_VECTOR_RESERVE(&watch->programs, watch->programs.count + 1);
+    watch->programs.items[watch->programs.count++] = program;
+    return program;
+}
+
+static struct sw_stepper *stepper_of(struct sw_task_watch *watch, const struct sw_thread *thread)
+{
+    struct sw_stepper *stepper = sw_map_get_pointer(&watch->steppers, thread->id);
+    if (!stepper) {
+        stepper = SW_NEW(struct sw_stepper);
+        *stepper = (struct sw_stepper){.tid = thread->task.tid,
+                                       .thread = thread->id,
+                                       .generation = thread->process->generation};
+        sw_map_put(&watch->steppers, thread->id, (uintptr_t)stepper);
+    }
+    return stepper;
+}
+
+static void look_at(struct sw_task_watch *watch, struct sw_thread *thread)
+{
+    if (!thread->process->vm || (thread->asleep && thread->quiet_ticks))
+        return;
+    struct program *program = program_of(watch, thread->process);
+    if (!program->order.reader)
+        return;
+    struct sw_stepper *stepper = stepper_of(watch, thread);
+    program->has_moved |= sw_stepper_look(stepper, thread) || stepper->runs_loop;
+    if (!stepper->is_listed && stepper->stretch.verdict != SW_STEP_NONE) {
+        stepper->is_listed = true;
+        SW_VECTOR_RESERVE(&watch->stretching, watch->stretching.count + 1);
+        watch->stretching.items[watch->stretching.count++] = stepper;
+    }
+}
+
+static void extend_stretches(struct sw_task_watch *watch)
+{
+    for (size_t i = watch->stretching.count; i-- > 0;) {
+        struct sw_stepper *stepper = watch->stretching.items[i];
+        struct sw_thread *thread = thread_of(watch, stepper);
+        if (!thread || thread->process->generation != stepper->generation)
+            sw_stepper_end(stepper, watch->session);
+        else if (stepper->stretch.verdict != SW_STEP_NONE)
+            sw_stepper_extend(stepper, thread);
+        stepper->is_listed = stepper->stretch.verdict != SW_STEP_NONE;
+        if (!stepper->is_listed)
+            watch->stretching.items[i] = watch->stretching.items[--watch->stretching.count];
+    }
+}
+
+static void introduce(struct program *program, struct sw_space *space, const char *start)
+{
+    const struct sw_module *module = NULL;
+    sw_space_reload(space);
+    SW_VECTOR_EACH (region, &space->regions)
+        if (!module && !strncmp(basename(region->mapping->path), start, strlen(start)))
+            module = sw_space_module(space, region);
+    program->order.tasks->introduce(program->order.reader, module);
+    program->has_moved = true;
+}
+
+static void mark_loop_threads(struct sw_task_watch *watch, struct program *program,
+                              const struct sw_process *process)
+{
+    SW_VECTOR_EACH (tid, &program->loop_threads) {
+        const struct sw_thread *thread = sw_family_thread(watch->family, *tid);
+        if (thread)
+            stepper_of(watch, thread)->runs_loop = false;
+    }
+    program->loop_threads.count = 0;
+    SW_VECTOR_EACH (tid, &program->order.survey->loop_threads) {
+        const struct sw_thread *thread = sw_map_get_pointer(&process->threads, (uint64_t)*tid);
+        if (!thread)
+            continue;
+        stepper_of(watch, thread)->runs_loop = true;
+        SW_VECTOR_PUSH(&program->loop_threads, thread->task.tid);
+    }
+}
+
+/* A survey counts from when it was ordered. */
+static void collect_surveys(struct sw_task_watch *watch)
+{
+    SW_VECTOR_EACH (order, &watch->surveyor.orders) {
+        struct program *program = (struct program *)*order;
+        const struct sw_vm_survey *survey = program->order.survey;
+        struct sw_process *process = process_of(watch, program);
+        program->is_ordered = false;
+        /* What was read during an exec is of neither program. */
+        if (!process || (survey->problem.message[0] && !sw_process_confirm(process)))
+            continue;
+        warn(watch, program->pid, &survey->problem);
+        sw_task_tally_advance(&program->tally, watch->ordered_at);
+        sw_task_tally_set(&program->tally, process, &program->order.sorting);
+        mark_loop_threads(watch, program, process);
+        if (survey->wanted_library) {
+            introduce(program, &process->space, survey->wanted_library);
+            watch->survey_due_ns = 0;
+        }
+    }
+    watch->surveyor.orders.count = 0;
+}
+
+static void free_program(struct program *program)
+{
+    if (program->order.reader)
+        program->order.tasks->close(program->order.reader);
+    sw_task_sorting_free(&program->order.sorting);
+    sw_task_tally_free(&program->tally);
+    SW_VECTOR_FREE(&program->loop_threads);
+    free(program);
+}
+
+static void send_tally(struct sw_task_watch *watch, struct program *program)
+{
+    struct sw_session *session = watch->session;
+    sw_task_tally_advance(&program->tally, program->is_ordered ? watch->ordered_at : session->from);
+    sw_task_tally_flush(&program->tally, session);
+}
+
+static void drop_ended_programs(struct sw_task_watch *watch)
+{
+    for (size_t i = watch->programs.count; i-- > 0;) {
+        struct program *program = watch->programs.items[i];
+        if (program->is_ordered || process_of(watch, program))
+            continue;
+        send_tally(watch, program);
+        if (sw_map_get_pointer(&watch->current, program->process) == program)
+            sw_map_remove(&watch->current, program->process);
+        watch->programs.items[i] = watch->programs.items[--watch->programs.count];
+        free_program(program);
+    }
+}
+
+static void order_surveys(struct sw_task_watch *watch)
+{
+    __typeof__(watch->surveyor.orders) *orders = &watch->surveyor.orders;
+    SW_VECTOR_RESERVE(orders, watch->programs.count);
+    SW_VECTOR_EACH (item, &watch->programs) {
+        struct program *program = *item;
+        program->is_ordered = program->has_moved;
+        program->has_moved = false;
+        if (program->is_ordered)
+            orders->items[orders->count++] = &program->order;
+    }
+    watch->ordered_at = watch->session->from;
+    if (orders->count)
+        sw_surveyor_submit(&watch->surveyor);
+}
+
+/* Jittered, since a fixed period would lock onto a periodic program. */
+static uint64_t draw_interval_ns(struct sw_task_watch *watch, uint64_t mean_ns)
+{
+    return mean_ns / 2 + sw_hash_word(sw_hash_word(++watch->random)) % mean_ns;
+}
+
+static void tend_surveys(struct sw_task_watch *watch)
+{
+    uint64_t now_ns = watch->session->now_ns;
+    if (watch->surveyor.is_busy)
+        return;
+    if (watch->surveyor.orders.count) {
+        uint64_t rest_ns = watch->surveyor.cost_ns * (COST_SPACING - 1);
+        if (rest_ns > SURVEY_EVERY_NS)
+            watch->survey_due_ns = now_ns + draw_interval_ns(watch, rest_ns);
+        collect_surveys(watch);
+    }
+    if (now_ns < watch->survey_due_ns)
+        return;
+    watch->survey_due_ns = now_ns + draw_interval_ns(watch, SURVEY_EVERY_NS);
+    drop_ended_programs(watch);
+    order_surveys(watch);
+}
+
+void sw_task_watch_tick(struct sw_task_watch *watch)
+{
+    if (watch->is_resuming) {
+        watch->ordered_at = watch->session->from;
+        SW_VECTOR_EACH (program, &watch->programs) {
+            (*program)->tally.counted = watch->session->from;
+            (*program)->tally.start_ns = watch->session->from.ns;
+        }
+        watch->is_resuming = false;
+    }
+    SW_VECTOR_EACH (thread, &watch->family->roster.active)
+        look_at(watch, *thread);
+    extend_stretches(watch);
+    tend_surveys(watch);
+}
+
+/* With `all`, those of living threads too. */
+static void drop_steppers(struct sw_task_watch *watch, bool all)
+{
+    SW_VECTOR(uint32_t) gone = {0};
+    SW_MAP_EACH (entry, &watch->steppers) {
+        struct sw_stepper *stepper = (struct sw_stepper *)(uintptr_t)entry->value;
+        if (all || (!stepper->is_listed && !thread_of(watch, stepper))) {
+            sw_stepper_end(stepper, watch->session);
+            SW_VECTOR_PUSH(&gone, stepper->thread);
+            free(stepper);
+        }
+    }
+    SW_VECTOR_EACH (thread, &gone)
+        sw_map_remove(&watch->steppers, *thread);
+    SW_VECTOR_FREE(&gone);
+    if (all)
+        watch->stretching.count = 0;
+}
+
+void sw_task_watch_flush(struct sw_task_watch *watch)
+{
+    drop_ended_programs(watch);
+    SW_VECTOR_EACH (program, &watch->programs)
+        send_tally(watch, *program);
+    drop_steppers(watch, false);
+}
+
+void sw_task_watch_interrupt(struct sw_task_watch *watch)
+{
+    sw_task_watch_flush(watch);
+    drop_steppers(watch, true);
+    watch->is_resuming = true;
+}
+
+void sw_task_watch_close(struct sw_task_watch *watch)
+{
+    sw_surveyor_stop(&watch->surveyor);
+    collect_surveys(watch);
+    SW_VECTOR_EACH (stepper, &watch->stretching)
+        (*stepper)->stretch.is_of_loop |= (*stepper)->runs_loop;
+    sw_task_watch_interrupt(watch);
+    SW_VECTOR_EACH (program, &watch->programs)
+        free_program(*program);
+    SW_VECTOR_FREE(&watch->programs);
+    SW_VECTOR_FREE(&watch->stretching);
+    SW_VECTOR_FREE(&watch->surveyor.orders);
+    sw_map_free(&watch->current);
+    sw_map_free(&watch->steppers);
+    free(watch);
+}

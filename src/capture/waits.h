@@ -1,7 +1,0 @@
-/* Finds what each sleeping thread waits for, and who has it. */
-#pragma once
-
-#include "capture/still.h"
-
-/* Fills in each shown thread's `wait`. */
-void sw_waits_find(struct sw_still *still);
