@@ -163,9 +163,11 @@ def test_time_that_was_lost_in_bulk_goes_to_no_later_sample(stackweave, python):
 def test_nothing_is_noticed(profiler, python, name, tmp_path, monkeypatch):
     monkeypatch.setenv("HAZARD_SECONDS", "0.4")
     library = compile_c(tmp_path / "libhazards.so", "-shared", "-fPIC", PROGRAMS / "hazards.c")
-    profile, done = inside(profiler, *script(python, "hazards.py", name, library), rate=10000)
-    assert done.stdout == "0\n"
-    assert within(profile, name), show(profile)
+    for _ in attempts("a run in which the hazard was sampled"):
+        profile, done = inside(profiler, *script(python, "hazards.py", name, library), rate=10000)
+        assert done.stdout == "0\n"
+        if within(profile, name):
+            break
 
 
 @newest

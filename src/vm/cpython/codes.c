@@ -118,12 +118,25 @@ static bool read_instructions(struct sw_codes *codes, struct sw_code *code, cons
     return true;
 }
 
+/* One that has been freed can have an address for its length, and would be read at each sample. */
+static size_t longest_line_table(const struct sw_code *code)
+{
+    enum {
+        LONGEST_ENTRY = 32,
+        ALLOWANCE = 64 << 10, /* for a table that was made for other code */
+    };
+    size_t units = code->header.unit_count;
+    return units ? SW_MIN(ALLOWANCE + LONGEST_ENTRY * units, LINE_TABLE_LIMIT) : LINE_TABLE_LIMIT;
+}
+
 static bool read_parts(struct sw_codes *codes, struct sw_code *code)
 {
     struct sw_cpython_string parts[PART_COUNT] = {
         [NAME] = {.address = code->header.name, .limit = NAME_LIMIT},
         [FILE_NAME] = {.address = code->header.file, .limit = NAME_LIMIT},
-        [LINE_TABLE] = {.address = code->header.line_table, .limit = LINE_TABLE_LIMIT},
+        [LINE_TABLE] = {.address = code->header.line_table,
+                        .limit = longest_line_table(code),
+                        .must_fit = true},
     };
     bool ok = sw_cpython_strings_read(codes->heap, parts, PART_COUNT) && parts[LINE_TABLE].is_bytes;
     if (ok) {

@@ -59,7 +59,8 @@ static bool locate(struct sw_cpython_heap *heap, const uint8_t *header,
         locate_text(heap->runtime, header, string);
     }
     if ((uint64_t)string->length >> LENGTH_BITS ||
-        SW_MIN(string->length, string->limit) > INT32_MAX)
+        SW_MIN(string->length, string->limit) > INT32_MAX ||
+        (string->must_fit && string->length > string->limit))
         return false;
     string->full_length = string->length;
     string->length = SW_MIN(string->length, string->limit);

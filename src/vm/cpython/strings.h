@@ -28,6 +28,7 @@ static inline uint64_t sw_cpython_word(struct sw_cpython_heap *heap, uint64_t ob
 struct sw_cpython_string {
     uint64_t address; /* of the object; set by the caller */
     size_t limit;     /* characters beyond so many are left out; set by the caller */
+    bool must_fit;    /* a longer one is then refused, and not cut */
 
     uint8_t *data; /* NULL if it is no string */
     size_t length, full_length;
