@@ -208,3 +208,12 @@ def test_nobody_starves_without_a_gil(reporter, python):
     )
     assert "gil" not in reporter.findings(path)
     assert "free-threaded" in reporter.rows(path, "threads")[-1]
+
+
+@pytest.mark.pythons(free_threaded=True, newest=1)
+def test_letting_go_of_no_gil_is_no_wait(reporter, python):
+    """Each call passes through take_gil, which returns at once."""
+    code = "import os, time\nwhile time.process_time() < 0.2: os.getcwdb()"
+    path = reporter.record("-r", 5000, python.path, "-c", code)
+    (thread,) = reporter.json(path, "threads")["threads"]
+    assert thread["seconds"]["gil_wait"] == 0 < thread["seconds"]["no_gil"]

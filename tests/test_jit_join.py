@@ -281,7 +281,7 @@ def test_a_vmprof_file_is_joined_to_its_log(stackweave, one_pypy, recording, tmp
         f"runpy.run_path({str(program)!r})\n_vmprof.disable()"
     )
     log, profile = tmp_path / "out.jitlog", tmp_path / "out.prof"
-    environment = {**os.environ, "JITLOG": str(log)}
+    environment = {**os.environ, "JITLOG": str(log), "PYPY_GC_NURSERY": "4KB"}
     for _ in targets.attempts("vmprof to take some samples in compiled code"):
         profile.unlink(missing_ok=True)
         subprocess.run([one_pypy.path, "-c", code], cwd=tmp_path, env=environment, check=True)

@@ -87,6 +87,12 @@ bool sw_profile_is_free_threaded(const struct sw_profile *profile)
     return strstr(sw_profile_runtime(profile), "free-threaded") != NULL;
 }
 
+bool sw_thread_is_free_threaded(const struct sw_profile *profile, uint32_t thread)
+{
+    uint32_t runtime = profile->processes.items[profile->threads.items[thread].process].runtime;
+    return strstr(sw_strings_get(&profile->strings, runtime), "free-threaded") != NULL;
+}
+
 char *sw_thread_title(const struct sw_profile *profile, uint32_t thread)
 {
     const struct sw_profile_thread *row = &profile->threads.items[thread];

@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "os/processor.h"
 #include "profile/handover.h"
+#include "profile/thread_times.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -65,7 +66,9 @@ static void add_span(struct sw_scribe *scribe, const struct sw_event *event,
         span.stack = sw_namer_extend(&scribe->namer, span.stack, &trail->places.items[i]);
         SW_VECTOR_PUSH(&trail->stacks, span.stack);
     }
-    if (span.state == SW_STATE_NO_GIL && sw_stack_hands_over(&scribe->profile, span.stack))
+    /* A free-threaded build passes through the same functions, with nothing to wait for. */
+    if (span.state == SW_STATE_NO_GIL && sw_stack_hands_over(&scribe->profile, span.stack) &&
+        !sw_thread_is_free_threaded(&scribe->profile, span.thread))
         span.state = SW_STATE_GIL_WAIT;
     SW_VECTOR_PUSH(&scribe->profile.spans, span);
 }
