@@ -31,6 +31,7 @@ def run_c(build, tmp_path):
 
     def run(name, *arguments):
         flags = ["-g", f"-I{BASELINE}/include", f"-L{build}", f"-Wl,-rpath,{build}"]
+        flags += ["-fno-reorder-blocks-and-partition"]  # a cold part has its function's name
         flags += ["-fsanitize=address,undefined"] * packages.is_sanitized(build)
         program = compile_c(tmp_path / name, BASELINE / f"{name}.c", *flags, "-lstackweave")
         subprocess.run([program, *arguments], cwd=tmp_path, check=True)

@@ -185,7 +185,8 @@ def few_descriptors(count):
 @newest
 def test_too_few_descriptors_are_named_as_the_cause(stackweave, record, python):
     with running(script(python, "two_chains.py")) as target:
-        for count in range(5, 64, 1 if ROUNDS > 1 else 7):
+        # With fewer, LeakSanitizer itself hangs.
+        for count in range(12, 64, 1 if ROUNDS > 1 else 17):
             limit = {"preexec_fn": few_descriptors(count)}
             for done in (
                 record("auto", "-p", target.pid, **limit),
