@@ -13,13 +13,17 @@ check() {
     SW_BUILD=$1 "$venv/bin/python" -m pytest --numprocesses=auto --maxprocesses=4 "${@:3}"
 }
 
+# Without micromamba, the cache has no interpreters.
+oldest='*' newest='*'
+[[ ! -x $cache/pythons/3.14/bin/python ]] || oldest=2.7 newest=3.14
+
 say "Testing the plain build"
 check build OFF "$@"
 
 say "Testing under ASan and UBSan"
-SW_PYTHONS=${SW_PYTHONS:-2.7,3.14} check build/sanitized ON -m "not slow_tool" "$@"
+SW_PYTHONS=${SW_PYTHONS:-$oldest,$newest} check build/sanitized ON -m "not slow_tool" "$@"
 
 if (($# == 0)); then
     say "Fuzzing the readers"
-    SW_PYTHONS=${SW_PYTHONS:-3.14} scripts/fuzz.sh 2
+    SW_PYTHONS=${SW_PYTHONS:-$newest} scripts/fuzz.sh 2
 fi
