@@ -23,7 +23,9 @@ newest = pytest.mark.pythons(free_threaded=False, newest=1)
 some = pytest.mark.pythons(names=["2.7", "3.14", "system-*"])
 
 PT_LOAD = 1
-PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
+HEADER_SIZE = 64 if sys.maxsize > 2**32 else 52
+# Its type, offset, address and size in the file.
+PROGRAM_HEADER = struct.Struct("<I4xQQ8xQ16x" if sys.maxsize > 2**32 else "<III4xI12x")
 
 
 def all_sleep(threads):
@@ -48,9 +50,9 @@ def asleep(python, library):
 def segments(core):
     """Those that hold memory, as (offset, address, size)."""
     with open(core, "rb") as file:
-        (count,) = struct.unpack_from("<H", file.read(64), 56)
+        (count,) = struct.unpack_from("<H", file.read(HEADER_SIZE), HEADER_SIZE - 8)
         table = PROGRAM_HEADER.iter_unpack(file.read(count * PROGRAM_HEADER.size))
-        return [(row[2], row[3], row[5]) for row in table if row[0] == PT_LOAD and row[5]]
+        return [row[1:] for row in table if row[0] == PT_LOAD and row[3]]
 
 
 @some
