@@ -200,7 +200,7 @@ static bool write_view(const struct call *call, const struct sw_jit_view *view,
     else if (is_tree)
         sw_jit_write_forest(view, output);
     else if (!view->shows_ops)
-        sw_jit_write_page(view, output);
+        sw_jit_write_overview(view, output);
     return true;
 }
 

@@ -87,7 +87,7 @@ static char *describe_state(const struct sw_dump_view *view, const struct sw_dum
         add_phrase(&text, "holds the GIL", "");
     if (sw_dump_thread_collects(dump, thread))
         add_phrase(&text, "collects garbage", "");
-    SW_AUTO_FREE char *wait = sw_wait_describe(dump, process, thread);
+    SW_AUTO_FREE char *wait = sw_wait_describe(dump, thread);
     if (wait)
         add_phrase(&text, wait, "");
     if (view->variables && thread->has_moved && thread->state == SW_STATE_GIL)

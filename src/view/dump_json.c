@@ -5,6 +5,7 @@
 #include "view/findings.h"
 #include "view/tasks.h"
 #include "view/waits.h"
+#include "view/json.h"
 
 #include <inttypes.h>
 
@@ -23,21 +24,6 @@ static const char *const kind_names[] = {
     [SW_FRAME_MARKER] = "marker",
 };
 
-static const char *truth(bool value)
-{
-    return value ? "true" : "false";
-}
-
-static void write_text(struct sw_output *output, const char *before, const char *text)
-{
-    sw_output_text(output, before);
-    SW_AUTO_FREE char *printable = text ? sw_text_printable(text) : NULL;
-    if (printable)
-        sw_output_json(output, printable);
-    else
-        sw_output_text(output, "null");
-}
-
 static const char *or_null(const char *text)
 {
     return *text ? text : NULL;
@@ -48,11 +34,11 @@ static void write_variables(const struct sw_dump_frame *frame, struct sw_output 
     sw_output_text(output, "[");
     SW_VECTOR_EACH (variable, &frame->variables) {
         sw_output_text(output, variable == frame->variables.items ? "\n" : ",\n");
-        write_text(output, "      {\"name\": ", variable->name);
+        sw_json_write_text(output, "      {\"name\": ", variable->name);
         sw_output_format(output, ", \"addr\": %" PRIu64 ", \"arg\": %s", variable->address,
-                         truth(variable->is_argument));
-        write_text(output, ", \"repr\": ", variable->repr);
-        sw_output_format(output, ", \"cell\": %s}", truth(variable->is_cell));
+                         sw_json_truth(variable->is_argument));
+        sw_json_write_text(output, ", \"repr\": ", variable->repr);
+        sw_output_format(output, ", \"cell\": %s}", sw_json_truth(variable->is_cell));
     }
     sw_output_text(output, "]");
 }
@@ -66,17 +52,17 @@ static void write_frame(const struct sw_dump_view *view, const struct sw_dump_fr
     uint32_t file = frame->file ? frame->file : frame->library;
     uint32_t short_file =
         frame->short_file && !view->filter.full_filenames ? frame->short_file : file;
-    write_text(output, "    {\"name\": ", sw_strings_get(strings, frame->name));
-    write_text(output, ", \"filename\": ", sw_strings_get(strings, file));
-    write_text(output, ", \"module\": ", or_null(sw_strings_get(strings, frame->library)));
-    write_text(output, ", \"short_filename\": ", sw_strings_get(strings, short_file));
+    sw_json_write_text(output, "    {\"name\": ", sw_strings_get(strings, frame->name));
+    sw_json_write_text(output, ", \"filename\": ", sw_strings_get(strings, file));
+    sw_json_write_text(output, ", \"module\": ", or_null(sw_strings_get(strings, frame->library)));
+    sw_json_write_text(output, ", \"short_filename\": ", sw_strings_get(strings, short_file));
     sw_output_format(output, ", \"line\": %d, \"kind\": \"%s\"", SW_MAX(frame->line, 0),
                      kind_names[frame->kind]);
-    sw_output_format(output, ", \"is_entry\": %s, \"is_shim_entry\": %s", truth(shown->is_entry),
-                     truth(shown->is_entry));
+    sw_output_format(output, ", \"is_entry\": %s, \"is_shim_entry\": %s", sw_json_truth(shown->is_entry),
+                     sw_json_truth(shown->is_entry));
     if (frame->flags & SW_FRAME_COMPILED)
-        write_text(output, ", \"jit\": ", frame->flags & SW_FRAME_INLINED ? "inlined" : "compiled");
-    write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
+        sw_json_write_text(output, ", \"jit\": ", frame->flags & SW_FRAME_INLINED ? "inlined" : "compiled");
+    sw_json_write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
     sw_output_text(output, ", \"locals\": ");
     if (view->variables && frame->kind == SW_FRAME_PYTHON)
         write_variables(shown, output);
@@ -108,14 +94,6 @@ static void write_findings(const struct sw_findings *findings, const struct sw_d
     sw_output_text(output, "]");
 }
 
-static void write_number(struct sw_output *output, const char *before, bool known, uint64_t number)
-{
-    if (known)
-        sw_output_format(output, "%s%" PRIu64, before, number);
-    else
-        sw_output_format(output, "%snull", before);
-}
-
 static void write_signal(const struct sw_dump_signal *signal, struct sw_output *output)
 {
     if (!signal->number) {
@@ -123,9 +101,9 @@ static void write_signal(const struct sw_dump_signal *signal, struct sw_output *
         return;
     }
     sw_output_format(output, "{\"number\": %d", signal->number);
-    write_text(output, ", \"name\": ", signal->name);
-    write_number(output, ", \"address\": ", signal->has_address, signal->address);
-    write_number(output, ", \"sender\": ", signal->sender > 0, (uint64_t)signal->sender);
+    sw_json_write_text(output, ", \"name\": ", signal->name);
+    sw_json_write_number(output, ", \"address\": ", signal->has_address, signal->address);
+    sw_json_write_number(output, ", \"sender\": ", signal->sender > 0, (uint64_t)signal->sender);
     sw_output_text(output, "}");
 }
 
@@ -135,13 +113,13 @@ static void write_state(const struct sw_dump *dump, const struct sw_dump_thread 
     bool runs = sw_mode_counts(SW_MODE_CPU, thread->state);
     bool owns_gil = thread->state == SW_STATE_GIL || thread->state == SW_STATE_BLOCKED_WITH_GIL;
     sw_output_format(output, ",\n   \"active\": %s, \"owns_gil\": %s, \"state\": \"%s\"",
-                     truth(runs && !thread->is_stopped), truth(owns_gil),
+                     sw_json_truth(runs && !thread->is_stopped), sw_json_truth(owns_gil),
                      state_names[thread->state]);
-    write_text(output, ", \"system_call\": ", thread->system_call);
+    sw_json_write_text(output, ", \"system_call\": ", thread->system_call);
     sw_output_format(output, ", \"uninterruptible\": %s, \"moved\": %s",
-                     truth(thread->is_uninterruptible), truth(thread->has_moved));
+                     sw_json_truth(thread->is_uninterruptible), sw_json_truth(thread->has_moved));
     sw_output_format(output, ",\n   \"collecting\": %s, \"stopped\": %s, \"signal\": ",
-                     truth(sw_dump_thread_collects(dump, thread)), truth(thread->is_stopped));
+                     sw_json_truth(sw_dump_thread_collects(dump, thread)), sw_json_truth(thread->is_stopped));
     write_signal(&thread->signal, output);
 }
 
@@ -150,12 +128,12 @@ static void write_thread(const struct sw_dump_view *view, const struct sw_dump_p
 {
     sw_output_format(output, "  {\"pid\": %d, \"thread_id\": %" PRIu64 ", \"os_thread_id\": %d",
                      process->pid, thread->id, thread->tid);
-    write_text(output, ", \"thread_name\": ", or_null(thread->name));
+    sw_json_write_text(output, ", \"thread_name\": ", or_null(thread->name));
     write_state(view->dump, thread, output);
     sw_output_format(output, ",\n   \"process_info\": null, \"parent_pid\": %d",
                      process->parent_pid);
-    write_text(output, ", \"command\": ", process->command);
-    write_text(output, ", \"runtime\": ", or_null(process->runtime));
+    sw_json_write_text(output, ", \"command\": ", process->command);
+    sw_json_write_text(output, ", \"runtime\": ", or_null(process->runtime));
     sw_output_text(output, ",\n   \"wait\": ");
     sw_wait_write_json(view->dump, thread, output);
     sw_output_text(output, ", \"findings\": ");

@@ -14,10 +14,9 @@ SW_EMBED(flamegraph_script, SW_WEB_FOLDER "/flamegraph.js");
 SW_EMBED(flamegraph_style, SW_WEB_FOLDER "/flamegraph.css");
 
 #define LEAST_PERCENT 0.05
-
-/* In pixels. */
 #define KERNEL_STYLE "kernel"
 
+/* In pixels. */
 enum {
     HEADER_HEIGHT = 104,
     FOOTER_HEIGHT = 16,

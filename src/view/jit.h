@@ -26,7 +26,7 @@ struct sw_jit_view {
     bool full_filenames, hides_source;
 };
 
-void sw_jit_write_page(const struct sw_jit_view *view, struct sw_output *output);
+void sw_jit_write_overview(const struct sw_jit_view *view, struct sw_output *output);
 
 /* Every picked trace, under the traces that lead to it. */
 void sw_jit_write_forest(const struct sw_jit_view *view, struct sw_output *output);

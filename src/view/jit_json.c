@@ -1,9 +1,9 @@
-/* A trace forest as JSON. docs/jit.md has the shape. Addresses are text, as a double is too short.
- */
+/* A trace forest as JSON, as docs/jit.md has it. Addresses are text: a double is too short. */
 #include "base/text.h"
 #include "jitlog/source.h"
 #include "view/findings.h"
 #include "view/jit.h"
+#include "view/json.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,25 +18,9 @@ struct writer {
     size_t next_instruction;
 };
 
-static const char *truth(bool value)
-{
-    return value ? "true" : "false";
-}
-
-/* `before` is JSON, such as a comma and a key. */
-static void write_text(const struct writer *writer, const char *before, const char *text)
-{
-    SW_AUTO_FREE char *printable = text ? sw_text_printable(text) : NULL;
-    sw_output_text(writer->output, before);
-    if (printable)
-        sw_output_json(writer->output, printable);
-    else
-        sw_output_text(writer->output, "null");
-}
-
 static void write_string(const struct writer *writer, const char *before, uint32_t string)
 {
-    write_text(writer, before, sw_jit_text(writer->forest, string));
+    sw_json_write_text(writer->output, before, sw_jit_text(writer->forest, string));
 }
 
 static void write_list(const struct writer *writer, const char *before, uint32_t list)
@@ -44,17 +28,14 @@ static void write_list(const struct writer *writer, const char *before, uint32_t
     SW_AUTO_FREE char *text = sw_copy_text(sw_jit_text(writer->forest, list));
     sw_output_format(writer->output, "%s[", before);
     for (char *rest = list ? text : NULL, *item; (item = strsep(&rest, ","));)
-        write_text(writer, item == text ? "" : ", ", item);
+        sw_json_write_text(writer->output, item == text ? "" : ", ", item);
     sw_output_text(writer->output, "]");
 }
 
 static void write_id(const struct writer *writer, const char *before,
                      const struct sw_jit_trace *trace)
 {
-    if (trace)
-        sw_output_format(writer->output, "%s%" PRIu64, before, trace->id);
-    else
-        sw_output_format(writer->output, "%snull", before);
+    sw_json_write_number(writer->output, before, trace != NULL, trace ? trace->id : 0);
 }
 
 static void write_line(const struct writer *writer, const char *before, struct sw_jit_place place)
@@ -71,7 +52,7 @@ static void write_source(const struct writer *writer, struct sw_jit_place place)
     SW_AUTO_FREE char *spaced = source && !writer->view->hides_source ? sw_copy_text(source) : NULL;
     for (char *tab = spaced; tab && (tab = strchr(tab, '\t'));)
         *tab = ' ';
-    write_text(writer, ", \"source\": ", spaced);
+    sw_json_write_text(writer->output, ", \"source\": ", spaced);
 }
 
 static void write_target(const struct writer *writer, struct sw_jit_site to)
@@ -104,9 +85,9 @@ static void write_code(struct writer *writer, size_t op)
                          instruction->address);
         for (size_t i = 0; i < instruction->size; i++)
             sw_output_format(writer->output, "%02x", instruction->bytes[i]);
-        write_text(writer, "\", \"text\": ", instruction->text);
+        sw_json_write_text(writer->output, "\", \"text\": ", instruction->text);
         sw_output_format(writer->output, ", \"patched\": %s, \"stub\": %s",
-                         truth(instruction->is_patched), truth(instruction->is_stub));
+                         sw_json_truth(instruction->is_patched), sw_json_truth(instruction->is_stub));
         write_target(writer, instruction->leads_to);
         sw_output_text(writer->output, "}");
         comma = ", ";
@@ -121,10 +102,10 @@ static void write_op(struct writer *writer, const struct sw_jit_trace *trace,
     struct sw_jit_site site = {trace, op};
     sw_output_format(writer->output, "\n{\"index\": %zu", index);
     write_string(writer, ", \"name\": ", op->name);
-    write_text(writer,
+    sw_json_write_text(writer->output,
                ", \"result\": ", op->result ? sw_jit_text(writer->forest, op->result) : NULL);
     write_list(writer, ", \"args\": ", op->arguments);
-    write_text(writer, ", \"descr\": ", op->descr ? sw_jit_text(writer->forest, op->descr) : NULL);
+    sw_json_write_text(writer->output, ", \"descr\": ", op->descr ? sw_jit_text(writer->forest, op->descr) : NULL);
     write_list(writer, ", \"fail_args\": ", op->fail_arguments);
     write_line(writer, ", ", sw_jit_place(writer->forest, op->place));
     write_target(writer, sw_jit_follow(writer->forest, site, writer->view->position));
@@ -203,7 +184,7 @@ static void write_trace(struct writer *writer, const struct sw_jit_trace *trace)
         ", \"samples\": %" PRIu64 ", \"role\": \"%s\", \"aborted\": %s, \"cost\": %" PRIu64,
         trace->entries, stages[SW_JIT_NOOPT].ops.count, stages[SW_JIT_OPT].ops.count,
         stages[SW_JIT_ASM].ops.count, trace->samples, sw_jit_role_name(trace->role),
-        truth(trace->aborted), writer->view->costs->traces[trace - forest->traces.items]);
+        sw_json_truth(trace->aborted), writer->view->costs->traces[trace - forest->traces.items]);
     write_string(writer, ", \"driver\": ", trace->driver);
     if (trace->parent)
         sw_output_format(output, ", \"guard\": %" PRIu32 ", \"labels\": [", trace->parent_op);

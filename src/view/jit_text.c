@@ -49,14 +49,6 @@ char *sw_jit_shown_source(const struct sw_jit_view *view, struct sw_jit_place pl
     return sw_text_clip_end(printable, columns);
 }
 
-void sw_jit_write_heading(const struct sw_jit_view *view, const char *heading,
-                          struct sw_output *output)
-{
-    sw_output_text(output, "\n");
-    sw_style_write(view->style, SW_BOLD, heading, output);
-    sw_output_text(output, "\n");
-}
-
 void sw_jit_write_count(uint64_t count, const char *one, const char *many, struct sw_output *output)
 {
     sw_output_format(output, "%s %s", sw_text_number(count).text, count == 1 ? one : many);

@@ -18,9 +18,6 @@ struct sw_jit_place sw_jit_origin(const struct sw_jit_forest *forest,
 char *sw_jit_shown_source(const struct sw_jit_view *view, struct sw_jit_place place,
                           size_t columns);
 
-void sw_jit_write_heading(const struct sw_jit_view *view, const char *heading,
-                          struct sw_output *output);
-
 /* "1 loop", "2,000 loops" */
 void sw_jit_write_count(uint64_t count, const char *one, const char *many,
                         struct sw_output *output);

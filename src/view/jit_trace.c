@@ -197,7 +197,7 @@ static void write_pass(struct sheet *sheet, enum sw_jit_stage_kind kind, size_t 
     SW_AUTO_FREE char *heading =
         sw_format_text("Stage %s%s%s", sw_jit_stage_name(kind), number ? ", logged again" : "",
                        sheet->has_samples ? ", with samples" : "");
-    sw_jit_write_heading(sheet->view, heading, sheet->output);
+    sw_style_write_heading(sheet->view->style, heading, sheet->output);
     sw_output_text(sheet->output, "inputs   ");
     write_list(sheet, pass->inputs);
     sw_output_text(sheet->output, "\n");

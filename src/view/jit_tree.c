@@ -58,7 +58,7 @@ void sw_jit_write_tree(const struct sw_jit_view *view, const struct sw_jit_trace
     for (uint32_t link = trace->parent; link; link = sw_jit_linked(view->forest, link)->parent)
         SW_VECTOR_PUSH(&above, link);
     if (has_heading)
-        sw_jit_write_heading(view, "Bridges", output);
+        sw_style_write_heading(view->style, "Bridges", output);
     sw_jit_write_columns(view, output);
     for (size_t depth = 0; depth < above.count; depth++)
         write_row(view, sw_jit_linked(view->forest, above.items[above.count - 1 - depth]), depth,

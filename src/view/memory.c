@@ -6,6 +6,7 @@
 #include "profile/growers.h"
 #include "profile/hot_paths.h"
 #include "view/memory_plot.h"
+#include "view/json.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -63,7 +64,7 @@ void sw_memory_write_summary(const struct sw_profile *profile, const struct sw_f
 static void write_processes(const struct sw_report *report, const struct sw_courses *courses,
                             struct sw_output *output)
 {
-    sw_report_heading(report, "     first       peak       at       last      pid  command",
+    sw_style_write_heading(report->style, "     first       peak       at       last      pid  command",
                       output);
     size_t left_out = 0;
     SW_VECTOR_EACH (course, courses) {
@@ -142,7 +143,7 @@ static void write_course(const struct sw_report *report, struct sw_output *outpu
     struct sw_courses courses = sw_courses_find(profile);
     SW_AUTO_FREE struct sw_memory_reading *sums = sw_resident_sums(profile);
     uint64_t end_ns = sums[profile->memory.count - 1].time_ns;
-    sw_report_heading(report,
+    sw_style_write_heading(report->style,
                       courses.count > 1
                           ? "Resident memory of all processes, with shared pages counted in each"
                           : "Resident memory",
@@ -165,9 +166,9 @@ void sw_report_memory(const struct sw_report *report, struct sw_output *output)
         sw_output_text(output, "\nIt did not grow in what is shown.\n");
         return;
     }
-    sw_report_heading(report, "   at peak     in all  line that ran while it grew", output);
+    sw_style_write_heading(report->style, "   at peak     in all  line that ran while it grew", output);
     write_growers(report, sw_growers_by_line(profile, &report->filter), false, output);
-    sw_report_heading(report,
+    sw_style_write_heading(report->style,
                       "            by itself           with callees\n"
                       "   at peak     in all     at peak     in all  function",
                       output);
@@ -180,10 +181,8 @@ static void write_json_process(const struct sw_profile *profile, const struct sw
                                struct sw_output *output)
 {
     const struct sw_profile_process *process = process_of(profile, course);
-    SW_AUTO_FREE char *command =
-        sw_text_printable(sw_strings_get(&profile->strings, process->command));
-    sw_output_format(output, "\n{\"pid\": %d, \"command\": ", process->pid);
-    sw_output_json(output, command);
+    sw_output_format(output, "\n{\"pid\": %d", process->pid);
+    sw_json_write_text(output, ", \"command\": ", sw_strings_get(&profile->strings, process->command));
     sw_output_format(output,
                      ", \"peak_resident_bytes\": %" PRIu64
                      ", \"peak_at_seconds\": %.6f, \"readings\": [",

@@ -8,21 +8,15 @@
 #include "view/findings.h"
 #include "view/jit_text.h"
 #include "view/page.h"
+#include "view/json.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static void write_text(const char *before, const char *text, struct sw_output *output)
-{
-    SW_AUTO_FREE char *printable = sw_text_printable(text ? text : "");
-    sw_output_text(output, before);
-    sw_output_json(output, printable);
-}
-
 void sw_page_forest_text(const struct sw_page_forest *page, const char *before, uint32_t string,
                          struct sw_output *output)
 {
-    write_text(before, sw_jit_text(&page->forest, string), output);
+    sw_json_write_text(output, before, sw_jit_text(&page->forest, string));
 }
 
 /* As in jitlog/cost.c, a line is one whatever its scope. */
@@ -90,7 +84,7 @@ static void write_line(const struct sw_page_forest *page, const struct sw_jit_li
     sw_page_forest_text(page, "{\"file\":", line->file, output);
     sw_page_forest_text(page, ",\"scope\":", line->scope, output);
     const char *source = sw_jit_source_line(forest, line->file, line->line);
-    write_text(",\"source\":", source ? source + strspn(source, " \t") : "", output);
+    sw_json_write_text(output, ",\"source\":", source ? source + strspn(source, " \t") : "");
     sw_output_format(output,
                      ",\"line\":%u,\"cost\":%" PRIu64 ",\"ops\":%" PRIu64 ",\"guards\":%" PRIu64
                      ",\"bridges\":%" PRIu64 ",\"trace\":%td}",
@@ -156,8 +150,8 @@ static void write_summary(const void *context, struct sw_output *output)
     sw_output_format(output, "{\"index\":%zu,\"pid\":%d,\"measure\":\"%s\",\"hasCounters\":%d",
                      page->log.index, page->log.profile->jit_logs.items[page->log.index].pid,
                      measures[page->costs.measure], page->forest.counters.records != 0);
-    write_text(",\"warning\":", page->warning.message, output);
-    write_text(",\"whyNoCode\":", page->why_no_code.message, output);
+    sw_json_write_text(output, ",\"warning\":", page->warning.message);
+    sw_json_write_text(output, ",\"whyNoCode\":", page->why_no_code.message);
     struct sw_findings findings = {0};
     if (!page->log.profile->spans.count)
         findings = sw_findings_of_forest(&page->forest);

@@ -11,6 +11,7 @@
 #include "view/page.h"
 #include "view/page_log.h"
 #include "view/summary.h"
+#include "view/json.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,11 +21,6 @@ enum {
     MOST_LOGS = 8,
     MOST_LISTED_OPS = 300000,
 };
-
-static const char *truth(bool value)
-{
-    return value ? "true" : "false";
-}
 
 static char *title_of(const struct sw_profile *profile)
 {
@@ -41,9 +37,9 @@ static void write_start(const struct sw_filter *filter, struct sw_output *output
     sw_output_format(output,
                      "\"start\": {\"mode\": \"%s\", \"native\": %s, \"internals\": %s, "
                      "\"weight\": \"%s\"}, \"fullFilenames\": %s",
-                     sw_mode_name(filter->mode), truth(!filter->no_native),
-                     truth(filter->internals), weights[filter->weight],
-                     truth(filter->full_filenames));
+                     sw_mode_name(filter->mode), sw_json_truth(!filter->no_native),
+                     sw_json_truth(filter->internals), weights[filter->weight],
+                     sw_json_truth(filter->full_filenames));
 }
 
 static void write_modes(const struct sw_profile *profile, struct sw_output *output)
@@ -109,9 +105,9 @@ static void write_facts(const struct sw_profile *profile, struct sw_filter filte
     write_start(&filter, output);
     filter.weight = SW_WEIGHT_SAMPLES;
     sw_output_format(output, ",\n\"knowsStates\": %s, \"knowsLines\": %s, \"freeThreaded\": %s",
-                     truth(sw_profile_knows_states(profile)),
-                     truth(sw_profile_knows_lines(profile)),
-                     truth(sw_profile_is_free_threaded(profile)));
+                     sw_json_truth(sw_profile_knows_states(profile)),
+                     sw_json_truth(sw_profile_knows_lines(profile)),
+                     sw_json_truth(sw_profile_is_free_threaded(profile)));
     sw_output_text(output, ",\n\"modes\": ");
     write_modes(profile, output);
     sw_output_text(output, ",\n\"remarks\": ");

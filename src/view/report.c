@@ -10,14 +10,6 @@ enum {
     DEEPEST_INDENT = 40 /* levels; deeper rows give their depth as a number */
 };
 
-void sw_report_heading(const struct sw_report *report, const char *heading,
-                       struct sw_output *output)
-{
-    sw_output_text(output, "\n");
-    sw_style_write(report->style, SW_BOLD, heading, output);
-    sw_output_text(output, "\n");
-}
-
 void sw_report_left_out(const struct sw_report *report, size_t count, struct sw_output *output)
 {
     if (!count)
@@ -79,7 +71,7 @@ void sw_report_flat(const struct sw_report *report, struct sw_output *output)
     struct sw_tree tree = tree_of(report, SW_ORDER_BY_TEXT);
     uint64_t samples = tree.nodes.items[0].total;
     if (samples)
-        sw_report_heading(report,
+        sw_style_write_heading(report->style,
                           tree.has_compiled ? "   self   total    samples  compiled  function"
                                             : "   self   total    samples  function",
                           output);
@@ -105,7 +97,7 @@ void sw_report_tree(const struct sw_report *report, struct sw_output *output)
     struct sw_tree tree = tree_of(report, SW_ORDER_HOTTEST_FIRST);
     uint64_t samples = tree.nodes.items[0].total;
     if (samples)
-        sw_report_heading(report,
+        sw_style_write_heading(report->style,
                           tree.has_compiled ? "  total    self  compiled  function"
                                             : "  total    self  function",
                           output);

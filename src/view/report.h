@@ -25,6 +25,4 @@ sw_report_writer sw_report_flat_json, sw_report_tree_json, sw_report_lines_json,
     sw_report_threads_json;
 
 /* For the writers. */
-void sw_report_heading(const struct sw_report *report, const char *heading,
-                       struct sw_output *output);
 void sw_report_left_out(const struct sw_report *report, size_t count, struct sw_output *output);

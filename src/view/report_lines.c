@@ -185,7 +185,7 @@ static size_t write_function(const struct listing *listing, const struct row *fi
             continue;
         }
         if (!shown++)
-            sw_report_heading(listing->report, listing->functions.items[row->function].text,
+            sw_style_write_heading(listing->report->style, listing->functions.items[row->function].text,
                               output);
         write_row(listing, row, margin, output);
     }
@@ -199,7 +199,7 @@ void sw_report_lines(const struct sw_report *report, struct sw_output *output)
     struct listing listing = list(report);
     const struct row *rows = listing.rows.items;
     if (rows)
-        sw_report_heading(report, "            self            total  line", output);
+        sw_style_write_heading(report->style, "            self            total  line", output);
     else
         sw_output_text(output, "\nThere are no lines of Python in this; `flat` shows functions.\n");
     size_t left_out = 0;

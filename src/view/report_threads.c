@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/thread_times.h"
 #include "view/hot_rows.h"
+#include "view/json.h"
 
 #include <inttypes.h>
 
@@ -110,7 +111,7 @@ static void write_table(const struct sw_report *report, const struct sw_thread_t
         "%s%s%s  thread",
         columns.states ? "    holds GIL runs, no GIL   awaits GIL      blocked" : amounts,
         columns.collector ? "    collector" : "", columns.process ? "  process" : "");
-    sw_report_heading(report, heading, output);
+    sw_style_write_heading(report->style, heading, output);
     size_t left_out = 0;
     SW_VECTOR_EACH (time, times) {
         if (sw_percent(time->all.samples, columns.most_samples) < report->least_percent)
@@ -154,7 +155,7 @@ static void write_waiters(const struct sw_report *report, struct sw_thread_times
             sw_amount_percent(time->states[SW_STATE_GIL_WAIT], time->all) < report->least_percent)
             continue;
         if (!shown++)
-            sw_report_heading(report, "Who waited for whom:", output);
+            sw_style_write_heading(report->style, "Who waited for whom:", output);
         write_waiter(report->profile, time, output);
     }
 }
@@ -166,7 +167,7 @@ static void write_holder(const struct sw_report *report, const struct sw_thread_
     SW_AUTO_FREE char *heading =
         sw_format_text("%s held the GIL for %s while others waited:", title,
                        sw_text_seconds(time->contended.ns).text);
-    sw_report_heading(report, heading, output);
+    sw_style_write_heading(report->style, heading, output);
     struct sw_filter holding = report->filter;
     holding.mode = SW_MODE_GIL;
     holding.lines = SW_LINES_CURRENT;
@@ -210,11 +211,8 @@ static void write_json_lines(const struct sw_report *report, const struct sw_thr
         sw_output_json(output, path->line->name);
         sw_output_text(output, ", \"file\": ");
         sw_output_json(output, path->line->file);
-        sw_output_format(output, ", \"line\": %d, \"callee\": ", path->line->line);
-        if (path->callees[0])
-            sw_output_json(output, sw_hot_path_work(path)->name);
-        else
-            sw_output_text(output, "null");
+        sw_output_format(output, ", \"line\": %d", path->line->line);
+        sw_json_write_text(output, ", \"callee\": ", path->callees[0] ? sw_hot_path_work(path)->name : NULL);
         sw_output_format(output, ", \"seconds\": %.6f}",
                          seconds(sw_amount_part(time->contended, path->line_samples)));
     }
@@ -226,10 +224,9 @@ static void write_json_thread(const struct sw_report *report, const struct sw_th
 {
     const struct sw_profile *profile = report->profile;
     const struct sw_profile_thread *thread = &profile->threads.items[time->thread];
-    SW_AUTO_FREE char *name = sw_text_printable(sw_strings_get(&profile->strings, thread->name));
-    sw_output_format(output, "\n{\"pid\": %d, \"tid\": %d, \"name\": ",
+    sw_output_format(output, "\n{\"pid\": %d, \"tid\": %d",
                      profile->processes.items[time->process].pid, thread->tid);
-    sw_output_json(output, name);
+    sw_json_write_text(output, ", \"name\": ", sw_strings_get(&profile->strings, thread->name));
     sw_output_format(output,
                      ", \"seconds\": {\"gil\": %.6f, \"no_gil\": %.6f, \"gil_wait\": %.6f, "
                      "\"blocked\": %.6f}",

@@ -20,6 +20,14 @@ static inline void sw_style_write(struct sw_style style, const char *emphasis, c
         sw_output_text(output, text);
 }
 
+static inline void sw_style_write_heading(struct sw_style style, const char *heading,
+                                          struct sw_output *output)
+{
+    sw_output_text(output, "\n");
+    sw_style_write(style, SW_BOLD, heading, output);
+    sw_output_text(output, "\n");
+}
+
 static inline double sw_percent(unsigned long long part, unsigned long long whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;

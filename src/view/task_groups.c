@@ -1,6 +1,7 @@
 #include "view/task_groups.h"
 
 #include "profile/label.h"
+#include "view/json.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -136,25 +137,17 @@ size_t sw_task_groups_write(const struct sw_task_view *view, const struct sw_tas
     return left_out;
 }
 
-static void write_text(struct sw_output *output, const char *before, const char *text)
-{
-    SW_AUTO_FREE char *printable = text ? sw_text_printable(text) : NULL;
-    sw_output_format(output, "%s%s", before, printable ? "" : "null");
-    if (printable)
-        sw_output_json(output, printable);
-}
-
 void sw_task_frames_write_json(const struct sw_profile *names, const uint32_t *frames, size_t count,
                                struct sw_output *output)
 {
     sw_output_text(output, "[");
     for (size_t i = count; i-- > 0;) {
         const struct sw_frame *frame = &names->frames.items[frames[i]];
-        write_text(output, "\n      {\"name\": ", sw_strings_get(&names->strings, frame->name));
-        write_text(output, ", \"filename\": ",
+        sw_json_write_text(output, "\n      {\"name\": ", sw_strings_get(&names->strings, frame->name));
+        sw_json_write_text(output, ", \"filename\": ",
                    sw_strings_get(&names->strings, frame->file ? frame->file : frame->library));
         sw_output_format(output, ", \"line\": %d", SW_MAX(frame->line, 0));
-        write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
+        sw_json_write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
         sw_output_text(output, i ? "}," : "}");
     }
     sw_output_text(output, "]");
@@ -166,13 +159,13 @@ static void write_group_json(const struct sw_task_view *view, const struct sw_ta
     sw_output_format(output, "\n    {\"count\": %.*f, \"names\": [", view->is_average ? 6 : 0,
                      group->tasks);
     for (uint32_t i = 0; i < group->name_count; i++)
-        write_text(output, i ? ", " : "", group->names[i]);
-    write_text(output, "], \"state\": ", sw_task_phases[group->phase].name);
-    write_text(output, ", \"awaiting\": ", group->awaited);
+        sw_json_write_text(output, i ? ", " : "", group->names[i]);
+    sw_json_write_text(output, "], \"state\": ", sw_task_phases[group->phase].name);
+    sw_json_write_text(output, ", \"awaiting\": ", group->awaited);
     sw_output_text(output, ", \"awaited_by\": [");
     for (uint32_t i = 0; i < group->awaiter_count; i++) {
         sw_output_format(output, "%s{\"group\": %u", i ? ", " : "", group->awaiters[i].group);
-        write_text(output, ", \"via\": ", group->awaiters[i].via);
+        sw_json_write_text(output, ", \"via\": ", group->awaiters[i].via);
         sw_output_text(output, "}");
     }
     sw_output_text(output, "], \"frames\": ");

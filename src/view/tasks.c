@@ -6,6 +6,7 @@
 #include "profile/stalls.h"
 #include "profile/thread_times.h"
 #include "view/task_groups.h"
+#include "view/json.h"
 
 #include <string.h>
 
@@ -126,7 +127,7 @@ static void write_stall_sites(const struct sw_report *report, struct sw_output *
 {
     struct sw_stall_sites sites = sw_stall_sites_of(report->profile, &report->filter);
     if (sites.count)
-        sw_report_heading(report, "   steps     in all    longest  that kept the loop", output);
+        sw_style_write_heading(report->style, "   steps     in all    longest  that kept the loop", output);
     for (size_t i = 0; i < SW_MIN(sites.count, STALL_ROWS); i++) {
         const struct sw_stall_site *site = &sites.items[i];
         SW_AUTO_FREE char *text =
@@ -154,7 +155,7 @@ void sw_report_tasks(const struct sw_report *report, struct sw_output *output)
         SW_AUTO_FREE char *heading = sw_format_text(
             "The loop of %s has %s tasks on average, outermost coroutine first:", thread,
             sw_text_tasks(sw_task_groups_total(&loop->groups)).text);
-        sw_report_heading(report, heading, output);
+        sw_style_write_heading(report->style, heading, output);
         left_out += sw_task_groups_write(&view, &loop->groups, output);
     }
     sw_report_left_out(report, left_out, output);
@@ -167,10 +168,9 @@ static void begin_object(const struct sw_profile *profile, uint32_t index, bool 
                          struct sw_output *output)
 {
     const struct sw_profile_thread *thread = &profile->threads.items[index];
-    SW_AUTO_FREE char *name = sw_text_printable(sw_strings_get(&profile->strings, thread->name));
-    sw_output_format(output, "%s\n  {\"pid\": %d, \"tid\": %d, \"name\": ", is_first ? "" : ",",
+    sw_output_format(output, "%s\n  {\"pid\": %d, \"tid\": %d", is_first ? "" : ",",
                      profile->processes.items[thread->process].pid, thread->tid);
-    sw_output_json(output, name);
+    sw_json_write_text(output, ", \"name\": ", sw_strings_get(&profile->strings, thread->name));
 }
 
 static void write_stalls_json(const struct sw_report *report, struct sw_output *output)

@@ -1,13 +1,10 @@
 #include "view/waits.h"
 
 #include "base/text.h"
+#include "view/json.h"
 
-#include <inttypes.h>
-
-char *sw_wait_describe(const struct sw_dump *dump, const struct sw_dump_process *process,
-                       const struct sw_dump_thread *thread)
+char *sw_wait_describe(const struct sw_dump *dump, const struct sw_dump_thread *thread)
 {
-    (void)process;
     const struct sw_wait *wait = &thread->wait;
     if (wait->kind == SW_WAIT_NONE || (wait->kind == SW_WAIT_GIL && !wait->owner))
         return NULL;
@@ -18,24 +15,6 @@ char *sw_wait_describe(const struct sw_dump *dump, const struct sw_dump_process 
     return sw_text_printable(text);
 }
 
-static void write_text(const char *key, const char *text, struct sw_output *output)
-{
-    sw_output_format(output, "\"%s\": ", key);
-    SW_AUTO_FREE char *printable = text ? sw_text_printable(text) : NULL;
-    if (printable)
-        sw_output_json(output, printable);
-    else
-        sw_output_text(output, "null");
-}
-
-static void write_number(const char *key, uint64_t number, struct sw_output *output)
-{
-    if (number)
-        sw_output_format(output, ", \"%s\": %" PRIu64, key, number);
-    else
-        sw_output_format(output, ", \"%s\": null", key);
-}
-
 void sw_wait_write_json(const struct sw_dump *dump, const struct sw_dump_thread *thread,
                         struct sw_output *output)
 {
@@ -44,19 +23,18 @@ void sw_wait_write_json(const struct sw_dump *dump, const struct sw_dump_thread 
         sw_output_text(output, "null");
         return;
     }
-    sw_output_format(output, "{\"kind\": \"%s\", ", sw_wait_kind_name(wait->kind));
-    write_text("name", wait->name, output);
-    write_number("address", wait->address, output);
-    write_number("owner", (uint64_t)wait->owner, output);
-    write_number("child", (uint64_t)wait->child, output);
+    sw_output_format(output, "{\"kind\": \"%s\"", sw_wait_kind_name(wait->kind));
+    sw_json_write_text(output, ", \"name\": ", wait->name);
+    sw_json_write_number(output, ", \"address\": ", wait->address != 0, wait->address);
+    sw_json_write_number(output, ", \"owner\": ", wait->owner != 0, (uint64_t)wait->owner);
+    sw_json_write_number(output, ", \"child\": ", wait->child != 0, (uint64_t)wait->child);
     sw_output_format(output, ", \"owner_is_gone\": %s, \"has_timeout\": %s, \"taken_at\": ",
-                     wait->owner_is_gone ? "true" : "false", wait->has_timeout ? "true" : "false");
+                     sw_json_truth(wait->owner_is_gone), sw_json_truth(wait->has_timeout));
     if (!wait->knows_taken) {
         sw_output_text(output, "null}");
         return;
     }
     const struct sw_frame *frame = &dump->names.frames.items[wait->taken];
-    sw_output_text(output, "{");
-    write_text("filename", sw_strings_get(&dump->names.strings, frame->file), output);
+    sw_json_write_text(output, "{\"filename\": ", sw_strings_get(&dump->names.strings, frame->file));
     sw_output_format(output, ", \"line\": %d}}", frame->line);
 }

@@ -1,4 +1,4 @@
-/* The page that `jit` opens with: what the log holds, its dearest lines, and its dearest traces. */
+/* The text that `jit` opens with: what the log holds, its dearest lines, and its dearest traces. */
 #include "base/text.h"
 #include "view/findings.h"
 #include "view/jit_text.h"
@@ -64,7 +64,7 @@ static void write_lines(const struct sw_jit_view *view, struct sw_output *output
     const struct sw_jit_costs *costs = view->costs;
     if (!costs->lines.count)
         return;
-    sw_jit_write_heading(view, measures[costs->measure].heading, output);
+    sw_style_write_heading(view->style, measures[costs->measure].heading, output);
     SW_AUTO_FREE char *columns = sw_format_text("  share %15s guards bridges  trace  line\n",
                                                 measures[costs->measure].column);
     sw_style_write(view->style, SW_DIM, columns, output);
@@ -122,7 +122,7 @@ static void write_roots(const struct sw_jit_view *view, struct sw_output *output
     if (!count)
         return;
     qsort(groups, count, sizeof *groups, compare_groups);
-    sw_jit_write_heading(view, "Traces, each with its bridges", output);
+    sw_style_write_heading(view->style, "Traces, each with its bridges", output);
     sw_jit_write_columns(view, output);
     for (; rank < count && is_shown(view, groups[rank].weight, rank, PAGE_TRACES); rank++) {
         sw_jit_write_row(view, groups[rank].trace, 0, groups[rank].weight, output);
@@ -157,7 +157,7 @@ static void write_aborts(const struct sw_jit_view *view, struct sw_output *outpu
         return;
     }
     qsort(groups.items, groups.count, sizeof *groups.items, compare_groups);
-    sw_jit_write_heading(view, "Traces that the optimiser gave up", output);
+    sw_style_write_heading(view->style, "Traces that the optimiser gave up", output);
     sw_style_write(view->style, SW_DIM, "  times  first  line\n", output);
     size_t shown = view->least_percent == 0 ? groups.count : SW_MIN(groups.count, PAGE_ABORTS);
     for (const struct group *group = groups.items; group < groups.items + shown; group++) {
@@ -178,7 +178,7 @@ static void write_picked(const struct sw_jit_view *view, struct sw_output *outpu
         count += view->picked[i];
     SW_AUTO_FREE char *heading = sw_format_text("%s %s", sw_text_number(count).text,
                                                 count == 1 ? "trace matches" : "traces match");
-    sw_jit_write_heading(view, heading, output);
+    sw_style_write_heading(view->style, heading, output);
     if (count)
         sw_jit_write_columns(view, output);
     for (size_t i = 0; i < forest->traces.count; i++) {
@@ -189,7 +189,7 @@ static void write_picked(const struct sw_jit_view *view, struct sw_output *outpu
     }
 }
 
-void sw_jit_write_page(const struct sw_jit_view *view, struct sw_output *output)
+void sw_jit_write_overview(const struct sw_jit_view *view, struct sw_output *output)
 {
     if (!view->forest->traces.count) {
         sw_output_text(output, "No traces: PyPy compiled nothing while this log was written.\n");
