@@ -173,9 +173,10 @@ def test_nothing_is_kept_of_processes_that_have_ended(stackweave, python, tmp_pa
     assert b"brief" not in Period(files(folder)[-1]).content
 
 
-def test_cpu_mode_keeps_only_running_threads(profiler, python, tmp_path):
+@pytest.mark.parametrize("mode", [["--mode", "cpu", "--native"], ["--gil"]], ids=["cpu", "gil"])
+def test_a_mode_leaves_sleeping_threads_out(profiler, python, tmp_path, mode):
     with running(work(python, "one")) as one, running(work(python, "two")) as two:
-        options = ["-p", f"{one.pid},{two.pid}", "--dir", tmp_path, *QUICK, "--mode", "cpu"]
+        options = ["-p", f"{one.pid},{two.pid}", "--dir", tmp_path, *QUICK, *mode]
         with agent(profiler, *options) as process:
             for _ in range(2):
                 await_work(tmp_path, one.pid, "one")

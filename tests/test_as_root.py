@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support import weave
+from support import jitlogs, weave
 from support.nobody import NOBODY, needs_root
 from support.targets import PROGRAMS, attempts, running
 
@@ -54,6 +54,24 @@ def test_under_sudo_the_output_is_its_users(stackweave, tmp_path, name):
     command = [stackweave, "record", "--idle", "-o", tmp_path / name, *work]
     subprocess.run(command, env=os.environ | SUDO, check=True, capture_output=True)
     assert facts_of(tmp_path / name) == (NOBODY, 0o600)
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["convert", "job.weave", "-o"],
+        ["diff", "job.weave", "job.weave", "-o"],
+        ["jit", "job.jitlog", "-o"],
+        ["jit", "job.jitlog", "--embed-source"],
+    ],
+    ids=" ".join,
+)
+def test_under_sudo_every_command_hands_its_file_over(stackweave, job, words):
+    jitlogs.everything().save(job.with_suffix(".jitlog"))
+    command = [stackweave, *words, "a.html"]
+    subprocess.run(command, cwd=job.parent, env=os.environ | SUDO, check=True, capture_output=True)
+    assert facts_of(job.parent / "a.html") == (NOBODY, 0o600)
 
 
 @needs_root

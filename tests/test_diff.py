@@ -301,3 +301,21 @@ for _ in range(80):
     done = call(stackweave, "diff", "old.weave", "new.weave", "--json", cwd=tmp_path)
     assert verdicts(done)["suspect"] == "grew"
     assert {row["presence"] for row in functions(done) if row["name"] == "spin"} == {"both"}
+
+
+@pytest.mark.parametrize(
+    ("name", "ending"), [("html", "html"), ("flamegraph", "svg"), ("json", "json"), ("text", "txt")]
+)
+def test_a_format_can_be_named_for_any_file_or_for_standard_output(diff, tmp_path, name, ending):
+    sides = profile(load=2000, rest=6000), profile(load=6000, rest=6000)
+    text = diff(*sides, "-o", f"a.{ending}").stdout
+    wanted = (tmp_path / f"a.{ending}").read_text()
+    assert diff(*sides, "-f", name, "-o", "other.txt").stdout == text
+    assert (tmp_path / "other.txt").read_text() == wanted
+    for place in ([], ["-o", "-"], ["-o", "/dev/stdout"]):
+        assert diff(*sides, "-f", name, *place).stdout == wanted
+
+
+def test_a_format_that_diff_lacks_is_a_wrong_call(diff):
+    assert "html, flamegraph, json or text" in diff("a 1", "a 2", "-f", "pprof", status=2).stderr
+    assert "cannot be used with --json" in diff("a 1", "a 2", "-jf", "html", status=2).stderr

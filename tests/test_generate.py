@@ -52,6 +52,12 @@ def test_a_shell_completes(stackweave, options, tmp_path, shell, complete):
     assert complete(script, "stackweave re") == {"record", "report"}
     assert complete(script, "stackweave record --engine p") == {"pause", "peek"}
     assert complete(script, "stackweave convert -f sp") == {"speedscope"}
+    assert complete(script, "stackweave agent --engine ") == {"auto", "bpf", "pause", "peek"}
+    assert complete(script, "stackweave diff -f t") == {"text"}
+    assert complete(script, "stackweave generate ") == {"man", "bash", "zsh", "fish"}
+    views = re.search(r"FILE \[(.*)\]", output_of(stackweave, "report", "--help"))[1]
+    assert complete(script, f"stackweave report {script} ") == set(views.split("|"))
+    assert "flat" not in complete(script, "stackweave report ")
     for name in ("record", "dump", "agent"):
         assert complete(script, f"stackweave {name} --") == options[name]
 

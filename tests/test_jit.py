@@ -237,7 +237,8 @@ def test_a_copy_with_embedded_source_needs_no_files(stackweave, one_pypy, tmp_pa
     assert "lacks lines of" in run(stackweave, log, "--embed-source", tmp_path / "c").stderr
     run(stackweave, copy, "--embed-source", tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == copy.read_bytes()
-    assert "Choose another name." in run(stackweave, copy, "--embed-source", copy, status=1).stderr
+    refusal = run(stackweave, copy, "--embed-source", copy, status=1).stderr
+    assert "Choose another name with --embed-source." in refusal
     assert by_peer(copy)["source"][str(program)]["4"] == " " * 8 + line
 
 
@@ -319,3 +320,9 @@ def test_shared_logs_give_the_expected_figures(stackweave, shared, name):
             for trace in read(stackweave, path, "--stage", stage)["traces"]
         ),
     }
+
+
+def test_a_page_on_standard_output_stands_alone(stackweave, real, tmp_path):
+    run(stackweave, real.log, "-o", tmp_path / "a.html")
+    assert run(stackweave, real.log, "-o", "-").stdout == (tmp_path / "a.html").read_text()
+    assert "both the page and --json" in run(stackweave, real.log, "-jo-", status=2).stderr

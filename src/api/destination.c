@@ -45,18 +45,24 @@ static char *fresh_name(const char *extension)
 static bool locate(struct sw_destination *destination)
 {
     struct sw_output_place *place = &destination->place;
-    bool found = sw_output_place_find(place, destination->name, !destination->is_for_library);
+    bool found = sw_output_place_find(place, destination->name, destination->flag != NULL);
     if (destination->format->is_recording)
         place->permissions = SW_PRIVATE_MODE;
     return found;
 }
 
-static const char *with_flag(const struct sw_destination *destination)
+struct phrase {
+    char text[32];
+};
+
+static struct phrase with_flag(const struct sw_destination *destination)
 {
-    return destination->is_for_library ? "" : " with -o";
+    struct phrase phrase = {""};
+    if (destination->flag)
+        snprintf(phrase.text, sizeof phrase.text, " with %s", destination->flag);
+    return phrase;
 }
 
-/* The flag that chooses an output may follow. */
 static const char *remedy_for(int failure)
 {
     switch (failure) {
@@ -70,6 +76,10 @@ static const char *remedy_for(int failure)
     case ENOSPC:
     case EDQUOT:
         return "Free some space, or choose another place";
+    case EFBIG:
+        return "Raise `ulimit -f`, or record less";
+    case EMFILE:
+        return "Raise `ulimit -n`";
     default:
         return "Choose another place";
     }
@@ -77,14 +87,12 @@ static const char *remedy_for(int failure)
 
 bool sw_destination_fail(const struct sw_destination *destination, struct sw_error *error)
 {
-    if (errno == EFBIG || errno == EMFILE)
-        return sw_fail_with(error, errno, "cannot write %s: %s\nRaise `ulimit %s.",
-                            destination->name, strerror(errno),
-                            errno == EFBIG ? "-f`, or record less" : "-n`");
+    int failure = errno;
     const char *cause =
-        errno == ENOTUNIQ ? "it is a link or a pipe that root does not own" : strerror(errno);
-    return sw_fail_with(error, errno, "cannot write %s: %s\n%s%s.", destination->name, cause,
-                        remedy_for(errno), with_flag(destination));
+        failure == ENOTUNIQ ? "it is a link or a pipe that root does not own" : strerror(failure);
+    bool is_limit = failure == EFBIG || failure == EMFILE; /* the same in any other place */
+    return sw_fail_with(error, failure, "cannot write %s: %s\n%s%s.", destination->name, cause,
+                        remedy_for(failure), is_limit ? "" : with_flag(destination).text);
 }
 
 static bool open_both(struct sw_destination *destination, const char *name, struct sw_error *error)
@@ -100,7 +108,7 @@ static bool open_both(struct sw_destination *destination, const char *name, stru
         .format = format,
         .name = sw_format_text("%s%s", destination->name, format->side_ending),
         .place.fd = -1,
-        .is_for_library = destination->is_for_library,
+        .flag = destination->flag,
     };
     return locate(side) || sw_destination_fail(side, error);
 }
@@ -108,7 +116,14 @@ static bool open_both(struct sw_destination *destination, const char *name, stru
 bool sw_destination_open(struct sw_destination *destination, const char *name,
                          const struct sw_format *format, struct sw_error *error)
 {
-    *destination = (struct sw_destination){format, .place.fd = -1};
+    return sw_destination_open_by(destination, name, format, "-o", error);
+}
+
+bool sw_destination_open_by(struct sw_destination *destination, const char *name,
+                            const struct sw_format *format, const char *flag,
+                            struct sw_error *error)
+{
+    *destination = (struct sw_destination){format, .place.fd = -1, .flag = flag};
     if (!open_both(destination, name, error))
         return false;
     return !format->is_binary || !isatty(destination->place.fd) ||
@@ -119,7 +134,7 @@ bool sw_destination_open(struct sw_destination *destination, const char *name,
 bool sw_destination_open_for_library(struct sw_destination *destination, const char *name,
                                      const struct sw_format *format, struct sw_error *error)
 {
-    *destination = (struct sw_destination){format, .place.fd = -1, .is_for_library = true};
+    *destination = (struct sw_destination){format, .place.fd = -1};
     if (!open_both(destination, name, error))
         return false;
     SW_AUTO_FREE char *folder = getcwd(NULL, 0);
@@ -149,7 +164,7 @@ static bool spares_file(const struct sw_destination *destination, const char *pa
     for (; destination; destination = destination->side)
         if (is_file(destination, &file))
             return sw_fail(error, "writing %s would destroy an input (%s)\nChoose another name%s.",
-                           destination->name, sw_input_name(path), with_flag(destination));
+                           destination->name, sw_input_name(path), with_flag(destination).text);
     return true;
 }
 
@@ -193,16 +208,14 @@ int sw_destination_create_stream(const struct sw_destination *destination, char 
         if (fd >= 0)
             sw_output_place_stamp(&destination->place, fd, SW_PRIVATE_MODE);
     } else {
-        const char *folder = getenv("TMPDIR");
-        *path = sw_format_text("%s/stackweave-XXXXXX" STREAM_EXTENSION,
-                               folder && *folder ? folder : "/tmp");
+        *path = sw_format_text("%s/stackweave-XXXXXX" STREAM_EXTENSION, sw_temporary_folder());
         fd = mkostemps(*path, strlen(STREAM_EXTENSION), O_CLOEXEC);
     }
     if (fd < 0 && errno == EEXIST)
         sw_fail_with(error, EEXIST,
                      "%s exists: another run is writing it, or one was killed and left it.\n"
                      "Save it with `stackweave convert` and remove it, or choose another name%s.",
-                     *path, with_flag(destination));
+                     *path, with_flag(destination).text);
     else if (fd < 0 && !destination->place.path)
         sw_fail_with(error, errno,
                      "cannot write %s: %s\nSet TMPDIR to a folder that you can write in.", *path,

@@ -13,7 +13,7 @@ struct sw_destination {
     const struct sw_format *format;
     char *name; /* as the user knows it */
     struct sw_output_place place;
-    bool is_for_library;         /* so messages name no flag */
+    const char *flag;            /* that chose it, for messages; NULL in the library */
     struct sw_destination *side; /* the format's second file, if it has one and this is a file */
 };
 
@@ -21,6 +21,11 @@ struct sw_destination {
  * and "-" for standard output. It must be closed even after a failure. */
 bool sw_destination_open(struct sw_destination *destination, const char *name,
                          const struct sw_format *format, struct sw_error *error);
+
+/* The same, for a file that a flag other than -o names. */
+bool sw_destination_open_by(struct sw_destination *destination, const char *name,
+                            const struct sw_format *format, const char *flag,
+                            struct sw_error *error);
 
 /* The same for the library, whose program may change its directory meanwhile. */
 bool sw_destination_open_for_library(struct sw_destination *destination, const char *name,

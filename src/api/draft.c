@@ -16,6 +16,12 @@ char *sw_path_beside(const char *path, const char *name)
     return sw_format_text("%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
 }
 
+const char *sw_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
 static char *path_of_descriptor(int fd)
 {
     return sw_format_text("/proc/thread-self/fd/%d", fd);

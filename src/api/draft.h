@@ -7,6 +7,9 @@
 /* `name`, in the folder that holds `path`. The caller frees it. */
 char *sw_path_beside(const char *path, const char *name);
 
+/* $TMPDIR, or else /tmp. */
+const char *sw_temporary_folder(void);
+
 /* A private file in the folder of `path` that vanishes with us, however we end, unless it has been
  * linked. Returns -1 on a file system that has no such files. */
 int sw_unnamed_create(const char *path);

@@ -22,8 +22,7 @@ static bool is_ours(const struct stat *status)
     return status->st_uid == geteuid() || status->st_uid == sw_owner_behind_sudo().user;
 }
 
-/* The descriptor of ours that `path` stands for, or -1. */
-static int named_descriptor(const char *path)
+int sw_output_place_descriptor(const char *path)
 {
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
@@ -76,8 +75,9 @@ static bool is_in_proc(int pinned)
 /* Leaves in `next` where a link leads. It is pinned, so what is followed is what was looked at. */
 static bool take_step(struct sw_output_place *place, const char *path, char **next)
 {
-    if (named_descriptor(path) >= 0)
-        return share_descriptor(place, named_descriptor(path));
+    int named = sw_output_place_descriptor(path);
+    if (named >= 0)
+        return share_descriptor(place, named);
     SW_AUTO_FD int pinned = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     if (pinned < 0 || fstat(pinned, &status) < 0)
@@ -125,8 +125,8 @@ void sw_output_place_free(struct sw_output_place *place)
     *place = (struct sw_output_place){.fd = -1};
 }
 
-bool sw_output_place_stamp(const struct sw_output_place *place, int fd, mode_t permissions)
+void sw_output_place_stamp(const struct sw_output_place *place, int fd, mode_t permissions)
 {
-    bool has_mode = fchmod(fd, permissions) == 0;
-    return fchown(fd, place->owner.user, place->owner.group) == 0 && has_mode;
+    fchmod(fd, permissions);
+    (void)!fchown(fd, place->owner.user, place->owner.group);
 }

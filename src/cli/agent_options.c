@@ -1,6 +1,7 @@
 #include "cli/agent_options.h"
 
 #include "cli/record_options.h"
+#include "cli/view_options.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -110,19 +111,18 @@ static bool read_sampling(const struct sw_arguments *arguments, struct sw_agent_
                           struct sw_error *error)
 {
     struct sw_recorder_options *recorder = &options->recorder;
-    const char *mode = arguments->values[SW_OPTION_AGENT_MODE];
     double every_s = 60, percent = 1;
     if (!sw_record_options_sampling(arguments, SW_OPTION_AGENT_RATE, recorder, error) ||
         !read_range(arguments, SW_OPTION_EVERY, "seconds", 0.1, 86400, &every_s, error) ||
         !read_range(arguments, SW_OPTION_BUDGET, "a percentage", 0.3, 100, &percent, error) ||
-        (mode && !sw_mode_find(mode, &options->filter.mode, error)))
+        !sw_options_filter(arguments, &options->filter, error))
         return false;
     options->vigil.every_ns = (uint64_t)llround(every_s * 1e9);
     options->vigil.budget = percent / 100;
-    options->filter.no_native = arguments->values[SW_OPTION_NO_NATIVE] != NULL;
     recorder->native = !options->filter.no_native;
     /* Only a file can be looked at in another mode later. */
-    recorder->mode = mode || !options->folder ? options->filter.mode : SW_MODE_WALL;
+    bool keeps_all = options->folder && !sw_options_name_a_mode(arguments);
+    recorder->mode = keeps_all ? SW_MODE_WALL : options->filter.mode;
     return !sw_engine_needs_board(recorder->engine) ||
            sw_fail(error, "the signal engine has to be loaded into a program as it starts, so "
                           "the agent cannot use it");

@@ -5,6 +5,8 @@
 
 struct sw_command {
     const char *name, *operands;
+    const char *words; /* that an operand may be, for completion; or NULL */
+    bool words_follow_file;
     const char *purpose; /* one line */
     const char *details; /* for its own --help */
     unsigned groups;

@@ -11,17 +11,18 @@
 #include <unistd.h>
 
 static const struct output_kind {
-    const char *extension;
+    const char *name, *extension;
     void (*write)(const struct sw_diff_view *, struct sw_output *);
 } output_kinds[] = {
-    {".html", sw_diff_write_page}, {".htm", sw_diff_write_page}, {".svg", sw_diff_write_graph},
-    {".json", sw_diff_write_json}, {".txt", sw_diff_write_text},
+    {"html", ".html", sw_diff_write_page},       {"html", ".htm", sw_diff_write_page},
+    {"flamegraph", ".svg", sw_diff_write_graph}, {"json", ".json", sw_diff_write_json},
+    {"text", ".txt", sw_diff_write_text},
 };
 
 struct comparison {
     struct sw_choice choice;
     const char *output; /* besides standard output, or NULL */
-    const struct output_kind *output_kind;
+    const struct output_kind *output_kind, *printed_kind;
     double most_points; /* below 0 for no limit */
     struct sw_destination destination;
     const char *names[SW_SIDE_COUNT];
@@ -29,20 +30,40 @@ struct comparison {
     struct sw_diff_view view;
 };
 
-static bool read_output(const char *name, struct comparison *comparison, struct sw_error *error)
+/* By `format`, or else by the extension of `path`. */
+static const struct output_kind *choose_kind(const char *format, const char *path,
+                                             struct sw_error *error)
 {
-    if (!name || strcmp(name, "-") == 0)
-        return true;
-    comparison->output = name;
-    const char *extension = strrchr(name, '.');
-    for (size_t i = 0; extension && i < SW_COUNT(output_kinds); i++)
-        if (strcasecmp(extension, output_kinds[i].extension) == 0)
-            comparison->output_kind = &output_kinds[i];
-    return comparison->output_kind ||
-           sw_fail(error,
-                   "cannot tell what to write from the name '%.400s'; end it in .html for a "
-                   "page, .svg for a flame graph, .json or .txt",
-                   name);
+    const char *wanted = format ? format : strrchr(path, '.');
+    for (size_t i = 0; wanted && i < SW_COUNT(output_kinds); i++)
+        if (strcasecmp(wanted, format ? output_kinds[i].name : output_kinds[i].extension) == 0)
+            return &output_kinds[i];
+    if (format)
+        sw_fail(error, "unknown format '%.200s'; diff writes html, flamegraph, json or text",
+                format);
+    else
+        sw_fail(error,
+                "cannot tell what to write from the name '%.400s'; end it in .html for a "
+                "page, .svg for a flame graph, .json or .txt, or choose with -f",
+                path);
+    return NULL;
+}
+
+static bool read_output(const struct sw_arguments *arguments, struct comparison *comparison,
+                        struct sw_error *error)
+{
+    const char *path = arguments->values[SW_OPTION_DIFF_OUTPUT];
+    const char *format = arguments->values[SW_OPTION_DIFF_FORMAT];
+    const char *usual = arguments->values[SW_OPTION_JSON] ? "json" : "text";
+    if (!path || sw_output_is_standard(path)) {
+        comparison->printed_kind = choose_kind(format ? format : usual, NULL, error);
+        return comparison->printed_kind &&
+               sw_options_exclude(arguments, SW_OPTION_DIFF_FORMAT, SW_OPTION_JSON, error);
+    }
+    comparison->output = path;
+    comparison->printed_kind = choose_kind(usual, NULL, error);
+    comparison->output_kind = choose_kind(format, path, error);
+    return comparison->output_kind != NULL;
 }
 
 static bool read_limit(const char *text, double *points, struct sw_error *error)
@@ -59,7 +80,7 @@ static bool read_call(const struct sw_arguments *arguments, struct comparison *c
         return sw_fail(error, "diff needs two profiles, the old and the new, and got %zu",
                        arguments->operand_count);
     return sw_inputs_check(arguments->operands, error) &&
-           read_output(arguments->values[SW_OPTION_DIFF_OUTPUT], comparison, error) &&
+           read_output(arguments, comparison, error) &&
            read_limit(arguments->values[SW_OPTION_FAIL_ABOVE], &comparison->most_points, error) &&
            sw_choice_read(arguments, &comparison->choice, error);
 }
@@ -221,8 +242,7 @@ static int compare(struct comparison *comparison)
 
     comparison->view.style = sw_style_for(STDOUT_FILENO);
     struct sw_output output = {.fd = STDOUT_FILENO};
-    (choice->arguments->values[SW_OPTION_JSON] ? sw_diff_write_json
-                                               : sw_diff_write_text)(&comparison->view, &output);
+    comparison->printed_kind->write(&comparison->view, &output);
     int status = sw_finish_output(&output);
     if (!written)
         status = sw_say_failure(&error);

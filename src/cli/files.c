@@ -60,6 +60,11 @@ bool sw_input_read_opened(struct sw_input *input, const char *path, enum sw_deta
     return true;
 }
 
+bool sw_output_is_standard(const char *name)
+{
+    return name && sw_output_place_descriptor(name) == STDOUT_FILENO;
+}
+
 void sw_say_omission(const struct sw_destination *destination)
 {
     struct sw_error warning = {0};

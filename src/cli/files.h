@@ -16,5 +16,8 @@ int sw_input_open(const char *path, struct sw_error *error);
 bool sw_input_read_opened(struct sw_input *input, const char *path, enum sw_detail detail,
                           struct sw_profile *profile, struct sw_error *error);
 
+/* Whether the name, which may be NULL, stands for standard output. */
+bool sw_output_is_standard(const char *name);
+
 /* After writing: warns if a file that belongs beside the output was left out. */
 void sw_say_omission(const struct sw_destination *destination);

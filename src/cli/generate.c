@@ -32,6 +32,7 @@ static int run(const struct sw_arguments *arguments)
 const struct sw_command sw_generate_command = {
     .name = "generate",
     .operands = "(man | bash | zsh | fish)",
+    .words = "man bash zsh fish",
     .purpose = "print the man page, or a shell's completions",
     .details =
         "Prints the man page or a script for completion. `make install` installs all four.\n",

@@ -1,5 +1,6 @@
 #include "cli/held_output.h"
 
+#include "api/draft.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/messages.h"
@@ -17,8 +18,7 @@ enum {
 
 bool sw_held_output_open(struct sw_held_output *held, struct sw_error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
+    const char *folder = sw_temporary_folder();
     SW_AUTO_FREE char *path = sw_format_text("%s/stackweave-XXXXXX", folder);
     *held = (struct sw_held_output){.fd = mkostemp(path, O_APPEND | O_CLOEXEC)};
     if (held->fd < 0)

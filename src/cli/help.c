@@ -38,11 +38,20 @@ static void list_formats(struct sw_output *output)
     }
 }
 
-static void list_engines(struct sw_output *output)
+void sw_help_write_engines(const struct sw_command *command, const char *separator,
+                           struct sw_output *output)
 {
-    sw_output_text(output, "\nEngines: auto");
+    bool launches = command->groups & SW_GROUP_CAPTURE;
+    sw_output_text(output, "auto");
     for (size_t i = 0; sw_engine_name(i); i++)
-        sw_output_format(output, ", %s", sw_engine_name(i));
+        if (launches || !sw_engine_needs_board(sw_engine_name(i)))
+            sw_output_format(output, "%s%s", separator, sw_engine_name(i));
+}
+
+static void list_engines(const struct sw_command *command, struct sw_output *output)
+{
+    sw_output_text(output, "\nEngines: ");
+    sw_help_write_engines(command, ", ", output);
     sw_output_text(output, "\n");
 }
 
@@ -70,7 +79,7 @@ void sw_help_for_command(const struct sw_command *command, struct sw_output *out
         list_options(command, true, output);
     }
     if (command->groups & sw_option_rows[SW_OPTION_ENGINE].groups)
-        list_engines(output);
+        list_engines(command, output);
     if (command->groups & SW_GROUP_OUTPUT)
         list_formats(output);
 }

@@ -10,6 +10,10 @@
 const struct sw_option_row *sw_help_next_option(const struct sw_command *command,
                                                 const struct sw_option_row *last);
 
+/* Those that the command can use, with `separator` between them. */
+void sw_help_write_engines(const struct sw_command *command, const char *separator,
+                           struct sw_output *output);
+
 void sw_help_for_program(struct sw_output *output);
 void sw_help_for_command(const struct sw_command *command, struct sw_output *output);
 

@@ -8,8 +8,6 @@
 #include "cli/messages.h"
 #include "jitlog/query.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,14 +24,6 @@ struct call {
     struct sw_jit_input input;
     const struct sw_jit_trace *trace;
 };
-
-static bool read_whole_number(const char *text, int base, uint64_t *number)
-{
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, base);
-    return isdigit((unsigned char)*text) && !*end && !errno;
-}
 
 static bool read_stage(struct call *call, struct sw_error *error)
 {
@@ -55,10 +45,10 @@ static bool read_trace(struct call *call, struct sw_error *error)
     const char *which = call->values[SW_OPTION_TRACE], *op = call->values[SW_OPTION_OP];
     call->is_address = which && strncasecmp(which, "0x", 2) == 0;
     call->view.only_op = SW_JIT_EVERY_OP;
-    if (which && !read_whole_number(which, call->is_address ? 16 : 10, &call->which))
+    if (which && !sw_options_whole_number(which, UINT64_MAX, &call->which))
         return sw_fail(
             error, "--trace needs an id, or an address that starts with 0x, not '%.200s'", which);
-    if (op && (!read_whole_number(op, 10, &call->view.only_op) || call->view.only_op > UINT32_MAX))
+    if (op && !sw_options_whole_number(op, UINT32_MAX, &call->view.only_op))
         return sw_fail(error, "--op needs the number of an operation, not '%.200s'", op);
     return !op || which || sw_fail(error, "--op needs --trace");
 }
@@ -68,18 +58,10 @@ static bool read_when(struct call *call, struct sw_error *error)
     const char *when = call->values[SW_OPTION_AT];
     call->view.position = when && strcmp(when, "written") == 0 ? SW_JIT_AS_WRITTEN : SW_JIT_AT_END;
     call->is_after_trace = when && strcmp(when, "written") != 0 && strcmp(when, "end") != 0;
-    if (call->is_after_trace && !read_whole_number(when, 10, &call->after))
+    if (call->is_after_trace && !sw_options_whole_number(when, UINT64_MAX, &call->after))
         return sw_fail(error, "--at needs written, end or the id of a trace, not '%.200s'", when);
     return !when || call->view.shows_ops || call->values[SW_OPTION_TREE] ||
            sw_fail(error, "--at needs --trace, --stage, --code or --tree");
-}
-
-static bool read_least_percent(struct call *call, struct sw_error *error)
-{
-    const char *text = call->values[SW_OPTION_MIN_PERCENT];
-    call->view.least_percent = -1;
-    return !text || sw_options_number(text, 100, &call->view.least_percent) ||
-           sw_fail(error, "--min-percent needs a number from 0 to 100, not '%.200s'", text);
 }
 
 static bool check_together(const struct sw_arguments *arguments, struct sw_error *error)
@@ -103,8 +85,7 @@ static bool check_together(const struct sw_arguments *arguments, struct sw_error
         if (!sw_options_exclude(arguments, pairs[i][0], pairs[i][1], error))
             return false;
     char *paths[] = {arguments->operands[0], (char *)arguments->values[SW_OPTION_LOG], NULL};
-    return sw_jit_output_check(arguments->values[SW_OPTION_JIT_OUTPUT], error) &&
-           sw_inputs_check(paths, error);
+    return sw_jit_output_check(arguments, error) && sw_inputs_check(paths, error);
 }
 
 static bool read_call(const struct sw_arguments *arguments, struct call *call,
@@ -118,9 +99,10 @@ static bool read_call(const struct sw_arguments *arguments, struct call *call,
     call->view.is_narrowed = query || call->values[SW_OPTION_TRACE];
     call->view.full_filenames = call->values[SW_OPTION_FULL_FILENAMES];
     call->view.hides_source = call->values[SW_OPTION_NO_SOURCE];
+    call->view.least_percent = -1;
     return check_together(arguments, error) && sw_choice_read(arguments, &call->choice, error) &&
            read_trace(call, error) && read_stage(call, error) && read_when(call, error) &&
-           read_least_percent(call, error) &&
+           sw_options_least_percent(arguments, &call->view.least_percent, error) &&
            (!query || (call->query = sw_jit_query_parse(query, error)));
 }
 
@@ -217,6 +199,8 @@ static int show(const struct call *call)
     if (call->values[SW_OPTION_JIT_OUTPUT] &&
         !sw_jit_output_write(&call->input, &call->choice, picked, &error))
         return sw_say_failure(&error);
+    if (sw_output_is_standard(call->values[SW_OPTION_JIT_OUTPUT]))
+        return SW_EXIT_SUCCESS;
     struct sw_jit_costs costs = sw_jit_costs(forest, picked);
     struct sw_findings findings =
         call->input.has_profile ? sw_findings_of_jit(&call->input.profile, &call->choice.filter)

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <unistd.h>
 #include <zlib.h>
 
 struct copy {
@@ -66,7 +65,7 @@ static void say_missing_source(const struct sw_jit_forest *forest)
 
 int sw_jit_copy_write(const struct sw_jit_input *input, const struct sw_arguments *arguments)
 {
-    static const struct sw_format format = {.name = "jitlog"};
+    static const struct sw_format format = {.name = "a log", .is_binary = true};
     const char *name = arguments->values[SW_OPTION_EMBED_SOURCE];
     const char *log_path = arguments->values[SW_OPTION_LOG];
     size_t size;
@@ -74,11 +73,8 @@ int sw_jit_copy_write(const struct sw_jit_input *input, const struct sw_argument
     struct copy copy = {{input->log, input->forest.size}, {source, size}};
     struct sw_destination destination;
     struct sw_error error;
-    /* Opened as the library does, or errors would advise -o, which means a page here. */
     bool written =
-        sw_destination_open_for_library(&destination, name, &format, &error) &&
-        (!isatty(destination.place.fd) ||
-         sw_fail(&error, "a log is binary, and would garble the terminal; use a file or a pipe")) &&
+        sw_destination_open_by(&destination, name, &format, "--embed-source", &error) &&
         sw_destination_spares(&destination, arguments->operands[0], &error) &&
         (!log_path || sw_destination_spares(&destination, log_path, &error)) &&
         sw_destination_write_with(&destination, fnmatch("*.gz", name, 0) ? write_plain : write_gzip,

@@ -1,8 +1,7 @@
 #include "cli/jit_output.h"
 
-#include "api/destination.h"
-#include "api/formats.h"
 #include "base/text.h"
+#include "cli/files.h"
 #include "jitlog/redact.h"
 #include "jitlog/source.h"
 #include "profile/merge.h"
@@ -10,8 +9,12 @@
 
 #include <string.h>
 
-bool sw_jit_output_check(const char *name, struct sw_error *error)
+bool sw_jit_output_check(const struct sw_arguments *arguments, struct sw_error *error)
 {
+    const char *name = arguments->values[SW_OPTION_JIT_OUTPUT];
+    if (sw_output_is_standard(name))
+        return !arguments->values[SW_OPTION_JSON] ||
+               sw_fail(error, "standard output cannot take both the page and --json");
     return !name || sw_format_choose(NULL, name, NULL) == &sw_html_format ||
            sw_fail(error, "-o writes a page, so its name must end in .html, not '%.400s'", name);
 }

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -120,11 +121,30 @@ bool sw_options_number(const char *text, double most, double *number)
     return end != text && !*end && *number >= 0 && *number <= most;
 }
 
-bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error)
+bool sw_options_whole_number(const char *text, uint64_t most, uint64_t *number)
 {
     char *end;
-    unsigned long number = strtoul(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    if (!isdigit((unsigned char)text[0]) || *end || !number || number > INT_MAX)
+    errno = 0;
+    *number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    return isdigit((unsigned char)*text) && !*end && !errno && *number <= most;
+}
+
+bool sw_options_least_percent(const struct sw_arguments *arguments, double *percent,
+                              struct sw_error *error)
+{
+    const char *text = arguments->values[SW_OPTION_MIN_PERCENT];
+    if (!text)
+        return true;
+    char *end;
+    *percent = strtod(text, &end);
+    return (end > text && !end[*end == '%'] && *percent >= 0 && *percent <= 100) ||
+           sw_fail(error, "--min-percent needs a number from 0 to 100, not '%.200s'", text);
+}
+
+bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error)
+{
+    uint64_t number;
+    if (!sw_options_whole_number(text, INT_MAX, &number) || !number)
         return sw_fail(error, "--pid needs a process id, not '%s'", text);
     *pid = (pid_t)number;
     return true;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 enum sw_option {
@@ -44,6 +45,7 @@ enum sw_option {
     SW_OPTION_OUTPUT,
     SW_OPTION_FORMAT,
     SW_OPTION_DIFF_OUTPUT,
+    SW_OPTION_DIFF_FORMAT,
     SW_OPTION_FAIL_ABOVE,
     SW_OPTION_DURATION,
     SW_OPTION_RATE,
@@ -153,5 +155,12 @@ bool sw_options_exclude(const struct sw_arguments *arguments, enum sw_option fir
 
 /* Whether all of the text is a number from 0 to `most`. */
 bool sw_options_number(const char *text, double most, double *number);
+
+/* The same for a whole number, in hexadecimal after 0x. */
+bool sw_options_whole_number(const char *text, uint64_t most, uint64_t *number);
+
+/* Leaves `percent` as it is if --min-percent was not given. */
+bool sw_options_least_percent(const struct sw_arguments *arguments, double *percent,
+                              struct sw_error *error);
 
 bool sw_options_pid(const char *text, pid_t *pid, struct sw_error *error);

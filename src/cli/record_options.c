@@ -1,8 +1,7 @@
 #include "cli/record_options.h"
+
 #include "cli/view_options.h"
 
-#include <ctype.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,14 +10,6 @@ enum {
     ATTACHED_RATE_HZ = 100,
     LONGEST_DURATION_S = 1000000000,
 };
-
-/* Returns 0 for anything but a number from 1 to `highest`. */
-static unsigned long read_number(const char *text, unsigned long highest)
-{
-    char *end;
-    unsigned long number = strtoul(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
-    return isdigit((unsigned char)text[0]) && !*end && number <= highest ? number : 0;
-}
 
 static bool read_target(const struct sw_arguments *arguments, struct sw_recorder_options *recorder,
                         struct sw_error *error)
@@ -32,19 +23,19 @@ static bool read_target(const struct sw_arguments *arguments, struct sw_recorder
     recorder->rate_hz = pid ? ATTACHED_RATE_HZ : LAUNCHED_RATE_HZ;
     recorder->children = arguments->values[SW_OPTION_SUBPROCESSES] ||
                          (!pid && !arguments->values[SW_OPTION_NO_SUBPROCESSES]);
-    recorder->pid = pid ? (pid_t)read_number(pid, INT_MAX) : 0;
-    if (pid && !recorder->pid)
-        return sw_fail(error, "--pid needs a process id, not '%s'", pid);
-    return sw_options_exclude(arguments, SW_OPTION_SUBPROCESSES, SW_OPTION_NO_SUBPROCESSES, error);
+    return (!pid || sw_options_pid(pid, &recorder->pid, error)) &&
+           sw_options_exclude(arguments, SW_OPTION_SUBPROCESSES, SW_OPTION_NO_SUBPROCESSES, error);
 }
 
 static bool read_rate(const char *text, struct sw_recorder_options *recorder,
                       struct sw_error *error)
 {
-    if (text)
-        recorder->rate_hz = read_number(text, SW_HIGHEST_RATE_HZ);
-    return recorder->rate_hz || sw_fail(error, "--rate needs a whole number from 1 to %d, not '%s'",
-                                        SW_HIGHEST_RATE_HZ, text);
+    uint64_t rate_hz = recorder->rate_hz;
+    if (text && (!sw_options_whole_number(text, SW_HIGHEST_RATE_HZ, &rate_hz) || !rate_hz))
+        return sw_fail(error, "--rate needs a whole number from 1 to %d, not '%s'",
+                       SW_HIGHEST_RATE_HZ, text);
+    recorder->rate_hz = rate_hz;
+    return true;
 }
 
 static bool read_duration(const char *text, struct sw_recorder_options *recorder,

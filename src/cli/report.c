@@ -10,7 +10,6 @@
 #include "view/summary.h"
 #include "view/tasks.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -53,21 +52,11 @@ static const struct view *choose_view(const struct sw_arguments *arguments, stru
     return NULL;
 }
 
-static bool read_least_percent(const char *text, struct sw_report *report, struct sw_error *error)
-{
-    char *end;
-    report->least_percent = strtod(text, &end);
-    return (end > text && !end[*end == '%'] && report->least_percent >= 0 &&
-            report->least_percent <= 100) ||
-           sw_fail(error, "--min-percent needs a number from 0 to 100, not '%s'", text);
-}
-
 static bool read_depth(const char *text, const struct view *view, struct sw_report *report,
                        struct sw_error *error)
 {
-    char *end;
-    unsigned long depth = strtoul(text, &end, 10);
-    if (!isdigit((unsigned char)*text) || *end || !depth)
+    uint64_t depth;
+    if (!sw_options_whole_number(text, UINT64_MAX, &depth) || !depth)
         return sw_fail(error, "--depth needs a whole number from 1 up, not '%s'", text);
     report->deepest = SW_MIN(depth, UINT32_MAX);
     return view->text == sw_report_tree || sw_fail(error, "--depth is for the tree view");
@@ -76,8 +65,8 @@ static bool read_depth(const char *text, const struct view *view, struct sw_repo
 static bool read_indent(const char *text, const struct view *view, struct sw_report *report,
                         struct sw_error *error)
 {
-    double spaces;
-    if (!sw_options_number(text, WIDEST_INDENT, &spaces) || spaces != (int)spaces)
+    uint64_t spaces;
+    if (!sw_options_whole_number(text, WIDEST_INDENT, &spaces))
         return sw_fail(error, "--indent needs a whole number from 0 to %d, not '%s'", WIDEST_INDENT,
                        text);
     report->indent = (int)spaces;
@@ -96,7 +85,6 @@ static bool read_sort(const char *text, const struct view *view, struct sw_repor
 static bool read_rows(const struct sw_arguments *arguments, const struct view *view,
                       struct sw_report *report, struct sw_error *error)
 {
-    const char *percent = arguments->values[SW_OPTION_MIN_PERCENT];
     const char *depth = arguments->values[SW_OPTION_DEPTH];
     const char *sort = arguments->values[SW_OPTION_SORT];
     const char *indent = arguments->values[SW_OPTION_INDENT];
@@ -106,7 +94,7 @@ static bool read_rows(const struct sw_arguments *arguments, const struct view *v
            sw_options_exclude(arguments, SW_OPTION_DEPTH, SW_OPTION_JSON, error) &&
            sw_options_exclude(arguments, SW_OPTION_INDENT, SW_OPTION_JSON, error) &&
            (!indent || read_indent(indent, view, report, error)) &&
-           (!percent || read_least_percent(percent, report, error)) &&
+           sw_options_least_percent(arguments, &report->least_percent, error) &&
            (!depth || read_depth(depth, view, report, error)) &&
            (!sort || read_sort(sort, view, report, error));
 }
@@ -170,6 +158,8 @@ static int run(const struct sw_arguments *arguments)
 const struct sw_command sw_report_command = {
     .name = "report",
     .operands = "FILE [flat|tree|lines|threads|tasks|memory]",
+    .words = "flat tree lines threads tasks memory",
+    .words_follow_file = true,
     .purpose = "print where a profile's time went",
     .details =
         "Prints what stands out in a recording or another tool's profile, and then a view:\n\n"

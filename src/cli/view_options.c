@@ -5,12 +5,18 @@
 
 #include <string.h>
 
+/* The agent's has a row of its own, for its other default. */
+static const char *named_mode(const char *const *values)
+{
+    return values[SW_OPTION_MODE] ? values[SW_OPTION_MODE] : values[SW_OPTION_AGENT_MODE];
+}
+
 static bool choose_mode(const char *const *values, enum sw_mode *mode, struct sw_error *error)
 {
     *mode = values[SW_OPTION_IDLE] ? SW_MODE_WALL : SW_MODE_CPU;
     if (values[SW_OPTION_GIL])
         *mode = SW_MODE_GIL;
-    const char *name = values[SW_OPTION_MODE];
+    const char *name = named_mode(values);
     if (!name)
         return true;
     enum sw_mode named;
@@ -88,7 +94,7 @@ static bool lacks_states(const struct sw_profile *profile)
 bool sw_options_name_a_mode(const struct sw_arguments *arguments)
 {
     const char *const *values = arguments->values;
-    return values[SW_OPTION_MODE] || values[SW_OPTION_IDLE] || values[SW_OPTION_GIL];
+    return named_mode(values) || values[SW_OPTION_IDLE] || values[SW_OPTION_GIL];
 }
 
 void sw_options_fit(const struct sw_arguments *arguments, const struct sw_profile *profile,

@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "view/findings.h"
+#include "view/json.h"
 #include "view/tasks.h"
 #include "view/waits.h"
-#include "view/json.h"
 
 #include <inttypes.h>
 
@@ -58,11 +58,13 @@ static void write_frame(const struct sw_dump_view *view, const struct sw_dump_fr
     sw_json_write_text(output, ", \"short_filename\": ", sw_strings_get(strings, short_file));
     sw_output_format(output, ", \"line\": %d, \"kind\": \"%s\"", SW_MAX(frame->line, 0),
                      kind_names[frame->kind]);
-    sw_output_format(output, ", \"is_entry\": %s, \"is_shim_entry\": %s", sw_json_truth(shown->is_entry),
-                     sw_json_truth(shown->is_entry));
+    sw_output_format(output, ", \"is_entry\": %s, \"is_shim_entry\": %s",
+                     sw_json_truth(shown->is_entry), sw_json_truth(shown->is_entry));
     if (frame->flags & SW_FRAME_COMPILED)
-        sw_json_write_text(output, ", \"jit\": ", frame->flags & SW_FRAME_INLINED ? "inlined" : "compiled");
-    sw_json_write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
+        sw_json_write_text(output,
+                           ", \"jit\": ", frame->flags & SW_FRAME_INLINED ? "inlined" : "compiled");
+    sw_json_write_text(output,
+                       ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
     sw_output_text(output, ", \"locals\": ");
     if (view->variables && frame->kind == SW_FRAME_PYTHON)
         write_variables(shown, output);
@@ -119,7 +121,8 @@ static void write_state(const struct sw_dump *dump, const struct sw_dump_thread 
     sw_output_format(output, ", \"uninterruptible\": %s, \"moved\": %s",
                      sw_json_truth(thread->is_uninterruptible), sw_json_truth(thread->has_moved));
     sw_output_format(output, ",\n   \"collecting\": %s, \"stopped\": %s, \"signal\": ",
-                     sw_json_truth(sw_dump_thread_collects(dump, thread)), sw_json_truth(thread->is_stopped));
+                     sw_json_truth(sw_dump_thread_collects(dump, thread)),
+                     sw_json_truth(thread->is_stopped));
     write_signal(&thread->signal, output);
 }
 

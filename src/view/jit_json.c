@@ -87,7 +87,8 @@ static void write_code(struct writer *writer, size_t op)
             sw_output_format(writer->output, "%02x", instruction->bytes[i]);
         sw_json_write_text(writer->output, "\", \"text\": ", instruction->text);
         sw_output_format(writer->output, ", \"patched\": %s, \"stub\": %s",
-                         sw_json_truth(instruction->is_patched), sw_json_truth(instruction->is_stub));
+                         sw_json_truth(instruction->is_patched),
+                         sw_json_truth(instruction->is_stub));
         write_target(writer, instruction->leads_to);
         sw_output_text(writer->output, "}");
         comma = ", ";
@@ -102,10 +103,11 @@ static void write_op(struct writer *writer, const struct sw_jit_trace *trace,
     struct sw_jit_site site = {trace, op};
     sw_output_format(writer->output, "\n{\"index\": %zu", index);
     write_string(writer, ", \"name\": ", op->name);
-    sw_json_write_text(writer->output,
-               ", \"result\": ", op->result ? sw_jit_text(writer->forest, op->result) : NULL);
+    sw_json_write_text(writer->output, ", \"result\": ",
+                       op->result ? sw_jit_text(writer->forest, op->result) : NULL);
     write_list(writer, ", \"args\": ", op->arguments);
-    sw_json_write_text(writer->output, ", \"descr\": ", op->descr ? sw_jit_text(writer->forest, op->descr) : NULL);
+    sw_json_write_text(writer->output,
+                       ", \"descr\": ", op->descr ? sw_jit_text(writer->forest, op->descr) : NULL);
     write_list(writer, ", \"fail_args\": ", op->fail_arguments);
     write_line(writer, ", ", sw_jit_place(writer->forest, op->place));
     write_target(writer, sw_jit_follow(writer->forest, site, writer->view->position));

@@ -5,8 +5,8 @@
 #include "profile/amount.h"
 #include "profile/growers.h"
 #include "profile/hot_paths.h"
-#include "view/memory_plot.h"
 #include "view/json.h"
+#include "view/memory_plot.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -64,8 +64,8 @@ void sw_memory_write_summary(const struct sw_profile *profile, const struct sw_f
 static void write_processes(const struct sw_report *report, const struct sw_courses *courses,
                             struct sw_output *output)
 {
-    sw_style_write_heading(report->style, "     first       peak       at       last      pid  command",
-                      output);
+    sw_style_write_heading(report->style,
+                           "     first       peak       at       last      pid  command", output);
     size_t left_out = 0;
     SW_VECTOR_EACH (course, courses) {
         if (sw_percent(course->peak->resident_bytes, courses->items->peak->resident_bytes) <
@@ -143,11 +143,11 @@ static void write_course(const struct sw_report *report, struct sw_output *outpu
     struct sw_courses courses = sw_courses_find(profile);
     SW_AUTO_FREE struct sw_memory_reading *sums = sw_resident_sums(profile);
     uint64_t end_ns = sums[profile->memory.count - 1].time_ns;
-    sw_style_write_heading(report->style,
-                      courses.count > 1
-                          ? "Resident memory of all processes, with shared pages counted in each"
+    sw_style_write_heading(
+        report->style,
+        courses.count > 1 ? "Resident memory of all processes, with shared pages counted in each"
                           : "Resident memory",
-                      output);
+        output);
     sw_memory_plot(sums, profile->memory.count, SW_MAX(end_ns, sw_profile_length_ns(profile)),
                    report->style, output);
     write_processes(report, &courses, output);
@@ -166,12 +166,13 @@ void sw_report_memory(const struct sw_report *report, struct sw_output *output)
         sw_output_text(output, "\nIt did not grow in what is shown.\n");
         return;
     }
-    sw_style_write_heading(report->style, "   at peak     in all  line that ran while it grew", output);
+    sw_style_write_heading(report->style, "   at peak     in all  line that ran while it grew",
+                           output);
     write_growers(report, sw_growers_by_line(profile, &report->filter), false, output);
     sw_style_write_heading(report->style,
-                      "            by itself           with callees\n"
-                      "   at peak     in all     at peak     in all  function",
-                      output);
+                           "            by itself           with callees\n"
+                           "   at peak     in all     at peak     in all  function",
+                           output);
     write_growers(report, sw_growers_by_function(profile, &report->filter), true, output);
     sw_output_text(output, "\n\"in all\" is every rise. \"at peak\" leaves out those that a fall "
                            "undid before\nthe peak, taking the latest to go first.\n");
@@ -182,7 +183,8 @@ static void write_json_process(const struct sw_profile *profile, const struct sw
 {
     const struct sw_profile_process *process = process_of(profile, course);
     sw_output_format(output, "\n{\"pid\": %d", process->pid);
-    sw_json_write_text(output, ", \"command\": ", sw_strings_get(&profile->strings, process->command));
+    sw_json_write_text(output,
+                       ", \"command\": ", sw_strings_get(&profile->strings, process->command));
     sw_output_format(output,
                      ", \"peak_resident_bytes\": %" PRIu64
                      ", \"peak_at_seconds\": %.6f, \"readings\": [",

@@ -7,8 +7,8 @@
 #include "jitlog/source.h"
 #include "view/findings.h"
 #include "view/jit_text.h"
-#include "view/page.h"
 #include "view/json.h"
+#include "view/page.h"
 
 #include <inttypes.h>
 #include <string.h>

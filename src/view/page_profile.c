@@ -8,10 +8,10 @@
 #include "profile/resident.h"
 #include "profile/thread_times.h"
 #include "view/findings.h"
+#include "view/json.h"
 #include "view/page.h"
 #include "view/page_log.h"
 #include "view/summary.h"
-#include "view/json.h"
 
 #include <inttypes.h>
 #include <string.h>

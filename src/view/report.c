@@ -72,9 +72,9 @@ void sw_report_flat(const struct sw_report *report, struct sw_output *output)
     uint64_t samples = tree.nodes.items[0].total;
     if (samples)
         sw_style_write_heading(report->style,
-                          tree.has_compiled ? "   self   total    samples  compiled  function"
-                                            : "   self   total    samples  function",
-                          output);
+                               tree.has_compiled ? "   self   total    samples  compiled  function"
+                                                 : "   self   total    samples  function",
+                               output);
     size_t count, left_out = 0;
     SW_AUTO_FREE struct sw_total *totals = totals_of(report, &tree, &count);
     for (const struct sw_total *row = totals; row < totals + count; row++) {
@@ -98,9 +98,9 @@ void sw_report_tree(const struct sw_report *report, struct sw_output *output)
     uint64_t samples = tree.nodes.items[0].total;
     if (samples)
         sw_style_write_heading(report->style,
-                          tree.has_compiled ? "  total    self  compiled  function"
-                                            : "  total    self  function",
-                          output);
+                               tree.has_compiled ? "  total    self  compiled  function"
+                                                 : "  total    self  function",
+                               output);
     size_t left_out = 0;
     for (size_t i = 1; i < tree.nodes.count; i++) {
         const struct sw_node *node = &tree.nodes.items[i];

@@ -185,8 +185,8 @@ static size_t write_function(const struct listing *listing, const struct row *fi
             continue;
         }
         if (!shown++)
-            sw_style_write_heading(listing->report->style, listing->functions.items[row->function].text,
-                              output);
+            sw_style_write_heading(listing->report->style,
+                                   listing->functions.items[row->function].text, output);
         write_row(listing, row, margin, output);
     }
     return left_out;

@@ -212,7 +212,8 @@ static void write_json_lines(const struct sw_report *report, const struct sw_thr
         sw_output_text(output, ", \"file\": ");
         sw_output_json(output, path->line->file);
         sw_output_format(output, ", \"line\": %d", path->line->line);
-        sw_json_write_text(output, ", \"callee\": ", path->callees[0] ? sw_hot_path_work(path)->name : NULL);
+        sw_json_write_text(
+            output, ", \"callee\": ", path->callees[0] ? sw_hot_path_work(path)->name : NULL);
         sw_output_format(output, ", \"seconds\": %.6f}",
                          seconds(sw_amount_part(time->contended, path->line_samples)));
     }

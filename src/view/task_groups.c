@@ -143,11 +143,14 @@ void sw_task_frames_write_json(const struct sw_profile *names, const uint32_t *f
     sw_output_text(output, "[");
     for (size_t i = count; i-- > 0;) {
         const struct sw_frame *frame = &names->frames.items[frames[i]];
-        sw_json_write_text(output, "\n      {\"name\": ", sw_strings_get(&names->strings, frame->name));
-        sw_json_write_text(output, ", \"filename\": ",
-                   sw_strings_get(&names->strings, frame->file ? frame->file : frame->library));
+        sw_json_write_text(output,
+                           "\n      {\"name\": ", sw_strings_get(&names->strings, frame->name));
+        sw_json_write_text(
+            output, ", \"filename\": ",
+            sw_strings_get(&names->strings, frame->file ? frame->file : frame->library));
         sw_output_format(output, ", \"line\": %d", SW_MAX(frame->line, 0));
-        sw_json_write_text(output, ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
+        sw_json_write_text(output,
+                           ", \"source\": ", sw_profile_source(names, frame->file, frame->line));
         sw_output_text(output, i ? "}," : "}");
     }
     sw_output_text(output, "]");

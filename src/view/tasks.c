@@ -5,8 +5,8 @@
 #include "profile/hot_paths.h"
 #include "profile/stalls.h"
 #include "profile/thread_times.h"
-#include "view/task_groups.h"
 #include "view/json.h"
+#include "view/task_groups.h"
 
 #include <string.h>
 
@@ -127,7 +127,8 @@ static void write_stall_sites(const struct sw_report *report, struct sw_output *
 {
     struct sw_stall_sites sites = sw_stall_sites_of(report->profile, &report->filter);
     if (sites.count)
-        sw_style_write_heading(report->style, "   steps     in all    longest  that kept the loop", output);
+        sw_style_write_heading(report->style, "   steps     in all    longest  that kept the loop",
+                               output);
     for (size_t i = 0; i < SW_MIN(sites.count, STALL_ROWS); i++) {
         const struct sw_stall_site *site = &sites.items[i];
         SW_AUTO_FREE char *text =

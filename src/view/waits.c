@@ -35,6 +35,7 @@ void sw_wait_write_json(const struct sw_dump *dump, const struct sw_dump_thread 
         return;
     }
     const struct sw_frame *frame = &dump->names.frames.items[wait->taken];
-    sw_json_write_text(output, "{\"filename\": ", sw_strings_get(&dump->names.strings, frame->file));
+    sw_json_write_text(output,
+                       "{\"filename\": ", sw_strings_get(&dump->names.strings, frame->file));
     sw_output_format(output, ", \"line\": %d}}", frame->line);
 }
