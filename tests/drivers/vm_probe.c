@@ -5,41 +5,33 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/vector.h"
+#include "os/clock.h"
+#include "os/maps.h"
+#include "os/snapshot.h"
 #include "vm/cpython/lines.h"
 #include "vm/values.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     CAPACITY = 16384,
-    PAGE_SIZE = 4096,
-    PREFETCH_PAGES = 64,
     ATTEMPTS = 16,
-};
-
-/* Serves reads from one vectored read of what was asked for before, as the engines do. */
-struct prefetcher {
-    struct sw_reader reader;
-    struct sw_memory *memory;
-    struct sw_memory_range ranges[PREFETCH_PAGES];
-    size_t count;
-    uint8_t pages[PREFETCH_PAGES][PAGE_SIZE];
 };
 
 struct probe {
     struct sw_memory memory, process;
     size_t reads;
-    uint64_t noise; /* a generator's state; if nonzero, some of what is read gets damaged */
+    uint64_t noise;      /* a generator's state; if nonzero, some of what is read gets damaged */
+    struct sw_maps maps; /* owns the modules' paths */
     SW_VECTOR(struct sw_module) modules;
     struct sw_vm *vm;
     struct sw_map threads;
     struct sw_vm_frame frames[CAPACITY];
     struct sw_vm_place places[CAPACITY];
-    struct prefetcher prefetcher;
+    struct sw_snapshot snapshot; /* for a thread that runs, as the peek engine reads it */
+    struct sw_snapshot_plan plan;
 };
 
 /* Turns some words into noise, a small number, their own address or a neighbour. */
@@ -72,53 +64,20 @@ static bool read_one_counted(struct sw_reader *reader, uint64_t address, void *b
     return range.copied == size;
 }
 
-static bool read_prefetched(struct sw_reader *reader, uint64_t address, void *buffer, size_t size)
-{
-    struct prefetcher *prefetcher = (struct prefetcher *)reader;
-    struct sw_memory_range *range = prefetcher->ranges;
-    struct sw_memory_range *end = range + prefetcher->count;
-    while (range < end && range->address / PAGE_SIZE != address / PAGE_SIZE)
-        range++;
-    if (range < end && address >= range->address &&
-        address - range->address + size <= range->copied) {
-        memcpy(buffer, (uint8_t *)range->buffer + (address - range->address), size);
-        return true;
-    }
-    if (!sw_read(&prefetcher->memory->reader, address, buffer, size))
-        return false;
-    if (range == prefetcher->ranges + PREFETCH_PAGES || address % PAGE_SIZE + size > PAGE_SIZE)
-        return true;
-    if (range == end)
-        *range = (struct sw_memory_range){address, prefetcher->pages[prefetcher->count++], size, 0};
-    uint64_t start = SW_MIN(range->address, address);
-    range->size = SW_MAX(range->address + range->size, address + size) - start;
-    range->address = start;
-    range->copied = 0;
-    return true;
-}
-
 static void load_modules(struct probe *probe)
 {
-    SW_AUTO_FREE char *name = sw_format_text("/proc/%d/maps", probe->process.pid);
-    FILE *maps = fopen(name, "r");
-    char line[4400];
-    while (maps && fgets(line, sizeof line, maps)) {
-        char *path = strchr(line, '/');
-        char *permissions = strchr(line, ' ') + 1;
-        if (!path || permissions[2] != 'x')
+    if (!sw_maps_read(&probe->maps, probe->process.pid))
+        return;
+    SW_VECTOR_EACH (mapping, &probe->maps.mappings) {
+        if (!mapping->executable || !mapping->inode)
             continue;
-        path[strcspn(path, "\n")] = '\0';
-        SW_AUTO_FD int fd = open(path, O_RDONLY);
-        struct sw_module module = {fd < 0 ? NULL : sw_binary_open(fd, NULL), 0, NULL};
+        SW_AUTO_FD int fd = sw_mapping_open(probe->process.pid, mapping);
+        struct sw_module module = {fd < 0 ? NULL : sw_binary_open(fd, NULL), 0, mapping->path};
         if (!module.binary)
             continue;
-        sw_binary_bias(module.binary, strtoull(line, NULL, 16), strtoull(permissions + 5, NULL, 16),
-                       &module.bias);
-        module.path = sw_copy_text(path);
+        sw_binary_bias(module.binary, mapping->start, mapping->file_offset, &module.bias);
         SW_VECTOR_PUSH(&probe->modules, module);
     }
-    if (maps)
-        (void)fclose(maps);
 }
 
 static struct sw_vm_thread *thread_of(struct probe *probe, uint64_t tid)
@@ -133,28 +92,21 @@ static struct sw_vm_thread *thread_of(struct probe *probe, uint64_t tid)
     return thread;
 }
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static void print_stack(struct probe *probe, uint64_t tid, size_t capacity, bool moving)
 {
     static const char *const outcomes[] = {"copied", "foreign", "torn"};
     struct sw_vm_stack stack = {.frames = probe->frames, .capacity = capacity};
-    struct prefetcher *prefetcher = &probe->prefetcher;
-    struct sw_reader *live = moving ? &prefetcher->reader : &probe->memory.reader;
+    struct sw_reader *live = moving ? &probe->snapshot.reader : &probe->memory.reader;
     const struct sw_vm_kind *kind = probe->vm->kind;
     enum sw_vm_copy outcome = SW_VM_TORN;
     int attempts = 0;
     probe->reads = 0;
     for (; attempts < ATTEMPTS && outcome == SW_VM_TORN; attempts++) {
         if (moving)
-            sw_memory_read_ranges(&probe->memory, prefetcher->ranges, prefetcher->count);
+            sw_snapshot_take(&probe->snapshot, &probe->memory, &probe->plan, NULL, 0);
         outcome = kind->copy(probe->vm, live, thread_of(probe, tid), moving, &stack);
-        if (outcome == SW_VM_COPIED && !kind->resolve(probe->vm, &stack, now_ns(), probe->places))
+        if (outcome == SW_VM_COPIED &&
+            !kind->resolve(probe->vm, &stack, sw_now_ns(), probe->places))
             outcome = SW_VM_TORN;
     }
     printf("%s\t%d\t%zu\t%d\t%zu\n", outcomes[outcome], stack.holds_lock, stack.cut_at, attempts,
@@ -281,11 +233,12 @@ static void free_probe(struct probe *probe)
 {
     if (probe->vm)
         probe->vm->kind->close(probe->vm);
-    SW_VECTOR_EACH (module, &probe->modules) {
+    SW_VECTOR_EACH (module, &probe->modules)
         sw_binary_close(module->binary);
-        free((char *)module->path);
-    }
     SW_VECTOR_FREE(&probe->modules);
+    sw_maps_free(&probe->maps);
+    sw_snapshot_free(&probe->snapshot);
+    sw_snapshot_plan_free(&probe->plan);
     SW_MAP_EACH (entry, &probe->threads)
         free((void *)(uintptr_t)entry->value);
     sw_map_free(&probe->threads);
@@ -300,8 +253,6 @@ int main(int count, char **arguments)
     probe->process = sw_memory_of_process((pid_t)strtol(arguments[1], NULL, 10));
     probe->memory =
         (struct sw_memory){{.read = read_one_counted}, read_counted, .pid = probe->process.pid};
-    probe->prefetcher.reader.read = read_prefetched;
-    probe->prefetcher.memory = &probe->memory;
     load_modules(probe);
     struct sw_error refusal;
     probe->vm = sw_vm_find(&probe->memory, probe->modules.items, probe->modules.count, &refusal);
