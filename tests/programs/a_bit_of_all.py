@@ -14,6 +14,7 @@ import asyncio
 
 async def nap(event):
     async with asyncio.timeout(1000):
+        nappers.append(None)
         await event.wait()
 
 async def serve():
@@ -25,15 +26,23 @@ async def serve():
 threading.Thread(target=asyncio.run, args=(serve(),)).start()
 """
 
+holders, nappers = [], []
+
 
 class Thing(object):
     def __init__(self):
         self.me, self.name = self, "größe 測"
 
 
+def await_two(arrivals):
+    while len(arrivals) < 2:
+        time.sleep(0.001)
+
+
 def take(mine, theirs, values):
     with mine:
-        time.sleep(0.05)
+        holders.append(None)
+        await_two(holders)
         with theirs:
             return values
 
@@ -44,7 +53,6 @@ def nested(depth, *others, **named):
 
     if depth:
         return list(inner())
-    time.sleep(0.1)
     lifecycle.ready()
     time.sleep(lifecycle.LIFETIME_SECONDS)
     return others
@@ -60,6 +68,8 @@ def main():
         threading.Thread(target=take, args=locks + (values,)).start()
     if sys.version_info >= (3, 11):
         exec(TASKS, globals())
+        await_two(nappers)
+    await_two(holders)
     nested(3, values)
 
 

@@ -6,6 +6,7 @@ LIBRARY is layers.c. The facts are each sleeper's own traceback, by the thread's
 import ctypes
 import gc
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -129,7 +130,7 @@ def crashing():
     """SIGUSR2 makes a thread jump to nowhere."""
     global wake
     wake, write_end = os.pipe()
-    lifecycle.signal.signal(lifecycle.signal.SIGUSR2, lambda *_: os.write(write_end, b"x"))
+    signal.signal(signal.SIGUSR2, lambda *_: os.write(write_end, b"x"))
     start("crasher", crash)
     lifecycle.ready()
     while True:
