@@ -13,3 +13,13 @@ export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASH
 say() {
     echo "== $*" >&2
 }
+
+# rows LIST: the lines of a list in scripts/packages.
+rows() {
+    grep -v -e '^#' -e '^$' "scripts/packages/$1.txt"
+}
+
+# stamped STAMP TEXT: whether an install of just that has been finished.
+stamped() {
+    [[ -f $1 && $(<"$1") == "$2" ]]
+}

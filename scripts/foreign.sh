@@ -23,10 +23,10 @@ fi
 # Packages are only unpacked, so this does what their scripts would.
 make_root() {
     local packages link
-    packages=$(grep -v '^#' scripts/packages/foreign-root.txt | xargs)${kernel:+ $kernel}
-    [[ -f $root.stamp && $(<"$root.stamp") == "$packages" ]] && return
+    packages=$(rows foreign-root | xargs)${kernel:+ $kernel}
+    stamped "$root.stamp" "$packages" && return
     say "Unpacking Debian for $architecture in $root"
-    rm -rf "$root" "$root.cpio"
+    rm -rf "$root.stamp" "$root.cpio" "$root"
     mkdir -p "$root"
     mmdebstrap --quiet --variant=extract --arch="$debian" --include="$packages" bookworm "$root"
     find "$root/usr/lib" -type l -lname '/*' | while read -r link; do
@@ -77,7 +77,10 @@ write_init "$@" >"$stage/init"
 chmod 755 "$stage" "$stage/init"
 
 if [[ $kernel ]]; then
-    [[ -f $root.cpio ]] || (cd "$root" && find . | cpio --quiet -o -H newc) >"$root.cpio"
+    if [[ ! -f $root.cpio ]]; then
+        (cd "$root" && find . | cpio --quiet -o -H newc) >"$root.cpio.part"
+        mv "$root.cpio.part" "$root.cpio"
+    fi
     (cat "$root.cpio" && cd "$stage" && find init project | cpio --quiet -o -H newc) >"$stage/image"
     qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off -smp 2 -m 4G -nographic \
         -no-reboot -nic none -kernel "$root"/boot/vmlinuz-* -initrd "$stage/image" \

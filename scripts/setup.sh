@@ -7,14 +7,6 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-rows() {
-    grep -v -e '^#' -e '^$' "scripts/packages/$1.txt"
-}
-
-stamped() {
-    [[ -f $1 && $(<"$1") == "$2" ]]
-}
-
 apt_install() {
     local package missing=() sudo=()
     if ! command -v dpkg-query >/dev/null; then
@@ -206,8 +198,9 @@ setup_agreement() {
     pip_list agreement "$prefix"
 }
 
-if [[ $# != 1 || ! $1 =~ ^(build|wheel|demo|tools|test|lint|bench|agreement|fuzz|foreign)$ ]]; then
-    echo "usage: $0 build|wheel|demo|tools|test|lint|bench|agreement|fuzz|foreign" >&2
+tasks='build|wheel|demo|tools|test|lint|bench|agreement|fuzz|foreign'
+if [[ $# != 1 || ! $1 =~ ^($tasks)$ ]]; then
+    echo "usage: $0 $tasks" >&2
     exit 2
 fi
 if [[ $1 != build ]]; then
