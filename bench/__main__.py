@@ -17,12 +17,12 @@ from bench.profilers import Profiler, interpreter
 from bench.runs import RunError, Unfinished
 from bench.sections import Section, Trial
 
-SECTIONS = sections.SECTIONS | signals.SECTIONS | dumps.SECTIONS | readers.SECTIONS
-SECTIONS |= slowdown.SECTIONS
-SECTIONS |= pages.SECTIONS
-SECTIONS |= pypy.SECTIONS
-USUAL_SECTIONS = list(SECTIONS)
-SECTIONS |= soak.SECTIONS  # ten minutes a run, so only by name
+USUAL_SECTIONS = {
+    name: section
+    for module in (sections, signals, dumps, readers, slowdown, pages, pypy)
+    for name, section in module.SECTIONS.items()
+}
+SECTIONS = USUAL_SECTIONS | soak.SECTIONS  # ten minutes a run, so only by name
 
 Entrant = tuple[Profiler, Path]
 Pair = tuple[Entrant, Entrant | None]
@@ -57,7 +57,7 @@ def measure(section: Section, pairs: list[Pair], runs: int, seconds: float) -> R
         for profiler, python in random.Random(turn).sample(entrants, len(entrants)):
             try:
                 figures = section.measure(Trial(profiler, python, seconds, turn))
-            except RunError as error:
+            except (RunError, OSError, subprocess.CalledProcessError) as error:
                 note(f"{profiler.name} failed: {error}")
             except (KeyError, ZeroDivisionError, statistics.StatisticsError):
                 note(f"{profiler.name} failed: it took no sample, or its target did not finish")
@@ -119,7 +119,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def main() -> int:
-    """Fails if a run of stackweave did."""
+    """Fails if a run of stackweave did, or if a section that was named could not be run."""
     options = parse_arguments()
     table = [["measure", "Python", "engine", "stackweave", "peer", "theirs", "ours / theirs"]]
     table.append(["---", "---", "---", "--:", "---", "--:", "--:"])
@@ -127,6 +127,10 @@ def main() -> int:
     for name in options.sections or USUAL_SECTIONS:
         note(f"Measuring {name}")
         pairs = list(dict.fromkeys(pair_up(SECTIONS[name], not options.no_peers)))
+        if not pairs:
+            note("Its interpreter is not available, so it is left out")
+            complete &= not options.sections
+            continue
         results = measure(SECTIONS[name], pairs, options.runs, options.seconds)
         table += rows(results, pairs, options.runs)
         counts = {len(values[ours]) for values in results.values() for ours, _ in pairs}

@@ -6,14 +6,13 @@ import os
 import signal
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from bench.profilers import BUILD, TOOLS, Command, Job, Profiler
-from bench.runs import TARGETS, RunError
+from bench.runs import TARGETS, RunError, scratch
 from bench.sections import Figures, Section, Trial
 
 VERSION = "3.14"  # the newest that both peers read
@@ -66,14 +65,11 @@ def dump_once(trial: Trial, subject: object, *wrapper: str) -> tuple[float, str]
     # A debuginfod server's answers would be most of the time.
     environment = {**os.environ, "DEBUGINFOD_URLS": ""}
     start = time.perf_counter()
-    try:
-        done = subprocess.run(
-            [*wrapper, *command], capture_output=True, text=True, env=environment, check=False
-        )
-    except FileNotFoundError as error:
-        raise RunError(str(error)) from None
+    done = subprocess.run(
+        [*wrapper, *command], capture_output=True, text=True, env=environment, check=False
+    )
     seconds = time.perf_counter() - start
-    if done.stdout.count("watch") == 0:
+    if "watch" not in done.stdout:
         raise RunError(f"it showed no stack: {done.stderr.strip()[-300:]}")
     return seconds, done.stderr
 
@@ -93,22 +89,17 @@ def live(trial: Trial) -> Figures:
 
 
 @cache
-def large_core(python: Path) -> tuple[Path, tempfile.TemporaryDirectory[str]]:
-    """Its folder lasts for as long as the cache holds it."""
-    folder = tempfile.TemporaryDirectory()
+def large_core(python: Path) -> Path:
+    stem = Path(scratch().name, "core")
     with target(python, 0, CORE_MB) as running:
         pid = str(running.process.pid)
-        command = ["gcore", "-o", f"{folder.name}/core", pid]
-        try:
-            subprocess.run(command, capture_output=True, check=True)
-        except (FileNotFoundError, subprocess.CalledProcessError) as error:
-            raise RunError(f"cannot make a core: {error}") from None
-    return Path(folder.name, f"core.{pid}"), folder
+        subprocess.run(["gcore", "-o", stem, pid], capture_output=True, check=True)
+    return stem.with_suffix(f".{pid}")
 
 
 def core(trial: Trial) -> Figures:
     # A child of ours would start with our own peak, and time(1) is small.
-    seconds, messages = dump_once(trial, large_core(trial.python)[0], "/usr/bin/time", "-f", "%M")
+    seconds, messages = dump_once(trial, large_core(trial.python), "/usr/bin/time", "-f", "%M")
     return {
         "2 GB core: ms": 1e3 * seconds,
         "2 GB core: peak memory, MB": int(messages.split()[-1]) * 1024 / 1e6,

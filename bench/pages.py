@@ -6,7 +6,6 @@ import runpy
 import shutil
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from functools import cache
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.profilers import BUILD, CACHE, ROOT, Job, Profiler
-from bench.runs import RunError, Unfinished
+from bench.runs import RunError, Unfinished, scratch
 from bench.sections import Figures, Section, Trial
 
 SAMPLES = 1_000_000
@@ -97,8 +96,7 @@ def span_chunks(weave: dict[str, Any], stacks: list[int], choice: random.Random)
 
 
 @cache
-def big_recording() -> tuple[Path, tempfile.TemporaryDirectory[str]]:
-    """Its folder lasts for as long as the cache holds it."""
+def big_recording() -> Path:
     weave = runpy.run_path(str(ROOT / "tests/support/weave.py"))
     recording, choice = weave["Recording"](), random.Random(1)
     for thread in range(1, THREADS):
@@ -106,15 +104,14 @@ def big_recording() -> tuple[Path, tempfile.TemporaryDirectory[str]]:
     recording.counters(SECONDS, SAMPLES // THREADS)
     stacks = add_stacks(weave, recording, choice)
     chunks = [weave["chunk"](1, recording.records), *span_chunks(weave, stacks, choice)]
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, "big.weave")
+    path = Path(scratch().name, "big.weave")
     path.write_bytes(weave["HEADER"] + b"".join(chunks) + weave["chunk"](2))
-    return path, folder
+    return path
 
 
 @cache
 def file_for(profiler: Profiler) -> Path:
-    path, _ = big_recording()
+    path = big_recording()
     command = profiler.command(Job(Path(), [path], path.with_suffix(""), 0))
     subprocess.run(command, check=True)
     return Path(command[-1])

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.stacks import FILE_FIRST_LABEL, Profile, read_folded
@@ -92,12 +93,8 @@ def vmprof_command(job: Job) -> Command:
     return [job.python, ROOT / "bench/under_vmprof.py", str(job.rate_hz), job.output, *job.script]
 
 
-def floor_command(job: Job) -> Command:
-    return [BUILD / "floor", str(job.rate_hz), job.output, job.python, *job.script]
-
-
-def bpf_floor_command(job: Job) -> Command:
-    return [BUILD / "bpf_floor", str(job.rate_hz), job.output, job.python, *job.script]
+def floor_command(program: str, job: Job) -> Command:
+    return [BUILD / program, str(job.rate_hz), job.output, job.python, *job.script]
 
 
 def signal_floor_command(job: Job) -> Command:
@@ -120,9 +117,9 @@ TACHYON = tachyon()
 TACHYON_BLOCKING = tachyon("--blocking")
 AUSTIN = Profiler("Austin", austin_command, austin_read, version="3.13")
 VMPROF = Profiler("vmprof", vmprof_command, version="3.13", module="vmprof")
-FLOOR = Profiler("kernel floor", floor_command, no_stacks)
+FLOOR = Profiler("kernel floor", partial(floor_command, "floor"), no_stacks)
 SIGNAL_FLOOR = Profiler("kernel floor, signal", signal_floor_command, no_stacks)
-BPF_FLOOR = Profiler("kernel floor, bpf", bpf_floor_command, no_stacks)
+BPF_FLOOR = Profiler("kernel floor, bpf", partial(floor_command, "bpf_floor"), no_stacks)
 FLOORS = (FLOOR, SIGNAL_FLOOR, BPF_FLOOR)
 NOTHING = Profiler("no profiler", lambda job: [job.python, *job.script], no_stacks)
 

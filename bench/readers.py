@@ -6,14 +6,13 @@ The files are made by ../shared/fixtures/make_big.py. Without that, these sectio
 import runpy
 import statistics
 import subprocess
-import tempfile
 import time
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 from bench.profilers import BUILD, ROOT, Job, Profiler
-from bench.runs import RunError
+from bench.runs import RunError, scratch
 from bench.sections import Figures, Section, Trial
 
 MAKER = ROOT.parent / "shared/fixtures/make_big.py"
@@ -55,12 +54,11 @@ LOG = Kind("JIT log", 20, "big_jitlog", "traces")
 
 
 @cache
-def big_file(kind: Kind, size_mb: int) -> tuple[Path, int, tempfile.TemporaryDirectory[str]]:
-    """With its count. Its folder lasts for as long as the cache holds it."""
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, "big")
+def big_file(kind: Kind, size_mb: int) -> tuple[Path, int]:
+    """With its count."""
+    path = Path(scratch().name, f"{kind.maker}-{size_mb}")
     made = runpy.run_path(str(MAKER))[kind.maker](MAKER.parent, path, size=size_mb * 10**6)
-    return path, made[kind.counted], folder
+    return path, made[kind.counted]
 
 
 def read_once(trial: Trial, path: Path, count: int) -> tuple[float, float]:
@@ -77,7 +75,7 @@ def read_once(trial: Trial, path: Path, count: int) -> tuple[float, float]:
 
 
 def read(kind: Kind, trial: Trial, size_mb: int) -> tuple[float, float]:
-    path, count, _ = big_file(kind, size_mb)
+    path, count = big_file(kind, size_mb)
     repeats = SHORT_RUN_REPEATS if trial.profiler in (REPORT, JIT) else 1
     runs = [read_once(trial, path, count) for _ in range(repeats)]
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)

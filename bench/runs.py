@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,12 @@ class Run:
     @property
     def samples_per_second(self) -> float:
         return self.floor_hz or self.profile.total() / float(self.facts["seconds"])
+
+
+@cache
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    """For inputs that many runs share. The cache holds it until we exit."""
+    return tempfile.TemporaryDirectory()
 
 
 def cpu_seconds(pid: int) -> float:
