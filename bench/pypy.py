@@ -39,7 +39,7 @@ def shares(trial: Trial) -> Figures:
 
 
 def loss(trial: Trial) -> Figures:
-    return {"PyPy, 30 deep: target's loss per sample, µs": sections.loss_with(trial, 0)[0]}
+    return {"PyPy, 30 deep: target's loss per sample, µs": sections.loss_with(trial, 0).median_us}
 
 
 def alone(*profilers: Profiler) -> list[tuple[Profiler, Profiler | None]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from bench import profilers as tools
 from bench.profilers import BPF, PAUSE, PEEK, SIGNAL, Profiler
@@ -67,18 +68,32 @@ def shares(trial: Trial) -> Figures:
     }
 
 
-def loss_with(trial: Trial, sleepers: int) -> tuple[float, float]:
-    """Returns the microseconds that the running thread loses for each sample, and their rate."""
+class Loss(NamedTuple):
+    """What the running thread loses for each sample, over the target's windows of time."""
+
+    median_us: float
+    mean_us: float  # noisier, but it has the costs that come in only some windows
+    rate_hz: float
+
+
+def loss_with(trial: Trial, sleepers: int) -> Loss:
     script, arguments = "gaps.py", (trial.seconds, sleepers)
     done = run(trial.profiler, trial.python, TARGETS / script, *arguments, threads=sleepers > 0)
-    lost = (
-        done.facts["lost"] - unprofiled(trial.python, trial.turn, script, *arguments).facts["lost"]
+    lost, anyway = (
+        each.facts["lost"]
+        for each in (done, unprofiled(trial.python, trial.turn, script, *arguments))
     )
-    return 1e6 * lost / done.samples_per_second, done.samples_per_second
+    rate_hz = done.samples_per_second
+    median_us, mean_us = (1e6 * (lost[key] - anyway[key]) / rate_hz for key in ("median", "mean"))
+    return Loss(median_us, mean_us, rate_hz)
 
 
 def loss(trial: Trial) -> Figures:
-    return {"30 deep: target's loss per sample, µs": loss_with(trial, 0)[0]}
+    lost = loss_with(trial, 0)
+    return {
+        "30 deep: target's loss per sample, µs": lost.median_us,
+        "30 deep: the same, by the mean": lost.mean_us,
+    }
 
 
 def rate(trial: Trial) -> Figures:
@@ -112,8 +127,8 @@ def short(trial: Trial) -> Figures:
 
 
 def threads(trial: Trial) -> Figures:
-    alone_us, _ = loss_with(trial, 0)
-    crowded_us, crowded_hz = loss_with(trial, 200)
+    alone_us = loss_with(trial, 0).median_us
+    crowded_us, _, crowded_hz = loss_with(trial, 200)
     return {
         "200 sleeping threads: loss per sample, µs": crowded_us,
         "200 sleeping threads: loss against none, times": crowded_us / alone_us,
@@ -122,7 +137,7 @@ def threads(trial: Trial) -> Figures:
 
 
 def crowd(trial: Trial) -> Figures:
-    loss_us, rate_hz = loss_with(trial, 1000)
+    loss_us, _, rate_hz = loss_with(trial, 1000)
     return {
         "1,000 sleeping threads: loss per sample, µs": loss_us,
         "1,000 sleeping threads: rate, Hz": rate_hz,

@@ -7,6 +7,7 @@ import importlib
 import runpy
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 
@@ -25,10 +26,13 @@ def main() -> None:
         runpy.run_path(sys.argv[0], run_name="__main__")
         vmprof.disable()
         recording = vmprof.read_profile(raw.name)
+    weights: defaultdict[str, float] = defaultdict(float)
+    for addresses, weight, *_ in recording.profiles:
+        labels = (label(recording.adr_dict.get(address, "?")) for address in addresses)
+        weights[";".join(labels)] += weight
     with open(output, "w", encoding="utf-8") as folded:
-        for addresses, *_ in recording.profiles:
-            labels = (label(recording.adr_dict.get(address, "?")) for address in addresses)
-            print(";".join(labels), 1, file=folded)
+        for stack, weight in weights.items():
+            print(stack, round(weight), file=folded)
 
 
 if __name__ == "__main__":

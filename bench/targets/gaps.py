@@ -28,7 +28,8 @@ def lost_in_one_window() -> float:
 def watch() -> None:
     start = perf_counter()
     shares = [lost_in_one_window() for _ in range(max(1, round(seconds / WINDOW_SECONDS)))]
-    timing.report(seconds=perf_counter() - start, lost=statistics.median(shares))
+    lost = {"median": statistics.median(shares), "mean": statistics.mean(shares)}
+    timing.report(seconds=perf_counter() - start, lost=lost)
 
 
 timing.start_sleepers(int(sys.argv[2]), DEPTH)
