@@ -158,27 +158,30 @@ static uint64_t *hash_labels(const struct sw_profile *part)
     return hashes;
 }
 
+static void copy_label(struct merger *merger, const struct sw_profile_label *label,
+                       uint32_t process)
+{
+    SW_VECTOR_PUSH(&merger->result.labels,
+                   (struct sw_profile_label){process, copy_string(merger, label->key),
+                                             copy_string(merger, label->value)});
+}
+
 /* The result's processes from `first` on are new. A label that other parts lack goes to each. */
 static void copy_labels(struct merger *merger, const bool *used, size_t first)
 {
-    struct sw_profile *result = &merger->result;
     size_t spread = 0;
     SW_VECTOR_EACH (label, &merger->part->labels) {
-        size_t from = first, to = result->processes.count;
         if (label->process != SW_EVERY_PROCESS) {
-            from = merger->process_numbers[label->process];
-            to = from + (used[label->process] && from >= first);
+            if (used[label->process] && merger->process_numbers[label->process] >= first)
+                copy_label(merger, label, merger->process_numbers[label->process]);
         } else if (sw_map_get(&merger->parts_by_label, hash_label(merger->part, label)) ==
                    merger->part_count) {
-            from = SW_EVERY_PROCESS;
-            to = from + !merger->added;
-        } else if (++spread > MOST_SPREAD_LABELS) {
-            continue;
+            if (!merger->added)
+                copy_label(merger, label, SW_EVERY_PROCESS);
+        } else if (++spread <= MOST_SPREAD_LABELS) {
+            for (size_t process = first; process < merger->result.processes.count; process++)
+                copy_label(merger, label, process);
         }
-        for (size_t process = from; process < to; process++)
-            SW_VECTOR_PUSH(&result->labels,
-                           (struct sw_profile_label){process, copy_string(merger, label->key),
-                                                     copy_string(merger, label->value)});
     }
 }
 

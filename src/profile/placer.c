@@ -10,14 +10,16 @@ static uint32_t add_frame(const struct sw_placer *placer, uint32_t parent, uint3
     return placer->growth.add_frame(placer->growth.tree, parent, frame);
 }
 
-/* Only an earlier process can be a parent, which settles reused ids and rules out cycles. */
+/* Only an earlier process can be a parent, which settles reused ids and rules out cycles. An id
+ * of 0 is not known, and so is nobody's parent. */
 static uint32_t *find_process_parents(const struct sw_profile *profile)
 {
     uint32_t *parents = sw_alloc(profile->processes.count, sizeof *parents);
     struct sw_map by_pid = {0};
     for (size_t i = 0; i < profile->processes.count; i++) {
         parents[i] = sw_map_get(&by_pid, profile->processes.items[i].parent_pid);
-        sw_map_put(&by_pid, profile->processes.items[i].pid, i + 1);
+        if (profile->processes.items[i].pid)
+            sw_map_put(&by_pid, profile->processes.items[i].pid, i + 1);
     }
     sw_map_free(&by_pid);
     return parents;
