@@ -73,7 +73,8 @@ static const struct machine *find_machine(const char *name)
 
 bool sw_machine_is_x86(const char *machine)
 {
-    return find_machine(machine) && find_machine(machine)->architecture == X86;
+    const struct machine *known = find_machine(machine);
+    return known && known->architecture == X86;
 }
 
 /* The log names the kernel's machine, which a 32-bit PyPy may run on too. */

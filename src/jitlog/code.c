@@ -11,11 +11,6 @@ enum {
     LONGEST_INSTRUCTION = 16,
 };
 
-static bool is_x86(const struct sw_jit_forest *forest)
-{
-    return sw_machine_is_x86(sw_jit_text(forest, forest->machine));
-}
-
 /* Where the 32-bit displacement at `at` of a range's code points, from the range's start. */
 static int64_t pointed_at(const struct sw_jit_range *range, size_t at)
 {
@@ -27,7 +22,7 @@ static int64_t pointed_at(const struct sw_jit_range *range, size_t at)
  * `push [rip+N]` in a guard's stub, and otherwise with `mov REGISTER, [rip+N]`. */
 uint64_t sw_jit_entry(const struct sw_jit_forest *forest, const struct sw_jit_range *range)
 {
-    if (forest->is_32_bit || !is_x86(forest))
+    if (forest->is_32_bit || !forest->is_x86)
         return range->start;
     int64_t size = 0;
     const uint8_t *code = range->code.items;
@@ -115,7 +110,7 @@ uint8_t *sw_jit_code(const struct sw_jit_forest *forest, const struct sw_jit_ran
         return code;
     memcpy(code, range->code.items, range->code.count);
     const struct sw_jit_trace *trace = &forest->traces.items[range->trace];
-    for (size_t i = 0, count = is_x86(forest) ? range->op_count : 0; i < count; i++) {
+    for (size_t i = 0, count = forest->is_x86 ? range->op_count : 0; i < count; i++) {
         const struct sw_jit_op *op = &trace->stages[SW_JIT_ASM].ops.items[range->first_op + i];
         if (!sw_jit_is_guard(forest, op))
             continue;
@@ -152,7 +147,7 @@ static void list_redirect(const struct work *work, const struct sw_jit_range *ra
     const struct sw_jit_forest *forest = work->forest;
     const struct sw_jit_redirect *redirect = &forest->redirects.items[work->trace->redirect - 1];
     const struct sw_jit_trace *to = sw_jit_linked(forest, redirect->trace);
-    if (!to || !to->range_count || redirect->position > work->position || !is_x86(forest))
+    if (!to || !to->range_count || redirect->position > work->position || !forest->is_x86)
         return;
     uint64_t from = sw_jit_entry(forest, range), target = entry_by(forest, to, redirect->position);
     uint8_t code[FAR_JUMP_SIZE] = {JMP};
@@ -188,7 +183,7 @@ static void mark_exit(const struct work *work, const struct sw_jit_range *range,
     const struct sw_jit_op *ops = work->trace->stages[SW_JIT_ASM].ops.items;
     bool is_guard = sw_jit_is_guard(work->forest, op), has_left = false;
     bool is_last = op == &ops[range->first_op + range->op_count - 1];
-    size_t exit = is_guard && is_x86(work->forest) ? find_exit(range, op) : 0;
+    size_t exit = is_guard && work->forest->is_x86 ? find_exit(range, op) : 0;
     for (size_t i = first; i < work->listing->instructions.count; i++) {
         struct sw_jit_instruction *instruction = &work->listing->instructions.items[i];
         uint64_t end = instruction->address + instruction->size - range->start - range->code_offset;

@@ -108,6 +108,7 @@ struct sw_jit_callback {
 struct sw_jit_forest {
     unsigned version;
     bool is_32_bit;
+    bool is_x86;      /* of either width, by any of its names */
     uint32_t machine; /* a string */
     uint64_t size;    /* of the whole records that were read */
     struct sw_strings strings;

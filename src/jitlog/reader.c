@@ -1,6 +1,7 @@
 #include "jitlog/reader.h"
 
 #include "jitlog/builder.h"
+#include "jitlog/capstone.h"
 #include "jitlog/index.h"
 #include "jitlog/marks.h"
 #include "jitlog/recent.h"
@@ -103,6 +104,7 @@ static bool read_header(struct sw_jit_reader *reader)
     reader->forest->version = version;
     reader->forest->is_32_bit = is_32_bit;
     reader->forest->machine = machine;
+    reader->forest->is_x86 = sw_machine_is_x86(sw_jit_text(reader->forest, machine));
     return true;
 }
 

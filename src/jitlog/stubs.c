@@ -2,8 +2,6 @@
 
 #include "base/sort.h"
 
-#include <string.h>
-
 enum {
     JUMP_SIZE = 6, /* 0f 8x, and a 32-bit distance */
 };
@@ -51,8 +49,8 @@ static const stub_list *stubs_of(struct sw_jit_stubs *stubs, const struct sw_jit
 struct sw_jit_site sw_jit_stub_owner(struct sw_jit_stubs *stubs, const struct sw_jit_forest *forest,
                                      struct sw_jit_site site, uint64_t address)
 {
-    const struct sw_jit_range *range = site.op ? sw_jit_range_of(forest, site) : NULL;
-    if (!range || strncmp(sw_jit_text(forest, forest->machine), "x86", 3) != 0)
+    const struct sw_jit_range *range = sw_jit_range_of(forest, site);
+    if (!range || !forest->is_x86)
         return site;
     const struct sw_jit_op *ops = site.trace->stages[SW_JIT_ASM].ops.items;
     if (site.op != &ops[range->first_op + range->op_count - 1])
