@@ -184,10 +184,13 @@ void sw_mapped_files_warn(const struct sw_mapped_files *files, bool of_missing,
     char others[48] = "";
     if (count > 1)
         snprintf(others, sizeof others, " and %zu more", count - 1);
+    SW_AUTO_FREE char *cause =
+        first->names ? sw_copy_text("another build")
+                     : sw_format_text("not found, or not %d-bit ELF", 8 * SW_WORD_SIZE);
     sw_fail(warning,
             "addresses stand for the names in %.400s (%s)%s; put a copy of what was profiled "
             "beside the profile",
-            first->path, first->names ? "another build" : "not found, or not 64-bit ELF", others);
+            first->path, cause, others);
 }
 
 void sw_mapped_files_free(struct sw_mapped_files *files)

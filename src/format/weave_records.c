@@ -174,6 +174,8 @@ static void read_task_span(struct sw_weave_records *reader, struct sw_cursor *re
 static void read_columns(struct sw_weave_records *reader, struct sw_cursor *record, bool of_tasks)
 {
     struct sw_columns columns = sw_columns_read(record);
+    while (reader->ends_ns[of_tasks].count < reader->profile->threads.count)
+        SW_VECTOR_PUSH(&reader->ends_ns[of_tasks], 0);
     for (size_t i = 0; i < columns.count; i++) {
         struct sw_span span = {
             .thread = sw_columns_get(&columns, SW_COLUMN_THREAD, i),
@@ -186,11 +188,10 @@ static void read_columns(struct sw_weave_records *reader, struct sw_cursor *reco
             span.thread >= reader->profile->threads.count || span.stack >= reader->stacks.count;
         if (record->failed)
             return;
-        uint64_t key = 2ULL * span.thread + of_tasks + 1;
+        uint64_t *end_ns = &reader->ends_ns[of_tasks].items[span.thread];
         span.stack = reader->stacks.items[span.stack];
-        span.time_ns = sw_map_get(&reader->ends_ns, key) +
-                       sw_weave_step(sw_columns_get(&columns, SW_COLUMN_STEP, i));
-        sw_map_put(&reader->ends_ns, key, span.time_ns + span.duration_ns);
+        span.time_ns = *end_ns + sw_weave_step(sw_columns_get(&columns, SW_COLUMN_STEP, i));
+        *end_ns = span.time_ns + span.duration_ns;
         (of_tasks ? add_task_span : add_span)(reader, span);
     }
 }
@@ -372,7 +373,8 @@ struct sw_weave_records sw_weave_records_open(struct sw_reading *reading)
 void sw_weave_records_close(struct sw_weave_records *reader)
 {
     SW_VECTOR_FREE(&reader->inflated);
-    sw_map_free(&reader->ends_ns);
+    for (size_t i = 0; i < SW_COUNT(reader->ends_ns); i++)
+        SW_VECTOR_FREE(&reader->ends_ns[i]);
     SW_VECTOR_FREE(&reader->strings);
     SW_VECTOR_FREE(&reader->frames);
     SW_VECTOR_FREE(&reader->stacks);

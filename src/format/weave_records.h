@@ -16,8 +16,8 @@ struct sw_weave_records {
     SW_VECTOR(uint8_t) inflated;                     /* room for the current chunk */
     struct sw_weave_numbers strings, frames, stacks; /* from the file's numbers to the profile's */
     uint64_t previous_time_ns;
-    uint32_t jit_spot;     /* for the next frame */
-    struct sw_map ends_ns; /* by kind of columns and thread */
+    uint32_t jit_spot;              /* for the next frame */
+    SW_VECTOR(uint64_t) ends_ns[2]; /* of columns of spans and of tasks, by thread */
     struct sw_gil_ledger ledger;
 };
 
