@@ -1,19 +1,18 @@
 /* Lines that keep an event loop from its other tasks: by one long step, or by many shorter ones. */
-#include "findings/diagnoses.h"
+#include "findings/measures.h"
 
-#include "base/clip.h"
 #include "base/text.h"
-#include "profile/amount.h"
 #include "profile/stalls.h"
 
 #include <string.h>
+
+#define INDENT "    "
 
 enum {
     LONG_STEP_NS = 90000000, /* asyncio's own 0.1 s, less what sampling may miss of it */
     LEAST_SHORT_STEPS = 5,
     LEAST_PERCENT = 10, /* of the recording, for those */
     MOST_NAMED = 3,
-    WIDEST_SOURCE = 72,
 };
 
 static bool blocks(const struct sw_profile *profile, const struct sw_stall_site *site)
@@ -43,13 +42,13 @@ static void support(struct sw_findings *findings, const struct sw_profile *profi
                         call ? ", in " : "", call ? call : "");
     const char *source = sw_profile_source(profile, site->line->file, site->line->line);
     if (source) {
-        SW_AUTO_FREE char *printable = sw_text_printable(source + strspn(source, " \t"));
-        SW_AUTO_FREE char *clipped = sw_text_clip_end(printable, WIDEST_SOURCE);
-        sw_findings_support(findings, profile, site->line, tid, "    %s", clipped);
+        SW_AUTO_FREE char *quote = sw_findings_quote(source, SW_QUOTE_COLUMNS - strlen(INDENT));
+        sw_findings_support(findings, profile, site->line, tid, INDENT "%s", quote);
     }
     for (size_t i = 0; i < SW_COUNT(site->callers) && site->callers[i]; i++) {
         SW_AUTO_FREE char *caller = sw_frame_line_name(profile, filter, site->callers[i]);
-        sw_findings_support(findings, profile, site->callers[i], tid, "    called from %s", caller);
+        sw_findings_support(findings, profile, site->callers[i], tid, INDENT "called from %s",
+                            caller);
     }
 }
 

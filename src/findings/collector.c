@@ -1,6 +1,9 @@
 /* A large share of the running time in the garbage collector, and the lines that set it off. */
 #include "findings/measures.h"
 
+#include "profile/collector.h"
+#include "profile/runtime.h"
+
 #include <string.h>
 
 enum {
@@ -21,7 +24,7 @@ static void add(struct sw_findings *findings, const struct sw_profile *profile,
     const char *advice =
         calls_it(profile, hot->paths.items[0].frame)
             ? "Each gc.collect() walks every live object: call it less often, or not at all."
-        : strncmp(sw_profile_runtime(profile), "PyPy", 4) == 0
+        : sw_runtime_is_pypy(sw_profile_runtime(profile))
             ? "Make or keep fewer objects, or raise PYPY_GC_NURSERY or PYPY_GC_MIN."
             : "Keep fewer objects, gc.freeze() them after loading, or use gc.set_threshold().";
     sw_findings_add(findings, "collector", advice, "The garbage collector takes %.0f%% of the %s",

@@ -85,7 +85,7 @@ static const struct sw_frame *python_frame(const struct sw_profile *names,
     const struct sw_frame *library = NULL;
     SW_VECTOR_EACH (shown, &thread->frames) {
         const struct sw_frame *frame = &names->frames.items[shown->frame];
-        if (frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY))
+        if (sw_frame_is_own(frame))
             return frame;
         if (frame->kind == SW_FRAME_PYTHON && !library)
             library = frame;

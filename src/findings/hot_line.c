@@ -1,14 +1,12 @@
 /* One line that takes much of the running time, and what it spends that in. */
 #include "findings/measures.h"
 
-#include "base/clip.h"
 #include "base/text.h"
 
 #include <string.h>
 
 enum {
     LEAST_PERCENT = 40, /* of the running samples */
-    LONGEST_QUOTE = 76,
     MOST_CALLS = 3,
 };
 
@@ -65,8 +63,7 @@ static void support_with_source(struct sw_findings *findings, const struct sw_pr
                             sw_text_number(line->samples).text, sw_text_number(all.samples).text);
         return;
     }
-    SW_AUTO_FREE char *printable = sw_text_printable(source + strspn(source, " \t\f"));
-    SW_AUTO_FREE char *quote = sw_text_clip_end(printable, LONGEST_QUOTE);
+    SW_AUTO_FREE char *quote = sw_findings_quote(source, SW_QUOTE_COLUMNS);
     sw_findings_support(findings, profile, frame, 0, "%s", quote);
 }
 

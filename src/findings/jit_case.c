@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-enum {
-    LONGEST_QUOTE = 76,
-};
-
 /* Without counters, each operation is taken to have run once. */
 static void spread(const struct sw_jit_forest *forest, const struct sw_jit_trace *trace,
                    double *weights)
@@ -154,10 +150,9 @@ void sw_jit_support(struct sw_findings *findings, struct sw_jit_line line, const
 void sw_jit_support_source(struct sw_findings *findings, struct sw_jit_line line)
 {
     SW_AUTO_FREE char *place = sw_format_text("%s:%u", line.file, line.number);
-    SW_AUTO_FREE char *printable =
-        sw_text_printable(line.source ? line.source + strspn(line.source, " \t\f") : place);
-    SW_AUTO_FREE char *quote = line.source ? sw_text_clip_end(printable, LONGEST_QUOTE)
-                                           : sw_text_clip_start(printable, LONGEST_QUOTE);
+    SW_AUTO_FREE char *printable = sw_text_printable(place);
+    SW_AUTO_FREE char *quote = line.source ? sw_findings_quote(line.source, SW_QUOTE_COLUMNS)
+                                           : sw_text_clip_start(printable, SW_QUOTE_COLUMNS);
     sw_jit_support(findings, line, "%s", quote);
 }
 

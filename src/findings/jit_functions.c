@@ -1,5 +1,7 @@
 #include "findings/jit_functions.h"
 
+#include "profile/markers.h"
+
 #include <string.h>
 
 enum {
@@ -19,11 +21,11 @@ static enum sw_jit_work work_under(const struct sw_profile *profile, const struc
     if (frame->kind == SW_FRAME_NATIVE)
         return work == SW_JIT_BYTECODE && !(frame->flags & SW_FRAME_INTERNAL) ? SW_JIT_BUILT_IN
                                                                               : work;
-    if (strcmp(name, "[JIT tracer]") == 0)
+    if (strcmp(name, SW_MARKER_TRACING) == 0)
         return SW_JIT_TRACING;
-    if (strcmp(name, "[JIT compiler]") == 0)
+    if (strcmp(name, SW_MARKER_COMPILING) == 0)
         return SW_JIT_COMPILING;
-    return strcmp(name, "[JIT blackhole]") == 0 ? SW_JIT_BLACKHOLE : work;
+    return strcmp(name, SW_MARKER_BLACKHOLE) == 0 ? SW_JIT_BLACKHOLE : work;
 }
 
 struct sw_jit_doing *sw_jit_doings(const struct sw_profile *profile)

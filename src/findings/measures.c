@@ -1,5 +1,10 @@
 #include "findings/measures.h"
 
+#include "base/clip.h"
+#include "base/text.h"
+
+#include <string.h>
+
 enum {
     LEAST_SAMPLES = 50,
     LEAST_NS = 200000000,
@@ -28,6 +33,12 @@ struct sw_filter sw_findings_running(const struct sw_filter *filter)
 const char *sw_findings_running_name(const struct sw_profile *profile)
 {
     return sw_profile_knows_states(profile) ? "running time" : "samples";
+}
+
+char *sw_findings_quote(const char *source, size_t columns)
+{
+    SW_AUTO_FREE char *printable = sw_text_printable(source + strspn(source, " \t\f"));
+    return sw_text_clip_end(printable, columns);
 }
 
 void sw_findings_support_line(struct sw_findings *findings, const struct sw_profile *profile,

@@ -1,6 +1,7 @@
 #include "format/address_stacks.h"
 
 #include "format/mapped_files.h"
+#include "profile/runtime.h"
 
 /* PyPy's JIT code reads, innermost first: pc, start of the code, JIT_INNER, ids, JIT_OUTER. */
 enum {
@@ -156,7 +157,7 @@ void sw_address_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_legend *l
 {
     struct resolver resolver = {reading->profile, legend,
                                 .files = {.map = map, .profile_path = reading->path}};
-    resolver.has_brackets = strcmp(sw_profile_runtime(reading->profile), SW_PYPY_RUNTIME) == 0;
+    resolver.has_brackets = sw_runtime_is_pypy(sw_profile_runtime(reading->profile));
     survey(&resolver, stacks);
     sw_raw_stacks_resolve(stacks, reading, resolve, &resolver);
     /* Where the functions have names, the lack of the interpreter's binary is no loss. */

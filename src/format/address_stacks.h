@@ -9,8 +9,6 @@
 /* Where such ids usually begin. No process has these addresses. */
 #define SW_FIRST_VIRTUAL_ID UINT64_C(0x7000000000000000)
 
-#define SW_PYPY_RUNTIME "PyPy"
-
 /* Resolves the spans' stacks. Sets the reading's warning if binaries or names are lacking. */
 void sw_address_stacks_resolve(struct sw_raw_stacks *stacks, struct sw_legend *legend,
                                const struct sw_memory_map *map, struct sw_reading *reading);

@@ -30,8 +30,3 @@ void sw_export_number(const struct sw_export *export, const char *before, uint64
                       int decimals);
 /* Writes `before`, and then a printable text as a JSON string. */
 void sw_export_json(const struct sw_export *export, const char *before, const char *text);
-
-static inline uint64_t sw_add_saturating(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}

@@ -1,6 +1,5 @@
 #include "format/address_stacks.h"
 #include "format/gperftools.h"
-#include "format/mapped_files.h"
 #include "os/untrusted_file.h"
 
 #include <errno.h>
@@ -103,14 +102,6 @@ static void read_side_file(const char *profile, struct sw_legend *legend, struct
     }
 }
 
-static bool has_ids(const struct sw_profile *profile)
-{
-    SW_VECTOR_EACH (frame, &profile->frames)
-        if (frame->kind == SW_FRAME_PYTHON)
-            return true;
-    return false;
-}
-
 bool sw_gperftools_read(struct sw_reading *reading, struct sw_error *error)
 {
     struct sw_slots_header header;
@@ -138,7 +129,7 @@ bool sw_gperftools_read(struct sw_reading *reading, struct sw_error *error)
         sw_reading_stop(reading, fault);
     if (side_warning.message[0])
         sw_reading_note(reading, "%s", side_warning.message);
-    else if (!legend.by_id.count && has_ids(profile))
+    else if (!legend.by_id.count && sw_profile_has_frames(profile, SW_FRAME_PYTHON))
         sw_reading_note(reading, "its functions have no names without the " SW_SYM_ENDING
                                  " file that belongs beside it");
     sw_raw_stacks_free(&stacks);

@@ -1,10 +1,9 @@
 #include "format/import.h"
 
 #include "base/text.h"
-#include "format/legend.h"
 #include "profile/kernel.h"
+#include "profile/markers.h"
 #include "profile/paths.h"
-#include "profile/tree.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,11 +27,11 @@ static const struct {
     const char *name;
     uint16_t flags;
 } known_markers[] = {
-    {SW_COLLECTOR_NAME, SW_FRAME_COLLECTOR},
+    {SW_MARKER_COLLECTOR, SW_FRAME_COLLECTOR},
     {SW_MARKER_UNSTOPPED, SW_FRAME_FOR_NATIVE},
-    {"[C frames cut]", SW_FRAME_FOR_NATIVE},
-    {"[unwinding gap]", SW_FRAME_FOR_NATIVE},
-    {"[generated code]", SW_FRAME_FOR_NATIVE},
+    {SW_MARKER_CUT, SW_FRAME_FOR_NATIVE},
+    {SW_MARKER_GAP, SW_FRAME_FOR_NATIVE},
+    {SW_MARKER_GENERATED, SW_FRAME_FOR_NATIVE},
     {"<native>", SW_FRAME_FOR_NATIVE},
     {"[unknown]", SW_FRAME_FOR_NATIVE},
     {"<GC>", SW_FRAME_COLLECTOR},

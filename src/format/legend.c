@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/kernel.h"
+#include "profile/markers.h"
 #include "profile/paths.h"
 
 #include <inttypes.h>
@@ -71,7 +72,7 @@ static struct sw_frame parse(struct sw_profile *profile, const char *symbol)
                              .kind = fields.is_native ? SW_FRAME_NATIVE : SW_FRAME_PYTHON};
     if (!fields.is_native && !*file && *name == '[') {
         frame.kind = SW_FRAME_MARKER;
-        frame.flags = strcmp(name, SW_COLLECTOR_NAME) == 0 ? SW_FRAME_COLLECTOR : 0;
+        frame.flags = strcmp(name, SW_MARKER_COLLECTOR) == 0 ? SW_FRAME_COLLECTOR : 0;
     } else if (fields.is_native && !fields.line) {
         frame.library = sw_strings_add(strings, basename(file));
         frame.flags = sw_library_is_kernel(file) ? SW_FRAME_KERNEL : 0;

@@ -4,8 +4,6 @@
 #include "base/cursor.h"
 #include "profile/profile.h"
 
-#define SW_COLLECTOR_NAME "[garbage collector]"
-
 enum {
     SW_SYMBOL_SIZE_LIMIT = 1 << 20
 };

@@ -3,6 +3,8 @@
 #include "format/export.h"
 #include "format/pprof.h"
 #include "format/protobuf.h"
+#include "profile/amount.h"
+#include "profile/function_name.h"
 
 #include <errno.h>
 #include <string.h>
@@ -121,7 +123,7 @@ static const struct sw_frame *top_of(const struct sw_profile *profile, uint32_t 
 static uint64_t address_of(const struct writer *writer, const struct sw_frame *frame)
 {
     const char *name = writer->export.texts[frame->name];
-    if (!frame->library || frame->file || strncmp(name, "0x", 2) != 0)
+    if (!frame->library || frame->file || !sw_name_is_address(name))
         return 0;
     char *end;
     uint64_t address = strtoull(name, &end, 16);
@@ -225,10 +227,7 @@ static const char *name_time(const struct sw_profile *profile, enum sw_mode mode
 {
     if (profile->mode != SW_MODE_WALL && mode != SW_MODE_GIL)
         return sw_mode_name(profile->mode);
-    SW_VECTOR_EACH (span, &profile->spans)
-        if (span->state == SW_STATE_UNKNOWN)
-            return "time";
-    return sw_mode_name(mode);
+    return sw_profile_knows_states(profile) ? sw_mode_name(mode) : "time";
 }
 
 static void put_header(struct writer *writer, enum sw_mode mode)

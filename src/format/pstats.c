@@ -3,16 +3,13 @@
  * A sampler sees no calls, so samples stand in for them. */
 #include "format/export.h"
 #include "format/format.h"
+#include "profile/amount.h"
 
 #include <string.h>
 
-struct sum {
-    uint64_t samples, ns;
-};
-
 /* A function, or its calls from one caller. */
 struct entry {
-    struct sum self, total;
+    struct sw_amount self, total;
     uint32_t frame; /* of the function, or of the caller */
     uint32_t depth; /* how often it is on the stack that is being visited */
     uint32_t next;  /* a function's first call, or a call's next; + 1 */
@@ -21,7 +18,7 @@ struct entry {
 
 /* By stack. */
 struct node {
-    struct sum self, total;
+    struct sw_amount self, total;
     uint32_t first_child, next_sibling;
     uint32_t function, call; /* entries, + 1 */
 };
@@ -33,12 +30,6 @@ struct writer {
     struct sw_strings keys;
     struct sw_map functions, calls;
 };
-
-static void add(struct sum *sum, struct sum more)
-{
-    sum->samples += more.samples;
-    sum->ns += more.ns;
-}
 
 /* "~" is the file of whatever has none. */
 static const char *file_of(const struct sw_export *export, const struct sw_frame *frame)
@@ -84,12 +75,13 @@ static void build_nodes(struct writer *writer)
     for (size_t i = 0; i < profile->frames.count; i++)
         functions[i] = function_of(writer, i);
     SW_VECTOR_EACH (span, &profile->spans)
-        add(&nodes[span->stack].self,
-            (struct sum){span->count, sw_export_duration_ns(&writer->export, span)});
+        sw_amount_add(
+            &nodes[span->stack].self,
+            (struct sw_amount){sw_export_duration_ns(&writer->export, span), span->count});
     for (size_t i = profile->stacks.count; i; i--) {
         struct sw_stack stack = profile->stacks.items[i - 1];
-        add(&nodes[i].total, nodes[i].self);
-        add(&nodes[stack.caller].total, nodes[i].total);
+        sw_amount_add(&nodes[i].total, nodes[i].self);
+        sw_amount_add(&nodes[stack.caller].total, nodes[i].total);
         nodes[i].next_sibling = nodes[stack.caller].first_child;
         nodes[stack.caller].first_child = i;
         nodes[i].function = functions[stack.frame];
@@ -110,9 +102,9 @@ static void visit(struct writer *writer, const struct node *node, bool entering)
             entry->depth--;
             continue;
         }
-        add(&entry->self, node->self);
+        sw_amount_add(&entry->self, node->self);
         if (!entry->depth++)
-            add(&entry->total, node->total);
+            sw_amount_add(&entry->total, node->total);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "format/reading.h"
 
 #include "base/text.h"
+#include "profile/filter.h"
 #include "profile/resident.h"
 
 #include <errno.h>
@@ -55,9 +56,7 @@ void sw_reading_add_rise(struct sw_reading *reading, struct sw_rise rise)
 
 static void warn(struct sw_reading *reading, const char *cause)
 {
-    uint64_t samples = 0;
-    SW_VECTOR_EACH (span, &reading->profile->spans)
-        samples += span->count;
+    uint64_t samples = sw_profile_samples(reading->profile, SW_MODE_WALL);
     if (samples)
         sw_fail(&reading->warning, "%s; using the %s sample%s before that", cause,
                 sw_text_number(samples).text, samples == 1 ? "" : "s");

@@ -1,5 +1,6 @@
 #include "format/timeline.h"
 
+#include "base/saturating.h"
 #include "base/sort.h"
 
 enum {

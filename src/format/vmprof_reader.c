@@ -1,6 +1,7 @@
 #include "format/address_stacks.h"
 #include "format/vmprof.h"
 #include "format/vmprof_samples.h"
+#include "profile/runtime.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,8 @@
 /* What the slots of a vmprof sample mean: ids, (line, id) pairs, or PyPy's (tag, value) pairs. */
 #include "format/vmprof.h"
 
+#include "profile/markers.h"
+
 enum tag {
     TAG_INTERPRETED = 1,
     TAG_BLACKHOLE = 2,
@@ -75,10 +77,10 @@ static bool frame_of_pair(struct resolver *resolver, const uint64_t *pair, struc
         frame->flags |= pair[0] == TAG_COMPILED ? SW_FRAME_COMPILED : 0;
         return true;
     case TAG_COMPILING:
-        *frame = marker(resolver->profile, "[JIT compiler]", 0);
+        *frame = marker(resolver->profile, SW_MARKER_COMPILING, 0);
         return true;
     case TAG_COLLECTOR:
-        *frame = marker(resolver->profile, SW_COLLECTOR_NAME, SW_FRAME_COLLECTOR);
+        *frame = marker(resolver->profile, SW_MARKER_COLLECTOR, SW_FRAME_COLLECTOR);
         return true;
     default:
         return false;

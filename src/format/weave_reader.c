@@ -94,18 +94,11 @@ static bool read_header(struct sw_input *input, struct sw_error *error)
     return true;
 }
 
-static uint64_t count_rest(struct sw_input *input)
-{
-    uint64_t start = input->position;
-    for (size_t size; (size = sw_input_look(input, 1).size);)
-        sw_input_pass(input, size);
-    return input->position - start;
-}
-
 static void describe_fault(struct sw_reading *reading, const char *fault)
 {
     const struct sw_profile *profile = reading->profile;
-    uint64_t offset = reading->input->position, unread = count_rest(reading->input);
+    uint64_t offset = reading->input->position;
+    uint64_t unread = sw_input_skip(reading->input, UINT64_MAX);
     SW_AUTO_FREE char *outcome = profile->spans.count
                                      ? sw_format_text("using the %.1f s before that",
                                                       (double)profile->counters.elapsed_ns / 1e9)

@@ -1,5 +1,6 @@
 #include "jitlog/builder.h"
 
+#include "base/saturating.h"
 #include "jitlog/index.h"
 
 #include <string.h>
@@ -39,8 +40,7 @@ static bool is_lowered(const struct sw_jit_builder *builder)
 
 static void add(uint64_t *sum, uint64_t count)
 {
-    if (__builtin_add_overflow(*sum, count, sum))
-        *sum = UINT64_MAX;
+    *sum = sw_add_saturating(*sum, count);
 }
 
 /* The code reaches to the range's end, which tells whether its first offset had wrapped. */

@@ -1,5 +1,7 @@
 #include "jitlog/cost.h"
 
+#include "base/saturating.h"
+
 #include <string.h>
 
 struct share {
@@ -14,11 +16,6 @@ struct tally {
     uint32_t *by_place;             /* likewise */
     SW_VECTOR(struct share) shares; /* one for each row */
 };
-
-static uint64_t sum(uint64_t a, uint64_t b)
-{
-    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
-}
 
 /* The log now and then gives an inlined function its caller's name, so a line is one row whatever
  * its scope. That fault only ever makes a name longer. */
@@ -47,13 +44,13 @@ static struct sw_jit_line_cost *charge(struct tally *tally, const struct sw_jit_
     uint32_t found = place ? tally->by_place[place] : find_line(tally, 0, trace->driver, 0);
     struct sw_jit_line_cost *line = &tally->costs.lines.items[found - 1];
     struct share *share = &tally->shares.items[found - 1];
-    share->cost = sum(share->trace == trace ? share->cost : 0, cost);
+    share->cost = sw_add_saturating(share->trace == trace ? share->cost : 0, cost);
     share->trace = trace;
     if (!line->trace || share->cost > share->most) {
         share->most = share->cost;
         line->trace = trace;
     }
-    line->cost = sum(line->cost, cost);
+    line->cost = sw_add_saturating(line->cost, cost);
     return line;
 }
 
@@ -78,7 +75,7 @@ static uint64_t tally_trace(struct tally *tally, const struct sw_jit_trace *trac
             cost *= runs[i];
         if (measure == SW_JIT_BY_SAMPLES)
             cost = trace->op_samples ? trace->op_samples[i] : 0;
-        total = sum(total, cost);
+        total = sw_add_saturating(total, cost);
         if (!is_picked || (!work && !cost))
             continue;
         struct sw_jit_line_cost *line = charge(tally, trace, op->place, cost);
@@ -120,7 +117,7 @@ struct sw_jit_costs sw_jit_costs(const struct sw_jit_forest *forest, const bool 
     costs->traces = sw_alloc(forest->traces.count + 1, sizeof *costs->traces);
     for (size_t i = 0; i < forest->traces.count; i++) {
         costs->traces[i] = tally_trace(&tally, &forest->traces.items[i], !picked || picked[i]);
-        costs->total = sum(costs->total, costs->traces[i]);
+        costs->total = sw_add_saturating(costs->total, costs->traces[i]);
     }
     qsort(costs->lines.items, costs->lines.count, sizeof *costs->lines.items, compare_lines);
     sw_map_free(&tally.by_line);

@@ -1,5 +1,8 @@
 #include "profile/causes.h"
 
+#include "profile/collector.h"
+#include "profile/function_name.h"
+
 #include <string.h>
 
 #define FROZEN "<frozen "
@@ -64,36 +67,6 @@ static uint32_t function_label(struct builder *builder, const struct sw_frame *f
     if (!sw_map_get(&builder->functions, key))
         sw_map_put(&builder->functions, key, index);
     return sw_map_get(&builder->functions, key);
-}
-
-bool sw_name_is_part_of(const char *name, const char *function)
-{
-    size_t length = strlen(function);
-    return strncmp(name, function, length) == 0 &&
-           (!name[length] || name[length] == '.' || strcmp(name + length, "_impl") == 0);
-}
-
-bool sw_frame_is_collector(const struct sw_profile *profile, const struct sw_frame *frame)
-{
-    if (frame->kind != SW_FRAME_NATIVE)
-        return frame->flags & SW_FRAME_COLLECTOR;
-    const char *name = sw_strings_get(&profile->strings, frame->name);
-    return sw_name_is_part_of(name, "gc_collect_main") ||
-           sw_name_is_part_of(name, "_PyGC_Collect") ||
-           (sw_name_is_part_of(name, "collect") &&
-            strstr(sw_strings_get(&profile->strings, frame->library), "python"));
-}
-
-bool *sw_stacks_collecting(const struct sw_profile *profile)
-{
-    SW_AUTO_FREE bool *frames = sw_alloc(profile->frames.count, sizeof *frames);
-    for (size_t i = 0; i < profile->frames.count; i++)
-        frames[i] = sw_frame_is_collector(profile, &profile->frames.items[i]);
-    bool *stacks = sw_alloc(profile->stacks.count + 1, sizeof *stacks);
-    for (size_t i = 0; i < profile->stacks.count; i++)
-        stacks[i + 1] =
-            stacks[profile->stacks.items[i].caller] || frames[profile->stacks.items[i].frame];
-    return stacks;
 }
 
 static bool is_importer(const struct builder *builder, const struct sw_frame *frame)
@@ -252,8 +225,7 @@ struct sw_causes sw_causes_build(const struct sw_profile *profile, const struct 
         .frame_labels = sw_alloc(profile->frames.count, sizeof(uint32_t)),
         .process_nodes = sw_alloc(profile->processes.count, sizeof(uint32_t)),
     };
-    uint32_t all = sw_labels_marker(&builder.tree.labels, "all");
-    SW_VECTOR_PUSH(&builder.tree.nodes, (struct sw_node){.label = all});
+    sw_tree_add_root(&builder.tree);
     const sw_spans *spans = query.spans ? query.spans : &profile->spans;
     SW_VECTOR_EACH (span, spans) {
         if (sw_mode_counts(filter->mode, span->state) == query.waiting)

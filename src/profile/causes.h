@@ -31,12 +31,3 @@ static inline const struct sw_frame *sw_causes_frame(const struct sw_causes *cau
 }
 
 void sw_causes_free(struct sw_causes *causes);
-
-/* The collector's marker; or its C function, for a file that has no markers. */
-bool sw_frame_is_collector(const struct sw_profile *profile, const struct sw_frame *frame);
-
-/* For each stack, by its number, whether the collector is on it. The caller frees them. */
-bool *sw_stacks_collecting(const struct sw_profile *profile);
-
-/* Whether `name` is `function`, its Argument Clinic body, or a piece that a compiler split off. */
-bool sw_name_is_part_of(const char *name, const char *function);

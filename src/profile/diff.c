@@ -58,8 +58,7 @@ static struct sw_change *grow_tree(struct builder *builder, struct sw_profile *p
             thread->tid = 0;
         frame_labels[side] = sw_alloc(profiles[side].frames.count, sizeof(uint32_t));
     }
-    uint32_t all = sw_labels_marker(&builder->tree->labels, "all");
-    SW_VECTOR_PUSH(&builder->tree->nodes, (struct sw_node){.label = all});
+    sw_tree_add_root(builder->tree);
     sw_diff_match(profiles, filter, &builder->tree->labels, frame_labels);
     for (enum sw_side side = 0; side < SW_SIDE_COUNT; side++) {
         builder->frame_labels = frame_labels[side];

@@ -1,5 +1,7 @@
 #include "profile/diff_match.h"
 
+#include "profile/function_name.h"
+
 #include <string.h>
 
 /* An offset means nothing in another build, so all of a library's count as one. */
@@ -35,7 +37,7 @@ enum ending {
 static bool lacks_symbol(const struct sw_profile *profile, const struct sw_frame *frame)
 {
     return frame->kind == SW_FRAME_NATIVE &&
-           strncmp(sw_strings_get(&profile->strings, frame->name), "0x", 2) == 0;
+           sw_name_is_address(sw_strings_get(&profile->strings, frame->name));
 }
 
 static uint32_t add_path(struct matcher *matcher, const char *path)

@@ -1,6 +1,6 @@
 #include "profile/handover.h"
 
-#include "profile/causes.h"
+#include "profile/function_name.h"
 
 enum {
     DEEPEST = 16, /* frames from the innermost to the Python one, inlined ones too */

@@ -1,5 +1,7 @@
 #include "profile/hot_paths.h"
 
+#include "profile/collector.h"
+
 #include <string.h>
 
 enum {

@@ -1,4 +1,5 @@
 #include "profile/profile.h"
+#include "profile/runtime.h"
 
 #include <string.h>
 
@@ -137,7 +138,7 @@ void sw_profile_clip_jit_logs(struct sw_profile *profile, uint64_t from_ns, uint
 
 bool sw_process_is_pypy(const struct sw_profile *profile, const struct sw_profile_process *process)
 {
-    return strncmp(sw_strings_get(&profile->strings, process->runtime), "PyPy", 4) == 0;
+    return sw_runtime_is_pypy(sw_strings_get(&profile->strings, process->runtime));
 }
 
 void sw_profile_free_jit(struct sw_profile *profile)

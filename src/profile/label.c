@@ -1,8 +1,7 @@
 #include "profile/label.h"
 
 #include "base/text.h"
-
-#include <string.h>
+#include "profile/function_name.h"
 
 static const char *keep(struct sw_labels *labels, const char *text)
 {
@@ -31,7 +30,7 @@ uint32_t sw_labels_add(struct sw_labels *labels, struct sw_label label)
         return number - 1;
 
     label.text = sw_strings_get(&labels->strings, key);
-    label.brief = *label.library && strncmp(label.name, "0x", 2) == 0 ? label.text : label.name;
+    label.brief = *label.library && sw_name_is_address(label.name) ? label.text : label.name;
     SW_VECTOR_PUSH(labels, label);
     sw_map_put(&labels->index, key, labels->count);
     return labels->count - 1;

@@ -49,8 +49,9 @@ static const char *widen(const char *path, const char *tail)
 
 static const char *shortest(const char *path)
 {
-    if (within_library(path) && *within_library(path))
-        return within_library(path);
+    const char *in_library = within_library(path);
+    if (in_library && *in_library)
+        return in_library;
     bool has_drive = isalpha((unsigned char)path[0]) && path[1] == ':';
     if (!is_separator(path[0]) && path[0] != '.' && !has_drive)
         return path;

@@ -3,11 +3,7 @@
 #pragma once
 
 #include "profile/filter.h"
-
-/* Stand-ins, so that a sample with nothing to show still counts. */
-#define SW_MARKER_INTERPRETER "[interpreter]"
-#define SW_MARKER_NATIVE "[native code]"
-#define SW_MARKER_EMPTY "[no frames]"
+#include "profile/markers.h"
 
 /* The tree that grows, whose root is 0. Each function finds or adds a child of `parent`. */
 struct sw_growth {

@@ -3,6 +3,7 @@
  * Every table only grows, and refers to the others by index. A zeroed profile is empty. */
 #pragma once
 
+#include "base/saturating.h"
 #include "base/string_table.h"
 #include "profile/contention.h"
 #include "profile/jit.h"
@@ -36,6 +37,12 @@ struct sw_frame {
     uint16_t kind, flags;
     uint32_t jit_spot; /* + 1, for the hidden marker that says where in a JIT's code a stack is */
 };
+
+/* Python that the user wrote. */
+static inline bool sw_frame_is_own(const struct sw_frame *frame)
+{
+    return frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY);
+}
 
 /* Stack 0 is the empty one; stack N is stacks.items[N - 1], and its caller is less than N. */
 struct sw_stack {
@@ -90,7 +97,7 @@ typedef SW_VECTOR(struct sw_span) sw_spans;
 
 static inline uint64_t sw_span_end(const struct sw_span *span)
 {
-    return span->time_ns + SW_MIN(span->duration_ns, UINT64_MAX - span->time_ns);
+    return sw_add_saturating(span->time_ns, span->duration_ns);
 }
 
 /* Adds the span to one of the same thread, stack and state, or else to the end. `index` starts

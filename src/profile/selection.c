@@ -150,11 +150,6 @@ struct sieve {
     bool wanted;
 };
 
-static bool is_own(const struct sw_frame *frame)
-{
-    return frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY);
-}
-
 /* `caller` is the last frame that stayed and is shown, + 1. */
 static bool stays(const struct sw_profile *profile, struct sieve sieve, uint32_t caller,
                   uint32_t index)
@@ -164,8 +159,8 @@ static bool stays(const struct sw_profile *profile, struct sieve sieve, uint32_t
     const struct sw_frame *frame = &profile->frames.items[index];
     const struct sw_frame *above = caller ? &profile->frames.items[caller - 1] : NULL;
     /* A marker without flags gives a stack its shape, as a task's name does. */
-    return is_own(frame) || (frame->kind == SW_FRAME_MARKER && !frame->flags) || !above ||
-           is_own(above) || above->kind == SW_FRAME_MARKER;
+    return sw_frame_is_own(frame) || (frame->kind == SW_FRAME_MARKER && !frame->flags) || !above ||
+           sw_frame_is_own(above) || above->kind == SW_FRAME_MARKER;
 }
 
 /* What becomes of a stack. */
@@ -226,7 +221,7 @@ bool sw_profile_fold_libraries(struct sw_profile *profile, const struct sw_filte
                                struct sw_error *error)
 {
     SW_VECTOR_EACH (frame, &profile->frames) {
-        if (is_own(frame)) {
+        if (sw_frame_is_own(frame)) {
             keep_frames(profile, filter, (struct sieve){0});
             return true;
         }

@@ -1,6 +1,7 @@
 #include "profile/stalls.h"
 
 #include "base/sort.h"
+#include "profile/function_name.h"
 #include "profile/hot_paths.h"
 
 #include <string.h>
@@ -32,12 +33,12 @@ void sw_stall_frames(const struct sw_profile *profile, const struct sw_filter *f
 
 static bool is_own(const struct sw_frame *frame)
 {
-    return frame && frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY);
+    return frame && sw_frame_is_own(frame);
 }
 
 static bool has_symbol(const struct sw_profile *profile, const struct sw_frame *frame)
 {
-    return frame && strncmp(sw_strings_get(&profile->strings, frame->name), "0x", 2) != 0;
+    return frame && !sw_name_is_address(sw_strings_get(&profile->strings, frame->name));
 }
 
 /* Its `line` is NULL for a stack without Python. */

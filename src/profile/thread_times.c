@@ -1,9 +1,8 @@
 #include "profile/thread_times.h"
 
 #include "base/text.h"
-#include "profile/causes.h"
-
-#include <string.h>
+#include "profile/collector.h"
+#include "profile/runtime.h"
 
 static int compare_waits(const void *left, const void *right)
 {
@@ -84,13 +83,13 @@ struct sw_amount sw_thread_time_holding(const struct sw_thread_time *time)
 
 bool sw_profile_is_free_threaded(const struct sw_profile *profile)
 {
-    return strstr(sw_profile_runtime(profile), "free-threaded") != NULL;
+    return sw_runtime_is_free_threaded(sw_profile_runtime(profile));
 }
 
 bool sw_thread_is_free_threaded(const struct sw_profile *profile, uint32_t thread)
 {
     uint32_t runtime = profile->processes.items[profile->threads.items[thread].process].runtime;
-    return strstr(sw_strings_get(&profile->strings, runtime), "free-threaded") != NULL;
+    return sw_runtime_is_free_threaded(sw_strings_get(&profile->strings, runtime));
 }
 
 char *sw_thread_title(const struct sw_profile *profile, uint32_t thread)

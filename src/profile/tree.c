@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+void sw_tree_add_root(struct sw_tree *tree)
+{
+    SW_VECTOR_PUSH(&tree->nodes, (struct sw_node){.label = sw_labels_marker(&tree->labels, "all")});
+}
+
 uint32_t sw_tree_child(struct sw_tree *tree, struct sw_map *children, uint32_t parent,
                        uint32_t label)
 {

@@ -6,9 +6,6 @@
 #include "profile/label.h"
 #include "profile/placer.h"
 
-/* A recording's name for the C frames of a thread that could not be stopped. */
-#define SW_MARKER_UNSTOPPED "[C frames not taken]"
-
 struct sw_node {
     uint64_t self, total; /* samples, or as the filter's weight says */
     uint64_t compiled;    /* of `total`, with this frame running as a JIT's code */
@@ -39,8 +36,9 @@ static inline const struct sw_label *sw_tree_label(const struct sw_tree *tree, u
     return &tree->labels.items[tree->nodes.items[node].label];
 }
 
-/* To make a tree by hand, push a root, add nodes and their `self`, and then finish it, which fills
+/* To make a tree by hand, add its root, add nodes and their `self`, and then finish it, which fills
  * in the rest and renumbers the nodes. `children` starts empty; finishing frees it. */
+void sw_tree_add_root(struct sw_tree *tree);
 uint32_t sw_tree_child(struct sw_tree *tree, struct sw_map *children, uint32_t parent,
                        uint32_t label);
 void sw_tree_finish(struct sw_tree *tree, struct sw_map *children, enum sw_order order);

@@ -104,8 +104,7 @@ struct sw_tree sw_tree_build(const struct sw_profile *profile, const struct sw_f
         .filter = filter,
         .frame_labels = sw_alloc(profile->frames.count, sizeof(uint32_t)),
     };
-    uint32_t all = sw_labels_marker(&builder.tree.labels, "all");
-    SW_VECTOR_PUSH(&builder.tree.nodes, (struct sw_node){.label = all});
+    sw_tree_add_root(&builder.tree);
     SW_VECTOR_PUSH(&builder.paths, {0});
     SW_VECTOR_EACH (frame, &profile->frames)
         builder.tree.has_compiled |= (frame->flags & SW_FRAME_COMPILED) != 0;
