@@ -52,8 +52,8 @@ static void support(struct sw_findings *findings, const struct sw_profile *profi
     }
 }
 
-void sw_find_blocked_loops(const struct sw_profile *profile, const struct sw_filter *filter,
-                           struct sw_findings *findings)
+void sw_blocked_loops_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                               struct sw_findings *findings)
 {
     struct sw_stall_sites sites = sw_stall_sites_of(profile, filter);
     SW_VECTOR_KEEP(site, &sites, blocks(profile, site));

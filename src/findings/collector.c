@@ -38,8 +38,8 @@ static void add(struct sw_findings *findings, const struct sw_profile *profile,
     }
 }
 
-void sw_find_collector(const struct sw_profile *profile, const struct sw_filter *filter,
-                       struct sw_findings *findings)
+void sw_collector_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                           struct sw_findings *findings)
 {
     struct sw_filter running = sw_findings_running(filter);
     SW_AUTO_FREE bool *is_collecting = sw_stacks_collecting(profile);

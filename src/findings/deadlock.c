@@ -264,7 +264,7 @@ static void report_standstill(const struct graph *graph)
             add_followers(graph, node);
 }
 
-void sw_find_deadlocks(const struct sw_dump *dump, struct sw_findings *findings)
+void sw_deadlocks_diagnose(const struct sw_dump *dump, struct sw_findings *findings)
 {
     SW_VECTOR_EACH (process, &dump->processes) {
         SW_AUTO_FREE struct node *nodes = sw_alloc(process->threads.count + 1, sizeof *nodes);

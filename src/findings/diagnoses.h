@@ -15,15 +15,15 @@ void sw_findings_support(struct sw_findings *findings, const struct sw_profile *
 /* Points the newest evidence at a line. */
 void sw_findings_point(struct sw_findings *findings, const char *file, int line);
 
-void sw_find_jit_faults(const struct sw_profile *profile, const struct sw_filter *filter,
-                        struct sw_findings *findings);
-void sw_find_jit_faults_in_log(const struct sw_jit_forest *forest, struct sw_findings *findings);
-void sw_find_deadlocks(const struct sw_dump *dump, struct sw_findings *findings);
-void sw_find_gil_starvation(const struct sw_profile *profile, const struct sw_filter *filter,
-                            struct sw_findings *findings);
-void sw_find_collector(const struct sw_profile *profile, const struct sw_filter *filter,
-                       struct sw_findings *findings);
-void sw_find_hot_line(const struct sw_profile *profile, const struct sw_filter *filter,
-                      struct sw_findings *findings);
-void sw_find_blocked_loops(const struct sw_profile *profile, const struct sw_filter *filter,
+void sw_jit_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                     struct sw_findings *findings);
+void sw_jit_log_diagnose(const struct sw_jit_forest *forest, struct sw_findings *findings);
+void sw_deadlocks_diagnose(const struct sw_dump *dump, struct sw_findings *findings);
+void sw_gil_starvation_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                                struct sw_findings *findings);
+void sw_collector_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
                            struct sw_findings *findings);
+void sw_hot_line_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                          struct sw_findings *findings);
+void sw_blocked_loops_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                               struct sw_findings *findings);

@@ -46,11 +46,11 @@ struct sw_findings sw_findings_of_profile(const struct sw_profile *profile,
                                           const struct sw_filter *filter)
 {
     struct sw_findings findings = {0};
-    sw_find_blocked_loops(profile, filter, &findings);
-    sw_find_gil_starvation(profile, filter, &findings);
-    sw_find_jit_faults(profile, filter, &findings);
-    sw_find_collector(profile, filter, &findings);
-    sw_find_hot_line(profile, filter, &findings);
+    sw_blocked_loops_diagnose(profile, filter, &findings);
+    sw_gil_starvation_diagnose(profile, filter, &findings);
+    sw_jit_diagnose(profile, filter, &findings);
+    sw_collector_diagnose(profile, filter, &findings);
+    sw_hot_line_diagnose(profile, filter, &findings);
     return findings;
 }
 
@@ -58,21 +58,21 @@ struct sw_findings sw_findings_of_jit(const struct sw_profile *profile,
                                       const struct sw_filter *filter)
 {
     struct sw_findings findings = {0};
-    sw_find_jit_faults(profile, filter, &findings);
+    sw_jit_diagnose(profile, filter, &findings);
     return findings;
 }
 
 struct sw_findings sw_findings_of_forest(const struct sw_jit_forest *forest)
 {
     struct sw_findings findings = {0};
-    sw_find_jit_faults_in_log(forest, &findings);
+    sw_jit_log_diagnose(forest, &findings);
     return findings;
 }
 
 struct sw_findings sw_findings_of_dump(const struct sw_dump *dump)
 {
     struct sw_findings findings = {0};
-    sw_find_deadlocks(dump, &findings);
+    sw_deadlocks_diagnose(dump, &findings);
     return findings;
 }
 

@@ -152,8 +152,8 @@ static void add(struct sw_findings *findings, const struct sw_profile *profile,
     SW_VECTOR_FREE(&holds);
 }
 
-void sw_find_gil_starvation(const struct sw_profile *profile, const struct sw_filter *filter,
-                            struct sw_findings *findings)
+void sw_gil_starvation_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                                struct sw_findings *findings)
 {
     if (!profile->contention.holds.count)
         return;

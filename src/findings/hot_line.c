@@ -91,8 +91,8 @@ static bool stands_out(const struct sw_profile *profile, const struct hot_line *
            100 * (double)line->samples >= LEAST_PERCENT * (double)all.samples;
 }
 
-void sw_find_hot_line(const struct sw_profile *profile, const struct sw_filter *filter,
-                      struct sw_findings *findings)
+void sw_hot_line_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                          struct sw_findings *findings)
 {
     struct sw_filter running = sw_findings_running(filter);
     struct sw_amount all = sw_profile_amount(profile, running.mode);

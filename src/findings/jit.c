@@ -113,8 +113,8 @@ static void examine_logs(struct sw_jit_case *jit)
     sw_map_free(&sampled);
 }
 
-void sw_find_jit_faults(const struct sw_profile *profile, const struct sw_filter *filter,
-                        struct sw_findings *findings)
+void sw_jit_diagnose(const struct sw_profile *profile, const struct sw_filter *filter,
+                     struct sw_findings *findings)
 {
     bool has_pypy = false;
     SW_VECTOR_EACH (process, &profile->processes)
@@ -132,7 +132,7 @@ void sw_find_jit_faults(const struct sw_profile *profile, const struct sw_filter
     conclude(&jit, findings);
 }
 
-void sw_find_jit_faults_in_log(const struct sw_jit_forest *forest, struct sw_findings *findings)
+void sw_jit_log_diagnose(const struct sw_jit_forest *forest, struct sw_findings *findings)
 {
     struct sw_jit_costs costs = sw_jit_costs(forest, NULL);
     struct sw_jit_case jit = {.operations = costs.measure == SW_JIT_BY_RUNS ? costs.total : 0,

@@ -264,7 +264,6 @@ static void adopt(struct sw_jit_builder *builder, uint32_t parent, uint32_t link
 
 void sw_jit_build_stitch(struct sw_jit_builder *builder, uint64_t guard_number, uint64_t address)
 {
-    builder->forest->stitch_count++;
     uint32_t link = sw_map_get(&builder->starts, address), parent;
     struct sw_jit_trace *bridge = linked(builder, link);
     if (!bridge || bridge->stitch_position)

@@ -18,9 +18,10 @@ static int64_t pointed_at(const struct sw_jit_range *range, size_t at)
     return (int64_t)(range->code_offset + at + 4) + (int32_t)sw_cursor_number(&cursor, 4);
 }
 
-/* The log does not say how long the table is, but the code reads every slot of it: with
+/* Where a jump or a call enters the range. On x86-64 a table of pointers lies before that.
+ * The log does not say how long the table is, but the code reads every slot of it: with
  * `push [rip+N]` in a guard's stub, and otherwise with `mov REGISTER, [rip+N]`. */
-uint64_t sw_jit_entry(const struct sw_jit_forest *forest, const struct sw_jit_range *range)
+static uint64_t entry_of(const struct sw_jit_forest *forest, const struct sw_jit_range *range)
 {
     if (forest->is_32_bit || !forest->is_x86)
         return range->start;
@@ -44,7 +45,7 @@ static uint64_t entry_by(const struct sw_jit_forest *forest, const struct sw_jit
     const struct sw_jit_range *range = first + trace->range_count - 1;
     while (range > first && range->position > position)
         range--;
-    return sw_jit_entry(forest, range);
+    return entry_of(forest, range);
 }
 
 static void put_number(uint8_t *to, uint64_t number, size_t size)
@@ -102,8 +103,9 @@ static void stitch(const struct sw_jit_forest *forest, const struct sw_jit_range
     }
 }
 
-uint8_t *sw_jit_code(const struct sw_jit_forest *forest, const struct sw_jit_range *range,
-                     uint64_t position)
+/* A copy of `range->code` as of `position`, for the caller to free. */
+static uint8_t *patched_code(const struct sw_jit_forest *forest, const struct sw_jit_range *range,
+                             uint64_t position)
 {
     uint8_t *code = sw_alloc(range->code.count + 1, 1);
     if (!range->code.count)
@@ -149,7 +151,7 @@ static void list_redirect(const struct work *work, const struct sw_jit_range *ra
     const struct sw_jit_trace *to = sw_jit_linked(forest, redirect->trace);
     if (!to || !to->range_count || redirect->position > work->position || !forest->is_x86)
         return;
-    uint64_t from = sw_jit_entry(forest, range), target = entry_by(forest, to, redirect->position);
+    uint64_t from = entry_of(forest, range), target = entry_by(forest, to, redirect->position);
     uint8_t code[FAR_JUMP_SIZE] = {JMP};
     size_t size = forest->is_32_bit || target <= INT32_MAX ? NEAR_JUMP_SIZE : FAR_JUMP_SIZE;
     if (size == FAR_JUMP_SIZE)
@@ -200,7 +202,7 @@ static void mark_exit(const struct work *work, const struct sw_jit_range *range,
 
 static void list_range(const struct work *work, const struct sw_jit_range *range)
 {
-    SW_AUTO_FREE uint8_t *code = sw_jit_code(work->forest, range, work->position);
+    SW_AUTO_FREE uint8_t *code = patched_code(work->forest, range, work->position);
     size_t at = 0;
     for (uint32_t i = range->first_op; i < range->first_op + range->op_count; i++) {
         const struct sw_jit_op *op = &work->trace->stages[SW_JIT_ASM].ops.items[i];

@@ -21,13 +21,6 @@ struct sw_jit_listing {
     SW_VECTOR(struct sw_jit_instruction) instructions;
 };
 
-/* Where a jump or a call enters the range. On x86-64 a table of pointers lies before that. */
-uint64_t sw_jit_entry(const struct sw_jit_forest *forest, const struct sw_jit_range *range);
-
-/* A copy of `range->code` as of `position`, for the caller to free. */
-uint8_t *sw_jit_code(const struct sw_jit_forest *forest, const struct sw_jit_range *range,
-                     uint64_t position);
-
 /* Appends a trace's instructions. One whose callers are redirected begins with the jump that was
  * written over its prologue. Fails if capstone is missing or does not know the machine. */
 bool sw_jit_disassemble(const struct sw_jit_forest *forest, const struct sw_jit_trace *trace,

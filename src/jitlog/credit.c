@@ -18,7 +18,7 @@ uint32_t *sw_jit_spots_of_stacks(const struct sw_profile *profile)
     return spots;
 }
 
-uint64_t *sw_jit_samples_of_spots(const struct sw_profile *profile, enum sw_mode mode)
+static uint64_t *samples_of_spots(const struct sw_profile *profile, enum sw_mode mode)
 {
     SW_AUTO_FREE uint32_t *spots = sw_jit_spots_of_stacks(profile);
     uint64_t *samples = sw_alloc(profile->jit_spots.count, sizeof *samples);
@@ -30,7 +30,7 @@ uint64_t *sw_jit_samples_of_spots(const struct sw_profile *profile, enum sw_mode
 
 uint64_t *sw_jit_samples_of_logs(const struct sw_profile *profile, enum sw_mode mode)
 {
-    SW_AUTO_FREE uint64_t *by_spot = sw_jit_samples_of_spots(profile, mode);
+    SW_AUTO_FREE uint64_t *by_spot = samples_of_spots(profile, mode);
     uint64_t *samples = sw_alloc(profile->jit_logs.count, sizeof *samples);
     for (size_t i = 0; i < profile->jit_spots.count; i++)
         if (profile->jit_spots.items[i].log)
@@ -53,7 +53,7 @@ size_t sw_jit_busiest_log(const struct sw_profile *profile, enum sw_mode mode)
 static void credit(const struct sw_profile *profile, size_t log, enum sw_mode mode,
                    struct sw_jit_forest *forest)
 {
-    SW_AUTO_FREE uint64_t *samples = sw_jit_samples_of_spots(profile, mode);
+    SW_AUTO_FREE uint64_t *samples = samples_of_spots(profile, mode);
     for (size_t i = 0; i < profile->jit_spots.count; i++) {
         const struct sw_jit_spot *spot = &profile->jit_spots.items[i];
         struct sw_jit_site site = {.trace = spot->log == log + 1 && samples[i]

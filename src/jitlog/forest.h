@@ -101,8 +101,7 @@ struct sw_jit_redirect {
 
 /* A stub that stands for a function until that is compiled. */
 struct sw_jit_callback {
-    uint64_t descr_number, position;
-    int64_t loop_number;
+    uint64_t descr_number;
 };
 
 struct sw_jit_forest {
@@ -117,7 +116,6 @@ struct sw_jit_forest {
     SW_VECTOR(struct sw_jit_place) places; /* place N is at N - 1 */
     SW_VECTOR(struct sw_jit_redirect) redirects;
     SW_VECTOR(struct sw_jit_callback) callbacks;
-    uint64_t stitch_count;
     /* Sums by kind. PyPy writes counters last, so a log that is cut off has none. */
     struct {
         uint64_t records, entries, labels, bridges;

@@ -22,8 +22,7 @@ void sw_jit_read_log_of(const struct sw_profile *profile, size_t log, struct sw_
  * counts as its own, as the collector and C do, unless that is Python. */
 uint32_t *sw_jit_spots_of_stacks(const struct sw_profile *profile);
 
-/* By spot and by log, for the caller to free. */
-uint64_t *sw_jit_samples_of_spots(const struct sw_profile *profile, enum sw_mode mode);
+/* By log, for the caller to free. */
 uint64_t *sw_jit_samples_of_logs(const struct sw_profile *profile, enum sw_mode mode);
 
 /* The index of the log with most samples, or else the largest. The profile must have one. */

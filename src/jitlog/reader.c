@@ -311,11 +311,10 @@ static bool read_redirect(struct sw_jit_reader *reader)
 
 static bool read_callback(struct sw_jit_reader *reader)
 {
-    uint64_t descr_number = address(reader), loop_number = number(reader, 8);
+    uint64_t descr_number = address(reader);
+    number(reader, 8); /* of its loop */
     if (is_whole(reader))
-        SW_VECTOR_PUSH(
-            &reader->forest->callbacks,
-            (struct sw_jit_callback){descr_number, reader->builder.position, (int64_t)loop_number});
+        SW_VECTOR_PUSH(&reader->forest->callbacks, (struct sw_jit_callback){descr_number});
     return true;
 }
 
