@@ -1,5 +1,6 @@
 """Fixtures for every test. SW_BUILD names the build folder and SW_PYTHONS the interpreters."""
 
+import functools
 import os
 import signal
 from pathlib import Path
@@ -8,9 +9,20 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import interpreters, page_user, pages, reports, targets  # noqa: E402
+from support import (  # noqa: E402
+    consumers,
+    interpreters,
+    otelcol,
+    page_recordings,
+    page_user,
+    pages,
+    reports,
+    targets,
+)
+from support.back_ends import Sender  # noqa: E402
 from support.package import Package  # noqa: E402
 from support.reading import Reader  # noqa: E402
+from support.thoroughness import THOROUGH  # noqa: E402
 
 SANITIZER_EXIT_STATUS = 99
 # Between them, these have every way of linking frames and every kind of line table.
@@ -32,8 +44,16 @@ def stand_apart():
             signal.signal(number, default)
 
 
+def settle_environment():
+    """The developer's own must not send profiles or build ids anywhere, nor change our text."""
+    for name in {"DEBUGINFOD_URLS", *os.environ.keys() - otelcol.clean_environment().keys()}:
+        os.environ.pop(name, None)
+    os.environ["LC_ALL"] = "C.UTF-8"
+
+
 def pytest_sessionstart():
     stand_apart()
+    settle_environment()
     missing = [name for name in interpreters.wanted() if name not in interpreters.installed()]
     if missing and os.environ.get("CI"):
         raise pytest.UsageError(f"CI needs every interpreter, and lacks {', '.join(missing)}")
@@ -68,7 +88,7 @@ def pytest_generate_tests(metafunc):
     if "python" in metafunc.fixturenames:
         pythons = interpreters.selected()
         marked = metafunc.definition.get_closest_marker
-        if not os.environ.get("SW_THOROUGH") and not marked("every_build"):
+        if not THOROUGH and not marked("every_build"):
             pythons = without_repeats(pythons)
             pythons = one_of_each_design(pythons) if marked("each_design") else pythons
         for mark in metafunc.definition.iter_markers("pythons"):
@@ -76,23 +96,20 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("python", pythons, ids=[python.name for python in pythons])
 
 
-def required_pypy(pypy):
-    if not pypy.path.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no {pypy.path}")
-    return pypy
-
-
 @pytest.fixture(scope="session", params=interpreters.PYPYS, ids=lambda pypy: pypy.name)
 def pypy(request):
     """Debian's PyPy, and again conda-forge's."""
-    return required_pypy(request.param)
+    consumers.required(request.param.path)
+    return request.param
 
 
 @pytest.fixture(scope="session")
 def one_pypy():
     """For what does not depend on the build."""
     present = [pypy for pypy in interpreters.PYPYS if pypy.path.exists()]
-    return required_pypy((present or interpreters.PYPYS)[-1])
+    pypy = (present or interpreters.PYPYS)[-1]
+    consumers.required(pypy.path)
+    return pypy
 
 
 @pytest.fixture(scope="session")
@@ -130,7 +147,9 @@ def open_page(visitor):
 
 @pytest.fixture(scope="session")
 def service_page(stackweave, tmp_path_factory):
-    return page_user.write_page(stackweave, page_user.service(), tmp_path_factory.mktemp("page"))
+    return page_user.write_page(
+        stackweave, page_recordings.service(), tmp_path_factory.mktemp("page")
+    )
 
 
 @pytest.fixture(scope="session")
@@ -139,6 +158,12 @@ def layers_library(tmp_path_factory):
     output = tmp_path_factory.mktemp("layers") / "liblayers.so"
     source = targets.PROGRAMS / "layers.c"
     return targets.compile_c(output, "-shared", "-fPIC", "-fomit-frame-pointer", source)
+
+
+@pytest.fixture(scope="session")
+def hazards_library(tmp_path_factory):
+    output = tmp_path_factory.mktemp("hazards") / "libhazards.so"
+    return targets.compile_c(output, "-shared", "-fPIC", targets.PROGRAMS / "hazards.c")
 
 
 @pytest.fixture(scope="session")
@@ -177,6 +202,11 @@ def profiler(request, build, stackweave, tmp_path_factory):
 @pytest.fixture
 def reporter(stackweave, tmp_path):
     return reports.Reporter(stackweave, tmp_path)
+
+
+@pytest.fixture
+def sender(build, tmp_path):
+    return functools.partial(Sender, build, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,12 @@
 import json
 import re
 import signal
-import subprocess
 import sys
 from collections import Counter
 
 import pytest
 
+from support.commands import run
 from support.cores import kernel_core, small
 from support.dumps import by_name, dump_json, dump_until, run_dump
 from support.targets import PROGRAMS, attempts, compile_c, record, running, script
@@ -22,12 +22,6 @@ def under_uvloop(name, *arguments):
         pytest.skip("the tests' own Python is older than 3.11")
     pytest.importorskip("uvloop")
     return [sys.executable, "-B", PROGRAMS / name, "uvloop", *arguments]
-
-
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 def report(stackweave, pid, folder, *options, seconds=0.3):

@@ -3,22 +3,20 @@
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from support.nobody import NOBODY, needs_root
-from support.targets import LIBC, running, script, started
-
-PTRACE_SEIZE = 0x4206
+from support.commands import run
+from support.nobody import AS_NOBODY, NOBODY, needs_root
+from support.targets import running, script, seize, started
 
 
 def refusal(stackweave, folder, pid, *options, **how):
-    command = [stackweave, "record", "-o", folder / "out.svg", "-d", "1", "-p", str(pid), *options]
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **how)
-    assert (done.returncode, done.stdout) == (1, ""), done.stderr
+    words = ["-o", folder / "out.svg", "-d", 1, "-p", pid, *options]
+    done = run(stackweave, "record", *words, status=1, **how)
+    assert done.stdout == ""
     assert str(pid) in done.stderr
     assert list(folder.glob("out.*")) == []
     return done.stderr
@@ -43,14 +41,14 @@ def test_another_users_process(stackweave, python):
     with tempfile.TemporaryDirectory() as name, running(script(python, "plain_loop.py")) as target:
         os.chown(name, NOBODY, NOBODY)
         copy = shutil.copy(stackweave, name)
-        message = refusal(copy, Path(name), target.pid, user=NOBODY, group=NOBODY, extra_groups=[])
+        message = refusal(copy, Path(name), target.pid, **AS_NOBODY)
     assert "sudo" in message
 
 
 @pytest.mark.pythons(newest=1)
 def test_already_traced(stackweave, python, tmp_path):
     with running(script(python, "plain_loop.py")) as target:
-        assert LIBC.ptrace(PTRACE_SEIZE, target.pid, None, None) == 0
+        seize(target.pid)
         message = refusal(stackweave, tmp_path, target.pid, "--engine", "pause")
     assert "traced" in message
     assert str(os.getpid()) in message

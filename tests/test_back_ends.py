@@ -2,7 +2,6 @@
 
 import base64
 import email.utils
-import functools
 import gzip
 import json
 import os
@@ -14,7 +13,8 @@ import time
 import pytest
 
 from support import consumers, weave
-from support.back_ends import HANG_UP, SILENCE, Answer, Sender, Server
+from support.back_ends import HANG_UP, SILENCE, Answer, Server
+from support.nobody import NOBODY, needs_root
 
 PROFILES_PATH = "/v1development/profiles"
 
@@ -23,11 +23,6 @@ PROFILES_PATH = "/v1development/profiles"
 def server():
     with Server() as server:
         yield server
-
-
-@pytest.fixture
-def sender(build, tmp_path):
-    return functools.partial(Sender, build, tmp_path)
 
 
 def period(number=1):
@@ -415,16 +410,14 @@ def test_agents_share_a_folder_and_a_tenant_gets_only_its_own(sender, server):
     assert numbers(server.requests) == [1, 2]
 
 
-@pytest.mark.parametrize("trick", ["link", "owner"])
+@pytest.mark.parametrize("trick", ["link", pytest.param("owner", marks=needs_root)])
 def test_a_spool_that_is_not_our_own_folder_is_refused(sender, server, tmp_path, trick):
-    if trick == "owner" and os.geteuid():
-        pytest.skip("needs root")
     with sender("--otlp", server.url) as first:
         first.ask()
     (folder,) = tmp_path.glob("spool/*")
     if trick == "link":
         folder.symlink_to(folder.rename(tmp_path / "elsewhere"))
     else:
-        os.chown(folder, 65534, 65534)
+        os.chown(folder, NOBODY, NOBODY)
     status, message = sender("--otlp", server.url).failure()
     assert (status, "cannot keep a spool in" in message) == (1, True)

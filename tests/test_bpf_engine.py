@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,11 +11,21 @@ import pytest
 
 from bench.stacks import names, read_folded, share_error, within
 from support import bpf
+from support.commands import run, unshare
+from support.engines import assert_never_mixed_up, assert_true_order, plugins, sample_two_chains
 from support.interpreters import ROOT
 from support.nobody import PYTHON, as_nobody, needs_root
-from support.targets import in_kernel, python_frames, record, running, sample, script, show
-from test_changing_code import assert_never_mixed_up, plugins
-from test_stacks import assert_true_order, sample_two_chains
+from support.targets import (
+    in_kernel,
+    python_frames,
+    record,
+    running,
+    sample,
+    script,
+    show,
+    status_of,
+)
+from support.thoroughness import thorough
 
 newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
 oldest_and_newest = pytest.mark.pythons(names=("2.7", "3.15"))
@@ -48,8 +57,7 @@ def test_the_target_is_never_stopped(stackweave, python):
     """A stop is a switch that the thread makes of its own accord, and this one never sleeps."""
 
     def sleeps():
-        status = Path(f"/proc/{target.pid}/status").read_text()
-        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)[1])
+        return int(status_of(target.pid)["voluntary_ctxt_switches"])
 
     with running(script(python, "two_chains.py")) as target:
         before = sleeps()
@@ -64,18 +72,13 @@ def kernel_work(stackweave, tmp_path_factory):
     path = tmp_path_factory.mktemp("kernel") / "out.weave"
     command = [stackweave, "record", "--engine", "bpf", "-r", "2000", "-o", path, "--"]
     command += [sys.executable, "-B", KERNEL_WORK, "0.4", "4096"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = run(*command)
     return path, json.loads(done.stdout)["spent"], done.stderr
 
 
-def convert(stackweave, source, output, *options):
-    subprocess.run([stackweave, "convert", source, "-o", output, *options], check=True)
-    return output
-
-
-def test_kernel_frames_are_under_the_call_that_entered_it(stackweave, kernel_work, tmp_path):
+def test_kernel_frames_are_under_the_call_that_entered_it(reader, kernel_work, tmp_path):
     path, spent, _ = kernel_work
-    profile = read_folded(convert(stackweave, path, tmp_path / "out.folded"))
+    profile = read_folded(reader.convert(path, "out.folded"))
     assert share_error(profile, spent) < 25
     calls = [stack for stack in profile if any("sys_getrandom" in name for name in names(stack))]
     assert any("in_the_kernel" in names(stack) for stack in calls), show(profile)
@@ -93,18 +96,17 @@ def test_kernel_frames_are_under_the_call_that_entered_it(stackweave, kernel_wor
     assert not re.search(r"ffff[0-9a-f]{12}", (tmp_path / "out.folded").read_text())
 
 
-def test_reports_and_formats_mark_kernel_frames(stackweave, kernel_work, tmp_path):
+def test_reports_and_formats_mark_kernel_frames(reader, kernel_work):
     path, _, summary = kernel_work
-    assert "→ [kernel] " in summary or "-> [kernel] " in summary
-    assert 'class="kernel"' in convert(stackweave, path, tmp_path / "a.svg").read_text()
-    events = json.loads(convert(stackweave, path, tmp_path / "a.trace.json").read_text())
-    events = events["traceEvents"] if isinstance(events, dict) else events
+    assert "→ [kernel] " in summary
+    assert 'class="kernel"' in reader.convert(path, "a.svg").read_text()
+    events = json.loads(reader.convert(path, "a.trace.json").read_text())
     assert {e["cat"] for e in events if "sys_getrandom" in e["name"]} == {"kernel"}
     for suffix in ("folded", "json", "pb.gz", "vmprof"):
-        other = convert(stackweave, path, tmp_path / f"a.{suffix}")
-        again = convert(stackweave, other, tmp_path / "b.trace.json").read_text()
+        other = reader.convert(path, f"a.{suffix}")
+        again = reader.convert(other, "b.trace.json").read_text()
         assert '"cat":"kernel"' in again, suffix
-    without = convert(stackweave, path, tmp_path / "c.folded", "--no-native")
+    without = reader.convert(path, "c.folded", "--no-native")
     assert "[kernel" not in without.read_text()
 
 
@@ -115,10 +117,10 @@ def test_recycled_code_objects_in_a_backlog_of_samples(stackweave, python):
 
 
 @newest
-@pytest.mark.parametrize("scene", ["swaps_libraries", "swaps_behind_the_profilers_back"])
+@pytest.mark.parametrize(
+    "scene", ["swaps_libraries", pytest.param("swaps_behind_the_profilers_back", marks=thorough)]
+)
 def test_libraries_that_take_turns_at_one_address(stackweave, python, tmp_path, scene):
-    if "behind" in scene and not os.environ.get("SW_THOROUGH"):
-        pytest.skip("it is slow on a loaded machine; set SW_THOROUGH=1")
     command = script(python, "changing.py", scene, *plugins(tmp_path))
     assert_never_mixed_up(by_bpf(stackweave, *command)[0], "with_{}", "{}_burn")
 
@@ -179,14 +181,11 @@ def test_without_c_frames_there_are_no_kernel_frames(stackweave, python):
 @newest
 @pytest.mark.parametrize("who", ["target", "both"])
 def test_pid_namespaces(stackweave, python, tmp_path, who):
-    unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
-    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
-        pytest.skip("no PID namespace can be made here")
+    apart = unshare("--pid", "--fork", "--mount-proc")
     output = tmp_path / "out.folded"
     recorder = [stackweave, "record", "--engine", "bpf", "-o", output, "--"]
-    start = [*recorder, *unshare] if who == "target" else [*unshare, *recorder]
-    done = subprocess.run([*start, python.path, "-c", SPIN], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    start = [*recorder, *apart] if who == "target" else [*apart, *recorder]
+    done = run(*start, python.path, "-c", SPIN)
     assert "pause engine" not in done.stderr
     assert any(in_kernel(stack[-1]) for stack in within(read_folded(output), "spin"))
 
@@ -207,18 +206,17 @@ def test_it_is_the_default_where_it_is_permitted(profiler, stackweave):
 
 def test_it_says_that_perf_events_are_denied_and_starts_nothing(build, stackweave, tmp_path):
     command = [build / "without_perf", stackweave, "record", "--engine", "bpf", "touch", "ran"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 1
+    done = run(*command, cwd=tmp_path, status=1)
     assert "needs perf events" in done.stderr
     assert not list(tmp_path.iterdir())
 
 
 @needs_root
 def test_an_ordinary_user_gets_pause_and_is_told_why_on_asking(stackweave):
-    with as_nobody(stackweave) as (_, run):
-        assert "engine pause" in run("--", PYTHON, "-c", "pass")[1].stderr
+    with as_nobody(stackweave) as (_, record_as_nobody):
+        assert "engine pause" in record_as_nobody("--", PYTHON, "-c", "pass")[1].stderr
         with pytest.raises(AssertionError, match="needs root, or CAP_BPF and CAP_PERFMON"):
-            run("--engine", "bpf", "--", PYTHON, "-c", "pass")
+            record_as_nobody("--engine", "bpf", "--", PYTHON, "-c", "pass")
 
 
 def test_nothing_is_linked_with_libbpf(build):

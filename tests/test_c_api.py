@@ -6,8 +6,10 @@ import subprocess
 import pytest
 
 from bench.stacks import names, read_folded, within
+from support.commands import run
 from support.interpreters import ROOT
-from support.targets import PATIENCE_SECONDS, python_frames, record, script, show
+from support.package import is_sanitized
+from support.targets import PATIENCE_SECONDS, line_of, python_frames, record, script, show
 
 SCENES = ROOT / "tests/drivers/api_scenes.c"
 
@@ -20,15 +22,9 @@ class Stage:
         self.folder.mkdir()
 
     def play(self, scene, *more, output="out.folded", status=0, before=(), **options):
-        done = subprocess.run(
-            [*before, self.build / "api_scenes", scene, output, *map(str, more)],
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_SECONDS,
-            **options,
-        )
-        assert (done.returncode, done.stderr) == (status, "")
+        command = [*before, self.build / "api_scenes", scene, output, *more]
+        done = run(*command, cwd=self.folder, status=status, timeout=PATIENCE_SECONDS, **options)
+        assert done.stderr == ""
         self.said = done.stdout
         path = self.folder / output
         return read_folded(path) if path.is_file() and path.suffix == ".folded" else None
@@ -44,11 +40,6 @@ class Stage:
 @pytest.fixture
 def stage(build, tmp_path):
     return Stage(build, tmp_path)
-
-
-def line_of(mark):
-    lines = SCENES.read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
 
 
 @pytest.mark.parametrize("perf", [True, False])
@@ -117,7 +108,10 @@ def test_a_call_takes_one_sample_where_it_stands(stage):
         (stack[-1].name, stack[-1].line, names(stack).count("descend"), count)
         for stack, count in profile.items()
         if len(stack) > 100 or stack[-1].name == "caller"
-    ) == [("caller", line_of("in a thread"), 0, 14), ("descend", line_of("at the bottom"), 501, 1)]
+    ) == [
+        ("caller", line_of(SCENES, "in a thread"), 0, 14),
+        ("descend", line_of(SCENES, "at the bottom"), 501, 1),
+    ]
     assert within(profile, "main", "calls", "descend", "descend", "descend").total() == 3
     assert profile.total() == 17
 
@@ -225,10 +219,6 @@ def test_no_right_to_trace_is_needed(stage):
 def test_any_thread_may_call_anything(stage):
     stage.play("crowd", 100)
     assert stage.files() == ["out.folded"]
-
-
-def is_sanitized(build):
-    return "SW_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text()
 
 
 def test_it_works_under_record(stackweave, build, tmp_path):

@@ -1,37 +1,22 @@
 """Code that is replaced keeps its own name, and stacks past a limit keep both of their ends."""
 
-import os
 import shutil
-import subprocess
 
 import pytest
 
 from bench.stacks import Frame, names, within
+from support.commands import unshare
+from support.engines import assert_never_mixed_up, plugins
 from support.nobody import PYTHON, as_nobody, needs_root
-from support.targets import PROGRAMS, compile_c, record, script, show
+from support.targets import PROGRAMS, record, script, show
+from support.thoroughness import thorough
 
 newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
-
-
-def plugins(folder):
-    """Two libraries of one size, which tend to load at one address."""
-    options = ["-shared", "-fPIC", PROGRAMS / "plugin.c"]
-    return [
-        compile_c(folder / f"lib{name}.so", f"-DBURN={name}_burn", *options)
-        for name in ("first", "other")
-    ]
 
 
 def changing(stackweave, python, *arguments, rate=1000, prefix=(), engine="pause"):
     command = [*prefix, *script(python, "changing.py", *arguments)]
     return record(stackweave, "--engine", engine, "-r", rate, "--", *command)[0]
-
-
-def assert_never_mixed_up(profile, caller, callee):
-    for name in ("first", "other"):
-        samples = within(profile, callee.format(name))
-        assert samples, show(profile)
-        assert samples == within(profile, caller.format(name), callee.format(name))
 
 
 @pytest.mark.each_design
@@ -46,7 +31,7 @@ def test_libraries_that_take_turns_at_one_address(stackweave, python, tmp_path):
 
 
 @newest
-@pytest.mark.skipif(not os.environ.get("SW_THOROUGH"), reason="needs SW_THOROUGH=1")
+@thorough
 def test_a_library_that_is_swapped_while_the_profiler_is_stopped(stackweave, python, tmp_path):
     profile = changing(stackweave, python, "swaps_behind_the_profilers_back", *plugins(tmp_path))
     assert_never_mixed_up(profile, "with_{}", "{}_burn")
@@ -74,11 +59,8 @@ def test_a_library_replaced_on_disk_is_read_from_memory_by_an_ordinary_user(stac
 @newest
 @needs_root
 def test_a_library_in_another_mount_namespace(stackweave, python, tmp_path):
-    unshare = ["unshare", "--mount"]
-    if subprocess.run([*unshare, "true"], check=False).returncode:
-        pytest.skip("namespaces are not allowed here")
     arguments = ["mounts_its_library", *plugins(tmp_path)]
-    assert_only_first(changing(stackweave, python, *arguments, prefix=unshare))
+    assert_only_first(changing(stackweave, python, *arguments, prefix=unshare("--mount")))
 
 
 @pytest.mark.pythons(names=("2.7", "3.11", "3.14"))

@@ -3,15 +3,16 @@
 import json
 import re
 import struct
-import subprocess
 from collections import Counter
 from itertools import pairwise
 
 import pytest
 
 from bench.stacks import names, read_folded, within
+from support.commands import run
 from support.interpreters import ROOT
-from support.targets import PATIENCE_SECONDS, PROGRAMS, compile_c, record, show
+from support.package import is_sanitized
+from support.targets import PROGRAMS, compile_c, record, show
 
 THROUGH = """
 void through(void (*call)(void *), void *next)
@@ -22,10 +23,6 @@ void through(void (*call)(void *), void *next)
     room[1] = 0;
 }
 """
-
-
-def is_sanitized(build):
-    return "SW_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -57,16 +54,6 @@ def plugins(tmp_path_factory):
     (folder / "through.c").write_text(THROUGH)
     options = ["-shared", "-fPIC", "-fomit-frame-pointer", folder / "through.c"]
     return [compile_c(folder / f"lib{size}.so", f"-DSIZE={size}", *options) for size in (200, 900)]
-
-
-def run(*command):
-    return subprocess.run(
-        list(map(str, command)),
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE_SECONDS,
-        check=True,
-    )
 
 
 @pytest.fixture

@@ -5,14 +5,14 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from support import agents
+from support import agents, consumers
+from support.commands import run
 from support.interpreters import ROOT
 from support.nobody import NOBODY, needs_root
 from support.targets import script
@@ -20,11 +20,6 @@ from support.targets import script
 UNIT = ROOT / "deploy/stackweave-agent.service"
 DAEMON_SET = ROOT / "deploy/daemonset.yaml"
 MOST_EXPOSURE = 35  # of 100
-
-
-def run(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return done.returncode, done.stdout + done.stderr
 
 
 def service():
@@ -35,23 +30,21 @@ def service():
 
 @pytest.mark.slow_tool
 def test_systemd_finds_no_fault_and_little_exposure(stackweave, tmp_path):
-    if not shutil.which("systemd-analyze"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no systemd-analyze")
+    analyze = consumers.on_path("systemd-analyze")
     unit = tmp_path / UNIT.name
     unit.write_text(UNIT.read_text().replace("/usr/local/bin/stackweave", f'"{stackweave}"'))
-    status, said = run("systemd-analyze", "verify", unit)
+    done = run(analyze, "verify", unit)
     # An unknown setting is only remarked on, and the machine's own units may be too.
-    assert (status, UNIT.name in said) == (0, False), said
+    assert UNIT.name not in done.stdout + done.stderr
     options = ["--offline=yes", f"--threshold={MOST_EXPOSURE}"]
-    status, said = run("systemd-analyze", "security", *options, unit)
-    assert status == 0, said
+    run(analyze, "security", *options, unit)
 
 
 @pytest.mark.slow_tool
 def test_the_daemon_set_fits_the_schema_of_kubernetes():
     validator = Path(sys.executable).with_name("kubernetes-validate")
-    status, said = run(validator, "--strict", "-k", "1.32", DAEMON_SET)
-    assert (status, said.count("passed for resource")) == (0, 2), said
+    done = run(validator, "--strict", "-k", "1.32", DAEMON_SET)
+    assert (done.stdout + done.stderr).count("passed for resource") == 2
 
 
 def test_both_ask_for_the_same_rights():
@@ -66,7 +59,7 @@ def test_the_units_command_and_rights_reach_another_users_process(stackweave, py
     rights = service()["AmbientCapabilities"].lower().replace("cap_", "+").replace(" ", ",")
     as_service = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     as_service += ["--no-new-privs", f"--inh-caps={rights}", f"--ambient-caps={rights}"]
-    if run(*as_service, "true")[0]:
+    if run(*as_service, "true", status=None).returncode:
         pytest.skip("we lack some of those rights ourselves")
     with tempfile.TemporaryDirectory() as state, agents.namespace() as inside:
         os.chown(state, NOBODY, NOBODY)

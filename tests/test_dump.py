@@ -5,16 +5,23 @@ import os
 import re
 import signal
 import subprocess
-import sys
 
 import pytest
 
+from support import consumers
 from support.cores import kernel_core, small
-from support.dumps import by_name, dump_json, dump_until, frame_names, run_dump
+from support.dumps import (
+    PAUSE,
+    POLL,
+    all_sleep,
+    by_name,
+    dump_json,
+    dump_until,
+    frame_names,
+    run_dump,
+)
 from support.targets import running, script, started
 
-# aarch64 has fewer system calls.
-PAUSE, POLL = ("ppoll", "ppoll") if os.uname().machine == "aarch64" else ("pause", "poll")
 newest = pytest.mark.pythons(free_threaded=False, newest=1)
 
 
@@ -170,9 +177,7 @@ def test_variables_go_with_their_frames(stackweave, python, layers_library):
 
 @pytest.mark.pythons(names=["3.11", "3.12"])
 def test_the_json_agrees_with_py_spy(stackweave, python, layers_library):
-    peer = os.path.join(os.path.dirname(sys.executable), "py-spy")
-    if not os.path.exists(peer):
-        pytest.skip("py-spy is not installed")
+    peer = consumers.peer("py-spy")
 
     def common(threads):
         keys = ("pid", "thread_id", "os_thread_id", "thread_name", "active", "owns_gil")
@@ -187,11 +192,7 @@ def test_the_json_agrees_with_py_spy(stackweave, python, layers_library):
         return [*(frame[part] for part in parts), frame["is_entry"] or frame["is_shim_entry"]]
 
     with scene(python, "asleep", layers_library) as target:
-        ours = dump_until(
-            stackweave,
-            *("-p", target.pid, "--no-native"),
-            until=lambda threads: {t["system_call"] for t in threads} == {"read", PAUSE},
-        )
+        ours = dump_until(stackweave, "-p", target.pid, "--no-native", until=all_sleep)
         command = [peer, "dump", "--json", "--nonblocking", "-p", str(target.pid)]
         theirs = json.loads(subprocess.check_output(command))
     assert common(ours) == common(theirs)

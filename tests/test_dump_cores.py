@@ -14,8 +14,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.commands import output_and_peak_kib, unshare
 from support.cores import MAKERS, allow_core, gcore, kernel_core, small
-from support.dumps import by_name, dump_json, dump_until, frame_names, run_dump
+from support.dumps import all_sleep, by_name, dump_json, dump_until, frame_names, run_dump
 from support.nobody import needs_root
 from support.targets import compile_c, running, script, started
 
@@ -26,10 +27,6 @@ PT_LOAD = 1
 HEADER_SIZE = 64 if sys.maxsize > 2**32 else 52
 # Its type, offset, address and size in the file.
 PROGRAM_HEADER = struct.Struct("<I4xQQ8xQ16x" if sys.maxsize > 2**32 else "<III4xI12x")
-
-
-def all_sleep(threads):
-    return {thread["system_call"] for thread in threads} == {"read", "pause"}
 
 
 def stacks(threads):
@@ -99,16 +96,8 @@ def test_a_crash_is_seen_through_faulthandler(stackweave, python, tmp_path):
         "while not resource.getrlimit(resource.RLIMIT_CORE)[0]: pass\n"
         "bad()"
     )
-    command = [
-        "sh",
-        "-c",
-        'ulimit -Sc 0; exec "$@"',
-        "sh",
-        python.path,
-        "-Xfaulthandler",
-        "-c",
-        code,
-    ]
+    without_cores = ["sh", "-c", 'ulimit -Sc 0; exec "$@"', "sh"]
+    command = [*without_cores, python.path, "-Xfaulthandler", "-c", code]
     with running(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as target:
         allow_core(target)
         target.wait()
@@ -258,25 +247,17 @@ def test_a_large_core_is_not_loaded(stackweave, python, tmp_path):
     with running([python.path, "-c", code], cwd=tmp_path) as target:
         core = kernel_core(target, tmp_path)
     assert core.stat().st_size > 2 << 30
-    # A child starts with its parent's peak, so the parent has to be small.
-    weigh = (
-        "import resource, subprocess, sys\n"
-        "assert b'<module>' in subprocess.check_output(sys.argv[1:])\n"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    peak_kib = subprocess.check_output([python.path, "-c", weigh, stackweave, "dump", "-c", core])
+    text, peak_kib = output_and_peak_kib(stackweave, "dump", "-c", core)
     core.unlink()
-    assert int(peak_kib) * 1024 < 100e6
+    assert "<module>" in text
+    assert peak_kib * 1024 < 100e6
 
 
 @needs_root
 @newest
 def test_gcore_from_outside_a_container(stackweave, python, layers_library, tmp_path):
     """The core then has other thread ids than the interpreter knows."""
-    probe = ["unshare", "-pf", "--mount-proc", "true"]
-    if subprocess.run(probe, capture_output=True, check=False).returncode:
-        pytest.skip("PID namespaces are not permitted")
-    command = ["unshare", "-pf", "--mount-proc", *asleep(python, layers_library)]
+    command = [*unshare("--pid", "--fork", "--mount-proc"), *asleep(python, layers_library)]
     with running(small(command), cwd=tmp_path) as target:
         live = dump_until(stackweave, "-sp", target.pid, until=all_sleep)
         core = gcore(SimpleNamespace(pid=live[0]["pid"]), tmp_path)

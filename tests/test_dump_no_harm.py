@@ -4,25 +4,23 @@ import os
 import random
 import re
 import signal
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
-from support.dumps import dump_json, dump_until, frame_names, run_dump
-from support.targets import LIBC, PROGRAMS, attempts, compile_c, running, script, started
+from support.dumps import all_sleep, dump_json, dump_until, frame_names, run_dump
+from support.targets import assert_answers, attempts, running, script, seize, started, status_of
 
 pytestmark = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
 
-PTRACE_SEIZE = 0x4206
 BETWEEN_PROGRAMS = re.compile("is ending|has already ended|keeps changing|is not Python")
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    output = tmp_path_factory.mktemp("hazards") / "libhazards.so"
-    return compile_c(output, "-shared", "-fPIC", PROGRAMS / "hazards.c")
+def dump_text(profiler, pid, *options):
+    """Which is empty if the process was between two programs."""
+    done = run_dump(profiler, *options, "-p", pid, status=None)
+    assert done.returncode == 0 or BETWEEN_PROGRAMS.search(done.stderr), done.stderr
+    return done.stdout
 
 
 def harm_done(profiler, python, library, name):
@@ -33,10 +31,7 @@ def harm_done(profiler, python, library, name):
         command = script(python, "hazards.py", name, library)
         with started(command, env={**os.environ, "HAZARD_SECONDS": str(seconds)}) as target:
             while target.poll() is None:
-                dump = [profiler, "dump", "-p", str(target.pid)]
-                done = subprocess.run(dump, capture_output=True, text=True, check=False)
-                assert done.returncode == 0 or BETWEEN_PROGRAMS.search(done.stderr), done.stderr
-                seen += f"{name} (hazards.py" in done.stdout
+                seen += f"{name} (hazards.py" in dump_text(profiler, target.pid)
             harm = int(target.stdout.read())
         if harm or seen >= 3:
             break
@@ -44,24 +39,14 @@ def harm_done(profiler, python, library, name):
 
 
 @pytest.mark.parametrize("name", ["waits", "queued_signals"])
-def test_nothing_is_noticed(stackweave, python, library, name):
-    assert harm_done(stackweave, python, library, name) == 0
+def test_nothing_is_noticed(stackweave, python, hazards_library, name):
+    assert harm_done(stackweave, python, hazards_library, name) == 0
 
 
 @pytest.mark.parametrize("name", ["large_writes", "large_writes_with_the_gil"])
-def test_large_writes_are_whole(profiler, python, library, name):
+def test_large_writes_are_whole(profiler, python, hazards_library, name):
     """A short write is made rare, not impossible."""
-    assert any(harm_done(profiler, python, library, name) == 0 for _ in range(5))
-
-
-def status(pid, tid=None):
-    lines = Path(f"/proc/{pid}/task/{tid or pid}/status").read_text().splitlines()
-    return dict(line.split(":\t", 1) for line in lines if ":\t" in line)
-
-
-def answers(target):
-    target.send_signal(signal.SIGUSR1)
-    return target.stdout.readline() == "alive\n"
+    assert any(harm_done(profiler, python, hazards_library, name) == 0 for _ in range(5))
 
 
 def test_sleepers_are_not_woken(stackweave, python, layers_library):
@@ -69,13 +54,12 @@ def test_sleepers_are_not_woken(stackweave, python, layers_library):
         tids = [thread["tid"] for thread in target.facts["threads"].values()]
 
         def switches():
-            return [status(target.pid, tid)["voluntary_ctxt_switches"] for tid in tids]
+            return [status_of(target.pid, tid)["voluntary_ctxt_switches"] for tid in tids]
 
-        def all_sleep(threads):
-            calls = {t["system_call"] for t in threads if t["os_thread_id"] in tids}
-            return calls == {"read", "pause"}
+        def are_asleep(threads):
+            return all_sleep(thread for thread in threads if thread["os_thread_id"] in tids)
 
-        dump_until(stackweave, "-p", target.pid, "--nonblocking", until=all_sleep)
+        dump_until(stackweave, "-p", target.pid, "--nonblocking", until=are_asleep)
         before = switches()
         dump_json(stackweave, "-p", target.pid, "--locals")
         assert switches() == before
@@ -85,26 +69,26 @@ def test_a_stopped_target_stays_so(stackweave, python):
     with running(script(python, "plain_loop.py")) as target:
         target.send_signal(signal.SIGSTOP)
         os.waitpid(target.pid, os.WUNTRACED)
-        before = status(target.pid)
+        before = status_of(target.pid)
         (thread,) = dump_json(stackweave, "-p", target.pid)
         assert (thread["stopped"], thread["active"]) == (True, False)
         assert frame_names(thread, "python")[-1] == "<module>"
         assert '"MainThread": stopped, ' in run_dump(stackweave, "-p", target.pid).stdout
-        after = status(target.pid)
+        after = status_of(target.pid)
         assert after["State"] == "T (stopped)"
         assert after["voluntary_ctxt_switches"] == before["voluntary_ctxt_switches"]
         target.send_signal(signal.SIGCONT)
-        assert answers(target)
+        assert_answers(target)
 
 
-def test_an_uninterruptible_sleeper_holds_up_nobody(stackweave, python, library):
+def test_an_uninterruptible_sleeper_holds_up_nobody(stackweave, python, hazards_library):
     def is_stuck(threads):
         return any(thread["system_call"] == "vfork" for thread in threads)
 
-    command = script(python, "hazards.py", "uninterruptible", library)
+    command = script(python, "hazards.py", "uninterruptible", hazards_library)
     with started(command, env={**os.environ, "HAZARD_SECONDS": "300"}) as target:
         for _ in attempts("the second thread"):
-            if status(target.pid)["Threads"] == "2":
+            if status_of(target.pid)["Threads"] == "2":
                 break
         main, sleeper = dump_until(stackweave, "-p", target.pid, until=is_stuck)
         text = run_dump(stackweave, "-p", target.pid).stdout
@@ -115,7 +99,7 @@ def test_an_uninterruptible_sleeper_holds_up_nobody(stackweave, python, library)
 
 def test_a_target_that_another_traces_is_read_as_it_runs(stackweave, python):
     with running(script(python, "plain_loop.py")) as target:
-        assert LIBC.ptrace(PTRACE_SEIZE, target.pid, None, None) == 0
+        seize(target.pid)
         done = run_dump(stackweave, "-p", target.pid)
     assert "<module> (plain_loop.py:" in done.stdout
     assert "is traced by" in done.stderr
@@ -128,10 +112,10 @@ def test_the_target_runs_on_whatever_befalls_the_dump(stackweave, python, ending
     with running(script(python, "plain_loop.py")) as target:
         for _ in range(6):
             with started([stackweave, "dump", "-l", "-p", str(target.pid)]) as dump:
-                while dump.poll() is None and status(target.pid)["TracerPid"] == "0":
+                while dump.poll() is None and status_of(target.pid)["TracerPid"] == "0":
                     pass
                 dump.send_signal(ending)
-                assert answers(target)
+                assert_answers(target)
 
 
 def test_a_process_that_comes_and_goes(stackweave, python):
@@ -146,10 +130,8 @@ def test_a_process_that_comes_and_goes(stackweave, python):
     chance = random.Random(1)
     with started([python.path, "-S", "-c", code]) as target:
         for _ in range(20):
-            time.sleep(chance.uniform(0, 0.02))
-            dump = [stackweave, "dump", "-l", "-p", str(target.pid)]
-            done = subprocess.run(dump, capture_output=True, text=True, timeout=60, check=False)
-            assert done.returncode == 0 or BETWEEN_PROGRAMS.search(done.stderr), done.stderr
+            time.sleep(chance.uniform(0, 0.02))  # the test's input, not a wait
+            dump_text(stackweave, target.pid, "-l")
         os.set_blocking(target.stdout.fileno(), False)
         target.stdout.buffer.read()
         os.set_blocking(target.stdout.fileno(), True)

@@ -1,11 +1,11 @@
 """Child processes and threads are followed, however they start and end."""
 
 import shutil
-import subprocess
 
 import pytest
 
-from bench.stacks import names, within
+from bench.stacks import Profile, names, within
+from support.commands import unshare
 from support.nobody import PYTHON, as_nobody, needs_root
 from support.targets import (
     PROGRAMS,
@@ -83,8 +83,9 @@ def test_it_is_said_when_a_fork_outlives_the_recording(stackweave, python):
 @pytest.mark.parametrize("engine", ["pause", "signal"])
 def test_a_child_forked_by_c_code_has_python_frames_at_once(stackweave, python, engine):
     profile = family(stackweave, python, "forks_from_c", options=["--engine", engine, "-t"])
-    children = {stack: n for stack, n in profile.items() if names(stack)[1].startswith("process")}
-    children = type(profile)(children)
+    children = Profile(
+        {stack: n for stack, n in profile.items() if stack[1].name.startswith("process")}
+    )
     assert within(children, "compute").total() > 0.8 * children.total(), show(children)
 
 
@@ -166,10 +167,7 @@ def test_short_runs_among_many_sleepers_are_seen(profiler, python):
 @newest
 @needs_root
 def test_a_target_in_another_pid_namespace(stackweave, python):
-    unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
-    if subprocess.run([*unshare, "true"], check=False).returncode:
-        pytest.skip("namespaces are not allowed here")
-    command = [*unshare, *script(python, "family.py", "crowd")]
+    command = [*unshare("--pid", "--fork", "--mount-proc"), *script(python, "family.py", "crowd")]
     profile, _ = record(stackweave, "--threads", "--", *command)
     assert within(profile, "woken", "compute"), show(profile)
 

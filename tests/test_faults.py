@@ -12,9 +12,18 @@ import pytest
 
 from bench.stacks import read_folded, within
 from support import bpf
+from support.commands import run, unshare
 from support.dumps import run_dump
 from support.nobody import needs_root
-from support.targets import PATIENCE_SECONDS, PROGRAMS, attempts, compile_c, running, script
+from support.targets import (
+    PATIENCE_SECONDS,
+    PROGRAMS,
+    assert_answers,
+    attempts,
+    compile_c,
+    running,
+    script,
+)
 
 ROUNDS = int(os.environ.get("SW_FAULT_ROUNDS", "1"))
 FEWEST_DESCRIPTORS = 80
@@ -34,32 +43,17 @@ outside = pytest.fixture(params=["pause", "peek", "bpf"], name="outside")(engine
 def record(stackweave, tmp_path):
     """Returns the finished process. The profile is left in out.folded."""
 
-    def run(engine, *arguments, before=(), **options):
+    def record(engine, *arguments, before=(), **options):
         (tmp_path / "out.folded.weave").unlink(missing_ok=True)
         words = [*before, stackweave, "record", "--engine", engine, "-r", 5000, "-io", "out.folded"]
-        return subprocess.run(
-            list(map(str, [*words, *arguments])),
-            cwd=tmp_path,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=PATIENCE_SECONDS,
-            process_group=0,
-            check=False,
-            **options,
-        )
+        options |= {"cwd": tmp_path, "errors": "replace", "timeout": PATIENCE_SECONDS}
+        return run(*words, *arguments, status=None, process_group=0, **options)
 
-    return run
+    return record
 
 
 def mishap(python, *arguments):
     return [python.path, "-S", PROGRAMS / "mishaps.py", *arguments]
-
-
-def assert_answers(target):
-    target.send_signal(signal.SIGUSR1)
-    assert target.stdout.readline() == "alive\n"
 
 
 @newest
@@ -165,14 +159,12 @@ def test_a_library_is_cut_short_while_we_read_it(stackweave, python, debuggable,
 @needs_root
 @pytest.mark.parametrize("free_pages", [0, 1, 3])
 def test_the_disk_is_full(record, python, tmp_path, free_pages):
-    if subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
-        pytest.skip("there are no mount namespaces")
     (tmp_path / "disk").mkdir()
     prelude = (
         f"mount -t tmpfs -o nr_blocks={free_pages + 1} none disk && cd disk && "
         'echo old >out.html && { "$@"; echo "status $?"; cat out.html; }'
     )
-    before = ["unshare", "--mount", "sh", "-c", prelude, "sh"]
+    before = [*unshare("--mount"), "sh", "-c", prelude, "sh"]
     done = record("pause", "-o", "out.html", *mishap(python, "execs", 1, 2), before=before)
     assert "No space left on device\n" in done.stderr
     assert done.stdout == ("done\n" if free_pages else "") + "status 1\nold\n"

@@ -2,16 +2,15 @@
 
 import json
 import random
-import struct
-import zlib
 from collections import Counter
 from itertools import pairwise
 
 import pytest
 
 from support import weave
-from support.timeline import STALLED, Timeline, call, stacks_of, threads_of
-from support.weave import BLOCKED, internal, library, marker, native, own
+from support.commands import run
+from support.timeline import Timeline, stacks_of, threads_of
+from support.weave import BLOCKED, STALLED, internal, library, marker, native, own
 
 MAIN = internal("main"), own("<module>", 40)
 LOADS = library("loads", "json/__init__.py", 346), library("decode", "json/decoder.py", 9)
@@ -122,7 +121,7 @@ def test_a_filter_that_leaves_nothing_says_what_there_is(
 ):
     out = tmp_path / "out.svg"
     for words in (["report", job], ["convert", job, "-o", out], ["diff", job, job, "-o", out]):
-        done = call(stackweave, *words, *options.split(), status=1)
+        done = run(stackweave, *words, *options.split(), status=1)
         assert not done.stdout
         assert not out.exists()
         for message in messages:
@@ -131,7 +130,7 @@ def test_a_filter_that_leaves_nothing_says_what_there_is(
 
 def test_a_term_that_matches_nothing_beside_one_that_does_is_a_warning(stackweave, job):
     options = ["--focus", "hook", "--focus", "nope", "--hide", "nada"]
-    done = call(stackweave, "report", job, "--json", *options)
+    done = run(stackweave, "report", job, "--json", *options)
     assert "warning: --focus 'nope' matches no" in done.stderr
     assert "warning: --hide 'nada' matches no" in done.stderr
     assert "the filters keep 200 of 1,060 samples (18.9%)" in done.stderr
@@ -147,9 +146,9 @@ def test_a_file_that_cannot_support_a_filter_says_why(stackweave, tmp_path):
         ("--process 1", "does not name its processes"),
         ("--fold-libraries", "no frame in it is your own Python"),
     ]:
-        assert message in call(stackweave, "report", path, *options.split(), status=1).stderr
-    assert "every mode counts the same" in call(stackweave, "report", path, "--gil").stderr
-    assert "need `record --async`" in call(stackweave, "report", path, "--async").stderr
+        assert message in run(stackweave, "report", path, *options.split(), status=1).stderr
+    assert "every mode counts the same" in run(stackweave, "report", path, "--gil").stderr
+    assert "need `record --async`" in run(stackweave, "report", path, "--async").stderr
 
 
 @pytest.mark.parametrize(
@@ -166,7 +165,7 @@ def test_a_file_that_cannot_support_a_filter_says_why(stackweave, tmp_path):
     ids=lambda options: options[:16],
 )
 def test_a_bad_value_is_a_wrong_call(stackweave, job, options):
-    call(stackweave, "report", job, *options.split(), status=2)
+    run(stackweave, "report", job, *options.split(), status=2)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -184,28 +183,17 @@ def test_ranges_that_meet_add_up_to_the_whole(stackweave, tmp_path, seed):
 def test_a_range_cuts_a_sleep_and_becomes_the_recording(stackweave, job):
     options = ["--from", 0.11, "--to", 0.36, "--thread", "Thread-1", "--idle"]
     assert threads_of(stackweave, job, *options) == {(100, 101, "Thread-1"): 0.25}
-    assert (
-        "250 samples of all threads in 0.25 s" in call(stackweave, "report", job, *options).stdout
-    )
+    assert "250 samples of all threads in 0.25 s" in run(stackweave, "report", job, *options).stdout
 
 
 def test_a_filtered_recording_holds_nothing_that_was_dropped(stackweave, job, tmp_path):
     out = tmp_path / "out.weave"
     options = ["--process", 100, "--hide", "hook", "--ignore", "download"]
-    call(stackweave, "convert", job, "-o", out, *options)
+    run(stackweave, "convert", job, "-o", out, *options)
     assert stacks_of(stackweave, out, "-it") == stacks_of(stackweave, job, "-it", *options)
-    text = weave_text(out)
+    text = weave.payload(out.read_bytes())
     assert b"scan_once" in text
     assert not [word for word in (b"hook", b"download", b"worker.py") if word in text]
-
-
-def weave_text(path):
-    data, text = path.read_bytes()[len(weave.HEADER) :], b""
-    while data:
-        _, encoding, size = struct.unpack_from("<HHI", data)
-        payload, data = data[16 : 16 + size], data[16 + size :]
-        text += zlib.decompress(payload) if encoding else payload
-    return text
 
 
 def test_async_shows_await_chains_but_never_stalls(stackweave, tmp_path):
@@ -220,8 +208,8 @@ def test_async_shows_await_chains_but_never_stalls(stackweave, tmp_path):
     assert stacks_of(stackweave, path, "--async", "-t", "--focus", "fetch") == {
         f"thread: tasks of MainThread;{waits}": 7000
     }
-    assert "add --async" in call(stackweave, "report", path, "--focus", "fetch", status=1).stderr
-    flat = json.loads(call(stackweave, "report", path, "flat", "--json", "--async").stdout)
+    assert "add --async" in run(stackweave, "report", path, "--focus", "fetch", status=1).stderr
+    flat = json.loads(run(stackweave, "report", path, "flat", "--json", "--async").stdout)
     assert flat["samples"] == 9000
-    done = call(stackweave, "report", path, "--focus", "fetch", "--async")
+    done = run(stackweave, "report", path, "--focus", "fetch", "--async")
     assert "keep 7,000 of 9,000 samples" in done.stderr

@@ -12,9 +12,9 @@ import zlib
 import pytest
 
 from support import weave
+from support.commands import run
 from support.pages import contents
 from support.reading import AWKWARD_NAMES, random_recording
-from support.reports import run
 from support.targets import attempts
 
 SECRET = "password = 'hunter2'"

@@ -1,24 +1,24 @@
 """The page's model, run in Node, gives the numbers that `report --json` does."""
 
 import json
-import os
 import random
 import re
-import shutil
 import sys
 from collections import Counter, defaultdict
 
 import pytest
 
 from support import consumers, weave
+from support.commands import run
 from support.interpreters import ROOT
 from support.reading import AWKWARD_NAMES
-from support.reports import Reporter, run
+from support.reports import Reporter
 from support.targets import attempts
+from support.thoroughness import THOROUGH
+from support.weave import COMPILED, KERNEL
 
 pytestmark = pytest.mark.slow_tool
 
-COMPILED, KERNEL = 32, 128
 SELECTIONS = [
     {},
     {"mode": "wall"},
@@ -43,7 +43,7 @@ def flags(selection):
 def model_of(stackweave, recording, selections):
     page = recording.with_suffix(".html")
     run(stackweave, "convert", recording, "-o", page)
-    node = consumers.required(shutil.which("node") or "node")
+    node = consumers.on_path("node")
     driver = ROOT / "tests/drivers/page_model.mjs"
     return json.loads(run(node, driver, page, json.dumps(selections)).stdout)
 
@@ -158,7 +158,7 @@ def tangle(seed):
     return recording
 
 
-@pytest.mark.parametrize("seed", range(40 if os.environ.get("SW_THOROUGH") else 1))
+@pytest.mark.parametrize("seed", range(40 if THOROUGH else 1))
 def test_every_mode_and_filter_of_random_stacks(stackweave, tmp_path, seed):
     check(stackweave, tangle(seed).save(tmp_path / "in.weave"), [*SELECTIONS, {"tid": 101}])
 

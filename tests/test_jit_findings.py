@@ -7,7 +7,10 @@ import subprocess
 import pytest
 
 from support import jitlogs, targets
-from support.jitrecordings import lines_of, record
+from support.commands import output_of
+from support.jitrecordings import record
+from support.targets import lines_of
+from support.thoroughness import thorough
 
 FAULTS = targets.PROGRAMS / "jit_faults.py"
 HEALTHY = targets.PROGRAMS / "jit_healthy.py"
@@ -25,16 +28,13 @@ SCENES = {
 QUICK_HEALTHY = ["vectors", "few_classes", "built_ins"]
 SLOW_HEALTHY = ["recursion", "sieve", "words", "shortest_paths", "records", "machine"]
 
-thorough = pytest.mark.skipif(not os.environ.get("SW_THOROUGH"), reason="needs SW_THOROUGH=1")
-
 
 def of_jit(findings):
     return [finding for finding in findings if finding["kind"].startswith("jit_")]
 
 
 def reported(stackweave, path):
-    done = subprocess.run([stackweave, "report", path, "--json"], capture_output=True, check=True)
-    return of_jit(json.loads(done.stdout)["findings"])
+    return of_jit(json.loads(output_of(stackweave, "report", path, "--json"))["findings"])
 
 
 def lengths(seconds):

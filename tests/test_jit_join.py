@@ -10,7 +10,9 @@ import pytest
 
 from bench.stacks import read_folded
 from support import jitlogs, targets
-from support.jitrecordings import line_of, record, two_traces_at_one_address
+from support.commands import run
+from support.jitrecordings import record, two_traces_at_one_address
+from support.targets import line_of
 
 LINES = targets.PROGRAMS / "jit_lines.py"
 MARKS = ("one", "two", "five")
@@ -23,15 +25,9 @@ def recording(stackweave, one_pypy, tmp_path_factory):
     return path
 
 
-def call(stackweave, *arguments):
-    done = subprocess.run([stackweave, *map(str, arguments)], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done
-
-
 def stacks(stackweave, path):
     folded = path.with_suffix(".folded")
-    call(stackweave, "convert", path, "-o", folded, "--no-native")
+    run(stackweave, "convert", path, "-o", folded, "--no-native")
     return read_folded(folded)
 
 
@@ -56,7 +52,7 @@ def assert_has_every_line(stackweave, path):
 
 def independent_samples(stackweave, path):
     """A thread that waits for a processor is seen at one instruction over and over."""
-    text = call(stackweave, "convert", path, "-f", "speedscope", "-o", "-", "--internals").stdout
+    text = run(stackweave, "convert", path, "-f", "speedscope", "-o", "-", "--internals").stdout
     profile = json.loads(text)["profiles"][0]
     runs = itertools.groupby(
         zip(profile["samples"], profile["weights"], strict=True), lambda p: p[0]
@@ -105,7 +101,7 @@ def test_an_allocation_that_is_put_off_counts_for_the_line_that_asked(
 
 
 def test_lines_are_reported_with_their_source(stackweave, recording):
-    assert "# five" in call(stackweave, "report", recording, "lines").stdout
+    assert "# five" in run(stackweave, "report", recording, "lines").stdout
 
 
 def test_the_loop_has_its_samples_and_its_counters(stackweave, recording):
@@ -120,7 +116,7 @@ def test_the_loop_has_its_samples_and_its_counters(stackweave, recording):
 @pytest.mark.parametrize("options", [["--no-source"], ["--show", "work|inlined"], ["--from", "0"]])
 @pytest.mark.parametrize("name", ["copy.weave", "copy.html"])
 def test_the_join_survives_conversion(stackweave, recording, tmp_path, options, name):
-    call(stackweave, "convert", recording, "-o", tmp_path / name, *options)
+    run(stackweave, "convert", recording, "-o", tmp_path / name, *options)
     assert samples_by_trace(stackweave, tmp_path / name) == samples_by_trace(stackweave, recording)
     assert_has_every_line(stackweave, tmp_path / name)
 
@@ -129,7 +125,7 @@ def test_a_filter_takes_samples_from_the_traces(stackweave, recording, tmp_path)
     whole = sum(samples_by_trace(stackweave, recording).values())
     parts = []
     for option in ("--focus", "--ignore"):
-        call(stackweave, "convert", recording, "-o", tmp_path / "part.weave", option, "inlined")
+        run(stackweave, "convert", recording, "-o", tmp_path / "part.weave", option, "inlined")
         parts.append(sum(samples_by_trace(stackweave, tmp_path / "part.weave").values()))
     assert sum(parts) == whole
     assert min(parts) > 0
@@ -137,7 +133,7 @@ def test_a_filter_takes_samples_from_the_traces(stackweave, recording, tmp_path)
 
 def test_merged_recordings_keep_their_own_logs(stackweave, recording, tmp_path):
     other = two_traces_at_one_address().save(tmp_path / "other.weave")
-    call(stackweave, "convert", other, recording, "-o", tmp_path / "both.weave")
+    run(stackweave, "convert", other, recording, "-o", tmp_path / "both.weave")
     for path, process in ((other, "job.py"), (recording, LINES.name)):
         merged = samples_by_trace(stackweave, tmp_path / "both.weave", "--process", process)
         assert merged.keys() == samples_by_trace(stackweave, path).keys()
@@ -147,7 +143,7 @@ def test_an_address_that_is_used_again_is_told_by_time(stackweave, tmp_path):
     path = two_traces_at_one_address().save(tmp_path / "in.weave")
     assert samples_by_trace(stackweave, path) == {1: 30, 2: 70}
     assert samples_by_trace(stackweave, path, "--from", 0.4) == {2: 70}
-    folded = call(stackweave, "convert", path, "-f", "raw", "-o", "-").stdout
+    folded = run(stackweave, "convert", path, "-f", "raw", "-o", "-").stdout
     assert sorted(folded.splitlines()) == ["main (job.py:5) 30", "main (job.py:9) 70"]
 
 
@@ -158,7 +154,7 @@ def test_a_record_that_names_no_log_is_damage(stackweave, tmp_path, fields):
     made = two_traces_at_one_address()
     made.put(*fields)
     command = [stackweave, "report", made.save(tmp_path / "in.weave")]
-    assert "damaged" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert "damaged" in run(*command, status=None).stderr
 
 
 @pytest.mark.parametrize("way", ["fork", "spawn"])
@@ -166,7 +162,7 @@ def test_a_child_has_a_log_too(stackweave, one_pypy, tmp_path, way):
     """The fork runs code that only its parent's log has."""
     path = tmp_path / "out.weave"
     child = int(record(stackweave, path, "--", one_pypy.path, "-S", LINES, 0.25, way).stdout)
-    call(stackweave, "convert", path, "-o", tmp_path / "child.weave", "--process", child)
+    run(stackweave, "convert", path, "-o", tmp_path / "child.weave", "--process", child)
     assert_has_every_line(stackweave, tmp_path / "child.weave")
 
 
@@ -207,7 +203,7 @@ def test_the_program_has_no_new_descriptor_or_file(stackweave, one_pypy, tmp_pat
     )
     (tmp_path / "cwd").mkdir()
     command = [one_pypy.path, "-c", code]
-    alone = subprocess.run(command, cwd=tmp_path / "cwd", capture_output=True, text=True)
+    alone = run(*command, cwd=tmp_path / "cwd")
     path = tmp_path / "out.weave"
     assert record(stackweave, path, "--", *command, cwd=tmp_path / "cwd").stdout == alone.stdout
     assert {2, 5} <= {trace["line"] for trace in jitlogs.read(stackweave, path)["traces"]}
@@ -217,7 +213,7 @@ def test_a_killed_program_keeps_its_log_and_its_status(stackweave, one_pypy, tmp
     code = "import os\nfor i in range(9999): pass\nos.kill(os.getpid(), 9)"
     path = tmp_path / "out.weave"
     command = [stackweave, "record", "--jitlog", "-o", path, "--", one_pypy.path, "-S", "-c", code]
-    assert subprocess.run(command, capture_output=True).returncode == 128 + 9
+    run(*command, status=128 + 9)
     assert 2 in {trace["line"] for trace in jitlogs.read(stackweave, path)["traces"]}
     assert "has no counters" in jitlogs.run(stackweave, path, "-q", "hot(1)").stderr
 

@@ -1,10 +1,10 @@
 """The check on layers passes what it should, and can fail."""
 
-import subprocess
 import sys
 
 import pytest
 
+from support.commands import run
 from support.interpreters import ROOT
 
 
@@ -12,8 +12,7 @@ def check(root, files):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
-    command = [sys.executable, ROOT / "scripts/check_layers.py", root]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    return run(sys.executable, ROOT / "scripts/check_layers.py", root, status=None)
 
 
 def test_a_layer_may_include_itself_earlier_layers_and_the_system(tmp_path):

@@ -13,10 +13,11 @@ import pytest
 
 from support import cores, vm
 from support.dumps import by_name, dump_json, frame_names
-from support.targets import running, script
+from support.targets import PROGRAMS, running, script
+from support.thoroughness import THOROUGH
 
 SEED = int(os.environ.get("SW_SEED", "1"))
-RANDOM_VALUES = 5000 if os.environ.get("SW_THOROUGH") else 200
+RANDOM_VALUES = 5000 if THOROUGH else 200
 LENGTHS = {"-l": 256, "-ll": 2048, "-llll": 131072}
 # A core changes only where the bytes come from, so one build of each version is enough for it.
 WITH_CORES = ["[23].*"]
@@ -193,7 +194,7 @@ park(numpy.zeros((3, 4), "float32"), scalars + [numpy.uint8(200), numpy.False_])
 
 @pytest.mark.pythons(names=["3.14"])
 def test_numpy_arrays_show_their_shape_and_scalars_their_value(stackweave, python):
-    with running([python.path, "-Bc", NUMPY], cwd=vm.PROGRAMS) as process:
+    with running([python.path, "-Bc", NUMPY], cwd=PROGRAMS) as process:
         shown = reprs(parked(stackweave, process, "park", "-l"))
     assert shown["scalars"] == process.facts["scalars"]
     assert shown["array"].endswith(": shape=(3, 4), dtype=float32>")
@@ -243,7 +244,7 @@ def test_when_the_work_is_spent_values_become_brief(stackweave, python):
 def test_a_namespace_that_is_too_large_says_so(stackweave, python):
     code = "globals().update(('n%d' % n, n) for n in range(5000)); import lifecycle, time;"
     code += "lifecycle.ready(); time.sleep(lifecycle.LIFETIME_SECONDS)"
-    with running([python.path, "-Bc", code], cwd=vm.PROGRAMS) as process:
+    with running([python.path, "-Bc", code], cwd=PROGRAMS) as process:
         shown = reprs(parked(stackweave, process, "<module>", "-l"))
     assert shown["n4000"] == "4000"
     assert shown["..."] == "<left out>"

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from support import slot_files, weave
-from support.reports import run
+from support.commands import run
 from support.targets import PROGRAMS, script
 
 MIB = 1 << 20

@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from support.commands import output_of, run
+
 Frame = namedtuple("Frame", "function file line first_line is_wrapper")
 Answer = namedtuple("Answer", "symbol function_start frames")
 
@@ -81,11 +83,6 @@ def numbers():
 """
 
 
-def run(*command, **options):
-    words = [str(word) for word in command]
-    return subprocess.run(words, check=True, capture_output=True, text=True, **options).stdout
-
-
 def compile_library(folder, *flags, compiler="gcc", source=C_SOURCE, name="code.c"):
     (folder / name).write_text(source)
     run(compiler, "-O2", "-g", "-shared", "-fPIC", *flags, name, "-o", "code.so", cwd=folder)
@@ -93,7 +90,7 @@ def compile_library(folder, *flags, compiler="gcc", source=C_SOURCE, name="code.
 
 
 def functions(library):
-    rows = [line.split() for line in run("nm", "-S", "--defined-only", library).splitlines()]
+    rows = [line.split() for line in output_of("nm", "-S", "--defined-only", library).splitlines()]
     return {
         row[3]: range(int(row[0], 16), int(row[0], 16) + int(row[1], 16))
         for row in rows
@@ -105,7 +102,7 @@ def code_addresses(library):
     return sorted({address for span in functions(library).values() for address in span})
 
 
-def lines_of(addresses):
+def as_input(addresses):
     return "".join(f"{address:x}\n" for address in addresses)
 
 
@@ -117,21 +114,16 @@ def parse(line):
 
 def addr2line(library, addresses):
     """For each address, (function, file, line) of each frame, outermost first."""
-    text = run("addr2line", "-afie", library, input=lines_of(addresses))
+    text = output_of("addr2line", "-afie", library, input=as_input(addresses))
     blocks = re.split(r"^0x\w+\n", text, flags=re.M)[1:]
     found = [re.findall(r"(.*)\n(.*):([\d?]+).*\n", block)[::-1] for block in blocks]
     return [[(name, file, int(n.replace("?", "0"))) for name, file, n in rows] for rows in found]
 
 
-@pytest.fixture(autouse=True)
-def _no_debuginfod(monkeypatch):
-    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
-
-
 @pytest.fixture
 def ask(build):
     def ask(library, addresses, *where):
-        text = run(build / "name_addresses", library, *where, input=lines_of(addresses))
+        text = output_of(build / "name_addresses", library, *where, input=as_input(addresses))
         return [parse(line) for line in text.splitlines()]
 
     return ask
@@ -146,15 +138,15 @@ def split(tmp_path, ask):
         addresses = code_addresses(library)
         expected = ask(library, addresses)
         debug = tmp_path / "code.debug"
-        run("objcopy", "--only-keep-debug", "--compress-debug-sections", library, debug)
-        run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", library)
+        output_of("objcopy", "--only-keep-debug", "--compress-debug-sections", library, debug)
+        output_of("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", library)
         return library, debug, addresses, expected
 
     return split
 
 
 def build_id(library):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", library))[1]
+    return re.search(r"Build ID: (\w+)", output_of("readelf", "-n", library))[1]
 
 
 def move(file, to):
@@ -190,7 +182,7 @@ def test_a_unit_that_the_address_index_lacks_is_found(tmp_path, ask):
     (tmp_path / "other.c").write_text("\nint other(int n) { return n + 1; }\n")
     run("clang", "-g", "-fPIC", "-c", "other.c", cwd=tmp_path)
     library = compile_library(tmp_path, "other.o")
-    assert run("readelf", "--debug-dump=aranges", library).count("Offset into") == 1
+    assert output_of("readelf", "--debug-dump=aranges", library).count("Offset into") == 1
     starts = [functions(library)[name].start for name in ("exported", "other", "private")]
     places = [(Path(a.frames[0].file).name, a.frames[0].first_line) for a in ask(library, starts)]
     assert places == [("code.c", 16), ("other.c", 2), ("code.c", 12)]
@@ -230,7 +222,7 @@ def test_a_stripped_function_does_not_take_its_neighbours_name(tmp_path, ask):
 @pytest.mark.parametrize("flags", [[], ["-fcf-protection", "-Wl,-z,ibtplt"]])
 def test_stubs_are_named_as_objdump_names_them(tmp_path, ask, flags):
     library = compile_library(tmp_path, *flags)
-    stubs = re.findall(r"^(\w+) <(\w+@plt)>:", run("objdump", "-d", library), flags=re.M)
+    stubs = re.findall(r"^(\w+) <(\w+@plt)>:", output_of("objdump", "-d", library), flags=re.M)
     answers = ask(library, [int(address, 16) + 2 for address, _ in stubs])
     assert [answer.symbol for answer in answers] == [name for _, name in stubs]
     assert "rand@plt" in [answer.symbol for answer in answers]
@@ -241,13 +233,13 @@ def test_cpp_and_rust_names_are_demangled(tmp_path, ask):
     spans = functions(library)
     ours = [answer.symbol for answer in ask(library, [span.start for span in spans.values()])]
     plain = "\n".join(name.split(".")[0] for name in spans)
-    assert ours == run("c++filt", "--no-params", "--no-verbose", input=plain).splitlines()
+    assert ours == output_of("c++filt", "--no-params", "--no-verbose", input=plain).splitlines()
     assert {"shop::Cart<int>::total", "core::fmt::write", "mycrate::foo::bar"} <= set(ours)
 
 
 def test_libc_has_public_names_and_lines_from_its_debug_package(ask):
-    libc = run("gcc", "-print-file-name=libc.so.6").strip()
-    rows = [line.split() for line in run("nm", "-D", "--defined-only", libc).splitlines()]
+    libc = output_of("gcc", "-print-file-name=libc.so.6").strip()
+    rows = [line.split() for line in output_of("nm", "-D", "--defined-only", libc).splitlines()]
     starts = {name.split("@")[0]: int(address, 16) for address, _, name in rows}
     names = ["read", "malloc", "free", "qsort"]
     answers = ask(libc, [starts[name] for name in names])
@@ -320,7 +312,7 @@ def test_cython_functions_have_their_pyx_names_and_lines(tmp_path, ask, directiv
     run(sys.executable, "-m", "cython", "-3", *options, "code.pyx", cwd=tmp_path)
     source = (tmp_path / "code.c").read_text()
     library = compile_library(tmp_path, "-O1", "-I" + sysconfig.get_path("include"), source=source)
-    listing = run("objdump", "-d", library)
+    listing = output_of("objdump", "-d", library)
     calls = [int(at, 16) for at in re.findall(r"^ *(\w+):.*call.*<rand@plt>", listing, flags=re.M)]
     stacks = [answer.frames for answer in ask(library, calls)]
     assert {(frames[-1].function, frames[-1].line) for frames in stacks} == {
@@ -346,14 +338,14 @@ def test_a_file_truncated_while_it_is_open_does_no_harm(tmp_path, build):
         print(f"{first:x}", file=process.stdin, flush=True)
         assert parse(process.stdout.readline()).symbol
         os.truncate(library, 0)
-        output, _ = process.communicate(lines_of(rest))
+        output, _ = process.communicate(as_input(rest))
     assert (process.returncode, len(output.splitlines())) == (0, len(rest))
 
 
 @pytest.mark.parametrize("compression", ["-gz=none", "-gz"])
 def test_damaged_files_do_no_harm(tmp_path, build, compression):
     library = compile_library(tmp_path, compression, "-Wl,-z,noseparate-code,-z,norelro")
-    addresses = lines_of(range(code_addresses(library)[0] - 400, code_addresses(library)[-1], 7))
+    addresses = as_input(range(code_addresses(library)[0] - 400, code_addresses(library)[-1], 7))
     whole = library.read_bytes()
     for seed in range(int(os.environ.get("SW_DAMAGE_ROUNDS", "150"))):
         chance = random.Random(seed)

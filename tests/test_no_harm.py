@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -14,23 +13,19 @@ from bench.stacks import within
 from support.nobody import NOBODY, PYTHON, as_nobody, needs_root
 from support.targets import (
     PROGRAMS,
+    assert_answers,
     attempts,
     compile_c,
     record,
     running,
     script,
     started,
+    state_of,
 )
 
 PAUSE = "--engine", "pause"
 
 pytestmark = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    output = tmp_path_factory.mktemp("hazards") / "libhazards.so"
-    return compile_c(output, "-shared", "-fPIC", PROGRAMS / "hazards.c")
 
 
 def endure(profiler, python, library, name, *arguments, rate=3000):
@@ -52,23 +47,23 @@ def least_harm(profiler, python, library, name, enough=0):
 @pytest.mark.parametrize(
     "name", ["waits", "child_ends_during_epoll", "queued_signals", "own_timers"]
 )
-def test_nothing_is_noticed(profiler, python, library, name):
-    assert endure(profiler, python, library, name)[1] == 0
+def test_nothing_is_noticed(profiler, python, hazards_library, name):
+    assert endure(profiler, python, hazards_library, name)[1] == 0
 
 
 @pytest.mark.parametrize("name", ["large_writes", "large_sends"])
-def test_large_transfers_are_whole(profiler, python, library, name):
+def test_large_transfers_are_whole(profiler, python, hazards_library, name):
     """Only a thread's first such call can be caught on its way in, and that one rarely."""
-    assert least_harm(profiler, python, library, name) == 0
+    assert least_harm(profiler, python, hazards_library, name) == 0
 
 
-def test_large_writes_that_keep_the_gil_are_learnt(profiler, python, library):
+def test_large_writes_that_keep_the_gil_are_learnt(profiler, python, hazards_library):
     """Nothing tells such a call from computing until a stop has found the thread in it."""
-    assert least_harm(profiler, python, library, "large_writes_with_the_gil", 2) <= 2
+    assert least_harm(profiler, python, hazards_library, "large_writes_with_the_gil", 2) <= 2
 
 
-def test_a_child_that_ends_wakes_no_other_thread(profiler, python, library):
-    assert least_harm(profiler, python, library, "child_ends_beside_epoll") == 0
+def test_a_child_that_ends_wakes_no_other_thread(profiler, python, hazards_library):
+    assert least_harm(profiler, python, hazards_library, "child_ends_beside_epoll") == 0
 
 
 def test_python_under_asan_can_check_for_leaks(stackweave, python):
@@ -80,11 +75,11 @@ def test_python_under_asan_can_check_for_leaks(stackweave, python):
         )
 
 
-def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, library, tmp_path):
+def test_a_child_built_with_asan_can_check_for_leaks(stackweave, python, hazards_library, tmp_path):
     source = tmp_path / "child.c"
     source.write_text("int main(void) { for (volatile int i = 0; i < 3000000; i++) ; }")
     child = compile_c(tmp_path / "child", "-fsanitize=address", source)
-    assert endure(stackweave, python, library, "children", child)[1] == 0
+    assert endure(stackweave, python, hazards_library, "children", child)[1] == 0
 
 
 def test_a_stripped_program_with_its_own_leak_check_is_not_stopped(stackweave, tmp_path):
@@ -96,7 +91,7 @@ def test_a_stripped_program_with_its_own_leak_check_is_not_stopped(stackweave, t
 
 @needs_root
 @pytest.mark.parametrize("way", ["children", "forks_and_execs"])
-def test_a_setuid_child_keeps_its_user(stackweave, library, python, way):
+def test_a_setuid_child_keeps_its_user(stackweave, hazards_library, python, way):
     with as_nobody(stackweave) as (folder, run):
         source = folder / "child.c"
         source.write_text("#include <unistd.h>\nint main(void) { return geteuid() != 1; }")
@@ -105,31 +100,22 @@ def test_a_setuid_child_keeps_its_user(stackweave, library, python, way):
         child.chmod(0o4755)
         if subprocess.run([child], user=NOBODY, check=False).returncode:
             pytest.skip("setuid has no effect here")
-        copies = [shutil.copy(path, folder) for path in (PROGRAMS / "hazards.py", library)]
+        copies = [shutil.copy(path, folder) for path in (PROGRAMS / "hazards.py", hazards_library)]
         profile, done = run("--", PYTHON, copies[0], way, copies[1], child)
     assert within(profile, way, "compute")
     assert done.stdout == "0\n"
 
 
-def test_an_uninterruptible_sleeper_holds_up_nobody(profiler, python, library):
-    profile, _ = endure(profiler, python, library, "uninterruptible", rate=500)
+def test_an_uninterruptible_sleeper_holds_up_nobody(profiler, python, hazards_library):
+    profile, _ = endure(profiler, python, hazards_library, "uninterruptible", rate=500)
     asleep = within(profile, "stuck", "vfork").total()
     assert 0 < asleep < 2 * within(profile, "uninterruptible", "compute").total()
 
 
-def state(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
-
-
 def await_state(pid, wanted):
     for _ in attempts(f"process {pid} to be in state {wanted}"):
-        if state(pid) == wanted:
+        if state_of(pid) == wanted:
             return
-
-
-def answers(target):
-    target.send_signal(signal.SIGUSR1)
-    return target.stdout.readline() == "alive\n"
 
 
 @pytest.fixture
@@ -159,9 +145,9 @@ def test_the_target_stops_and_continues_as_it_is_told(attached):
         assert os.WIFSTOPPED(os.waitpid(target.pid, os.WUNTRACED)[1])
         await_state(target.pid, "T")
         time.sleep(0.002)
-        assert state(target.pid) in "Tt"
+        assert state_of(target.pid) in "Tt"
         target.send_signal(signal.SIGCONT)
-        assert answers(target)
+        assert_answers(target)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP])
@@ -172,7 +158,7 @@ def test_the_target_runs_on_while_the_profiler_is_stopped(attached, stop):
         time.sleep(moments.uniform(0, 0.01))
         profiler.send_signal(stop)
         await_state(profiler.pid, "T")
-        assert answers(target)
+        assert_answers(target)
         # It may have been continued just to let go, and is then about to stop again.
         time.sleep(0.06)
         await_state(profiler.pid, "T")
@@ -180,7 +166,7 @@ def test_the_target_runs_on_while_the_profiler_is_stopped(attached, stop):
     for _ in attempts("the profiler to run again"):
         profiler.send_signal(signal.SIGCONT)
         time.sleep(0.06)
-        if state(profiler.pid) != "T":
+        if state_of(profiler.pid) != "T":
             break
 
 
@@ -193,6 +179,6 @@ def test_a_debugger_can_attach_between_samples(attached):
             ["strace", "-o", os.devnull, "-p", str(target.pid)], stderr=subprocess.PIPE
         ) as s:
             if "attached" in s.stderr.readline():
-                assert answers(target)
+                assert_answers(target)
                 break
-    assert answers(target)
+    assert_answers(target)

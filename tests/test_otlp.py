@@ -1,28 +1,21 @@
 """What the real OpenTelemetry Collector makes of our requests."""
 
-import functools
 import os
 import subprocess
 
 import pytest
 
 from support import agents, targets, weave
-from support.back_ends import SILENCE, Sender, Server
+from support.back_ends import SILENCE, Server
 from support.otelcol import Collector, clean_environment
 
 START_NS = 1_800_000_000_123_456_789
-KERNEL = 128
 
 
 @pytest.fixture
 def collector(tmp_path):
     with Collector(tmp_path) as collector:
         yield collector
-
-
-@pytest.fixture
-def sender(build, tmp_path):
-    return functools.partial(Sender, build, tmp_path)
 
 
 def deliver(sender, collector, recording, *options, **variables):
@@ -39,7 +32,7 @@ def test_stacks_threads_and_times_arrive(sender, collector):
     recording.put(8, START_NS, 1000, recording.string("pause"))
     recording.thread(1, 0, 101, "wörker\x1b")
     main = [weave.internal("main"), weave.own("<module>", 40), weave.own("load", 8, 5)]
-    kernel = weave.native("vfs_read", "[kernel]", KERNEL)
+    kernel = weave.native("vfs_read", "[kernel]", weave.KERNEL)
     recording.add(3, *main).add(9, *main, state=weave.BLOCKED).add(4, *main)
     recording.add(2, *main, weave.native("0x1a0", "libz.so"), kernel, state=weave.NO_GIL, thread=1)
     recording.source(8, "key = 'hunter22'")

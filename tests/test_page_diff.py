@@ -5,7 +5,8 @@ import json
 import pytest
 
 from support import weave
-from support.reports import run
+from support.commands import run
+from support.page_user import column, press
 from support.weave import own
 
 pytestmark = pytest.mark.slow_tool
@@ -30,10 +31,6 @@ def compared(stackweave, tmp_path_factory):
     new = side(folder / "new.weave", load=45, steady=20, hostile=12, parse=20)
     done = run(stackweave, "diff", old, new, "--json", "-o", folder / "diff.html")
     return folder / "diff.html", json.loads(done.stdout)
-
-
-def column(page, name):
-    return page.locator(f".table-row [data-column={name}]").all_text_contents()
 
 
 def number(text):
@@ -88,8 +85,7 @@ def test_search_sorting_and_the_switch_narrow_the_table(open_page, compared):
 def test_the_graph_tells_of_a_stack_and_zooms(open_page, compared):
     page = open_page(compared[0])
     page.locator(".flame").focus()
-    for key in ("ArrowDown", "ArrowDown"):
-        page.keyboard.press(key)
+    press(page, "ArrowDown", "ArrowDown")
     words = page.inner_text(".tooltip").split()
     assert " ".join(words).startswith("load job.py old new change share 19.8% 44.6% +24.8 time")
     page.keyboard.press("Enter")

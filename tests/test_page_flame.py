@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from support import page_user as user
 from support.page_user import click_box, point_at, press, write_page
+from support.thoroughness import thorough
 from support.weave import PYTHON, Recording, native, own
 
 pytestmark = pytest.mark.slow_tool
@@ -121,7 +122,7 @@ def test_a_cut_label_keeps_the_functions_name(open_page, stackweave, tmp_path):
     assert user.flame(page).evaluate(LABELS) == ["all", "wide", "job.py:1", "…retry", "…solve"]
 
 
-@user.thorough
+@thorough
 def test_the_bottom_of_a_very_deep_stack_can_be_reached(open_page, stackweave, tmp_path):
     recording = Recording().add(10, *[own("recurse", 2)] * 5000, own("bottom", 9, 8))
     page = open_page(write_page(stackweave, recording, tmp_path))

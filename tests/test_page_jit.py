@@ -7,8 +7,9 @@ from collections import Counter
 import pytest
 
 from support import jitlogs, jitrecordings, targets
+from support.commands import run
+from support.page_user import column
 from support.pages import contents
-from support.reports import run
 
 HOSTILE = '</script><img src=x onerror="alert(1)">'
 PROGRAM = """\
@@ -32,10 +33,6 @@ in_browser = pytest.mark.slow_tool
 def settled(page):
     page.wait_for_selector(".jit-listing:not([aria-busy])")
     return page
-
-
-def column(page, name):
-    return page.locator(f".table-row [data-column={name}]").all_text_contents()
 
 
 def page_of(stackweave, log, folder, *flags):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from support import page_user as user
 from support import weave
 from support.page_user import press, write_page
+from support.thoroughness import thorough
 from support.weave import Recording, own
 
 pytestmark = pytest.mark.slow_tool
@@ -57,7 +58,7 @@ def test_the_address_keeps_the_view_and_the_back_button_undoes_it(open_page, ser
     expect(page.get_by_label("Wall")).to_be_checked()
 
 
-@user.thorough
+@thorough
 def test_nonsense_in_the_address_shows_the_whole_recording(open_page, service_page):
     keys = [
         "mode",
@@ -187,7 +188,7 @@ def test_an_empty_recording_and_an_empty_mode_explain_themselves(open_page, stac
     expect(page.locator(".hot-lines")).to_have_text("100.0%job.py:3 wait")
 
 
-@user.thorough
+@thorough
 def test_what_was_not_recorded_is_not_offered(open_page, stackweave, tmp_path):
     running = Recording(mode=weave.CPU_MODE).add(9, own("work", 3))
     page = open_page(write_page(stackweave, running, tmp_path), "mode=wall")
@@ -213,7 +214,7 @@ def test_names_that_look_like_markup_stay_text(open_page, stackweave, tmp_path):
     recording = Recording(command=hostile("command")).source(3, hostile("line"), hostile("file"))
     recording.thread(0, 0, 100, hostile("thread"))
     recording.add(1000, *frames)
-    user.add_task_span(recording, 0, 0, 1000, weave.marker(f"[task {hostile('task')}]"), frames[0])
+    recording.add_tasks(1000, weave.marker(f"[task {hostile('task')}]"), frames[0])
     page = open_page(write_page(stackweave, recording, tmp_path), "threads=0")
     for key, names in [
         ("1", "command thread f file line c"),

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from support import page_user as user
 from support import weave
 from support.page_user import press, write_page
+from support.thoroughness import thorough
 from support.weave import Recording, own
 
 pytestmark = pytest.mark.slow_tool
@@ -109,7 +110,7 @@ def test_the_strip_takes_drags_grips_clicks_and_keys(open_page, service_page, re
     assert user.counted(page) == 1600
 
 
-@user.thorough
+@thorough
 def test_zoomed_lanes_take_a_finer_range(open_page, service_page):
     page = open_page(service_page, "tab=timeline&from=0.4&to=0.5")
     page.get_by_text("Zoom to the range").click()
@@ -134,7 +135,7 @@ def test_clicks_and_keys_choose_threads_and_processes(open_page, service_page, r
     assert user.counted(page) == reported()
 
 
-@user.thorough
+@thorough
 def test_a_thousand_threads_can_be_searched_sorted_and_linked_to(open_page, stackweave, tmp_path):
     recording = Recording()
     for index in range(1000):

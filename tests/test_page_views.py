@@ -5,7 +5,9 @@ from playwright.sync_api import expect
 
 from support import page_user as user
 from support import weave
+from support.page_recordings import event_loop
 from support.page_user import press, write_page
+from support.thoroughness import thorough
 from support.weave import Recording, own
 
 pytestmark = pytest.mark.slow_tool
@@ -81,7 +83,7 @@ def test_functions_sort_filter_and_lead_to_callers_and_callees(open_page, servic
     expect(page.locator("aside .chosen .name")).to_have_text(names("Functions")[1])
 
 
-@user.thorough
+@thorough
 def test_the_last_of_many_functions_can_be_reached(open_page, stackweave, tmp_path):
     recording = Recording()
     for index in range(3000):
@@ -130,7 +132,7 @@ def test_source_has_the_reports_lines_and_the_c_under_them(open_page, service_pa
     expect(page.locator(".source-line")).to_contain_text(["cursor.fetchall()"])
 
 
-@user.thorough
+@thorough
 def test_time_without_lines_goes_to_functions_and_evidence_still_links(
     open_page, stackweave, tmp_path
 ):
@@ -148,7 +150,7 @@ def test_time_without_lines_goes_to_functions_and_evidence_still_links(
     assert user.rows(page, "Callers") == [{"name": "words job.py:23", "share": "30.0%"}]
 
 
-@user.thorough
+@thorough
 def test_a_page_without_source_says_so(open_page, stackweave, service_page, tmp_path):
     page = open_page(write_page(stackweave, service_page, tmp_path, "--no-source"), "tab=source")
     expect(page.get_by_text("This page holds no source text")).to_be_visible()
@@ -158,7 +160,7 @@ def test_a_page_without_source_says_so(open_page, stackweave, service_page, tmp_
 def test_tasks_wait_under_their_awaiter_and_a_stall_leads_to_its_stack(
     open_page, stackweave, reporter, tmp_path
 ):
-    path = write_page(stackweave, user.event_loop(), tmp_path)
+    path = write_page(stackweave, event_loop(), tmp_path)
     page = open_page(path)
     page.locator(".finding", has_text="blocks the event loop").get_by_text("Tasks →").click()
     report = reporter.json(path, "tasks")

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,11 +9,14 @@ import pytest
 
 from bench.stacks import names, out_of_order, within
 from support import consumers
+from support.commands import unshare
 from support.dumps import dump_until, frame_names, run_dump
+from support.engines import CAKE
 from support.nobody import NOBODY, needs_root
 from support.targets import (
     PROGRAMS,
-    attempts,
+    await_samples_in,
+    children_of,
     compile_c,
     record,
     running,
@@ -22,7 +24,6 @@ from support.targets import (
     script,
     show,
 )
-from test_stacks import CAKE
 
 SCRIPT = """
 function leaf(n) {
@@ -116,11 +117,7 @@ def test_a_map_that_is_written_anew_is_read_anew(stackweave, jit_host, tmp_path)
                         process.map.unlink()
                     with process.map.open("r+" if process.map.exists() else "w") as file:
                         file.write(lines_for(process, suffix))
-                    report = [stackweave, "report", f"{output}.weave", "flat"]
-                    for _ in attempts(f"samples in outer{suffix}"):
-                        done = subprocess.run(report, capture_output=True, text=True, check=False)
-                        if f"outer{suffix}" in done.stdout:
-                            break
+                    await_samples_in(stackweave, f"{output}.weave", f"outer{suffix}")
             finally:
                 recorder.terminate()
 
@@ -154,12 +151,10 @@ def test_a_file_that_is_not_the_processs_own_is_ignored(stackweave, jit_host, tm
 
 
 def test_a_container_has_its_own_tmp_and_pid(stackweave, jit_host):
-    unshare = ["unshare", "--pid", "--fork", "--mount"]
-    if subprocess.run([*unshare, "true"], capture_output=True, check=False).returncode:
-        pytest.skip("namespaces cannot be made here")
+    apart = unshare("--pid", "--fork", "--mount")
     shell = 'exec 3<"$0" && mount -t tmpfs none /tmp && exec /dev/fd/3 sleeps'
-    with running([*unshare, "sh", "-c", shell, jit_host]) as process:
-        pid = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+    with running([*apart, "sh", "-c", shell, jit_host]) as process:
+        (pid,) = children_of(process.pid)
         Path(f"/proc/{pid}/root/tmp/perf-1.map").write_text(lines_for(process))
         assert chain(stackweave, pid) == ["main", "outer", "helper", "inner", "stay"]
 
@@ -178,7 +173,7 @@ def test_cpythons_trampolines_add_no_frames(stackweave, python, layers_library):
 
 def test_nodes_functions_are_woven_with_its_builtins(stackweave, tmp_path):
     (tmp_path / "a job.js").write_text(SCRIPT)
-    node = consumers.required(shutil.which("node") or "node")
+    node = consumers.on_path("node")
     flags = ["--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining"]
     with with_map([node, *flags, "a job.js"], cwd=tmp_path) as process:
         order = ["rank", "Builtin:ArrayPrototypeSort", "compare", "leaf"]

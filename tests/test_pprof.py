@@ -2,7 +2,6 @@
 
 import gzip
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -41,7 +40,7 @@ def go_profiles(tmp_path_factory):
     body = "(a []int) (s int) { for _, x := range a { s += x }; return }"
     (folder / "a.go").write_text("package a\n" + "".join(f"func F{n}{body}\n" for n in range(900)))
     options = [f"-{kind}profile={kind}" for kind in ("cpu", "block", "mem")]
-    go = consumers.required(shutil.which("go") or "go")
+    go = consumers.on_path("go")
     subprocess.run(
         [go, "tool", "compile", "-p=a", "-c=2", *options, "a.go"], cwd=folder, check=True
     )

@@ -11,14 +11,14 @@ import pytest
 
 from bench.stacks import impossible, names, out_of_order, share_error, within
 from support import cores, targets
+from support.commands import run
 from support.dumps import by_name, dump_json, dump_until, run_dump
 from support.interpreters import PYPYS, ROOT
 from support.package import is_sanitized
-from support.reports import run
 from support.targets import PROGRAMS, attempts, record, running, show, started
+from support.thoroughness import THOROUGH
 from support.tmux import Terminal
 
-THOROUGH = bool(os.environ.get("SW_THOROUGH"))
 SOURCE = (PROGRAMS / "pypy_scenes.py").read_text().splitlines()
 HOT_STACK = ["<module>", "inlined", "hot_loop [compiled]", "middle [inlined]", "leaf [inlined]"]
 
@@ -36,7 +36,7 @@ def line_after(heading, distance=1):
 
 
 def python_names(stack):
-    return [frame.name for frame in stack if frame.file.endswith(".py")]
+    return names(targets.python_frames(stack))
 
 
 def leaves(profile):
@@ -60,25 +60,13 @@ def _one_build_when_sanitized(request, build):
 @pytest.fixture(scope="module")
 def hot_recording(stackweave, one_pypy, tmp_path_factory):
     path = tmp_path_factory.mktemp("pypy") / "hot.weave"
+    options = "--engine", "pause", "-r", 2000, "-d", 0.1
     with running(scene(one_pypy, "inlined")) as target:
         for _ in attempts("a sample in the leaf"):
-            run(
-                stackweave,
-                "record",
-                "-p",
-                target.pid,
-                "--engine",
-                "pause",
-                "-r",
-                2000,
-                "-d",
-                0.1,
-                "-o",
-                path,
-            )
+            run(stackweave, "record", "-p", target.pid, "-o", path, *options)
             if " leaf (" in run(stackweave, "report", path, "flat").stdout:
-                return path
-    raise AssertionError
+                break
+    return path
 
 
 @pytest.mark.slow_tool
@@ -97,19 +85,10 @@ def test_known_shares(stackweave, pypy, jit, unit):
 
 
 def test_peek_finds_compiled_functions_and_says_what_it_misses(stackweave, one_pypy):
+    options = "--nonblocking", "--mark-compiled", "-r", 2000, "-d", 0.1
     with running(scene(one_pypy, "inlined")) as target:
         for _ in attempts("samples"):
-            profile, done = record(
-                stackweave,
-                "-p",
-                target.pid,
-                "--nonblocking",
-                "--mark-compiled",
-                "-r",
-                2000,
-                "-d",
-                0.1,
-            )
+            profile, done = record(stackweave, "-p", target.pid, *options)
             if leaves(profile)["hot_loop [compiled]"] > profile.total() / 2:
                 break
     assert not within(profile, "leaf [inlined]")

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 
-from support.reports import run
+from support.commands import run
 from support.targets import PROGRAMS, running
 
 READABLE = {"weave", "speedscope", "vmprof", "gperftools", "pprof", "raw"}

@@ -1,7 +1,6 @@
 """What `record` does around the sampling: the command's surroundings, signals and files."""
 
 import contextlib
-import ctypes
 import fcntl
 import json
 import os
@@ -12,13 +11,13 @@ import stat
 import subprocess
 import sys
 import termios
-import time
-from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 import pytest
 
-OBEDIENT = [sys.executable, Path(__file__).parent / "programs/obedient.py"]
+from support.targets import PROGRAMS, allow_any_tracer, attempts, children_of, state_of
+
+OBEDIENT = [sys.executable, PROGRAMS / "obedient.py"]
 
 
 @pytest.fixture
@@ -66,16 +65,6 @@ def read_until(stream, text):
         if text in line:
             return line
     pytest.fail(f"ended without saying {text}")
-
-
-def wait_until(condition):
-    while not condition():
-        time.sleep(0.01)
-
-
-def allow_attaching():
-    """Yama lets only an ancestor attach, unless the target says otherwise."""
-    ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)
 
 
 def test_the_default_is_a_page_with_a_fresh_name(record, samples, tmp_path):
@@ -234,12 +223,13 @@ def test_job_control_stops_and_continues_both(record, tmp_path):
     # The kernel discards SIGTSTP in an orphaned group, which that of a new session is.
     process = record("-o", "x.txt", *OBEDIENT, "0", start_new_session=False, preexec_fn=os.setpgrp)
     read_until(process.stdout, "ready")
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    command = Path(f"/proc/{children[0]}/status")
+    command = children_of(process.pid)[0]
     for _ in range(3):
         os.killpg(process.pid, signal.SIGTSTP)
         assert os.waitid(os.P_PID, process.pid, os.WSTOPPED).si_status == signal.SIGTSTP
-        wait_until(lambda: re.search(r"State:\s+[Tt]", command.read_text()))
+        for _ in attempts("the command to stop"):
+            if state_of(command) in "Tt":
+                break
         os.killpg(process.pid, signal.SIGCONT)
         os.kill(process.pid, signal.SIGUSR1)
         read_until(process.stdout, "USR1")
@@ -249,7 +239,9 @@ def test_job_control_stops_and_continues_both(record, tmp_path):
 
 def test_when_killed_the_command_runs_on_and_the_stream_opens(record, samples, tmp_path):
     process = record("-o", "x.svg", "sh", "-c", '"$@"; echo "status $?"', "sh", *OBEDIENT, "5")
-    wait_until(lambda: samples(tmp_path / "x.svg.weave"))
+    for _ in attempts("samples in the stream"):
+        if samples(tmp_path / "x.svg.weave"):
+            break
     process.kill()
     assert finish(process, status=-signal.SIGKILL)[0] == "ready\nstatus 5\n"
     assert os.listdir(tmp_path) == ["x.svg.weave"]
@@ -260,7 +252,7 @@ def test_attached_on_a_terminal_it_shows_progress_until_ctrl_c(
     start, record, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("TERM", "xterm")
-    target = start(*OBEDIENT, "0", preexec_fn=allow_attaching)
+    target = start(*OBEDIENT, "0", preexec_fn=allow_any_tracer)
     read_until(target.stdout, "ready")
     screen, terminal = os.openpty()
     process = record(

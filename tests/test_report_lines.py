@@ -1,15 +1,14 @@
 """`report lines`, the source that a recording keeps for it, and the options that choose rows."""
 
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from support import weave
-from support.nobody import NOBODY, PYTHON, needs_root
-from support.reports import run
+from support.commands import run, unshare
+from support.nobody import AS_NOBODY, PYTHON, needs_root
 from support.targets import PROGRAMS, running
 from support.weave import Recording, library, native, own
 
@@ -157,14 +156,21 @@ def test_no_source_leaves_it_out(reporter, python, tmp_path):
 
 @one_python
 def test_source_comes_from_the_targets_own_mounts_alone(reporter, python, tmp_path):
-    if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode:
-        pytest.skip("mount namespaces are not allowed")
     app = tmp_path / "app"
     app.mkdir()
     for name in ("both.py", "ours.py"):
         (app / name).write_text("def f():\n  outside()\n")
     prepare = f"mount -t tmpfs none {app}; printf 'def f():\\n  inside()' > {app}/both.py"
-    command = ["unshare", "-m", "sh", "-ec", f'{prepare}; exec "$@"', "sh", python.path, "-B", "-c"]
+    command = [
+        *unshare("--mount"),
+        "sh",
+        "-ec",
+        f'{prepare}; exec "$@"',
+        "sh",
+        python.path,
+        "-B",
+        "-c",
+    ]
     places = [f"{app}/both.py=f:2", f"{app}/ours.py=f:2"]
     with running([*command, PRETENDER, *places], cwd=PROGRAMS) as target:
         found = sources(reporter, reporter.record("-p", target.pid, "-d", 0.05, "-r", 1000))
@@ -182,7 +188,7 @@ def test_root_does_not_read_for_a_target_what_it_could_not_read_itself(reporter)
         for file, mode in (("lifecycle", 0o644), ("open", 0o644), ("private", 0o600)):
             (folder / f"{file}.py").chmod(mode)
         places = ["open.py=f:2", "private.py=f:2"]
-        options = {"cwd": folder, "env": {}, "user": NOBODY, "group": NOBODY, "extra_groups": []}
+        options = {"cwd": folder, "env": {}, **AS_NOBODY}
         found = sources(reporter, record_pretender(reporter, PYTHON, places, **options))
     assert (found["open.py"], found["private.py"]) == ("  secret()", None)
 

@@ -3,12 +3,11 @@
 import collections
 import os
 import random
-import subprocess
-import sys
 
 import pytest
 
 from support import weave
+from support.commands import output_and_peak_kib
 from support.weave import BLOCKED, BLOCKED_WITH_GIL, GIL, GIL_WAIT, NO_GIL, Recording, native, own
 
 
@@ -114,7 +113,7 @@ def test_contention_agrees_with_counting_tick_by_tick(reporter, seed):
     assert in_ms("waited_for", "tid") == waited
 
 
-def peak_kilobytes(stackweave, path, seconds):
+def peak_kib_over(stackweave, path, seconds):
     start = Recording().add(1, own("f", 1), state=BLOCKED)
     start.thread(1, 0, 101, "rival")
 
@@ -126,21 +125,15 @@ def peak_kilobytes(stackweave, path, seconds):
     path.write_bytes(
         weave.HEADER + weave.chunk(1, start.records) + b"".join(chunks) + weave.chunk(2)
     )
-    # Through a small Python, as a process inherits the peak of the one that forked it.
-    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)\n"
-    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     options = os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0"
-    lines = subprocess.check_output(
-        [sys.executable, "-IS", "-c", measure, stackweave, "report", path, "threads"],
-        env={**os.environ, "ASAN_OPTIONS": options},
-        text=True,
-    ).splitlines()
-    assert f"held the GIL for {seconds * 0.999:.1f} s" in "".join(lines)
-    return int(lines[-1])
+    environment = {**os.environ, "ASAN_OPTIONS": options}
+    text, peak_kib = output_and_peak_kib(stackweave, "report", path, "threads", env=environment)
+    assert f"held the GIL for {seconds * 0.999:.1f} s" in text
+    return peak_kib
 
 
 def test_memory_stays_level_on_a_long_recording(stackweave, tmp_path):
-    short, long = (peak_kilobytes(stackweave, tmp_path / "in", seconds) for seconds in (20, 400))
+    short, long = (peak_kib_over(stackweave, tmp_path / "in", seconds) for seconds in (20, 400))
     assert long < short + 4000
 
 

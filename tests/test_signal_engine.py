@@ -7,22 +7,22 @@ import subprocess
 
 import pytest
 
-from bench.stacks import impossible, names, out_of_order, share_error, within
+from bench.stacks import Profile, impossible, names, out_of_order, share_error, within
+from support.engines import CAKE, assert_never_mixed_up, plugins
 from support.interpreters import ROOT
 from support.nobody import PYTHON, as_nobody, needs_root
 from support.targets import (
     PROGRAMS,
+    assert_answers,
     attempts,
     await_ready,
+    await_samples_in,
     compile_c,
     record,
     script,
     show,
     started,
 )
-from test_changing_code import assert_never_mixed_up, plugins
-from test_killed import assert_answers, report
-from test_stacks import CAKE
 
 newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
 oldest_and_newest = pytest.mark.pythons(names=("2.7", "3.10", "3.15", "system-*"))
@@ -69,7 +69,7 @@ def test_the_handler_calls_nothing_unsafe(tmp_path):
 
 def test_no_stack_is_impossible(stackweave, python):
     profile, _ = inside(stackweave, *for_a_while(python, "two_chains.py"))
-    own = type(profile)()
+    own = Profile()
     for stack, count in within(profile, "alternate").items():
         ours = [frame for frame in stack if frame.file == "two_chains.py"]
         own[tuple(ours)] += count
@@ -160,11 +160,11 @@ def test_time_that_was_lost_in_bulk_goes_to_no_later_sample(stackweave, python):
         "has_a_small_signal_stack",
     ],
 )
-def test_nothing_is_noticed(profiler, python, name, tmp_path, monkeypatch):
+def test_nothing_is_noticed(profiler, python, hazards_library, name, monkeypatch):
     monkeypatch.setenv("HAZARD_SECONDS", "0.4")
-    library = compile_c(tmp_path / "libhazards.so", "-shared", "-fPIC", PROGRAMS / "hazards.c")
+    command = script(python, "hazards.py", name, hazards_library)
     for _ in attempts("a run in which the hazard was sampled"):
-        profile, done = inside(profiler, *script(python, "hazards.py", name, library), rate=10000)
+        profile, done = inside(profiler, *command, rate=10000)
         assert done.stdout == "0\n"
         if within(profile, name):
             break
@@ -212,12 +212,10 @@ def test_the_program_outlives_a_killed_profiler(stackweave, python, tmp_path):
     command = [stackweave, "record", "--engine", "signal", "-o", tmp_path / "out.svg", "--"]
     with started([*command, *script(python, "two_chains.py")]) as profiler:
         pid = await_ready(profiler)["pid"]
-        for _ in attempts("samples in the recording"):
-            if "alternate" in report(stackweave, tmp_path / "out.svg.weave").stdout:
-                break
+        await_samples_in(stackweave, tmp_path / "out.svg.weave", "alternate")
         profiler.kill()
         profiler.wait()
-        assert_answers(pid, profiler.stdout)
+        assert_answers(profiler, pid)
 
 
 @needs_root

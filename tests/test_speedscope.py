@@ -69,18 +69,7 @@ def test_counts_without_times_get_no_unit(reader):
 @pytest.mark.pythons(min=(3, 8), max=(3, 12), newest=1)
 def test_py_spy_s_own_file(reader, python, tmp_path):
     path = tmp_path / "spy.json"
-    spy = [
-        consumers.peer("py-spy"),
-        "record",
-        "-f",
-        "speedscope",
-        "-o",
-        path,
-        "-d",
-        "1",
-        "-r",
-        "70",
-    ]
+    spy = [consumers.peer("py-spy"), "record", "-f", "speedscope", "-o", path, "-d1", "-r70"]
     pid = consumers.profile_loop(python, lambda pid: [*spy, "-t", "-s", "-p", pid], path)
     (profile,) = json.loads(path.read_bytes())["profiles"]
     stacks = reader.folded(path, "-t")

@@ -1,38 +1,14 @@
 """On every interpreter, the stacks that `record` writes are the ones that the program had."""
 
 import json
-import re
 
 import pytest
 
-from bench.stacks import Frame, Profile, impossible, names, out_of_order, share_error, within
+from bench.stacks import Frame, Profile, impossible, share_error, within
 from support import bpf
+from support.engines import assert_true_order, sample_two_chains
 from support.interpreters import ROOT
-from support.targets import PROGRAMS, python_frames, record, running, sample, script, show
-
-FOREIGN_CALL_FILES = re.compile(r"ctypes|ffi|callproc\.c|callbacks\.c|unix64\.S")
-CAKE = [
-    "<module>",
-    "py_top",
-    "c_enter",
-    "c_middle",
-    "py_first_callback",
-    "py_between",
-    "c_middle",
-    "py_second_callback",
-    "py_burn",
-    "c_burn",
-]
-
-
-def sample_two_chains(stackweave, python, engine):
-    def enough(profile):
-        leaves = within(profile, "left_4") and within(profile, "right_4")
-        return leaves and profile.total() >= 300
-
-    with running(script(python, "two_chains.py")) as target:
-        profile = sample(stackweave, target.pid, "--engine", engine, until=enough)
-    return profile, impossible(profile, PROGRAMS / "two_chains.py")
+from support.targets import python_frames, record, running, sample, script, show
 
 
 def test_the_judge_of_stacks_knows_an_impossible_one(tmp_path):
@@ -62,23 +38,6 @@ def test_peek_keeps_the_line_of_a_call_under_another_name(stackweave, python):
         profile = sample(stackweave, target.pid, "--engine", "peek", until=enough)
     callers = {python_frames(stack)[-2] for stack in within(profile, "work")}
     assert {(frame.name, frame.line) for frame in callers} == {("main", 14)}
-
-
-def assert_true_order(stackweave, python, layers_library, engine):
-    def enough(profile):
-        return within(profile, "c_burn").total() >= 100
-
-    with running(script(python, "layer_cake.py", layers_library)) as target:
-        profile = sample(stackweave, target.pid, "--engine", engine, until=enough)
-    wrong = out_of_order(profile, CAKE)
-    assert not wrong, show(wrong)
-    between = {
-        frame
-        for stack in within(profile, "c_burn")
-        for frame in stack[names(stack).index("<module>") :]
-        if frame.name not in CAKE
-    }
-    assert {frame for frame in between if not FOREIGN_CALL_FILES.search(frame.file)} == set()
 
 
 @pytest.mark.every_build

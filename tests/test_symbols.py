@@ -6,23 +6,16 @@ import os
 import random
 import re
 import struct
-import subprocess
 import sys
 from collections import defaultdict
 
 import pytest
 
 from support import binaries
-from support.reports import run
+from support.commands import run
 from support.targets import running, started
 
-pytestmark = pytest.mark.usefixtures("_no_servers")
 NAMES = {"first", "second", "fallback", "hidden_helper", "_ZN5shape4areaEi"}
-
-
-@pytest.fixture
-def _no_servers(monkeypatch):
-    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
 
 
 @pytest.fixture
@@ -53,10 +46,6 @@ def nm(tool, path, *options):
 def assert_agrees(ours, theirs):
     assert ours.keys() == theirs.keys()
     assert all(ours[address] in theirs[address] for address in ours)
-
-
-def attempt(stackweave, path):
-    return subprocess.run([stackweave, "symbols", path], capture_output=True, text=True)
 
 
 def names_of(listed):
@@ -165,14 +154,14 @@ def test_cut_and_damaged_files_give_an_error_or_a_list(stackweave, tmp_path):
     for data in (path.read_bytes() for path in files):
         for size in (9, 60, 700, len(data) // 2):
             broken.write_bytes(data[:size])
-            said = attempt(stackweave, broken).stderr
+            said = run(stackweave, "symbols", broken, status=None).stderr
             assert "cut off" in said
         for _ in range(15):
             damaged = bytearray(data)
             for at in choice.sample([*range(4, 700), *range(-900, 0)], 30):
                 damaged[at] = choice.choice([0, 0x7F, 0xFF])
             broken.write_bytes(damaged)
-            assert attempt(stackweave, broken).returncode in (0, 1)
+            assert run(stackweave, "symbols", broken, status=None).returncode in (0, 1)
 
 
 def test_what_is_no_binary_is_refused_by_name(symbols, tmp_path):

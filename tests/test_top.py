@@ -7,12 +7,12 @@ import signal
 import subprocess
 import sys
 import unicodedata
-from pathlib import Path
 
 import pytest
 
-from support.reports import marked_line, run
-from support.targets import PROGRAMS, attempts, running, started
+from support.commands import run
+from support.reports import marked_line
+from support.targets import PROGRAMS, attempts, running, started, state_of, status_of
 from support.tmux import Terminal
 
 QUICK = "--delay", 0.2
@@ -65,10 +65,6 @@ def first_row(rows):
 
 def width(row):
     return sum(1 + (unicodedata.east_asian_width(each) == "W") for each in row)
-
-
-def status_of(pid, field):
-    return re.search(rf"{field}:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
 
 
 def test_keys_sort_and_turn_pages(stackweave, terminal):
@@ -147,8 +143,8 @@ def test_every_exit_restores_the_terminal(stackweave, terminal, sleeper, monkeyp
     terminal.await_text(f"status {128 + how if status is None else status}")
     assert terminal.screen_is_usual()
     assert terminal.modes_are_usual()
-    assert status_of(sleeper.pid, "TracerPid") == "0"
-    assert status_of(sleeper.pid, "State") in "SR"
+    assert status_of(sleeper.pid)["TracerPid"] == "0"
+    assert state_of(sleeper.pid) in "SR"
 
 
 def test_the_targets_end_leaves_the_last_table(stackweave, terminal):

@@ -1,5 +1,6 @@
 """`report` and `convert`, on recordings whose numbers are known."""
 
+import functools
 import json
 import os
 import re
@@ -11,6 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support import weave
+from support.commands import run
 from support.weave import Recording, internal, library, marker, native, own
 
 HOSTILE = "a;b\n\x1b[31m</title>]]><script>&\"'\\ \udcff\u202e\uffff größe"
@@ -26,21 +28,7 @@ def summary(text):
 
 @pytest.fixture
 def call(stackweave, tmp_path):
-    def call(*arguments, status=0, locale="C.UTF-8", **options):
-        options.setdefault("stdout", subprocess.PIPE)
-        done = subprocess.run(
-            [stackweave, *arguments],
-            cwd=tmp_path,
-            env={**os.environ, "LC_ALL": locale},
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            check=False,
-            **options,
-        )
-        assert done.returncode == status, done.stderr
-        return done
-
-    return call
+    return functools.partial(run, stackweave, cwd=tmp_path)
 
 
 @pytest.fixture
@@ -49,13 +37,8 @@ def job(tmp_path):
 
 
 @pytest.fixture
-def folded(call, tmp_path):
-    def folded(recording, *flags):
-        path = recording.save(tmp_path / "in.weave")
-        lines = call("convert", path, "-f", "raw", "-o", "-", *flags).stdout.splitlines()
-        return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in lines}
-
-    return folded
+def folded(reader, tmp_path):
+    return lambda recording, *flags: reader.folded(recording.save(tmp_path / "in.weave"), *flags)
 
 
 @pytest.fixture
@@ -336,7 +319,7 @@ def test_summary_remarks_only_on_what_went_wrong(call, tmp_path):
 
 
 def test_text_is_ascii_outside_utf8_locales(call, job):
-    text = call("report", job, locale="C").stdout
+    text = call("report", job, env=os.environ | {"LC_ALL": "C"}).stdout
     assert text.isascii()
     assert "query -> sqlite3_step -> sqlite3VdbeExec" in text
 

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from support.interpreters import ROOT
-from support.vm import PROGRAMS, SCENES, Target, scenes
+from support.targets import PROGRAMS
+from support.vm import SCENES, Target, scenes
 
 PLUMBING, SUPPORT, WORKER = range(3)
 CONFIGURATION = """

@@ -1,12 +1,13 @@
 """The VM layer's threads, frames and lines, against what each interpreter says of itself."""
 
 import itertools
-import os
 import subprocess
 
 import pytest
 
-from support.vm import PROGRAMS, scenes, system_call
+from support.targets import PROGRAMS
+from support.thoroughness import THOROUGH
+from support.vm import scenes, system_call
 
 ANCHOR_NONE, ANCHOR_STACK, ANCHOR_REGISTER = range(3)
 FUTEX = 202
@@ -60,15 +61,15 @@ def test_the_running_greenlet_is_shown(build, python):
 
 
 @pytest.fixture(scope="module")
-def visitor(tmp_path_factory):
+def visitor_library(tmp_path_factory):
     library = tmp_path_factory.mktemp("visitor") / "visitor.so"
     command = ["cc", "-shared", "-fPIC", "-pthread", PROGRAMS / "vm_visitor.c", "-o", library]
     subprocess.run(command, check=True)
     return library
 
 
-def test_a_c_thread_is_followed_from_one_thread_state_to_the_next(build, python, visitor):
-    with scenes(build, python, "visitor", visitor) as target:
+def test_a_c_thread_is_followed_from_one_thread_state_to_the_next(build, python, visitor_library):
+    with scenes(build, python, "visitor", visitor_library) as target:
         check_stops(python, target)
 
 
@@ -183,7 +184,7 @@ def test_a_running_thread_gives_stacks_that_can_exist(build, python):
 
 def test_lines_agree_with_the_interpreter_over_its_standard_library(build, python):
     """Takes every thirtieth file, or all of them if SW_THOROUGH is set."""
-    step = "1" if os.environ.get("SW_THOROUGH") else "30"
+    step = "1" if THOROUGH else "30"
     listing = subprocess.check_output(
         [python.path, PROGRAMS / "vm_line_tables.py", step], text=True
     )

@@ -7,7 +7,6 @@ so does the first if that build went through the same cache, as under `make test
 import os
 import re
 import shutil
-import subprocess
 import sys
 import zipfile
 
@@ -15,6 +14,7 @@ import pytest
 
 from bench.stacks import read_folded
 from support import interpreters, package
+from support.commands import output_of, run
 
 JOB = """import sys, zlib
 def squeeze():
@@ -29,14 +29,8 @@ squeeze()
 PIP = ["-m", "pip", "install", "--quiet", "--no-index", "--disable-pip-version-check"]
 
 
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def commit_working_tree(clone):
-    listed = run("git", "ls-files", "-zco", "--exclude-standard", cwd=interpreters.ROOT)
+    listed = output_of("git", "ls-files", "-zco", "--exclude-standard", cwd=interpreters.ROOT)
     for name in listed.split("\0"):
         if (interpreters.ROOT / name).is_file():
             (clone / name).parent.mkdir(parents=True, exist_ok=True)
@@ -86,7 +80,7 @@ def check_bundle(wheel, prefix):
     )
     (program,) = prefix.glob("lib/*/site-packages/stackweave/bin/stackweave")
     for binary in (program, program.parents[1] / "lib/libstackweave.so"):
-        loaded = dict(re.findall(r"(lib\w+)\S* => (\S+)", run("ldd", binary)))
+        loaded = dict(re.findall(r"(lib\w+)\S* => (\S+)", output_of("ldd", binary)))
         assert {name for name, path in loaded.items() if "stackweave.libs" not in path} <= {
             *("libc", "libm", "libz", "libdl", "libpthread", "librt")
         }
@@ -108,7 +102,7 @@ def check_oldest_python_takes(wheel, folder):
     (folder / "job.py").write_text(JOB.replace("sys.prefix", repr(str(folder))))
     path = {"PYTHONPATH": str(folder / "lib/python2.7/site-packages")}
     run(python, "job.py", "job.weave", cwd=folder, env=path)
-    assert "squeeze" in run(folder / "bin/stackweave", "report", folder / "job.weave")
+    assert "squeeze" in output_of(folder / "bin/stackweave", "report", folder / "job.weave")
 
 
 # One test, so that the two builds do not run side by side and both miss the cache.

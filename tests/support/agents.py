@@ -2,18 +2,16 @@
 
 import contextlib
 import shlex
-import struct
 import subprocess
-import zlib
 from collections import Counter, defaultdict
 
 import pytest
 
+from support.commands import unshare
 from support.targets import attempts, started
-from support.weave import HEADER
+from support.weave import payload
 
 QUICK = ("--every", 0.1, "-r", 200, "--budget", 100)
-UNSHARE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
 
 
 def take_varint(data, at):
@@ -32,23 +30,12 @@ def varints(data):
         yield number
 
 
-def unpack(data):
-    """All that is in a file's chunks."""
-    at, payload = len(HEADER), b""
-    while at < len(data):
-        _, compressed, size = struct.unpack_from("<HHI", data, at)
-        stored = data[at + 16 : at + 16 + size]
-        payload += zlib.decompress(stored) if compressed else stored
-        at += 16 + size
-    return payload
-
-
 class Period:
     """`samples` counts by process id and the stack's names, and `states` by that id and state.
     `labels` are by process id, with None for every process."""
 
     def __init__(self, path):
-        self.content = unpack(path.read_bytes())
+        self.content = payload(path.read_bytes())
         self.samples, self.labels, self.commands = Counter(), defaultdict(dict), {}
         self.strings, self.frames, self.stacks = [""], [], [()]
         self.pids, self.threads, self.states = [], [], Counter()
@@ -152,10 +139,9 @@ class Namespace:
 @contextlib.contextmanager
 def namespace():
     """The only place where a test may use --all. Leaving it kills all that is inside."""
-    if subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode:
-        pytest.skip("cannot make a PID namespace")
+    apart = unshare("--pid", "--fork", "--mount-proc", "--kill-child")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*UNSHARE, "sh"], **pipes) as shell:
+    with subprocess.Popen([*apart, "sh"], **pipes) as shell:
         try:
             yield Namespace(shell)
         finally:

@@ -4,7 +4,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[1] / "programs/listed.c"
+from support.targets import PROGRAMS
+
+SOURCE = PROGRAMS / "listed.c"
 ELF_TARGETS = ["x86_64", "i386", "aarch64", "thumbv7", "powerpc", "aarch64_be"]
 MACHO_TARGETS = ["x86_64", "arm64", "arm64_32", "i386", "armv7"]
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from collections import Counter
@@ -19,10 +20,15 @@ SPEEDSCOPE = VIEWERS / "speedscope/dist/release"
 
 
 def required(path):
+    """Without it, a test is skipped; in CI, it fails."""
     if not Path(path).exists():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(f"there is no {path}; run scripts/setup.sh test")
     return path
+
+
+def on_path(name):
+    return required(shutil.which(name) or name)
 
 
 def pprof(*arguments):

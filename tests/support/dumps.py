@@ -1,24 +1,17 @@
 """Runs `dump`, and picks its JSON apart."""
 
 import json
-import subprocess
+import os
 
+from support.commands import run
 from support.targets import PATIENCE_SECONDS, attempts
 
+# aarch64 has fewer system calls.
+PAUSE, POLL = ("ppoll", "ppoll") if os.uname().machine == "aarch64" else ("pause", "poll")
 
-def run_dump(stackweave, *arguments, status=0, **options):
-    """Returns the finished process, which must have exited with `status`."""
-    done = subprocess.run(
-        [stackweave, "dump", *map(str, arguments)],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE_SECONDS,
-        check=False,
-        **options,
-    )
-    assert done.returncode == status, done.stderr
-    return done
+
+def run_dump(stackweave, *arguments, **options):
+    return run(stackweave, "dump", *arguments, timeout=PATIENCE_SECONDS, **options)
 
 
 def dump_json(stackweave, *arguments):
@@ -33,6 +26,11 @@ def dump_until(stackweave, *arguments, until):
         if until(threads):
             break
     return threads
+
+
+def all_sleep(threads):
+    """As those of programs/dump_scenes.py do, once they have come to rest."""
+    return {thread["system_call"] for thread in threads} == {"read", PAUSE}
 
 
 def by_name(threads):

@@ -2,7 +2,8 @@
 
 import json
 import struct
-import subprocess
+
+from support import commands
 
 # Each record's fields: a is an address, s text, and the rest are as `struct` has them.
 FIELDS = {
@@ -160,11 +161,8 @@ def everything(bits=64):
     return log
 
 
-def run(stackweave, *arguments, status=0, **options):
-    command = [stackweave, "jit", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-    assert done.returncode == status, done.stderr
-    return done
+def run(stackweave, *arguments, **options):
+    return commands.run(stackweave, "jit", *arguments, **options)
 
 
 def read(stackweave, *arguments, **options):

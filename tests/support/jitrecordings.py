@@ -1,29 +1,11 @@
 """Records PyPy with its JIT log."""
 
-import re
-import subprocess
-
 from support import jitlogs, weave
+from support.commands import run
 
 
 def record(stackweave, path, *arguments, **options):
-    command = [stackweave, "record", "--jitlog", "-o", path, *map(str, arguments)]
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
-    )
-    assert done.returncode == 0, done.stderr
-    return done
-
-
-def lines_of(program, mark):
-    """Those whose comment has the word."""
-    lines = program.read_text().splitlines()
-    return [n for n, line in enumerate(lines, 1) if re.search(rf"  #.*\b{mark}\b", line)]
-
-
-def line_of(program, mark):
-    (line,) = lines_of(program, mark)
-    return line
+    return run(stackweave, "record", "--jitlog", "-o", path, *arguments, **options)
 
 
 def two_traces_at_one_address():
@@ -39,6 +21,6 @@ def two_traces_at_one_address():
         if not at_ms:
             made.put(16, 0x1000 + 17)
             made.frame(weave.marker("[unlogged trace]", weave.INTERNAL))
-        compiled = (weave.PYTHON, 32, "main", "/app/job.py", "job.py", "", 0, 1)
+        compiled = (weave.PYTHON, weave.COMPILED, "main", "/app/job.py", "job.py", "", 0, 1)
         made.add(count, compiled, weave.marker("[unlogged trace]", weave.INTERNAL), at_ms=at_ms)
     return made

@@ -3,15 +3,16 @@
 import contextlib
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from bench.stacks import read_folded
+from support.commands import run
 
 NOBODY = 65534
+AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}  # for `subprocess`
 PYTHON = "/usr/bin/python3"
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can do this")
@@ -27,16 +28,7 @@ def as_nobody(stackweave):
         copy = shutil.copy(stackweave, folder)
 
         def record(*arguments):
-            done = subprocess.run(
-                [copy, "record", "-o", "out.folded", *arguments],
-                cwd=folder,
-                user=NOBODY,
-                group=NOBODY,
-                extra_groups=[],
-                capture_output=True,
-                text=True,
-            )
-            assert done.returncode == 0, done.stderr
+            done = run(copy, "record", "-o", "out.folded", *arguments, cwd=folder, **AS_NOBODY)
             return read_folded(folder / "out.folded"), done
 
         yield folder, record

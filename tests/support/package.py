@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
+from support import commands
 from support.interpreters import ROOT
 
 
@@ -21,14 +21,12 @@ def is_sanitized(build):
     return build_option(build, "SW_SANITIZE") == "ON"
 
 
-def sanitizer_runtimes():
-    paths = [
-        subprocess.check_output(["cc", f"-print-file-name={name}"], text=True).strip()
-        for name in ("libasan.so", "libubsan.so")
-    ]
-    if not all(map(os.path.isabs, paths)):
-        pytest.skip("the sanitized library needs shared runtimes, and cc has none")
-    return " ".join(paths)
+def sanitizer_runtime(name):
+    """The path of the compiler's shared library of that name."""
+    path = commands.output_of("cc", f"-print-file-name={name}").strip()
+    if not os.path.isabs(path):
+        pytest.skip(f"cc has no {name}")
+    return path
 
 
 class Package:
@@ -43,7 +41,8 @@ class Package:
         for place, built in (("bin", "stackweave"), ("lib", "package/libstackweave.so")):
             (home / place).mkdir()
             (home / place / os.path.basename(built)).symlink_to(build / built)
-        self.preload = sanitizer_runtimes() if is_sanitized(build) else None
+        runtimes = ["libasan.so", "libubsan.so"] if is_sanitized(build) else []
+        self.preload = " ".join(map(sanitizer_runtime, runtimes))
 
     def run(self, python, *arguments, cwd, status=0, loads_library=True, **variables):
         """`python` is a path. Returns the finished process, whose status must be `status`."""
@@ -52,14 +51,5 @@ class Package:
             environment["LD_PRELOAD"] = self.preload
             # An interpreter leaves much unfreed.
             environment["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
-        done = subprocess.run(
-            [python, *arguments],
-            cwd=cwd,
-            env=environment | variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        assert done.returncode == status, done.stdout + done.stderr
-        return done
+        options = {"cwd": cwd, "env": environment | variables, "errors": "replace"}
+        return commands.run(python, *arguments, status=status, **options)

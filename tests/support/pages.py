@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import re
-import shutil
 import zlib
 
 from support import consumers, weave
@@ -27,7 +26,7 @@ def contents(path):
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    path = consumers.required(shutil.which("chromium") or "chromium")
+    path = consumers.on_path("chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])

@@ -1,23 +1,9 @@
 """Runs `report`, on made-up recordings and on those of tests/programs/symptoms.py."""
 
 import json
-import os
-import subprocess
 
-from support.targets import PROGRAMS, attempts, running, script
-
-
-def run(*command, status=0, **options):
-    done = subprocess.run(
-        list(map(str, command)),
-        env={**os.environ, "LC_ALL": "C.UTF-8"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        **options,
-    )
-    assert done.returncode == status, done.stderr
-    return done
+from support.commands import run
+from support.targets import PROGRAMS, attempts, line_of, running, script
 
 
 class Reporter:
@@ -57,6 +43,4 @@ class Reporter:
 
 
 def marked_line(mark):
-    """The number of the line of symptoms.py that ends with this comment."""
-    lines = (PROGRAMS / "symptoms.py").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {mark}"))
+    return line_of(PROGRAMS / "symptoms.py", mark)

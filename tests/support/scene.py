@@ -8,20 +8,6 @@ ODD_NAME = 'größe "<b>" \\ \x1b\udcff'
 ODD_NAME_SHOWN = 'größe "<b>" \\ \\x1b\\xff'
 
 
-class TimedRecording(weave.Recording):
-    time_ms = step_ms = 0
-
-    def at(self, time_ms, count, *frames, **options):
-        self.step_ms, self.time_ms = time_ms - self.time_ms, time_ms
-        self.add(count, *frames, **options)
-
-    def put(self, kind, *fields, **options):
-        if kind == 7:
-            step = self.step_ms * MS
-            fields = (*fields[:4], 2 * step if step >= 0 else -2 * step - 1, fields[5])
-        super().put(kind, *fields, **options)
-
-
 def c_line(name, line, flags=0):
     return NATIVE, flags, name, "/src/scan.c", "scan.c", "_json.so", line, 1
 
@@ -30,18 +16,20 @@ def scene():
     """100 running samples and 50 that are not; each stands for a millisecond."""
     main, loads = own("<module>", 40), library("loads", "json/__init__.py", 346)
     walk, leaf = own("walk", 12, 10), own("walk", 14, 10)
-    recording = TimedRecording()
+    recording = weave.Recording()
     recording.thread(1, 0, 101, "worker")
     recording.process(1, 200, 100, "python child.py")
     recording.thread(2, 1, 200, "MainThread")
-    recording.at(0, 30, main, loads, c_line("scan", 70), c_line("peek", 9, INLINED))
-    recording.at(30, 10, main, loads, native("0x1a2b0", "libz.so.1"), state=NO_GIL)
-    recording.at(40, 20, main, own("nap", 31, 30), native("poll", "libc.so.6"), state=BLOCKED)
-    recording.at(60, 25, main, walk, walk, leaf)
-    recording.at(85, 15, main, walk)
-    recording.at(10, 30, own("work", 51, 50), state=GIL_WAIT, thread=1)
-    recording.at(40, 12, own("work", 51, 50), own(ODD_NAME, 61, 60), thread=1)
-    recording.at(70, 8, own("<module>", 3, file="child.py"), thread=2)
+    recording.add(30, main, loads, c_line("scan", 70), c_line("peek", 9, INLINED), at_ms=0)
+    recording.add(10, main, loads, native("0x1a2b0", "libz.so.1"), state=NO_GIL, at_ms=30)
+    recording.add(
+        20, main, own("nap", 31, 30), native("poll", "libc.so.6"), state=BLOCKED, at_ms=40
+    )
+    recording.add(25, main, walk, walk, leaf, at_ms=60)
+    recording.add(15, main, walk, at_ms=85)
+    recording.add(30, own("work", 51, 50), state=GIL_WAIT, thread=1, at_ms=10)
+    recording.add(12, own("work", 51, 50), own(ODD_NAME, 61, 60), thread=1, at_ms=40)
+    recording.add(8, own("<module>", 3, file="child.py"), thread=2, at_ms=70)
     for time_ms, resident in (0, 5000), (50, 9000), (90, 7000):
         recording.put(12, 0, time_ms * MS, resident)
     recording.counters(0.1, 100)

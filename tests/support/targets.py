@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -13,11 +14,13 @@ from pathlib import Path
 import pytest
 
 from bench.stacks import Profile, read_folded
+from support.commands import run
 from support.interpreters import ROOT
 
 PROGRAMS = ROOT / "tests/programs"
 PATIENCE_SECONDS = 90
 PR_SET_PTRACER = 0x59616D61
+PTRACE_SEIZE = 0x4206
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 
@@ -29,6 +32,18 @@ def compile_c(output, *arguments):
 def script(python, name, *arguments):
     """The command that runs one of tests/programs."""
     return [python.path, "-B", PROGRAMS / name, *arguments]
+
+
+def lines_of(program, mark):
+    """The numbers of the lines that end in a comment with this word, or these words."""
+    comment = re.compile(rf"(  #| /\*).*\b{mark}\b")
+    lines = program.read_text().splitlines()
+    return [number for number, line in enumerate(lines, 1) if comment.search(line)]
+
+
+def line_of(program, mark):
+    (line,) = lines_of(program, mark)
+    return line
 
 
 def attempts(what):
@@ -79,6 +94,33 @@ def running(command, **options):
         yield process
 
 
+def assert_answers(process, pid=None):
+    """Of a program that has called `lifecycle.ready`. `pid` is that of a descendant that shares
+    the process's output."""
+    os.kill(pid or process.pid, signal.SIGUSR1)
+    assert process.stdout.readline() == "alive\n"
+
+
+def status_of(pid, tid=None):
+    """The fields of a thread's status in /proc, as text."""
+    lines = Path(f"/proc/{pid}/task/{tid or pid}/status").read_text().splitlines()
+    return dict(line.split(":\t", 1) for line in lines if ":\t" in line)
+
+
+def state_of(pid):
+    """Its letter, as in `ps`."""
+    return status_of(pid)["State"][0]
+
+
+def children_of(pid):
+    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
+def seize(pid):
+    """Becomes the tracer of a process, as a debugger would, without stopping it."""
+    assert LIBC.ptrace(PTRACE_SEIZE, pid, None, None) == 0
+
+
 def in_kernel(frame):
     return frame.file.startswith("[kernel")
 
@@ -95,11 +137,7 @@ def record(stackweave, *arguments, kernel=False):
     put the kernel's frames under any other, so they are left out unless they are asked for."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "out.folded"
-        command = [stackweave, "record", "-o", output, *map(str, arguments)]
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, process_group=0
-        )
-        assert done.returncode == 0, done.stderr
+        done = run(stackweave, "record", "-o", output, *arguments, process_group=0)
         profile = read_folded(output)
         return profile if kernel else without_kernel(profile), done
 
@@ -112,6 +150,13 @@ def sample(stackweave, pid, *options, until):
         assert time.monotonic() < deadline, f"the samples never came; these did:\n{show(profile)}"
         profile += record(stackweave, "-p", pid, "-r", 2000, "-d", 0.2, *options)[0]
     return profile
+
+
+def await_samples_in(stackweave, recording, function):
+    """Of a recording that is still being written, and may not exist yet."""
+    for _ in attempts(f"samples in {function}"):
+        if function in run(stackweave, "report", recording, "flat", "--json", status=None).stdout:
+            break
 
 
 def python_frames(stack):

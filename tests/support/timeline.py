@@ -1,12 +1,10 @@
 """Recordings whose spans follow one another in time, and the commands that read them."""
 
 import json
-import subprocess
 from collections import Counter
 
-from support.weave import GIL, Recording
-
-WAITING, STALLED = range(2)
+from support.commands import run
+from support.weave import GIL, WAITING, Recording, zigzag
 
 
 class Timeline(Recording):
@@ -27,8 +25,8 @@ class Timeline(Recording):
 
     def span(self, kind, thread, state, count, frames, time_ns):
         step, self.last_ns = time_ns - self.last_ns, time_ns
-        zigzag = 2 * step if step >= 0 else -2 * step - 1
-        self.put(kind, thread, state, count, self.stack(frames), zigzag, count * self.period_ns)
+        stack = self.stack(frames)
+        self.put(kind, thread, state, count, stack, zigzag(step), count * self.period_ns)
         return self
 
     def add(self, count, *frames, state=GIL, thread=0):
@@ -45,16 +43,12 @@ class Timeline(Recording):
         return super().save(path)
 
 
-def call(stackweave, *words, status=0, **options):
-    command = [stackweave, *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == status, done.stderr
-    return done
+call = run
 
 
 def stacks_of(stackweave, *words):
     """What `convert` gives, as {"a;b": samples} with bare names."""
-    done = call(stackweave, "convert", "-f", "raw", "-o", "-", *words)
+    done = run(stackweave, "convert", "-f", "raw", "-o", "-", *words)
     stacks = Counter()
     for line in done.stdout.splitlines():
         stack, _, count = line.rpartition(" ")
@@ -66,7 +60,7 @@ def stacks_of(stackweave, *words):
 
 def threads_of(stackweave, path, *words):
     """{(pid, tid, name): seconds}"""
-    threads = json.loads(call(stackweave, "report", path, "threads", "--json", *words).stdout)
+    threads = json.loads(run(stackweave, "report", path, "threads", "--json", *words).stdout)
     return {
         (thread["pid"], thread["tid"], thread["name"]): round(sum(thread["seconds"].values()), 6)
         for thread in threads["threads"]

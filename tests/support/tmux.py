@@ -6,11 +6,10 @@ import shlex
 import subprocess
 import termios
 import time
-from pathlib import Path
 
 import pytest
 
-from support.targets import PATIENCE_SECONDS
+from support.targets import PATIENCE_SECONDS, children_of
 
 
 class Terminal:
@@ -44,8 +43,8 @@ class Terminal:
 
     def child(self):
         """The id of the process that the pane's shell has started."""
-        shell = self.ask("pane_pid")
-        return int(Path(f"/proc/{shell}/task/{shell}/children").read_text())
+        (child,) = children_of(self.ask("pane_pid"))
+        return child
 
     def rows(self):
         return self.call("capture-pane", "-p").splitlines()

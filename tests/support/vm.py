@@ -9,9 +9,9 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
-PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
+from support.targets import PATIENCE_SECONDS, PROGRAMS, allow_any_tracer
+
 SCENES = PROGRAMS / "vm_scenes.py"
-DEADLINE_SECONDS = 60
 
 Frame = namedtuple("Frame", "name file line anchor_kind anchor")
 
@@ -61,7 +61,7 @@ class Probe:
 
 def system_call(pid, tid, number):
     """Waits until a thread sleeps in a system call; returns its arguments, then sp and pc."""
-    deadline = time.monotonic() + DEADLINE_SECONDS
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         words = Path(f"/proc/{pid}/task/{tid}/syscall").read_text().split()
         if words[0] == str(number):
@@ -77,7 +77,12 @@ class Target:
         self.build = build
         self.probes = {}
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=env,
+            start_new_session=True,
+            preexec_fn=allow_any_tracer,
         )
 
     def probe(self, pid):

@@ -6,8 +6,9 @@ import struct
 import zlib
 
 PYTHON, NATIVE, MARKER = range(3)
-INTERNAL, INLINED, LIBRARY, FOR_NATIVE, COLLECTOR = 1, 2, 4, 8, 64
+INTERNAL, INLINED, LIBRARY, FOR_NATIVE, COMPILED, COLLECTOR, KERNEL = 1, 2, 4, 8, 32, 64, 128
 GIL, NO_GIL, GIL_WAIT, BLOCKED, BLOCKED_WITH_GIL, UNKNOWN = range(6)
+WAITING, STALLED = range(2)  # the states of tasks
 WALL_MODE, CPU_MODE, GIL_MODE = range(3)
 HEADER = b"\x89WEAVE\r\n" + struct.pack("<I", 1)
 
@@ -30,22 +31,33 @@ def record(kind, *fields, tail=b""):
     return varint(kind) + varint(len(body)) + body
 
 
-def chunk(kind, payload=b""):
-    stored = zlib.compress(payload)
-    header = struct.pack("<HHII", kind, 1, len(stored), len(payload))
+def chunk(kind, content=b""):
+    stored = zlib.compress(content)
+    header = struct.pack("<HHII", kind, 1, len(stored), len(content))
     return header + struct.pack("<I", zlib.crc32(header + stored)) + stored
+
+
+def chunks(recording):
+    """The kind and the plain content of each."""
+    at = len(HEADER)
+    while at < len(recording):
+        kind, encoding, stored_size = struct.unpack_from("<HHI", recording, at)
+        stored = recording[at + 16 : at + 16 + stored_size]
+        yield kind, zlib.decompress(stored) if encoding else stored
+        at += 16 + stored_size
+
+
+def payload(recording):
+    """All that is in its chunks."""
+    return b"".join(content for _, content in chunks(recording))
 
 
 def uncompressed(recording):
     """With its checksums zero."""
-    plain, at = recording[:12], 12
-    while at < len(recording):
-        kind, encoding, stored_size = struct.unpack_from("<HHI", recording, at)
-        stored = recording[at + 16 : at + 16 + stored_size]
-        payload = zlib.decompress(stored) if encoding else stored
-        plain += struct.pack("<HHIII", kind, 0, len(payload), len(payload), 0) + payload
-        at += 16 + stored_size
-    return plain
+    return recording[: len(HEADER)] + b"".join(
+        struct.pack("<HHIII", kind, 0, len(content), len(content), 0) + content
+        for kind, content in chunks(recording)
+    )
 
 
 def own(name, line, first_line=1, file="job.py"):
@@ -109,6 +121,12 @@ class Recording:
         self.put(9, int(seconds * 1e9), ticks, late, lost, 0, torn, gaps)
 
     def add(self, count, *frames, state=GIL, thread=0, at_ms=None):
+        return self.put_span(7, thread, state, count, frames, at_ms)
+
+    def add_tasks(self, count, *frames, state=WAITING, at_ms=None):
+        return self.put_span(10, 0, state, count, frames, at_ms)
+
+    def put_span(self, kind, thread, state, count, frames, at_ms):
         """Each sample is a millisecond. Without `at_ms`, they start when the last span did."""
         step_ns = 0 if at_ms is None else (at_ms - self.time_ms) * 10**6
         self.time_ms += step_ns // 10**6
@@ -116,7 +134,7 @@ class Recording:
             self.stack_count += 1
             self.put(3, 1 if depth else self.stack_count, self.frame(frame))
         stack = self.stack_count if frames else 0
-        self.put(7, thread, state, count, stack, zigzag(step_ns), count * 10**6)
+        self.put(kind, thread, state, count, stack, zigzag(step_ns), count * 10**6)
         return self
 
     def grow(self, sizes_mib, *stacks, at_ms=0, process=0, thread=0):
