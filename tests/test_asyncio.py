@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from bench.stacks import within
 from support.commands import run
 from support.cores import kernel_core, small
 from support.dumps import by_name, dump_json, dump_until, run_dump
@@ -25,10 +26,15 @@ def under_uvloop(name, *arguments):
 
 
 def report(stackweave, pid, folder, *options, seconds=0.3):
-    """The tasks view of a new recording, which stays in the folder as `last.weave`."""
+    """The tasks view of a new recording, which stays in the folder as `last.weave`. On a loaded
+    machine, a short one can end before its first survey of the tasks."""
     path = folder / "last.weave"
-    run(stackweave, "record", "--async", "-p", pid, "-d", seconds, "-o", path, *options)
-    return json.loads(run(stackweave, "report", path, "tasks", "--json").stdout)
+    for _ in attempts("a recording with tasks"):
+        run(stackweave, "record", "--async", "-p", pid, "-d", seconds, "-o", path, *options)
+        recorded = json.loads(run(stackweave, "report", path, "tasks", "--json").stdout)
+        if recorded["loops"]:
+            break
+    return recorded
 
 
 def lines_of(group):
@@ -81,10 +87,7 @@ def check_scenes(stackweave, command, folder):
     with running(small(command), cwd=folder) as process:
         threads = dump_until(stackweave, "--async", "-p", process.pid, until=is_idle)
         assert_dump_agrees(threads, process.facts)
-        for _ in attempts("a recording with tasks"):
-            recorded = report(stackweave, process.pid, folder, seconds=0.1)
-            if recorded["loops"]:
-                break
+        recorded = report(stackweave, process.pid, folder, seconds=0.1)
         assert_recording_agrees(recorded["loops"], process.facts)
         assert (recorded["stalls"], recorded["findings"]) == ([], [])
     return threads
@@ -127,8 +130,11 @@ def test_every_output_shows_tasks_and_keeps_their_names_text(stackweave, python,
         pid, name = process.pid, printable(process.facts["odd_name"])
         dumped = run_dump(stackweave, "--async", "-p", pid).stdout
         assert "tasks" not in run_dump(stackweave, "-p", pid).stdout
-        profile, done = record(stackweave, "--async", "-p", pid, "-d", 0.2)
-        run(stackweave, "record", "--async", "-p", pid, "-d", 0.2, "-o", tmp_path / "a.svg")
+        for _ in attempts("two recordings with tasks"):
+            profile, done = record(stackweave, "--async", "-p", pid, "-d", 0.2)
+            run(stackweave, "record", "--async", "-p", pid, "-d", 0.2, "-o", tmp_path / "a.svg")
+            if within(profile, "[awaiting]") and "[awaiting]" in (tmp_path / "a.svg").read_text():
+                break
         report(stackweave, pid, tmp_path)
         run(stackweave, "record", "-p", pid, "-d", 0.1, "-o", tmp_path / "plain.weave")
     assert f'Task "{name}"\n' in dumped
@@ -259,7 +265,6 @@ def test_a_step_that_is_stopped_by_a_signal_is_not_to_blame(stackweave, python, 
                 break
             process.send_signal(signal.SIGCONT)
         recorded = report(stackweave, process.pid, tmp_path)
-    assert recorded["loops"]
     assert recorded["stalls"] == []
 
 

@@ -7,7 +7,6 @@ import json
 import random
 import re
 import sys
-import zlib
 
 import pytest
 
@@ -111,7 +110,8 @@ def test_no_source_leaves_none_in_the_recording_or_the_findings(reader, job):
     assert b"hunter2" not in contents(public)
     assert reader.flat(public)["functions"] == reader.flat(job)["functions"]
     recording = reader.convert(job, "public.weave", "--no-source").read_bytes()
-    assert b"hunter2" not in zlib.decompressobj().decompress(recording[28:])
+    assert b"query" in weave.payload(recording)
+    assert b"hunter2" not in weave.payload(recording)
 
 
 def test_what_a_filter_drops_is_not_in_the_page(reader, job):

@@ -138,8 +138,8 @@ def split(tmp_path, ask):
         addresses = code_addresses(library)
         expected = ask(library, addresses)
         debug = tmp_path / "code.debug"
-        output_of("objcopy", "--only-keep-debug", "--compress-debug-sections", library, debug)
-        output_of("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", library)
+        run("objcopy", "--only-keep-debug", "--compress-debug-sections", library, debug)
+        run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", library)
         return library, debug, addresses, expected
 
     return split

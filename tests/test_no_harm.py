@@ -11,6 +11,7 @@ import pytest
 
 from bench.stacks import within
 from support.nobody import NOBODY, PYTHON, as_nobody, needs_root
+from support.package import sanitizer_runtime
 from support.targets import (
     PROGRAMS,
     assert_answers,
@@ -67,7 +68,7 @@ def test_a_child_that_ends_wakes_no_other_thread(profiler, python, hazards_libra
 
 
 def test_python_under_asan_can_check_for_leaks(stackweave, python):
-    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    runtime = sanitizer_runtime("libasan.so")
     sanitized = ["env", f"LD_PRELOAD={runtime}", "ASAN_OPTIONS=exitcode=0", python.path, "-c", ""]
     for _ in range(5):
         assert (
@@ -133,7 +134,12 @@ def attached(stackweave, python, tmp_path):
                         break
                 yield target, profiler
                 profiler.terminate()
-                assert profiler.wait() == 0
+                # One that was continued just to let go may stop again at any later time.
+                for _ in attempts("the profiler to end"):
+                    profiler.send_signal(signal.SIGCONT)
+                    if profiler.poll() is not None:
+                        break
+                assert profiler.returncode == 0
             finally:
                 profiler.kill()
 
@@ -144,7 +150,7 @@ def test_the_target_stops_and_continues_as_it_is_told(attached):
         target.send_signal(signal.SIGSTOP)
         assert os.WIFSTOPPED(os.waitpid(target.pid, os.WUNTRACED)[1])
         await_state(target.pid, "T")
-        time.sleep(0.002)
+        time.sleep(0.002)  # time for a wrong wake-up, which no event would tell of
         assert state_of(target.pid) in "Tt"
         target.send_signal(signal.SIGCONT)
         assert_answers(target)
@@ -155,7 +161,7 @@ def test_the_target_runs_on_while_the_profiler_is_stopped(attached, stop):
     target, profiler = attached
     moments = random.Random(stop)
     for _ in range(12):
-        time.sleep(moments.uniform(0, 0.01))
+        time.sleep(moments.uniform(0, 0.01))  # the test's input, not a wait
         profiler.send_signal(stop)
         await_state(profiler.pid, "T")
         assert_answers(target)
@@ -163,11 +169,6 @@ def test_the_target_runs_on_while_the_profiler_is_stopped(attached, stop):
         time.sleep(0.06)
         await_state(profiler.pid, "T")
         profiler.send_signal(signal.SIGCONT)
-    for _ in attempts("the profiler to run again"):
-        profiler.send_signal(signal.SIGCONT)
-        time.sleep(0.06)
-        if state_of(profiler.pid) != "T":
-            break
 
 
 def test_a_debugger_can_attach_between_samples(attached):

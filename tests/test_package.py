@@ -167,6 +167,6 @@ def test_the_ipython_magics(package, tmp_path, browser):
     for name in ("a line.txt", "cell.txt"):
         stacks = [[frame.name for frame in stack] for stack in read_folded(tmp_path / name)]
         assert ["<module>"] * 3 + ["work"] in stacks
-    page = browser.new_page()
-    page.goto((tmp_path / "page.html").as_uri())
-    assert "work" in page.frame_locator("iframe").locator("svg").first.text_content()
+    with browser.new_page() as page:
+        page.goto((tmp_path / "page.html").as_uri())
+        assert "work" in page.frame_locator("iframe").locator("svg").first.text_content()

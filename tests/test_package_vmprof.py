@@ -55,11 +55,16 @@ def roughly(text):
     return pytest.approx(float(text), abs=1e-6)
 
 
+def require_vmprof(python):
+    if not python.has("vmprof"):
+        pytest.skip("vmprof is not installed")
+
+
 @pytest.fixture
 def ask(package, python, tmp_path):
     def run(module, *words):
-        if module != OURS and not python.has("vmprof"):
-            pytest.skip("vmprof is not installed")
+        if module != OURS:
+            require_vmprof(python)
         program = targets.PROGRAMS / "package_vmprof.py"
         done = package.run(
             python.path, program, module, *words, cwd=tmp_path, loads_library=module == OURS
@@ -100,8 +105,8 @@ def test_every_public_name_is_there_with_its_parameters(ask):
 
 
 @NEWEST_VMPROF
-def test_each_reads_the_files_of_both_alike(ask, run_module, tmp_path):
-    ask("vmprof", "names")
+def test_each_reads_the_files_of_both_alike(ask, run_module, python, tmp_path):
+    require_vmprof(python)
     files = []
     for module in ("vmprof", OURS):
         for options in ([], ["--lines", "--mem", "--no-native"]):

@@ -97,14 +97,15 @@ def test_keys_sort_and_turn_pages(stackweave, terminal):
 
 def test_r_resets_the_times(stackweave, terminal, sleeper):
     def samples(rows):
+        """Or -1, if the screen does not show them."""
         found = re.search(r"Samples: ([\d,]+)", "".join(rows))
-        return int(found[1].replace(",", "")) if found else 0
+        return int(found[1].replace(",", "")) if found else -1
 
     terminal.run(stackweave, "top", *QUICK, "--idle", "-p", sleeper.pid)
     for _ in attempts("a count that has fallen"):
         before = samples(terminal.await_rows(lambda rows: samples(rows) > 100))
         terminal.press("r")
-        if samples(terminal.rows()) < before:
+        if 0 <= samples(terminal.rows()) < before:
             break
 
 
