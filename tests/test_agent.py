@@ -14,6 +14,7 @@ import pytest
 
 from support import agents
 from support.agents import QUICK, Period, agent, await_line, await_period, files, finish
+from support.commands import run
 from support.targets import PROGRAMS, attempts, running, script, started
 from support.weave import BLOCKED
 
@@ -37,10 +38,7 @@ def count_sleeps(pid):
 
 
 def refusal(stackweave, *arguments, status):
-    command = [stackweave, "agent", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    assert done.returncode == status, done.stderr
-    return done.stderr
+    return run(stackweave, "agent", *arguments, status=status, timeout=60).stderr
 
 
 def test_periods_are_labelled_private_and_merge_into_one_profile(
@@ -273,8 +271,6 @@ def test_it_asks_no_debuginfod_server(stackweave, tmp_path):
 )
 def test_a_wrong_call_names_its_cause(stackweave, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
-        monkeypatch.delenv(name)
     words = arguments.replace("PID", str(os.getpid())).split()
     assert cause in refusal(stackweave, *words, status=2)
     assert not list(tmp_path.iterdir())

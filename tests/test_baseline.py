@@ -8,6 +8,7 @@ import pytest
 
 from bench.stacks import names, read_folded, within
 from support import package as packages
+from support.commands import output_of
 from support.dumps import dump_json
 from support.interpreters import ROOT
 from support.targets import PROGRAMS, attempts, compile_c, running
@@ -15,10 +16,6 @@ from support.targets import PROGRAMS, attempts, compile_c, running
 BASELINE = ROOT / "tests/baseline"
 RECORDING = BASELINE / "version-1.weave"
 VIEWS = ("flat", "tree", "lines", "threads", "tasks", "memory")
-
-
-def output_of(*command, **options):
-    return subprocess.check_output(command, text=True, **options)
 
 
 def released(name):

@@ -2,15 +2,15 @@
 
 import ctypes
 import os
-import subprocess
 
 import pytest
 
+from support.commands import run
+from support.package import is_sanitized
+
 
 def call(stackweave, folder, words):
-    return subprocess.run(
-        [stackweave, *words.split()], cwd=folder, capture_output=True, text=True, check=False
-    )
+    return run(stackweave, *words.split(), cwd=folder, status=None)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_help_for_convert_does_not_speak_of_following(stackweave, tmp_path):
 
 def test_the_library_has_the_version_of_the_program(stackweave, build, tmp_path):
     path = build / "libstackweave.so"
-    if b"__asan" in path.read_bytes():
+    if is_sanitized(build):
         pytest.skip("a sanitized library loads only into a sanitized program")
     version = ctypes.CDLL(path).stackweave_version
     version.restype = ctypes.c_char_p

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.timeline import Timeline, call
+from support.commands import run
+from support.timeline import Timeline
 from support.weave import BLOCKED, CPU_MODE, LIBRARY, PYTHON, marker, native, own
 
 MAIN = own("main", 1)
@@ -30,7 +31,7 @@ def diff(stackweave, tmp_path):
 
     def diff(old, new, *options, status=0):
         words = "diff", save(old, "old"), save(new, "new"), *options
-        return call(stackweave, *words, cwd=tmp_path, status=status)
+        return run(stackweave, *words, cwd=tmp_path, status=status)
 
     return diff
 
@@ -143,8 +144,8 @@ def test_it_warns_if_only_one_side_can_leave_sleep_out(diff):
 @pytest.mark.parametrize("name", ["x.pb.gz", "x.json", "x.vmprof", "x.gperftools", "x.folded"])
 def test_a_profile_does_not_differ_from_itself_in_another_format(stackweave, tmp_path, name):
     path = profile(load=300, rest=700).save(tmp_path / "in.weave")
-    call(stackweave, "convert", path, "-o", tmp_path / name)
-    rows = functions(call(stackweave, "diff", path, tmp_path / name, "--json"))
+    run(stackweave, "convert", path, "-o", tmp_path / name)
+    rows = functions(run(stackweave, "diff", path, tmp_path / name, "--json"))
     assert [(row["presence"], row["total"]["points"]) for row in rows] == [("both", 0)] * 3
 
 
@@ -170,13 +171,11 @@ def test_two_runs_of_one_program_give_no_change_and_a_regression_is_found(stackw
     runs = [simulate(chance).save(tmp_path / f"{number}.weave") for number in range(40)]
     for mode in ("cpu", "wall"):
         pairs = zip(runs[::2], runs[1::2], strict=True)
-        found = [
-            verdicts(call(stackweave, "diff", *two, "--json", "--mode", mode)) for two in pairs
-        ]
+        found = [verdicts(run(stackweave, "diff", *two, "--json", "--mode", mode)) for two in pairs]
         assert not any(found)
     for old in runs[:10]:
         new = simulate(chance, slowdown=4).save(tmp_path / "slow.weave")
-        found = verdicts(call(stackweave, "diff", old, new, "--json"))
+        found = verdicts(run(stackweave, "diff", old, new, "--json"))
         assert [name for name in found if found[name] == "grew"] == ["f2"]
 
 
@@ -278,7 +277,7 @@ def test_outputs_go_by_extension_and_names_stay_text(diff, tmp_path):
     "words", ["a", "a b c", "- -", "a b -o x.pb.gz", "a b --fail-above x", "a b --fail-above 101"]
 )
 def test_a_wrong_call(stackweave, words):
-    call(stackweave, "diff", *words.split(), status=2)
+    run(stackweave, "diff", *words.split(), status=2)
 
 
 @pytest.mark.pythons(newest=1)
@@ -297,8 +296,8 @@ for _ in range(80):
         (tmp_path / side).mkdir()
         (tmp_path / side / "job.py").write_text(text)
         command = [python.path, tmp_path / side / "job.py"]
-        call(stackweave, "record", "-r", 4000, "-o", tmp_path / f"{side}.weave", *command)
-    done = call(stackweave, "diff", "old.weave", "new.weave", "--json", cwd=tmp_path)
+        run(stackweave, "record", "-r", 4000, "-o", tmp_path / f"{side}.weave", *command)
+    done = run(stackweave, "diff", "old.weave", "new.weave", "--json", cwd=tmp_path)
     assert verdicts(done)["suspect"] == "grew"
     assert {row["presence"] for row in functions(done) if row["name"] == "spin"} == {"both"}
 

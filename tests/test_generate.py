@@ -5,9 +5,7 @@ import subprocess
 
 import pytest
 
-
-def output_of(*command, **options):
-    return subprocess.check_output(command, text=True, **options)
+from support.commands import output_of
 
 
 @pytest.fixture(scope="module")

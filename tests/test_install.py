@@ -1,20 +1,16 @@
 """`make install` gives a program that works, and libraries that pkg-config can build against."""
 
 import os
-import subprocess
 
 import pytest
 
 from bench.stacks import names, read_folded, within
+from support.commands import output_of
 from support.interpreters import ROOT
 from support.targets import PROGRAMS, compile_c, record
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 COMPILERS = {"c": ["cc", "-std=c99", *STRICT], "c++": ["c++", "-xc++", "-std=c++11", *STRICT]}
-
-
-def output_of(*command, **options):
-    return subprocess.check_output(command, text=True, **options)
 
 
 @pytest.fixture(scope="module")

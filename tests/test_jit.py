@@ -26,11 +26,6 @@ QUERIES = [
 ]
 
 
-def line_of(comment):
-    (line,) = [number for number, text in enumerate(SOURCE, 1) if text.endswith(f"# {comment}")]
-    return line
-
-
 @pytest.fixture(scope="module")
 def real(pypy, stackweave, tmp_path_factory):
     """A log, all that we make of it, and each range's code as the process had it in the end."""
@@ -101,12 +96,16 @@ def test_counters_go_to_the_trace_that_ran(real):
 def test_the_page_ranks_an_inlined_line_first(stackweave, real):
     page = run(stackweave, real.log).stdout.splitlines()
     first = page[page.index(next(row for row in page if "ops run" in row)) + 1]
-    assert f"heavy (jit_traces.py:{line_of('heavy')})  return (i * i + 3)" in first
+    assert f"heavy (jit_traces.py:{targets.line_of(PROGRAM, 'heavy')})  return (i * i + 3)" in first
     assert len(page) < 45
     whole = read(stackweave, real.log)
     assert whole["cost"] == sum(line["cost"] for line in whole["lines"])
     assert whole["cost"] == sum(trace["cost"] for trace in whole["traces"])
-    (branch,) = [line for line in whole["lines"] if line["source"] == SOURCE[line_of("branch") - 1]]
+    (branch,) = [
+        line
+        for line in whole["lines"]
+        if line["source"] == SOURCE[targets.line_of(PROGRAM, "branch") - 1]
+    ]
     assert branch["bridges"] >= 1
 
 
@@ -193,7 +192,9 @@ def test_a_trace_is_shown_under_its_source_and_above_its_bridges(stackweave, rea
     trace = loop_of(real, "branching")
     shown = run(stackweave, real.log, "--trace", trace["id"], "--stage", stage).stdout
     assert len(re.findall(r"^ +\d+  \w", shown, re.M)) == trace["ops"][stage]
-    assert f"branching (jit_traces.py:{line_of('branch')})  if i % 4 == 0:" in shown
+    assert (
+        f"branching (jit_traces.py:{targets.line_of(PROGRAM, 'branch')})  if i % 4 == 0:" in shown
+    )
     assert re.search(rf"\nBridges\n.*\n.*  loop {trace['id']} .*\n.*    bridge \d+ from", shown)
     assert ("-> bridge" in shown) == (stage != "noopt")
 

@@ -43,9 +43,6 @@ class Timeline(Recording):
         return super().save(path)
 
 
-call = run
-
-
 def stacks_of(stackweave, *words):
     """What `convert` gives, as {"a;b": samples} with bare names."""
     done = run(stackweave, "convert", "-f", "raw", "-o", "-", *words)
