@@ -55,31 +55,14 @@ static bool is_code_type(struct sw_codes *codes, uint64_t type)
     return type && type == codes->code_type;
 }
 
-static uint32_t intern_name(struct sw_codes *codes, const struct sw_cpython_string *string)
+static struct sw_vm_function *function_of(struct sw_codes *codes,
+                                          const struct sw_cpython_string *parts, int first_line)
 {
-    char text[NAME_LIMIT];
-    sw_cpython_string_to_utf8(string, text, sizeof text);
-    return sw_strings_add(&codes->names, text);
-}
-
-static struct sw_vm_function *intern_function(struct sw_codes *codes,
-                                              const struct sw_cpython_string *parts, int first_line)
-{
-    uint32_t ids[] = {intern_name(codes, &parts[NAME]), intern_name(codes, &parts[FILE_NAME]),
-                      (uint32_t)first_line};
-    const char *name = sw_strings_get(&codes->names, ids[0]);
-    const char *file = sw_strings_get(&codes->names, ids[1]);
-    for (uint64_t key = sw_hash_bytes(ids, sizeof ids);; key++) {
-        struct sw_vm_function *function = sw_map_get_pointer(&codes->functions, key);
-        if (!function) {
-            function = sw_arena_alloc(&codes->arena, sizeof *function);
-            *function = (struct sw_vm_function){name, file, first_line, 0};
-            sw_map_put(&codes->functions, key, (uintptr_t)function);
-            return function;
-        }
-        if (function->name == name && function->file == file && function->first_line == first_line)
-            return function;
-    }
+    char name[NAME_LIMIT];
+    char file[NAME_LIMIT];
+    sw_cpython_string_to_utf8(&parts[NAME], name, sizeof name);
+    sw_cpython_string_to_utf8(&parts[FILE_NAME], file, sizeof file);
+    return sw_vm_functions_add(&codes->functions, name, file, first_line);
 }
 
 /* Cache entries take their instruction's kind: before 3.13, a caller stands on the last of them. */
@@ -140,7 +123,7 @@ static bool read_parts(struct sw_codes *codes, struct sw_code *code)
     };
     bool ok = sw_cpython_strings_read(codes->heap, parts, PART_COUNT) && parts[LINE_TABLE].is_bytes;
     if (ok) {
-        code->function = intern_function(codes, parts, code->header.first_line);
+        code->function = function_of(codes, parts, code->header.first_line);
         sw_lines_decode(&code->lines, codes->heap->runtime->layout.lines,
                         (struct sw_bytes){parts[LINE_TABLE].data, parts[LINE_TABLE].length},
                         code->header.first_line);
@@ -306,9 +289,7 @@ void sw_codes_trim(struct sw_codes *codes)
 void sw_codes_free(struct sw_codes *codes)
 {
     free_entries(codes);
-    sw_map_free(&codes->functions);
-    sw_strings_free(&codes->names);
-    sw_arena_free(&codes->arena);
+    sw_vm_functions_free(&codes->functions);
     SW_VECTOR_FREE(&codes->unconfirmed);
     sw_gather_free(&codes->gather);
 }

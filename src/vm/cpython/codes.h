@@ -4,12 +4,11 @@
  * is confirmed. */
 #pragma once
 
-#include "base/string_table.h"
 #include "vm/cpython/call_sites.h"
 #include "vm/cpython/gather.h"
 #include "vm/cpython/lines.h"
 #include "vm/cpython/strings.h"
-#include "vm/vm.h"
+#include "vm/functions.h"
 
 enum sw_cpython_instruction {
     SW_INSTRUCTION_CALLS = 'c', /* may run a function without a C call */
@@ -56,9 +55,8 @@ struct sw_code {
 /* Set `heap` and zero the rest. */
 struct sw_codes {
     struct sw_cpython_heap *heap;
-    struct sw_map by_address, functions;
-    struct sw_strings names;
-    struct sw_arena arena;
+    struct sw_map by_address;
+    struct sw_vm_functions functions;
     uint64_t code_type, round;
     uint64_t left_out; /* the code of a frame that the last copy took to have returned */
     size_t size;       /* of all entries, in bytes */

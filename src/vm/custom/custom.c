@@ -1,15 +1,13 @@
 #include "vm/custom/custom.h"
 
 #include "base/alloc.h"
-#include "base/arena.h"
-#include "base/map.h"
 #include "tap/listing.h"
 #include "vm/custom/registration.h"
+#include "vm/functions.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct custom {
     struct sw_vm vm;
@@ -17,7 +15,7 @@ struct custom {
     uint64_t hook, loop;
     struct sw_map named;   /* functions, by the address of their entry in the registry */
     struct sw_map unnamed; /* by their virtual address */
-    struct sw_arena arena;
+    struct sw_vm_functions functions;
 };
 
 struct sw_vm *sw_custom_vm_stand_in(struct sw_memory *memory)
@@ -67,7 +65,7 @@ static void close_vm(struct sw_vm *vm)
     struct custom *custom = (struct custom *)vm;
     sw_map_free(&custom->named);
     sw_map_free(&custom->unnamed);
-    sw_arena_free(&custom->arena);
+    sw_vm_functions_free(&custom->functions);
     free(custom);
 }
 
@@ -100,16 +98,6 @@ static enum sw_vm_copy copy(struct sw_vm *vm, struct sw_reader *live, struct sw_
     return SW_VM_COPIED;
 }
 
-static struct sw_vm_function *add_function(struct custom *custom, const char *name,
-                                           const char *file, int line)
-{
-    struct sw_vm_function *function = sw_arena_alloc(&custom->arena, sizeof *function);
-    function->name = sw_arena_copy_text(&custom->arena, name, strlen(name));
-    function->file = sw_arena_copy_text(&custom->arena, file, strlen(file));
-    function->first_line = SW_MAX(line, 0);
-    return function;
-}
-
 static struct sw_vm_function *function_of(struct custom *custom,
                                           const struct sw_listed_frame *frame)
 {
@@ -120,11 +108,12 @@ static struct sw_vm_function *function_of(struct custom *custom,
         return function;
     struct sw_registration entry;
     if (frame->name && sw_registration_read(custom->memory, frame->name, &entry)) {
-        function = add_function(custom, entry.name, entry.file, entry.head.line);
+        function = sw_vm_functions_add(&custom->functions, entry.name, entry.file,
+                                       SW_MAX(entry.head.line, 0));
     } else {
         char number[24];
         snprintf(number, sizeof number, "0x%" PRIx64, frame->function);
-        function = add_function(custom, number, "", 0);
+        function = sw_vm_functions_add(&custom->functions, number, "", 0);
     }
     sw_map_put(known, key, (uintptr_t)function);
     return function;

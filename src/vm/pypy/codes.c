@@ -7,34 +7,17 @@ enum {
     FUNCTION_LIMIT = 1 << 20,
     NAME_LIMIT = 4096,
     TABLE_LIMIT = 1 << 20,
+    TRIES = 3,
     JUMP_ABSOLUTE = 113,
     POP_JUMP_IF_TRUE = 115, /* and the one between them jumps too */
     JUMP_BACKWARD = 140,
     EXTENDED_ARG = 144,
 };
 
-static struct sw_vm_function *intern(struct sw_pypy_codes *codes, const char *name,
-                                     const char *file, int first_line)
-{
-    uint64_t key = sw_hash_word(sw_hash_bytes(name, strlen(name)) + (uint64_t)first_line) ^
-                   sw_hash_bytes(file, strlen(file));
-    struct sw_vm_function *function;
-    for (; (function = sw_map_get_pointer(&codes->functions, key)); key++)
-        if (function->first_line == first_line && strcmp(function->name, name) == 0 &&
-            strcmp(function->file, file) == 0)
-            return function;
-    function = sw_arena_alloc(&codes->arena, sizeof *function);
-    *function = (struct sw_vm_function){sw_arena_copy_text(&codes->arena, name, strlen(name)),
-                                        sw_arena_copy_text(&codes->arena, file, strlen(file)),
-                                        first_line, 0};
-    sw_map_put(&codes->functions, key, (uintptr_t)function);
-    return function;
-}
-
 const struct sw_pypy_code *sw_pypy_unknown_code(struct sw_pypy_codes *codes)
 {
     if (!codes->unknown.function)
-        codes->unknown.function = intern(codes, "[unknown code]", "", 0);
+        codes->unknown.function = sw_vm_functions_add(&codes->functions, "[unknown code]", "", 0);
     return &codes->unknown;
 }
 
@@ -85,7 +68,8 @@ static struct sw_pypy_code *read_code(struct sw_pypy_codes *codes, uint64_t id, 
         !sw_pypy_is_code(&codes->list, address, id))
         return NULL;
     struct sw_pypy_code *code = SW_NEW(struct sw_pypy_code);
-    code->function = is_hidden ? NULL : intern(codes, name, file, first_line);
+    code->function =
+        is_hidden ? NULL : sw_vm_functions_add(&codes->functions, name, file, first_line);
     code->has_loop = jumps_back((const uint8_t *)bytecode, size);
     if (table)
         sw_lines_decode(&code->lines,
@@ -112,7 +96,8 @@ const struct sw_pypy_code *sw_pypy_code(struct sw_pypy_codes *codes, uint64_t id
     struct sw_pypy_code *code = sw_map_get_pointer(&codes->by_id, id);
     if (code)
         return code;
-    for (int tries = 0; tries < 3 && !code && codes->functions.count < FUNCTION_LIMIT; tries++) {
+    bool has_room = codes->functions.by_hash.count < FUNCTION_LIMIT;
+    for (int tries = 0; has_room && !code && tries < TRIES; tries++) {
         if (!sw_pypy_is_code(&codes->list, address, id))
             address = sw_pypy_code_list_find(&codes->list, id, now_ns);
         if (!address)
@@ -131,6 +116,5 @@ void sw_pypy_codes_free(struct sw_pypy_codes *codes)
 {
     forget_codes(codes);
     sw_pypy_code_list_free(&codes->list);
-    sw_map_free(&codes->functions);
-    sw_arena_free(&codes->arena);
+    sw_vm_functions_free(&codes->functions);
 }

@@ -1,10 +1,9 @@
 /* What is kept of each code object. An id is never used twice, so nothing here goes stale. */
 #pragma once
 
-#include "base/arena.h"
 #include "vm/cpython/lines.h"
+#include "vm/functions.h"
 #include "vm/pypy/code_list.h"
-#include "vm/vm.h"
 
 struct sw_pypy_code {
     struct sw_vm_function *function; /* NULL for PyPy's own, which tracebacks leave out */
@@ -15,8 +14,8 @@ struct sw_pypy_code {
 /* Ready once `list` is. */
 struct sw_pypy_codes {
     struct sw_pypy_code_list list;
-    struct sw_map by_id, functions;
-    struct sw_arena arena;
+    struct sw_map by_id;
+    struct sw_vm_functions functions;
     struct sw_pypy_code unknown;
     uint64_t threading_id; /* of some code in that module, if any has been seen */
 };
