@@ -1,5 +1,7 @@
 #include "vm/cpython/asyncio.h"
 
+#include "vm/cpython/names.h"
+
 #include <string.h>
 
 enum {
@@ -164,8 +166,7 @@ static uint64_t describe_type(struct sw_asyncio *asyncio, uint64_t type)
         if (!sw_cpython_c_text(heap, sw_cpython_word(heap, type, layout->type.name), text,
                                sizeof text))
             return 0;
-        const char *dot = strrchr(text, '.');
-        name = depth ? name : sw_strings_add(&asyncio->type_names, dot ? dot + 1 : text);
+        name = depth ? name : sw_strings_add(&asyncio->type_names, sw_name_last_part(text));
         size_t own_row = row_of(asyncio, type, text);
         row = SW_MIN(row, own_row);
         type = sw_cpython_word(heap, type, layout->type.base);

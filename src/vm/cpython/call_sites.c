@@ -1,6 +1,8 @@
 #include "vm/cpython/call_sites.h"
 
 #include "base/map.h"
+#include "vm/cpython/names.h"
+#include "vm/cpython/strings.h"
 
 #include <string.h>
 
@@ -128,8 +130,7 @@ static bool is_over(const struct sw_call_sites *sites, int64_t offset)
 enum sw_call_verdict sw_call_sites_judge(struct sw_call_sites *sites, int64_t offset, int line,
                                          const char *callee, int64_t *better)
 {
-    const char *dot = strrchr(callee, '.');
-    callee = dot ? dot + 1 : callee;
+    callee = sw_name_last_part(callee);
     /* Special methods run without being named, and private ones are named otherwise. */
     if (!strncmp(callee, "__", 2))
         return SW_CALL_PLAUSIBLE;

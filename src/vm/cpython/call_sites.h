@@ -4,8 +4,8 @@
  * another call than the one that made its callee. The bytecode tells, whatever the timing. */
 #pragma once
 
+#include "vm/cpython/heap.h"
 #include "vm/cpython/lines.h"
-#include "vm/cpython/strings.h"
 
 /* A name that is loaded on the line of a call that follows. */
 struct sw_call_site {

@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
-#include "vm/cpython/strings.h"
+#include "vm/cpython/heap.h"
 #include "vm/vm.h"
 #include "walk/cpython_frames.h"
 

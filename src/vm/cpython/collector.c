@@ -1,8 +1,8 @@
 #include "vm/cpython/collector.h"
 
 #include "base/vector.h"
-#include "vm/cpython/machine_code.h"
-#include "vm/cpython/strings.h"
+#include "vm/cpython/heap.h"
+#include "vm/references.h"
 
 enum {
     /* In every build seen, the collector has 1,900 bytes or more and its wrappers under 400. */
@@ -29,7 +29,7 @@ static bool is_among(const functions *list, uint64_t start)
 static void add_callees(struct sw_binary *binary, struct sw_address_range code, functions *list)
 {
     for (uint64_t target; list->count < CALLEE_LIMIT &&
-                          sw_next_reference(binary, &code, SW_REFERENCE_CALL, &target);) {
+                          sw_reference_next(binary, &code, SW_REFERENCE_CALL, &target);) {
         struct sw_address_range callee = sw_binary_function(binary, target);
         if (callee.end && callee.start == target && !is_among(list, target))
             SW_VECTOR_PUSH(list, callee);
@@ -66,7 +66,7 @@ static bool is_copy(struct sw_binary *binary, struct sw_address_range function,
 static bool jumps_into(const struct sw_binary *binary, struct sw_address_range code,
                        struct sw_address_range function)
 {
-    for (uint64_t target; sw_next_reference(binary, &code, SW_REFERENCE_JUMP, &target);)
+    for (uint64_t target; sw_reference_next(binary, &code, SW_REFERENCE_JUMP, &target);)
         if (target != function.start && sw_range_holds(function, target))
             return true;
     return false;
@@ -77,7 +77,7 @@ static struct sw_address_range cold_part_of(struct sw_binary *binary,
                                             struct sw_address_range function)
 {
     struct sw_address_range code = function;
-    for (uint64_t target; sw_next_reference(binary, &code, SW_REFERENCE_JUMP, &target);) {
+    for (uint64_t target; sw_reference_next(binary, &code, SW_REFERENCE_JUMP, &target);) {
         if (sw_range_holds(function, target))
             continue;
         struct sw_address_range part = sw_binary_function(binary, target);
@@ -146,7 +146,7 @@ static uint64_t find_static_flag(const struct sw_cpython_runtime *runtime)
     struct sw_address_range zeroed = {0};
     sw_binary_export(runtime->binary, "PyGC_Collect", &code);
     sw_binary_section(runtime->binary, ".bss", &zeroed);
-    for (uint64_t target; sw_next_reference(runtime->binary, &code, SW_REFERENCE_STORE, &target);)
+    for (uint64_t target; sw_reference_next(runtime->binary, &code, SW_REFERENCE_STORE, &target);)
         if (sw_range_holds(zeroed, target))
             return target + runtime->bias;
     return 0;

@@ -215,8 +215,8 @@ uint64_t sw_cpython_thread_object(struct sw_cpython *python, const struct sw_cpy
     if (known)
         return known;
     uint64_t modules = sw_read_word(reader, state->interpreter + layout->interpreter.modules);
-    uint64_t threading = sw_cpython_dict_get(heap, modules, &python->threading_key);
-    uint64_t active = sw_cpython_attribute(heap, threading, &python->active_key);
+    uint64_t threading = sw_cpython_dict_get_by_key(heap, modules, &python->threading_key);
+    uint64_t active = sw_cpython_attribute_by_key(heap, threading, &python->active_key);
     sw_cpython_index_fill(heap, active, &python->active);
     python->active_interpreter = state->interpreter;
     return sw_cpython_index_get(heap, &python->active, hash);
@@ -230,15 +230,8 @@ static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *nam
     if (!count)
         return false;
     uint64_t object = sw_cpython_thread_object(python, &states[count - 1]);
-    struct sw_cpython_string text = {
-        .address = sw_cpython_attribute(&python->heap, object, &python->name_key),
-        .limit = size,
-    };
-    bool found = text.address && sw_cpython_strings_read(&python->heap, &text, 1);
-    if (found)
-        sw_cpython_string_to_utf8(&text, name, size);
-    sw_cpython_strings_free(&text, 1);
-    return found;
+    uint64_t text = sw_cpython_attribute_by_key(&python->heap, object, &python->name_key);
+    return sw_cpython_text(&python->heap, text, name, size);
 }
 
 static uint64_t thread_id(struct sw_vm *vm, struct sw_vm_thread *thread)

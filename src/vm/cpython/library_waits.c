@@ -1,9 +1,8 @@
 #include "vm/cpython/library_waits.h"
 
 #include "vm/cpython/integers.h"
+#include "vm/cpython/names.h"
 #include "vm/cpython/objects.h"
-
-#include <string.h>
 
 /* What must hold of a frame for it to be the newest one of a wait. */
 enum footing {
@@ -15,7 +14,8 @@ enum footing {
 };
 
 struct names {
-    const char *now, *old;
+    const char *now;
+    const char *old; /* in 2.7, if it differs */
 };
 
 /* The oldest frame of an unbroken run of these says what the wait is. The first row that fits
@@ -60,40 +60,18 @@ static const struct row {
     // clang-format on
 };
 
-bool sw_place_is_in(struct sw_vm_place place, const char *file, const char *function)
+static uint64_t attribute_of(struct sw_cpython_heap *heap, uint64_t instance, struct names names)
 {
-    if (!place.function)
-        return false;
-    size_t length = strlen(place.function->file);
-    const char *dot = strrchr(place.function->name, '.');
-    return length >= strlen(file) && !strcmp(place.function->file + length - strlen(file), file) &&
-           (!function || !strcmp(dot ? dot + 1 : place.function->name, function));
-}
-
-uint64_t sw_frame_variable(struct sw_cpython_heap *heap, const struct sw_vm_frame *frame,
-                           const char *name)
-{
-    struct sw_cpython_scope scope;
-    sw_cpython_scope_read(heap, frame->address, &scope);
-    uint64_t value = sw_cpython_scope_get(heap, &scope, name);
-    sw_cpython_scope_free(&scope);
-    return value;
-}
-
-uint64_t sw_library_attribute(struct sw_cpython_heap *heap, uint64_t instance, const char *name,
-                              const char *old_name)
-{
-    struct sw_cpython_key key = {.text = old_name && heap->runtime->layout.major == 2 ? old_name
-                                                                                      : name};
-    return key.text ? sw_cpython_attribute(heap, instance, &key) : 0;
+    const char *name = names.old && heap->runtime->layout.major == 2 ? names.old : names.now;
+    return name ? sw_cpython_attribute(heap, instance, name) : 0;
 }
 
 /* Zero for None. */
 static uint64_t number_in(struct sw_cpython_heap *heap, uint64_t instance, struct names names)
 {
     int64_t number;
-    uint64_t object = sw_library_attribute(heap, instance, names.now, names.old);
-    return sw_cpython_int(heap, object, &number) ? (uint64_t)number : 0;
+    return sw_cpython_int(heap, attribute_of(heap, instance, names), &number) ? (uint64_t)number
+                                                                              : 0;
 }
 
 static bool has_type(struct sw_cpython_heap *heap, uint64_t object, const char *type)
@@ -112,7 +90,7 @@ static const struct row *row_of(struct sw_cpython_heap *heap, const struct sw_vm
         if (!sw_place_is_in(waiter->places[index], row->file, row->function))
             continue;
         if (row->type && !*self)
-            *self = sw_frame_variable(heap, &waiter->stack->frames[index], "self");
+            *self = sw_cpython_variable(heap, waiter->stack->frames[index].address, "self");
         if (!row->type || has_type(heap, *self, row->type))
             return row;
     }
@@ -129,9 +107,10 @@ static bool stands(struct sw_cpython_heap *heap, const struct sw_vm_waiter *wait
         return waiter->futex;
     case ON_WAITER:
         return !waiter->futex ||
-               (lock && lock == sw_frame_variable(heap, waiter->stack->frames, "waiter"));
+               (lock &&
+                lock == sw_cpython_variable(heap, waiter->stack->frames->address, "waiter"));
     case ON_ATTRIBUTE:
-        return lock && lock == sw_library_attribute(heap, self, row->lock.now, row->lock.old);
+        return lock && lock == attribute_of(heap, self, row->lock);
     default:
         return false;
     }
@@ -144,9 +123,9 @@ static void take_row(struct sw_cpython_heap *heap, const struct sw_vm_frame *fra
     wait->object = self ? self : row->kind == SW_WAIT_THREAD ? wait->object : 0;
     wait->owner_id = number_in(heap, self, row->owner);
     if (row->kind == SW_WAIT_IMPORT)
-        wait->module = sw_library_attribute(heap, self, "name", NULL);
+        wait->module = sw_cpython_attribute(heap, self, "name");
     if (row->kind == SW_WAIT_CHILD) {
-        uint64_t timeout = sw_frame_variable(heap, frame, "timeout");
+        uint64_t timeout = sw_cpython_variable(heap, frame->address, "timeout");
         wait->child = (pid_t)number_in(heap, self, (struct names){"pid", NULL});
         wait->has_timeout = timeout && !sw_cpython_is_a(heap, timeout, "NoneType");
     }

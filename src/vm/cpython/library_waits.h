@@ -18,14 +18,3 @@ struct sw_library_wait {
 struct sw_library_wait sw_library_wait_of(struct sw_cpython_heap *heap,
                                           const struct sw_vm_waiter *waiter,
                                           struct sw_lock_object lock);
-
-/* Whether a frame runs this function, or with NULL any, in a file whose path ends so. */
-bool sw_place_is_in(struct sw_vm_place place, const char *file, const char *function);
-
-/* A frame's variable. */
-uint64_t sw_frame_variable(struct sw_cpython_heap *heap, const struct sw_vm_frame *frame,
-                           const char *name);
-
-/* An instance's attribute, by its name or else by the one that it has in 2.7, which may be NULL. */
-uint64_t sw_library_attribute(struct sw_cpython_heap *heap, uint64_t instance, const char *name,
-                              const char *old_name);

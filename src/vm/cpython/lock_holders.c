@@ -1,6 +1,6 @@
 #include "vm/cpython/lock_holders.h"
 
-#include "vm/cpython/library_waits.h"
+#include "vm/cpython/names.h"
 #include "vm/cpython/with_blocks.h"
 
 enum {
@@ -11,7 +11,8 @@ static uint64_t lock_of_condition(struct sw_cpython_heap *heap, uint64_t object)
 {
     bool is_condition =
         sw_cpython_is_a(heap, object, "Condition") || sw_cpython_is_a(heap, object, "_Condition");
-    return is_condition ? sw_library_attribute(heap, object, "_lock", "_Condition__lock") : 0;
+    const char *name = heap->runtime->layout.major == 2 ? "_Condition__lock" : "_lock";
+    return is_condition ? sw_cpython_attribute(heap, object, name) : 0;
 }
 
 static bool releases_between(struct sw_cpython *python, const struct sw_vm_frame *frame,
@@ -36,7 +37,7 @@ static bool add_generator_blocks(struct sw_cpython *python, uint64_t manager,
     struct sw_cpython_heap *heap = &python->heap;
     if (!strstr(sw_cpython_type_name(heap, manager).text, "GeneratorContextManager"))
         return false;
-    uint64_t object = sw_library_attribute(heap, manager, "gen", NULL);
+    uint64_t object = sw_cpython_attribute(heap, manager, "gen");
     if (!sw_cpython_is_a(heap, object, "generator"))
         return false;
     struct sw_cpython_generator generator = sw_cpython_generator_read(heap, object);
@@ -105,7 +106,9 @@ void sw_lock_holders_add(struct sw_lock_holders *holders, struct sw_cpython *pyt
                 claim_block(holders, python, *block, &lent,
                             (struct sw_lock_holder){thread, i, block->offset, may_be_lent});
         if (sw_place_is_in(thread->places[i], "/threading.py", "wait"))
-            sw_map_put(&lent, lock_of_condition(heap, sw_frame_variable(heap, frame, "self")), 1);
+            sw_map_put(&lent,
+                       lock_of_condition(heap, sw_cpython_variable(heap, frame->address, "self")),
+                       1);
     }
     SW_VECTOR_FREE(&blocks);
     sw_map_free(&lent);

@@ -1,7 +1,7 @@
 #include "vm/cpython/lock_objects.h"
 
-#include "vm/cpython/machine_code.h"
 #include "vm/cpython/with_blocks.h"
+#include "vm/references.h"
 
 #include <semaphore.h>
 
@@ -74,7 +74,7 @@ bool sw_lock_is_import_lock(struct sw_cpython_heap *heap, uint64_t address,
     bool is_it = false;
     uint64_t owner = 0;
     for (uint64_t variable;
-         sw_next_reference(runtime->binary, &code, SW_REFERENCE_LOAD, &variable);) {
+         sw_reference_next(runtime->binary, &code, SW_REFERENCE_LOAD, &variable);) {
         uint64_t value = sw_cpython_word(heap, variable + runtime->bias, 0);
         is_it |= value == address;
         if (sw_map_get(known_ids, value))

@@ -2,6 +2,7 @@
 
 #include "vm/cpython/library_waits.h"
 #include "vm/cpython/lock_holders.h"
+#include "vm/cpython/names.h"
 #include "vm/cpython/object_names.h"
 #include "vm/cpython/thread_pools.h"
 #include "vm/cpython/with_blocks.h"
@@ -42,7 +43,7 @@ static void list_thread(struct inquiry *inquiry, const struct sw_vm_waiter *wait
     uint64_t thread = state.address ? sw_cpython_thread_object(inquiry->python, &state) : 0;
     uint64_t ending = 0;
     for (size_t i = 0; i < SW_COUNT(endings); i++) {
-        uint64_t object = sw_library_attribute(heap, thread, endings[i], NULL);
+        uint64_t object = sw_cpython_attribute(heap, thread, endings[i]);
         /* The main thread counts as ended while it waits for the others. */
         if (!i && sw_cpython_is_a(heap, object, "NoneType"))
             return;

@@ -1,7 +1,7 @@
 #include "vm/cpython/native.h"
 
 #include "base/vector.h"
-#include "vm/cpython/machine_code.h"
+#include "vm/references.h"
 
 #include <fnmatch.h>
 #include <semaphore.h>
@@ -29,7 +29,7 @@ static struct sw_address_range cluster_jumps(const struct sw_cpython_runtime *ru
     sw_binary_section(runtime->binary, ".text", &text);
     SW_VECTOR(uint64_t) targets = {0};
     struct sw_address_range code = runtime->evaluator;
-    for (uint64_t target; sw_next_reference(runtime->binary, &code, SW_REFERENCE_JUMP, &target);)
+    for (uint64_t target; sw_reference_next(runtime->binary, &code, SW_REFERENCE_JUMP, &target);)
         if (sw_range_holds(text, target) && !sw_range_holds(runtime->evaluator, target))
             SW_VECTOR_PUSH(&targets, target);
     if (targets.count)
@@ -62,7 +62,7 @@ static struct sw_address_range find_cold_part(const struct sw_cpython_runtime *r
         return named;
     /* Only the cold part jumps into the middle of the evaluator. */
     struct sw_address_range rest = {part.end - 1, part.end + COLD_GAP_LIMIT};
-    for (uint64_t target; sw_next_reference(runtime->binary, &rest, SW_REFERENCE_JUMP, &target);) {
+    for (uint64_t target; sw_reference_next(runtime->binary, &rest, SW_REFERENCE_JUMP, &target);) {
         if (target != runtime->evaluator.start && sw_range_holds(runtime->evaluator, target)) {
             part.end = rest.start - 1 + SW_JUMP_SIZE;
             rest.end = part.end + COLD_GAP_LIMIT;
@@ -89,7 +89,7 @@ static void add_locks(struct sw_cpython_native *native, struct sw_address_range 
     const struct sw_cpython_runtime *runtime = native->heap->runtime;
     struct sw_address_range zeroed = {0};
     sw_binary_section(runtime->binary, ".bss", &zeroed);
-    for (uint64_t target; sw_next_reference(runtime->binary, &code, kind, &target);) {
+    for (uint64_t target; sw_reference_next(runtime->binary, &code, kind, &target);) {
         bool is_new = sw_range_holds(zeroed, target);
         for (size_t i = 0; i < native->lock_count; i++)
             is_new &= native->locks[i] != target + runtime->bias;
@@ -109,7 +109,7 @@ static void find_locks(struct sw_cpython_native *native)
     add_locks(native, code, runtime->layout.major == 2 ? SW_REFERENCE_LOAD : SW_REFERENCE_ADDRESS);
     uint64_t callee;
     while (!native->lock_count &&
-           sw_next_reference(runtime->binary, &code, SW_REFERENCE_CALL, &callee))
+           sw_reference_next(runtime->binary, &code, SW_REFERENCE_CALL, &callee))
         add_locks(native, (struct sw_address_range){callee, callee + DROP_GIL_SIZE},
                   SW_REFERENCE_ADDRESS);
 }

@@ -2,7 +2,7 @@
  * each of its C functions plays. */
 #pragma once
 
-#include "vm/cpython/strings.h"
+#include "vm/cpython/heap.h"
 #include "vm/vm.h"
 
 /* What is costly to find, and so is found on first use. Set `heap` and zero the rest. */

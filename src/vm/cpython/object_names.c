@@ -190,11 +190,9 @@ static const char *spell(struct sw_object_names *names, const struct catalogue *
             break;
     }
     char module[PART_SIZE] = "";
-    if (entry->step == STEP_VARIABLE) {
-        struct sw_cpython_key key = {.text = "__name__"};
-        sw_cpython_text(heap, sw_cpython_dict_get(heap, catalogue->globals, &key), module,
+    if (entry->step == STEP_VARIABLE)
+        sw_cpython_text(heap, sw_cpython_dict_get(heap, catalogue->globals, "__name__"), module,
                         sizeof module);
-    }
     /* Not `__main__`, nor multiprocessing's `__mp_main__`. */
     bool is_qualified = *module && strncmp(module, "__", 2) != 0;
     SW_AUTO_FREE char *name = is_qualified ? sw_format_text("%s.%s", module, path) : NULL;

@@ -257,16 +257,16 @@ static uint64_t take_value(struct sw_cpython_heap *heap, struct sw_cpython_items
     return value;
 }
 
-uint64_t sw_cpython_dict_get(struct sw_cpython_heap *heap, uint64_t dict,
-                             struct sw_cpython_key *key)
+uint64_t sw_cpython_dict_get_by_key(struct sw_cpython_heap *heap, uint64_t dict,
+                                    struct sw_cpython_key *key)
 {
     struct sw_cpython_items items = {0};
     sw_cpython_dict_items(heap, dict, &items);
     return take_value(heap, &items, key);
 }
 
-uint64_t sw_cpython_attribute(struct sw_cpython_heap *heap, uint64_t instance,
-                              struct sw_cpython_key *key)
+uint64_t sw_cpython_attribute_by_key(struct sw_cpython_heap *heap, uint64_t instance,
+                                     struct sw_cpython_key *key)
 {
     struct sw_cpython_items items = {0};
     sw_cpython_attributes(heap, instance, &items);

@@ -53,10 +53,23 @@ struct sw_cpython_key {
     uint64_t object;
 };
 
-uint64_t sw_cpython_dict_get(struct sw_cpython_heap *heap, uint64_t dict,
-                             struct sw_cpython_key *key);
+uint64_t sw_cpython_dict_get_by_key(struct sw_cpython_heap *heap, uint64_t dict,
+                                    struct sw_cpython_key *key);
 
 /* An attribute of an instance or a module itself, not of its class: from its dict, its inline
  * values, its __slots__, or a C type's members that are objects. */
-uint64_t sw_cpython_attribute(struct sw_cpython_heap *heap, uint64_t instance,
-                              struct sw_cpython_key *key);
+uint64_t sw_cpython_attribute_by_key(struct sw_cpython_heap *heap, uint64_t instance,
+                                     struct sw_cpython_key *key);
+
+/* The same two, for a name that is seldom asked for. */
+static inline uint64_t sw_cpython_dict_get(struct sw_cpython_heap *heap, uint64_t dict,
+                                           const char *name)
+{
+    return sw_cpython_dict_get_by_key(heap, dict, &(struct sw_cpython_key){.text = name});
+}
+
+static inline uint64_t sw_cpython_attribute(struct sw_cpython_heap *heap, uint64_t instance,
+                                            const char *name)
+{
+    return sw_cpython_attribute_by_key(heap, instance, &(struct sw_cpython_key){.text = name});
+}

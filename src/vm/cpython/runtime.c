@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "vm/cpython/layouts.h"
-#include "vm/cpython/machine_code.h"
 #include "vm/pthread_layout.h"
+#include "vm/references.h"
 #include "walk/cpython_frames.h"
 
 #include <ctype.h>
@@ -107,7 +107,7 @@ static bool read_version_text(const struct search *search, struct version *versi
     if (!find_symbol(search, "Py_GetVersion", &code))
         return false;
     uint64_t address;
-    while (sw_next_reference(search->home->binary, &code, SW_REFERENCE_ADDRESS, &address)) {
+    while (sw_reference_next(search->home->binary, &code, SW_REFERENCE_ADDRESS, &address)) {
         const uint8_t *text = sw_binary_bytes(search->home->binary, address, TEXT_SIZE);
         if (text && parse_version(text, TEXT_SIZE, version))
             return true;
@@ -199,7 +199,7 @@ static bool find_roots(const struct search *search, struct sw_cpython_runtime *r
     struct sw_address_range current;
     if (!find_symbol(search, "PyInterpreterState_Head", &getter) ||
         !find_symbol(search, "_PyThreadState_Current", &current) ||
-        !sw_next_reference(runtime->binary, &getter, SW_REFERENCE_LOAD, &runtime->interpreters))
+        !sw_reference_next(runtime->binary, &getter, SW_REFERENCE_LOAD, &runtime->interpreters))
         return false;
     runtime->interpreters += runtime->bias;
     runtime->current_thread = place_variable(search, "_PyThreadState_Current", current.start);

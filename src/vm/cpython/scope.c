@@ -180,6 +180,15 @@ uint64_t sw_cpython_scope_get(struct sw_cpython_heap *heap, const struct sw_cpyt
     return 0;
 }
 
+uint64_t sw_cpython_variable(struct sw_cpython_heap *heap, uint64_t frame, const char *name)
+{
+    struct sw_cpython_scope scope;
+    sw_cpython_scope_read(heap, frame, &scope);
+    uint64_t value = sw_cpython_scope_get(heap, &scope, name);
+    sw_cpython_scope_free(&scope);
+    return value;
+}
+
 static enum sw_generator_state state_of_frame_object(struct sw_cpython_heap *heap, uint64_t frame)
 {
     if (!frame)

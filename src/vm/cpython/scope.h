@@ -31,6 +31,9 @@ void sw_cpython_scope_free(struct sw_cpython_scope *scope);
 uint64_t sw_cpython_scope_get(struct sw_cpython_heap *heap, const struct sw_cpython_scope *scope,
                               const char *name);
 
+/* The same, for a frame of which nothing else is wanted. */
+uint64_t sw_cpython_variable(struct sw_cpython_heap *heap, uint64_t frame, const char *name);
+
 enum sw_generator_state {
     SW_GENERATOR_CREATED,
     SW_GENERATOR_SUSPENDED,

@@ -1,6 +1,7 @@
 #include "vm/cpython/steps.h"
 
 #include "vm/cpython/instance.h"
+#include "vm/cpython/names.h"
 
 /* Every loop runs each step inside a contextvars.Context, and a thread's state counts how often it
  * has entered or left one. That holds for uvloop too, which has no Python frames of its own. */
@@ -50,13 +51,10 @@ static enum meaning meaning_of(const struct sw_code *code)
 {
     if (code->is_coroutine)
         return MEANS_STEP;
-    const char *name = code->function->name;
-    for (size_t i = 0, length = strlen(name); i < SW_COUNT(landmarks); i++) {
-        size_t end_length = strlen(landmarks[i].name_end);
-        if (length >= end_length && !strcmp(name + length - end_length, landmarks[i].name_end) &&
+    for (size_t i = 0; i < SW_COUNT(landmarks); i++)
+        if (sw_name_ends_with(code->function->name, landmarks[i].name_end) &&
             strstr(code->function->file, landmarks[i].in_file))
             return landmarks[i].meaning;
-    }
     return MEANS_NOTHING;
 }
 

@@ -23,17 +23,12 @@ struct search {
     struct sw_vm_survey *survey;
 };
 
-static uint64_t attribute(struct sw_cpython_heap *heap, uint64_t object, const char *name)
-{
-    return sw_cpython_attribute(heap, object, &(struct sw_cpython_key){.text = name});
-}
-
 static uint64_t module_of(struct sw_asyncio *asyncio, uint64_t interpreter, const char *name)
 {
     struct sw_cpython_heap *heap = &asyncio->cached_heap;
     uint64_t modules =
         sw_cpython_word(heap, interpreter, asyncio->runtime.layout.interpreter.modules);
-    return sw_cpython_dict_get(heap, modules, &(struct sw_cpython_key){.text = name});
+    return sw_cpython_dict_get(heap, modules, name);
 }
 
 static const struct registry *registry_of(struct search *search, uint64_t interpreter)
@@ -47,10 +42,10 @@ static const struct registry *registry_of(struct search *search, uint64_t interp
     if (sw_cpython_is_a(heap, registry->weak, "set"))
         return registry;
     uint64_t module = module_of(search->asyncio, interpreter, "asyncio.tasks");
-    uint64_t weak_set = attribute(heap, module, "_scheduled_tasks");
-    weak_set = weak_set ? weak_set : attribute(heap, module, "_all_tasks");
-    *registry = (struct registry){attribute(heap, weak_set, "data"),
-                                  attribute(heap, module, "_eager_tasks")};
+    uint64_t weak_set = sw_cpython_attribute(heap, module, "_scheduled_tasks");
+    weak_set = weak_set ? weak_set : sw_cpython_attribute(heap, module, "_all_tasks");
+    *registry = (struct registry){sw_cpython_attribute(heap, weak_set, "data"),
+                                  sw_cpython_attribute(heap, module, "_eager_tasks")};
     return registry;
 }
 
@@ -120,9 +115,8 @@ static uint64_t running_loop(const struct search *search, uint64_t state)
         return sw_cpython_word(heap, state, (int64_t)asyncio->published.thread.running_loop);
     if (slot == SW_LOOP_AFTER_STATE)
         return sw_cpython_word(heap, state, layout->thread.size);
-    uint64_t value =
-        sw_cpython_dict_get(heap, sw_cpython_word(heap, state, layout->thread.dict),
-                            &(struct sw_cpython_key){.text = "__asyncio_running_event_loop__"});
+    uint64_t value = sw_cpython_dict_get(heap, sw_cpython_word(heap, state, layout->thread.dict),
+                                         "__asyncio_running_event_loop__");
     if (slot == SW_LOOP_IN_DICT)
         return value;
     /* A fork inherits the holder. */

@@ -1,7 +1,9 @@
 #include "vm/cpython/thread_pools.h"
 
 #include "vm/cpython/integers.h"
-#include "vm/cpython/library_waits.h"
+#include "vm/cpython/names.h"
+#include "vm/cpython/objects.h"
+#include "vm/cpython/scope.h"
 
 enum {
     QUEUE_LIMIT = 1 << 16,
@@ -28,11 +30,11 @@ static void add_worker(struct pools *pools, struct sw_vm_waiter *worker,
                        const struct sw_vm_frame *frame)
 {
     struct sw_cpython_heap *heap = pools->heap;
-    uint64_t queue = sw_frame_variable(heap, frame, "work_queue");
+    uint64_t queue = sw_cpython_variable(heap, frame->address, "work_queue");
     size_t index = sw_map_get(&pools->by_queue, queue) - 1;
     if (index >= pools->all.count) {
         index = pools->all.count;
-        uint64_t reference = sw_frame_variable(heap, frame, "executor_reference");
+        uint64_t reference = sw_cpython_variable(heap, frame->address, "executor_reference");
         SW_VECTOR_PUSH(&pools->all,
                        {queue, .executor = sw_cpython_word(heap, reference,
                                                            heap->runtime->layout.object.referent)});
@@ -49,8 +51,8 @@ static void add_thread(struct pools *pools, struct sw_vm_waiter *thread)
             add_worker(pools, thread, frame);
         if (!sw_place_is_in(thread->places[i], "/futures/thread.py", "run"))
             continue;
-        uint64_t item = sw_frame_variable(pools->heap, frame, "self");
-        uint64_t future = sw_library_attribute(pools->heap, item, "future", NULL);
+        uint64_t item = sw_cpython_variable(pools->heap, frame->address, "self");
+        uint64_t future = sw_cpython_attribute(pools->heap, item, "future");
         if (future)
             sw_map_put(&pools->runners, future, (uintptr_t)thread);
     }
@@ -61,8 +63,7 @@ static void read_queue(struct sw_cpython_heap *heap, uint64_t queue, sw_cpython_
 {
     uint64_t body = queue + heap->runtime->layout.object.size;
     if (!sw_cpython_is_a(heap, queue, "_queue.SimpleQueue")) {
-        sw_cpython_elements(heap, sw_library_attribute(heap, queue, "queue", NULL), QUEUE_LIMIT,
-                            items);
+        sw_cpython_elements(heap, sw_cpython_attribute(heap, queue, "queue"), QUEUE_LIMIT, items);
     } else if (heap->runtime->layout.minor < 13) {
         sw_cpython_elements(heap, sw_cpython_word(heap, body, QUEUE_LIST), QUEUE_LIMIT, items);
     } else {
@@ -80,7 +81,7 @@ static bool queues_all(struct sw_cpython_heap *heap, const struct pool *pool)
     sw_cpython_objects items = {0};
     read_queue(heap, pool->queue, &items);
     for (size_t i = 0; i < items.count && wanted.count; i++)
-        sw_map_remove(&wanted, sw_library_attribute(heap, items.items[i], "future", NULL));
+        sw_map_remove(&wanted, sw_cpython_attribute(heap, items.items[i], "future"));
     bool has_all = !wanted.count;
     SW_VECTOR_FREE(&items);
     sw_map_free(&wanted);
@@ -93,7 +94,7 @@ static bool is_exhausted(struct sw_cpython_heap *heap, const struct pool *pool)
         if ((*worker)->kind != SW_WAIT_FUTURE || (*worker)->owner || (*worker)->has_deadline)
             return false;
     int64_t most;
-    return sw_cpython_int(heap, sw_library_attribute(heap, pool->executor, "_max_workers", NULL),
+    return sw_cpython_int(heap, sw_cpython_attribute(heap, pool->executor, "_max_workers"),
                           &most) &&
            most == (int64_t)pool->workers.count && queues_all(heap, pool);
 }

@@ -1,7 +1,7 @@
 /* Who stands between a Future of a ThreadPoolExecutor and its result. */
 #pragma once
 
-#include "vm/cpython/strings.h"
+#include "vm/cpython/heap.h"
 #include "vm/locks.h"
 
 /* Gives each wait for a running Future its owner. Where all of a pool's threads wait for Futures

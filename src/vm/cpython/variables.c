@@ -1,5 +1,6 @@
 /* Which of a frame's variables are shown, and how much of each. */
 #include "vm/cpython/instance.h"
+#include "vm/cpython/names.h"
 #include "vm/cpython/repr/printer.h"
 #include "vm/cpython/scope.h"
 #include "vm/values.h"
@@ -100,7 +101,7 @@ static bool add_slots(struct sw_vm_viewer *viewer, const struct sw_cpython_scope
         if (has_spent(viewer, 2))
             return false;
         const char *name = slot->value ? sw_printer_name(&viewer->printer, slot->name) : NULL;
-        if (name && !(scope->mapping && sw_is_special_name(name)))
+        if (name && !(scope->mapping && sw_name_is_special(name)))
             add(viewer, name, *slot, variables);
     }
     return true;
@@ -121,7 +122,7 @@ static bool add_namespace(struct sw_vm_viewer *viewer, const struct sw_cpython_s
     for (; done < items.all.count && !has_spent(viewer, 2); done++) {
         const struct sw_cpython_item *item = &items.all.items[done];
         const char *name = sw_printer_name(printer, item->key);
-        if (name && !sw_is_special_name(name) && !sw_map_get(&shown, item->key) &&
+        if (name && !sw_name_is_special(name) && !sw_map_get(&shown, item->key) &&
             (viewer->limits != details || !is_definition(printer, item->value)))
             add(viewer, name, (struct sw_cpython_slot){.name = item->key, .value = item->value},
                 variables);

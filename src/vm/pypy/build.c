@@ -307,19 +307,3 @@ bool sw_pypy_build_find(struct sw_pypy_build *build, const struct sw_module *mod
                    "PyPy 7.3 with the _vmprof module are known to fit",
                    home->path, build->version[0] ? " " : "", build->version, search.missing);
 }
-
-char *sw_pypy_read_string(const struct sw_pypy_build *build, struct sw_reader *reader,
-                          uint64_t string, size_t limit, size_t *size)
-{
-    uint64_t head[SW_PYPY_STRING_BYTES / SW_PYPY_WORD];
-    if (!sw_read(reader, string, head, sizeof head) || (uint32_t)head[0] != build->string_type)
-        return NULL;
-    size_t length = SW_MIN(head[SW_PYPY_STRING_LENGTH / SW_PYPY_WORD], limit);
-    char *bytes = sw_alloc(length + 1, 1);
-    if (size)
-        *size = length;
-    if (!length || sw_read(reader, string + SW_PYPY_STRING_BYTES, bytes, length))
-        return bytes;
-    free(bytes);
-    return NULL;
-}

@@ -50,8 +50,3 @@ enum {
 /* Returns false if no module is PyPy; or with a refusal, if one is but does not fit. */
 bool sw_pypy_build_find(struct sw_pypy_build *build, const struct sw_module *modules, size_t count,
                         struct sw_error *refusal);
-
-/* Returns the bytes of an RPython string, at most `limit` of them and then a NUL, for the caller to
- * free; or NULL. `size` may be NULL. */
-char *sw_pypy_read_string(const struct sw_pypy_build *build, struct sw_reader *reader,
-                          uint64_t string, size_t limit, size_t *size);

@@ -1,5 +1,7 @@
 #include "vm/pypy/codes.h"
 
+#include "vm/pypy/objects.h"
+
 #include <string.h>
 
 enum {

@@ -1,8 +1,8 @@
 #include "vm/pypy/parts.h"
 
 #include "binary/rpython.h"
-#include "vm/cpython/machine_code.h"
 #include "vm/pypy/instance.h"
+#include "vm/references.h"
 
 #include <string.h>
 
@@ -71,7 +71,7 @@ static bool uses_gil_mutex(const struct sw_pypy_build *build, struct sw_address_
         CODE_LIMIT = 4096
     };
     code.end = SW_MIN(code.end, code.start + CODE_LIMIT);
-    for (uint64_t target; sw_next_reference(build->binary, &code, SW_REFERENCE_ADDRESS, &target);)
+    for (uint64_t target; sw_reference_next(build->binary, &code, SW_REFERENCE_ADDRESS, &target);)
         if (target + build->bias - build->layout.gil - 1 < MUTEXES_END - 1)
             return true;
     return false;

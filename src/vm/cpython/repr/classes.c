@@ -1,4 +1,5 @@
 /* Learns each type once: its names, its members, and the kind that prints its instances. */
+#include "vm/cpython/names.h"
 #include "vm/cpython/repr/printer.h"
 
 #include <string.h>
@@ -34,25 +35,18 @@ static const char *c_name(struct sw_printer *printer, uint64_t address)
     return keep(printer, text);
 }
 
-bool sw_is_special_name(const char *name)
-{
-    size_t length = strlen(name);
-    return length > 4 && !strncmp(name, "__", 2) && !strcmp(name + length - 2, "__");
-}
-
 static uint64_t class_attribute(struct sw_printer *printer, const struct sw_class *class,
                                 struct sw_cpython_key *key)
 {
     uint64_t dict = sw_printer_word(printer, class->address, printer->layout->type.dict);
-    return sw_cpython_dict_get(&printer->heap, dict, key);
+    return sw_cpython_dict_get_by_key(&printer->heap, dict, key);
 }
 
 static void learn_names(struct sw_printer *printer, struct sw_class *class)
 {
     const __typeof__(printer->layout->type) *at = &printer->layout->type;
     class->name = c_name(printer, sw_printer_word(printer, class->address, at->name));
-    const char *dot = strrchr(class->name, '.');
-    class->short_name = dot ? dot + 1 : class->name;
+    class->short_name = sw_name_last_part(class->name);
     class->full_name = class->name;
     if (!(class->flags & SW_TYPE_HEAP))
         return;

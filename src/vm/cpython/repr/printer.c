@@ -51,11 +51,6 @@ void sw_printer_run(struct sw_printer *printer, uint64_t object, struct sw_print
     }
 }
 
-uint64_t sw_printer_attribute(struct sw_printer *printer, uint64_t object, const char *name)
-{
-    return sw_cpython_attribute(&printer->heap, object, &(struct sw_cpython_key){.text = name});
-}
-
 bool sw_printer_contents(struct sw_printer *printer, uint64_t object, void *contents, size_t size)
 {
     if (sw_read(&printer->cache.memory.reader, object + printer->layout->object.size, contents,

@@ -95,8 +95,11 @@ static inline uint64_t sw_printer_word(struct sw_printer *printer, uint64_t obje
     return sw_cpython_word(&printer->heap, object, (int64_t)offset);
 }
 
-/* For a name that is seldom asked for. */
-uint64_t sw_printer_attribute(struct sw_printer *printer, uint64_t object, const char *name);
+static inline uint64_t sw_printer_attribute(struct sw_printer *printer, uint64_t object,
+                                            const char *name)
+{
+    return sw_cpython_attribute(&printer->heap, object, name);
+}
 
 /* Reads what follows an object's header. If it cannot, it prints that and returns false. */
 bool sw_printer_contents(struct sw_printer *printer, uint64_t object, void *contents, size_t size);
@@ -144,5 +147,3 @@ void sw_print_enum_member(struct sw_printer *printer, uint64_t object,
 
 /* The shortest digits that give the number back, as a double or as a float. */
 void sw_print_real(struct sw_printer *printer, double number, bool is_single, const char *if_whole);
-
-bool sw_is_special_name(const char *name); /* __like_this__ */

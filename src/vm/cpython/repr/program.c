@@ -1,4 +1,5 @@
 /* What programs are made of: instances, types, modules, functions, methods and generators. */
+#include "vm/cpython/names.h"
 #include "vm/cpython/repr/printer.h"
 #include "vm/cpython/scope.h"
 
@@ -14,12 +15,6 @@ static const char *name_at(struct sw_printer *printer, uint64_t object, uint32_t
     return sw_printer_name(printer, sw_printer_word(printer, object, offset)) ?: "?";
 }
 
-static const char *last_part(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot ? dot + 1 : name;
-}
-
 static bool is_none(struct sw_printer *printer, uint64_t object)
 {
     const struct sw_class *class = sw_printer_class_of(printer, object);
@@ -28,7 +23,7 @@ static bool is_none(struct sw_printer *printer, uint64_t object)
 
 static void add_attribute(struct sw_listing *listing, const char *name, uint64_t value)
 {
-    if (!name || !value || sw_is_special_name(name))
+    if (!name || !value || sw_name_is_special(name))
         return;
     SW_VECTOR_PUSH(&listing->names, name);
     SW_VECTOR_PUSH(&listing->objects, value);
@@ -112,7 +107,7 @@ static void print_type(struct sw_printer *printer, uint64_t object, const struct
 static void print_classic_name(struct sw_printer *printer, uint64_t type)
 {
     uint64_t dict = sw_printer_word(printer, type, printer->layout->classic.type_dict);
-    uint64_t module = sw_cpython_dict_get(&printer->heap, dict, &printer->module_key);
+    uint64_t module = sw_cpython_dict_get_by_key(&printer->heap, dict, &printer->module_key);
     sw_print_format(printer, "%s.%s", sw_printer_name(printer, module) ?: "?",
                     name_at(printer, type, printer->layout->classic.type_name));
 }
@@ -182,7 +177,7 @@ static void print_code(struct sw_printer *printer, uint64_t object, const struct
     const __typeof__(printer->layout->code) *at = &printer->layout->code;
     const char *name = name_at(printer, object, at->name);
     sw_print_format(printer, "<code object %s at 0x%" PRIx64 ", file \"%s\", line %d>",
-                    last_part(name), object, name_at(printer, object, at->file),
+                    sw_name_last_part(name), object, name_at(printer, object, at->file),
                     (int32_t)sw_printer_word(printer, object, at->first_line));
 }
 
@@ -221,7 +216,7 @@ static void print_method(struct sw_printer *printer, uint64_t object, const stru
                            : "?";
     sw_print_text(printer, self ? "<bound method " : "<unbound method ");
     if (printer->version < 305) {
-        name = last_part(name);
+        name = sw_name_last_part(name);
         sw_print_format(printer, "%s.", method_owner(printer, object, self));
     }
     sw_print_text(printer, name);

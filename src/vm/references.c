@@ -1,4 +1,4 @@
-#include "vm/cpython/machine_code.h"
+#include "vm/references.h"
 
 #include "base/alloc.h"
 
@@ -6,7 +6,7 @@ enum {
     CONTEXT_SIZE = 256, /* an address may be put together by several instructions */
 };
 
-bool sw_next_reference(const struct sw_binary *binary, struct sw_address_range *code,
+bool sw_reference_next(const struct sw_binary *binary, struct sw_address_range *code,
                        enum sw_reference_kind kind, uint64_t *target)
 {
     size_t position = sw_binary_bytes(binary, code->start - CONTEXT_SIZE, 1) ? CONTEXT_SIZE : 0;

@@ -7,5 +7,5 @@
 #include "binary/binary.h"
 
 /* Finds the next reference in `code`, and moves `code->start` past where it begins. */
-bool sw_next_reference(const struct sw_binary *binary, struct sw_address_range *code,
+bool sw_reference_next(const struct sw_binary *binary, struct sw_address_range *code,
                        enum sw_reference_kind kind, uint64_t *target);
