@@ -83,7 +83,7 @@ struct sw_vm_kind {
     /* The number by which the program knows the thread, as threading.get_ident gives it; or 0. */
     uint64_t (*thread_id)(struct sw_vm *vm, struct sw_vm_thread *thread);
 
-    /* Depends on the name alone, so any thread may call it. */
+    /* Optional: without it, all are support. Depends on the name alone; any thread may call it. */
     enum sw_vm_role (*role)(const char *function);
 
     /* What else can be asked of it, each in the header of that name. Any may be NULL. */

@@ -1,8 +1,6 @@
 #include "vm/cpython/census.h"
 
 enum {
-    INTERPRETER_LIMIT = 1024,
-    STATE_LIMIT = 1 << 16,
     UNSETTLED_PER_LOOKUP = 8,
     FEW_STATES = 8,
     /* Reading everything afresh drops freed states, and mends what a changing list hid from us. */
@@ -57,7 +55,7 @@ void sw_census_list_interpreters(struct sw_census *census, struct sw_reader *rea
     size_t old_count = census->interpreters.count;
     size_t count = 0;
     uint64_t address = sw_read_word(reader, census->heap->runtime->interpreters);
-    for (; address && count < INTERPRETER_LIMIT; count++) {
+    for (; address && count < SW_CPYTHON_INTERPRETER_LIMIT; count++) {
         SW_VECTOR_RESERVE(&census->interpreters, count + 1);
         struct sw_census_interpreter *interpreter = &census->interpreters.items[count];
         if (count >= old_count || interpreter->address != address)
@@ -77,7 +75,8 @@ static void read_new_states(struct sw_census *census, struct sw_reader *live,
 {
     struct sw_reader *reader = live;
     struct sw_cpython_state state = {.next = interpreter->first_state};
-    for (size_t step = 0; step < STATE_LIMIT && census->entries.count < STATE_LIMIT; step++) {
+    for (size_t step = 0;
+         step < SW_CPYTHON_STATE_LIMIT && census->entries.count < SW_CPYTHON_STATE_LIMIT; step++) {
         if (!sw_cpython_read_state(layout_of(census), reader, state.next, &state) ||
             state.interpreter != interpreter->address) {
             /* The list changed under us, and may have unknown states beyond this point. */

@@ -38,9 +38,10 @@ struct sw_code {
     struct sw_lines lines;
     uint32_t last_offset; /* a memo of the last line looked up */
     int last_line;
-    uint64_t confirmed_ns, round;
-    bool is_fresh;   /* read while its thread stood still, for the sample now being taken */
-    unsigned doubts; /* stacks that it did not fit, since it was last confirmed */
+    uint64_t confirmed_ns; /* or the number of a survey, in the codes of a reader of tasks */
+    uint64_t round;        /* of sw_codes_confirm, for which it was last queued */
+    bool is_fresh;         /* read while its thread stood still, for the sample now being taken */
+    unsigned doubts;       /* stacks that it did not fit, since it was last confirmed */
     bool is_generator, is_coroutine, has_sites; /* a coroutine is a generator too */
     unsigned steady_streak;                     /* suspect calls in a row on which it stood still */
     struct sw_known_call {

@@ -18,7 +18,7 @@ struct sw_cpython_collector {
 
 bool sw_cpython_is_collector(struct sw_cpython_collector *collector, uint64_t address);
 
-/* The addresses that the next reads, or zero. */
+/* The addresses that sw_cpython_collector_at reads; either may be zero. */
 void sw_cpython_collector_words(struct sw_cpython_collector *collector, uint64_t interpreter,
                                 uint64_t words[2]);
 

@@ -18,6 +18,13 @@ enum memo {
     MEMO_TORN_STREAK,
 };
 
+/* And of those in a recipe. */
+enum recipe_word {
+    WORD_CURRENT_THREAD,
+    WORD_COLLECTOR, /* and the next */
+    WORD_INTERPRETERS = WORD_COLLECTOR + 2,
+};
+
 static struct sw_vm *find(struct sw_memory *memory, const struct sw_module *modules, size_t count,
                           struct sw_error *refusal)
 {
@@ -140,8 +147,8 @@ static void write_recipe(struct sw_vm *vm, struct sw_vm_thread *thread, struct s
     if (is_new) {
         memset(recipe->roots, 0, sizeof recipe->roots);
         recipe->layout = python->runtime.layout;
-        recipe->words[0] = python->runtime.current_thread;
-        recipe->words[3] = python->runtime.interpreters;
+        recipe->words[WORD_CURRENT_THREAD] = python->runtime.current_thread;
+        recipe->words[WORD_INTERPRETERS] = python->runtime.interpreters;
         recipe->kind = SW_RECIPE_CPYTHON;
     } else if (thread->memo[MEMO_STATE] && thread->memo[MEMO_STATE] == recipe->roots[0]) {
         return;
@@ -149,7 +156,8 @@ static void write_recipe(struct sw_vm *vm, struct sw_vm_thread *thread, struct s
     struct sw_cpython_state states[SW_STATES_PER_THREAD];
     size_t count = sw_cpython_states(python, &python->heap.memory->reader, thread, states);
     if (count && recipe->wants_collector)
-        sw_cpython_collector_words(&python->collector, states->interpreter, &recipe->words[1]);
+        sw_cpython_collector_words(&python->collector, states->interpreter,
+                                   &recipe->words[WORD_COLLECTOR]);
     while (count-- > 0)
         add_root(recipe, states[count].address);
 }

@@ -32,6 +32,5 @@ void sw_lock_holders_free(struct sw_lock_holders *holders);
  * even in a @contextmanager that it is inside. */
 bool sw_lock_holder_is_sure(struct sw_cpython *python, const struct sw_lock_holder *holder);
 
-/* Whether a frame that acquires a lock will release it again, and so does not use it as a signal.
- */
+/* Whether a frame that acquires a lock will release it too, and so does not use it as a signal. */
 bool sw_frame_will_release(struct sw_cpython *python, const struct sw_vm_frame *frame);

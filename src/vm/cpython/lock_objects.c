@@ -36,7 +36,8 @@ uint64_t sw_lock_address(struct sw_cpython_heap *heap, uint64_t futex)
                : futex;
 }
 
-struct sw_lock_object sw_lock_match(struct sw_cpython_heap *heap, uint64_t object, uint64_t address)
+/* The object, if it is a lock with that address. */
+static struct sw_lock_object match(struct sw_cpython_heap *heap, uint64_t object, uint64_t address)
 {
     uint64_t lock = object + heap->runtime->layout.object.size;
     if (!object || !address || (lock != address && sw_cpython_word(heap, lock, 0) != address))
@@ -55,10 +56,10 @@ struct sw_lock_object sw_lock_in_call(struct sw_cpython_heap *heap,
 {
     struct sw_lock_object lock = {0};
     for (size_t i = 0; address && !lock.kind && i < SW_MIN(scope->stack.count, OPERAND_LIMIT); i++)
-        lock = sw_lock_match(heap, sw_cpython_receiver(heap, scope->stack.items[i]), address);
+        lock = match(heap, sw_cpython_receiver(heap, scope->stack.items[i]), address);
     /* The call may go through C, as in iter(queue.get, None). */
     for (size_t i = 0; address && !lock.kind && i < SW_MIN(scope->slots.count, OPERAND_LIMIT); i++)
-        lock = sw_lock_match(heap, scope->slots.items[i].value, address);
+        lock = match(heap, scope->slots.items[i].value, address);
     return lock;
 }
 

@@ -17,10 +17,6 @@ struct sw_lock_object {
 /* The address that a thread on this futex waits for: the one it has parked on, or the futex. */
 uint64_t sw_lock_address(struct sw_cpython_heap *heap, uint64_t futex);
 
-/* The object, if it is a lock with that address. */
-struct sw_lock_object sw_lock_match(struct sw_cpython_heap *heap, uint64_t object,
-                                    uint64_t address);
-
 /* Looks among the operands of the call that a frame is making, and then its variables. */
 struct sw_lock_object sw_lock_in_call(struct sw_cpython_heap *heap,
                                       const struct sw_cpython_scope *scope, uint64_t address);

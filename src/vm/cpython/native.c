@@ -1,5 +1,6 @@
 #include "vm/cpython/native.h"
 
+#include "base/sort.h"
 #include "base/vector.h"
 #include "vm/references.h"
 
@@ -15,13 +16,6 @@ enum {
     CONDITION_SIZE = 48,
 };
 
-static int compare_addresses(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a;
-    uint64_t right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* The densest cluster of places outside the evaluator to which it jumps. */
 static struct sw_address_range cluster_jumps(const struct sw_cpython_runtime *runtime)
 {
@@ -33,7 +27,7 @@ static struct sw_address_range cluster_jumps(const struct sw_cpython_runtime *ru
         if (sw_range_holds(text, target) && !sw_range_holds(runtime->evaluator, target))
             SW_VECTOR_PUSH(&targets, target);
     if (targets.count)
-        qsort(targets.items, targets.count, sizeof *targets.items, compare_addresses);
+        sw_sort_by_key(targets.items, targets.count, sizeof *targets.items);
 
     struct sw_address_range best = {0};
     size_t best_count = COLD_ENTRY_MINIMUM;

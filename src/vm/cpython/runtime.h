@@ -7,6 +7,12 @@
 #include "binary/binary.h"
 #include "walk/cpython_layout.h"
 
+/* How far the lists of interpreters and of thread states are followed. */
+enum {
+    SW_CPYTHON_INTERPRETER_LIMIT = 1024,
+    SW_CPYTHON_STATE_LIMIT = 1 << 16,
+};
+
 struct sw_cpython_runtime {
     struct sw_cpython_layout layout;
     unsigned micro;

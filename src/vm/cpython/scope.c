@@ -110,27 +110,12 @@ static void fill_slots(struct sw_cpython_heap *heap, struct sw_cpython_scope *sc
         merge_cells(heap, scope, argument_count);
 }
 
-/* Negative if the frame does not say. */
-static int64_t stack_depth(struct sw_cpython_heap *heap, uint64_t frame, size_t slot_count)
-{
-    const struct sw_cpython_layout *layout = &heap->runtime->layout;
-    if (layout->scope.stack_depth)
-        return int_at(heap, frame, layout->scope.stack_depth);
-    if (layout->frame.stack_top)
-        return int_at(heap, frame, layout->frame.stack_top) - (int64_t)slot_count;
-    uint64_t end = sw_cpython_word(heap, frame, layout->scope.stack_end);
-    return end ? (int64_t)(end - frame - layout->scope.slots - slot_count * SW_WORD_SIZE) /
-                     SW_WORD_SIZE
-               : -1;
-}
-
 bool sw_cpython_scope_read(struct sw_cpython_heap *heap, uint64_t frame,
                            struct sw_cpython_scope *scope)
 {
     const struct sw_cpython_layout *layout = &heap->runtime->layout;
     *scope = (struct sw_cpython_scope){
         .code = untag(layout, sw_cpython_word(heap, frame, layout->frame.code)),
-        .depth = -1,
         .globals = sw_cpython_word(heap, frame, layout->scope.globals),
     };
     if (!sw_cpython_is_a(heap, scope->code, "code") || !list_slots(heap, scope)) {
@@ -144,14 +129,12 @@ bool sw_cpython_scope_read(struct sw_cpython_heap *heap, uint64_t frame,
     size_t slot_count = scope->slots.count;
     int64_t room = int_at(heap, scope->code, layout->signature.stack_size);
     room = SW_MAX(0, SW_MIN(room, SLOT_LIMIT));
-    int64_t depth = stack_depth(heap, frame, slot_count);
     sw_cpython_objects *words = &scope->stack;
     sw_cpython_add_words(heap, frame + layout->scope.slots, slot_count + (size_t)room, words);
     if (words->count < slot_count) {
         scope->slots.count = words->count = 0;
         return false;
     }
-    scope->depth = depth >= 0 && (size_t)depth <= words->count - slot_count ? depth : -1;
     SW_VECTOR_EACH (word, words)
         *word = untag(layout, *word);
     if (slot_count) {
@@ -196,7 +179,11 @@ static enum sw_generator_state state_of_frame_object(struct sw_cpython_heap *hea
     const struct sw_cpython_layout *layout = &heap->runtime->layout;
     if (int_at(heap, frame, layout->frame.position) < 0)
         return SW_GENERATOR_CREATED;
-    return stack_depth(heap, frame, 0) < 0 ? SW_GENERATOR_RUNNING : SW_GENERATOR_SUSPENDED;
+    /* A frame says where the top of its stack is only while it does not run. */
+    bool is_running = layout->scope.stack_depth
+                          ? int_at(heap, frame, layout->scope.stack_depth) < 0
+                          : !sw_cpython_word(heap, frame, layout->scope.stack_end);
+    return is_running ? SW_GENERATOR_RUNNING : SW_GENERATOR_SUSPENDED;
 }
 
 struct sw_cpython_generator sw_cpython_generator_read(struct sw_cpython_heap *heap, uint64_t object)

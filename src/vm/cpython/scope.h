@@ -17,9 +17,9 @@ struct sw_cpython_scope {
     /* In the order of the frame: arguments first. */
     SW_VECTOR(struct sw_cpython_slot) slots;
 
-    /* Every place of the value stack, oldest first; an empty one or a tagged int is zero. */
+    /* Every place of the value stack, oldest first, with the stale ones above its top. An empty one
+     * or a tagged int is zero. */
     sw_cpython_objects stack;
-    int64_t depth; /* the places from here on are stale; -1 if a running frame does not say */
 };
 
 /* False if it is no frame. Free the scope in either case. */

@@ -5,8 +5,6 @@
 #include "walk/cpython_frames.h"
 
 enum {
-    INTERPRETER_LIMIT = 1024,
-    STATE_LIMIT = 1 << 16,
     SET_TRIES = 3,
     STEPS_BACK_LIMIT = 4096,
 };
@@ -159,7 +157,7 @@ static void search_interpreter(struct search *search, uint64_t interpreter)
     bool has_loop = false;
     struct sw_cpython_state state = {
         .next = sw_read_word(reader, interpreter + layout->interpreter.threads)};
-    while (states.count < STATE_LIMIT &&
+    while (states.count < SW_CPYTHON_STATE_LIMIT &&
            sw_cpython_read_state(layout, reader, state.next, &state) &&
            state.interpreter == interpreter) {
         SW_VECTOR_PUSH(&states, state.address);
@@ -183,7 +181,7 @@ void sw_task_list_fill(struct sw_task_list *list, struct sw_asyncio *asyncio,
     list->tasks.count = list->loops.count = 0;
     sw_map_free(&list->by_loop);
     uint64_t interpreter = sw_read_word(reader, asyncio->runtime.interpreters);
-    for (size_t i = 0; interpreter && i < INTERPRETER_LIMIT; i++) {
+    for (size_t i = 0; interpreter && i < SW_CPYTHON_INTERPRETER_LIMIT; i++) {
         if (asyncio->is_introduced)
             search_interpreter(&search, interpreter);
         else if (module_of(asyncio, interpreter, "_asyncio"))

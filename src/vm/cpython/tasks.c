@@ -223,8 +223,7 @@ static void add_task(struct sw_task_reader *reader, uint64_t address)
         discard(reader, known);
 }
 
-/* A task that was born after the list was made stands in for the one that ended before it was read.
- */
+/* A task born after the list was made stands in for the one that ended before it was read. */
 static void add_with_awaited(struct sw_task_reader *reader, uint64_t address)
 {
     do {

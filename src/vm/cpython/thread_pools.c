@@ -7,8 +7,7 @@
 
 enum {
     QUEUE_LIMIT = 1 << 16,
-    /* In a SimpleQueue, after the header: its list, and from 3.13 on its ring and that one's size.
-     */
+    /* After a SimpleQueue's header: its list, and from 3.13 on its ring and that one's size. */
     QUEUE_LIST = 2 * SW_WORD_SIZE,
     QUEUE_RING = 3 * SW_WORD_SIZE,
     QUEUE_RING_SIZE = 4 * SW_WORD_SIZE,

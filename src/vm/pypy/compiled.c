@@ -48,13 +48,15 @@ static void drop_if_continued(struct unfolding *work, uint64_t id)
     shown->frames.count = shown->places.count = shown->manners.count = last;
 }
 
-/* The target of the call or jump that ends at `end`; with r11 it takes two instructions. */
+/* Of a call or a jump. A far one is two instructions, and goes through r11. */
+enum {
+    NEAR_SIZE = 5,
+    FAR_SIZE = 13,
+};
+
+/* The target of the call or jump of this size at `start`, or 0 if there is none. */
 static uint64_t read_branch(struct sw_reader *reader, uint64_t start, size_t size, bool is_call)
 {
-    enum {
-        NEAR_SIZE = 5,
-        FAR_SIZE = 13
-    };
     uint8_t code[FAR_SIZE];
     if (!sw_read(reader, start, code, size))
         return 0;
@@ -74,10 +76,14 @@ static uint64_t find_entry(const struct unfolding *work)
 {
     struct sw_reader *reader = &work->pypy->memory->reader;
     uint64_t end = work->caller_address;
-    uint64_t entry = end ? read_branch(reader, end - 13, 13, true) : 0;
-    entry = entry || !end ? entry : read_branch(reader, end - 5, 5, true);
-    uint64_t newer = entry ? read_branch(reader, entry, 5, false) : 0;
-    newer = newer || !entry ? newer : read_branch(reader, entry, 13, false);
+    if (!end)
+        return 0;
+    uint64_t entry = read_branch(reader, end - FAR_SIZE, FAR_SIZE, true);
+    entry = entry ? entry : read_branch(reader, end - NEAR_SIZE, NEAR_SIZE, true);
+    if (!entry)
+        return 0;
+    uint64_t newer = read_branch(reader, entry, NEAR_SIZE, false);
+    newer = newer ? newer : read_branch(reader, entry, FAR_SIZE, false);
     return newer ? newer : entry;
 }
 

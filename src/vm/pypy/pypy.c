@@ -92,8 +92,7 @@ static void write_recipe(struct sw_vm *vm, struct sw_vm_thread *thread, struct s
 /* The GIL's are the only static locks on which a thread sleeps. */
 static bool is_lock(struct sw_vm *vm, uint64_t address)
 {
-    struct sw_address_range bss = sw_pypy_of(vm)->build.bss;
-    return address >= bss.start && address < bss.end;
+    return sw_range_holds(sw_pypy_of(vm)->build.bss, address);
 }
 
 static pid_t last_holder(struct sw_vm *vm)
@@ -145,13 +144,6 @@ static bool thread_name(struct sw_vm *vm, struct sw_vm_thread *thread, char *nam
     return true;
 }
 
-/* Those that are never shown are told by their files, in parts.c. */
-static enum sw_vm_role role(const char *function)
-{
-    (void)function;
-    return SW_ROLE_SUPPORT;
-}
-
 static const struct sw_vm_jit jit = {sw_pypy_unfold, sw_pypy_leave, sw_pypy_activity};
 
 const struct sw_vm_kind sw_pypy_kind = {
@@ -166,6 +158,5 @@ const struct sw_vm_kind sw_pypy_kind = {
     .is_collector = sw_pypy_is_collector,
     .thread_name = thread_name,
     .thread_id = thread_id,
-    .role = role,
     .jit = &jit,
 };

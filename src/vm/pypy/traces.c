@@ -104,8 +104,8 @@ static struct sw_pypy_trace *trace_of(struct sw_pypy_traces *traces, uint64_t ad
         return NULL;
     size_t size = (size_t)data.word_count * SW_PYPY_WORD;
     trace = sw_alloc(sizeof *trace + size, 1);
-    *trace = (struct sw_pypy_trace){node.start, address, node.data,
-                                    data,       now_ns,  data.word_count / STRETCH_WORDS};
+    *trace =
+        (struct sw_pypy_trace){node.start, address, data, now_ns, data.word_count / STRETCH_WORDS};
     if (size && !sw_read(reader, data.words, trace->stretches, size)) {
         free(trace);
         return NULL;
@@ -123,8 +123,7 @@ static bool holds(const struct sw_pypy_trace *trace, uint64_t address)
 const struct sw_pypy_trace *sw_pypy_trace_at(struct sw_pypy_traces *traces, uint64_t address,
                                              uint64_t now_ns)
 {
-    struct sw_address_range own = traces->build->text;
-    if (!address || (address >= own.start && address < own.end))
+    if (!address || sw_range_holds(traces->build->text, address))
         return NULL;
     if (!traces->head && now_ns >= traces->next_search_ns) {
         traces->head = find_head(traces);

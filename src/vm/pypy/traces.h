@@ -23,7 +23,7 @@ struct sw_pypy_trace_data {
 
 /* A loop or a bridge. */
 struct sw_pypy_trace {
-    uint64_t start, node, data_address;
+    uint64_t start, node;
     struct sw_pypy_trace_data data;
     uint64_t checked_ns;
     size_t count;
