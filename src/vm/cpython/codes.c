@@ -6,6 +6,8 @@ enum {
     CACHE_LIMIT = 32 << 20,
     NAME_LIMIT = 4096,
     LINE_TABLE_LIMIT = 16 << 20,
+    LINE_TABLE_ALLOWANCE = 64 << 10, /* for a table that was made for other code */
+    LONGEST_LINE_ENTRY = 32,
     UNIT_LIMIT = 16 << 20,
     COPY_LIMIT = 1 << 16,
     WITNESS_LIMIT = 256,
@@ -101,27 +103,39 @@ static bool read_instructions(struct sw_codes *codes, struct sw_code *code, cons
     return true;
 }
 
-/* One that has been freed can have an address for its length, and would be read at each sample. */
-static size_t longest_line_table(const struct sw_code *code)
+/* A line table that has been freed can have an address for its length, and would be read at each
+ * sample. So it may be no longer than so many instructions can need. */
+static bool read_strings(struct sw_codes *codes, const struct sw_code *code,
+                         size_t instruction_count, struct sw_cpython_string parts[PART_COUNT])
 {
-    enum {
-        LONGEST_ENTRY = 32,
-        ALLOWANCE = 64 << 10, /* for a table that was made for other code */
-    };
-    size_t units = code->header.unit_count;
-    return units ? SW_MIN(ALLOWANCE + LONGEST_ENTRY * units, LINE_TABLE_LIMIT) : LINE_TABLE_LIMIT;
+    size_t longest = LINE_TABLE_ALLOWANCE + LONGEST_LINE_ENTRY * instruction_count;
+    parts[NAME] = (struct sw_cpython_string){.address = code->header.name, .limit = NAME_LIMIT};
+    parts[FILE_NAME] =
+        (struct sw_cpython_string){.address = code->header.file, .limit = NAME_LIMIT};
+    parts[LINE_TABLE] = (struct sw_cpython_string){.address = code->header.line_table,
+                                                   .limit = SW_MIN(longest, LINE_TABLE_LIMIT),
+                                                   .must_fit = true};
+    return sw_cpython_strings_read(codes->heap, parts, PART_COUNT) && parts[LINE_TABLE].is_bytes;
+}
+
+/* In bytes, where the bytecode is a separate object; zero if that is garbage. */
+static size_t bytecode_size(struct sw_codes *codes, const struct sw_code *code)
+{
+    const struct sw_cpython_layout *layout = &codes->heap->runtime->layout;
+    uint64_t object = sw_cpython_word(codes->heap, code->address, layout->code.bytecode_object);
+    uint64_t size = sw_cpython_word(codes->heap, object, layout->object.length);
+    return size <= UNIT_LIMIT ? size : 0;
 }
 
 static bool read_parts(struct sw_codes *codes, struct sw_code *code)
 {
-    struct sw_cpython_string parts[PART_COUNT] = {
-        [NAME] = {.address = code->header.name, .limit = NAME_LIMIT},
-        [FILE_NAME] = {.address = code->header.file, .limit = NAME_LIMIT},
-        [LINE_TABLE] = {.address = code->header.line_table,
-                        .limit = longest_line_table(code),
-                        .must_fit = true},
-    };
-    bool ok = sw_cpython_strings_read(codes->heap, parts, PART_COUNT) && parts[LINE_TABLE].is_bytes;
+    struct sw_cpython_string parts[PART_COUNT];
+    bool ok = read_strings(codes, code, code->header.unit_count, parts);
+    /* Nearly every table is within the allowance, which saves the reads of that size. */
+    if (!ok && codes->heap->runtime->layout.code.bytecode_object) {
+        sw_cpython_strings_free(parts, PART_COUNT);
+        ok = read_strings(codes, code, bytecode_size(codes, code), parts);
+    }
     if (ok) {
         code->function = function_of(codes, parts, code->header.first_line);
         sw_lines_decode(&code->lines, codes->heap->runtime->layout.lines,
