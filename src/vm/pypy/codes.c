@@ -12,8 +12,10 @@ enum {
     TRIES = 3,
     JUMP_ABSOLUTE = 113,
     POP_JUMP_IF_TRUE = 115, /* and the one between them jumps too */
-    JUMP_BACKWARD = 140,
+    JUMP_BACKWARD = 140,    /* not in 2.7 */
     EXTENDED_ARG = 144,
+    OLD_EXTENDED_ARG = 145,
+    OLD_FIRST_LONG = 90, /* in 2.7, instructions take 1 byte below it, and 3 from it on */
 };
 
 const struct sw_pypy_code *sw_pypy_unknown_code(struct sw_pypy_codes *codes)
@@ -30,16 +32,20 @@ static char *read_text(const struct sw_pypy_codes *codes, uint64_t field, size_t
     return sw_pypy_read_string(codes->list.build, reader, sw_pypy_word(reader, field), limit, size);
 }
 
-static bool jumps_back(const uint8_t *bytecode, size_t size)
+static bool jumps_back(struct sw_bytes bytecode, bool is_python_2)
 {
-    uint32_t argument = 0;
-    for (size_t at = 0; at + 1 < size; at += 2) {
-        uint8_t opcode = bytecode[at];
-        argument = argument << 8 | bytecode[at + 1];
-        if (opcode == JUMP_BACKWARD ||
+    struct sw_cursor cursor = {.bytes = bytecode};
+    uint64_t argument = 0;
+    while (sw_cursor_left(&cursor)) {
+        size_t at = cursor.position;
+        uint64_t opcode = sw_cursor_number(&cursor, 1);
+        size_t size = !is_python_2 ? 1 : opcode < OLD_FIRST_LONG ? 0 : 2;
+        argument = argument << 8 * size | sw_cursor_number(&cursor, size);
+        if ((opcode == JUMP_BACKWARD && !is_python_2) ||
             (opcode >= JUMP_ABSOLUTE && opcode <= POP_JUMP_IF_TRUE && argument <= at))
-            return true;
-        argument = opcode == EXTENDED_ARG ? argument : 0;
+            return !cursor.failed;
+        if (opcode != (is_python_2 ? OLD_EXTENDED_ARG : EXTENDED_ARG))
+            argument = 0;
     }
     return false;
 }
@@ -72,7 +78,8 @@ static struct sw_pypy_code *read_code(struct sw_pypy_codes *codes, uint64_t id, 
     struct sw_pypy_code *code = SW_NEW(struct sw_pypy_code);
     code->function =
         is_hidden ? NULL : sw_vm_functions_add(&codes->functions, name, file, first_line);
-    code->has_loop = jumps_back((const uint8_t *)bytecode, size);
+    code->has_loop =
+        jumps_back((struct sw_bytes){(const uint8_t *)bytecode, size}, build->is_python_2);
     if (table)
         sw_lines_decode(&code->lines,
                         build->is_python_2 ? SW_LINES_UNSIGNED_STEPS : SW_LINES_SIGNED_STEPS,
