@@ -73,7 +73,7 @@ static ptrdiff_t frame_offset;
 #endif
 
 /* The caller's stack pointer. */
-__attribute__((noipa)) static char *stack_pointer(void)
+KEPT_WHOLE static char *stack_pointer(void)
 {
     return __builtin_dwarf_cfa();
 }
