@@ -105,6 +105,7 @@ struct sw_event {
         struct {
             struct sw_span span;
             uint32_t kept, added;
+            bool is_free_threaded; /* as its process was */
         } span;
         struct {
             struct sw_rise rise;

@@ -6,7 +6,7 @@
 #include "vm/custom/custom.h"
 #include "vm/custom/registration.h"
 
-#include <stdio.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 static void announce(struct sw_process *process)
@@ -124,6 +124,7 @@ void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm)
     if (process->vm)
         process->vm->kind->close(process->vm);
     process->vm = vm;
+    process->is_free_threaded = strstr(vm->description, "free-threaded");
     session->saw_vm = true;
     announce(process);
     SW_VECTOR_EACH (region, &process->space.regions)

@@ -16,6 +16,7 @@ struct sw_process {
     bool before_exec; /* it is a copy of us or of its parent, which is about to be replaced */
     struct sw_space space;
     struct sw_vm *vm;
+    bool is_free_threaded; /* the VM that it has, or had last, has no GIL */
     struct sw_code_map code;
     uint64_t program_seen_ns, next_search_ns;
 

@@ -47,7 +47,7 @@ void sw_session_add_task_span(struct sw_session *session, struct sw_span span,
     if (!places->count || sw_batch_size(batch) > SW_BATCH_LIMIT)
         return;
     SW_VECTOR_PUSH(&batch->events, (struct sw_event){SW_EVENT_TASK_SPAN, span.thread,
-                                                     .span = {span, 0, places->count}});
+                                                     .span = {span, .added = places->count}});
     SW_VECTOR_EACH (place, places)
         SW_VECTOR_PUSH(&batch->places, *place);
 }

@@ -93,8 +93,9 @@ static bool send(struct sw_thread *thread, struct sw_span span, const sw_places 
     }
     span.thread = thread->id;
     size_t added = places->count - kept;
-    SW_VECTOR_PUSH(&batch->events,
-                   (struct sw_event){SW_EVENT_SPAN, thread->id, .span = {span, kept, added}});
+    SW_VECTOR_PUSH(&batch->events, (struct sw_event){SW_EVENT_SPAN, thread->id,
+                                                     .span = {span, kept, added,
+                                                              thread->process->is_free_threaded}});
     SW_VECTOR_RESERVE(&batch->places, batch->places.count + added);
     for (size_t i = kept; i < places->count; i++)
         batch->places.items[batch->places.count++] = places->items[i];

@@ -80,7 +80,8 @@ static void add_frames(struct portrait *portrait, const struct sw_pose *pose,
     uint32_t stack = 0;
     SW_VECTOR_EACH (place, &pose->places)
         stack = sw_namer_extend(&portrait->subject->studio->namer, stack, place);
-    if (shown->state == SW_STATE_NO_GIL && sw_stack_hands_over(names, stack))
+    if (shown->state == SW_STATE_NO_GIL && !pose->thread->process->is_free_threaded &&
+        sw_stack_hands_over(names, stack))
         shown->state = SW_STATE_GIL_WAIT;
     for (; stack; stack = names->stacks.items[stack - 1].caller)
         SW_VECTOR_PUSH(&shown->frames, {.frame = names->stacks.items[stack - 1].frame});

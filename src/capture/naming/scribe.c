@@ -7,7 +7,6 @@
 #include "os/clock.h"
 #include "os/processor.h"
 #include "profile/handover.h"
-#include "profile/thread_times.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -67,8 +66,8 @@ static void add_span(struct sw_scribe *scribe, const struct sw_event *event,
         SW_VECTOR_PUSH(&trail->stacks, span.stack);
     }
     /* A free-threaded build passes through the same functions, with nothing to wait for. */
-    if (span.state == SW_STATE_NO_GIL && sw_stack_hands_over(&scribe->profile, span.stack) &&
-        !sw_thread_is_free_threaded(&scribe->profile, span.thread))
+    if (span.state == SW_STATE_NO_GIL && !event->span.is_free_threaded &&
+        sw_stack_hands_over(&scribe->profile, span.stack))
         span.state = SW_STATE_GIL_WAIT;
     SW_VECTOR_PUSH(&scribe->profile.spans, span);
 }
