@@ -73,11 +73,15 @@ static void *read_image(struct sw_memory *memory, const struct sw_maps *maps,
                         const struct sw_mapping *mapping, size_t *size)
 {
     *size = 0;
-    SW_VECTOR_EACH (part, &maps->mappings)
-        if (is_part(part, mapping))
-            *size = SW_MAX(*size, part->file_offset + (part->end - part->start));
-    if (*size > IMAGE_LIMIT)
-        return NULL;
+    SW_VECTOR_EACH (part, &maps->mappings) {
+        if (!is_part(part, mapping))
+            continue;
+        /* A core file can claim any numbers, so their sum may wrap round. */
+        uint64_t length = part->end - part->start;
+        if (length > IMAGE_LIMIT || part->file_offset > IMAGE_LIMIT - length)
+            return NULL;
+        *size = SW_MAX(*size, part->file_offset + length);
+    }
     uint8_t *image = sw_alloc(*size, 1);
     /* Backward, since a page that is mapped twice is untouched in its first mapping. */
     uint64_t start = 0;

@@ -140,33 +140,42 @@ void sw_intake_use_probe(struct sw_intake *intake, struct sw_thread *thread,
     sw_sample_place_thread(&intake->sample, &probe->registers);
 }
 
-/* Returns whether the next copy will reach further than this one did. */
-static bool learn_stack_size(struct sw_intake *intake, struct sw_thread *thread)
+/* Returns whether the unwinder wanted more of the stack than was copied, and could have had it. */
+static bool wants_longer_copy(const struct sw_intake *intake, const struct sw_thread *thread)
+{
+    const struct sw_unwinding *native = &intake->weaver.unwinding;
+    /* From outside, a program without a VM is sampled through a probe, whose copy cannot grow. */
+    bool can_grow =
+        thread->process->vm || intake->session->options.board || thread->vm.is_in_handler;
+    return native->copy_too_short && !native->complete && !intake->sample.stack[1].size && can_grow;
+}
+
+/* Returns whether the sample in hand will do. If not, the next copy may reach further. */
+static bool learn_stack_top(struct sw_intake *intake, struct sw_thread *thread)
 {
     enum {
         OUTERMOST_FRAME_SIZE = 64
     };
     const struct sw_unwinding *native = &intake->weaver.unwinding;
-    const struct sw_stack_copy *copies = intake->sample.stack;
     if (native->complete) {
         const struct sw_native_frame *last = &native->frames[native->count - 1];
         thread->stack_top = last->registers.value[SW_REGISTER_SP] + OUTERMOST_FRAME_SIZE;
     }
-    /* From outside, a program without a VM is sampled through a probe, whose copy cannot grow. */
-    bool can_grow =
-        thread->process->vm || intake->session->options.board || thread->vm.is_in_handler;
-    if (!native->copy_too_short || native->complete || copies[1].size || !can_grow)
-        return false;
+    if (!wants_longer_copy(intake, thread))
+        return true;
     struct sw_space *space = &thread->process->space;
     uint64_t sp = intake->sample.registers.value[SW_REGISTER_SP];
-    if (!sw_maps_find(&space->maps, sp))
+    bool is_unknown = !sw_maps_find(&space->maps, sp);
+    if (is_unknown)
         sw_space_reload(space);
     const struct sw_mapping *stack = sw_maps_find(&space->maps, sp);
-    if (!stack || stack->end <= copies[0].address + copies[0].size ||
-        stack->end == thread->stack_top)
+    const struct sw_stack_copy *inner = &intake->sample.stack[0];
+    if (stack && stack->end > inner->address + inner->size && stack->end != thread->stack_top) {
+        thread->stack_top = stack->end;
         return false;
-    thread->stack_top = stack->end;
-    return true;
+    }
+    /* The unwound frames point to regions, which went with the old maps. */
+    return !is_unknown || sw_weave(&intake->weaver, thread->process, &intake->sample);
 }
 
 static enum sw_state state_of(const struct sw_intake *intake, struct sw_vm *vm,
@@ -193,7 +202,7 @@ uint64_t sw_intake_site(const struct sw_intake *intake, const struct sw_thread *
 bool sw_intake_weave(struct sw_intake *intake, struct sw_thread *thread)
 {
     if (!sw_weave(&intake->weaver, thread->process, &intake->sample) ||
-        learn_stack_size(intake, thread))
+        !learn_stack_top(intake, thread))
         return false;
     intake->session->batch.counters.gaps += intake->weaver.unwinding.has_gap;
     return true;

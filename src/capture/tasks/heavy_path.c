@@ -27,24 +27,30 @@ void sw_heavy_path_add(struct sw_heavy_path *path, const sw_places *stack, uint6
     }
 }
 
-static bool in_same_function(const struct sw_place *a, const struct sw_place *b)
+/* Equal for all the places in one function. */
+static uint64_t function_key(const struct sw_place *place)
 {
-    return a->kind == b->kind && a->owner == b->owner &&
-           (a->kind != SW_PLACE_NATIVE ||
-            a->where - a->into_function == b->where - b->into_function);
+    uint64_t start = place->kind == SW_PLACE_NATIVE ? place->where - place->into_function : 0;
+    const uint64_t identity[] = {place->kind, place->owner, start};
+    return sw_hash_bytes(identity, sizeof identity);
 }
 
-/* Or zero. */
+/* The heaviest line of a function that has half of the parent's weight, or zero. */
 static uint32_t heavy_child(const struct sw_weighed_place *nodes, uint32_t parent)
 {
-    uint32_t heaviest = nodes[parent].first_child;
-    for (uint32_t child = heaviest; child; child = nodes[child].next_sibling)
-        heaviest = nodes[child].weight > nodes[heaviest].weight ? child : heaviest;
-    uint64_t weight = 0;
+    struct sw_map weights = {0}; /* by function */
+    for (uint32_t child = nodes[parent].first_child; child; child = nodes[child].next_sibling) {
+        uint64_t key = function_key(&nodes[child].place);
+        if (nodes[child].weight)
+            sw_map_put(&weights, key, sw_map_get(&weights, key) + nodes[child].weight);
+    }
+    uint32_t heaviest = 0;
     for (uint32_t child = nodes[parent].first_child; child; child = nodes[child].next_sibling)
-        if (in_same_function(&nodes[child].place, &nodes[heaviest].place))
-            weight += nodes[child].weight;
-    return 2 * weight >= nodes[parent].weight ? heaviest : 0;
+        if (2 * sw_map_get(&weights, function_key(&nodes[child].place)) >= nodes[parent].weight &&
+            (!heaviest || nodes[child].weight > nodes[heaviest].weight))
+            heaviest = child;
+    sw_map_free(&weights);
+    return heaviest;
 }
 
 sw_places sw_heavy_path_find(const struct sw_heavy_path *path)
