@@ -54,6 +54,25 @@ struct sw_place {
 
 typedef SW_VECTOR(struct sw_place) sw_places;
 
+static inline struct sw_place sw_marker_place(enum sw_marker marker, uint64_t where)
+{
+    return (struct sw_place){where, marker, .kind = SW_PLACE_MARKER};
+}
+
+/* Appends those of `from` that come after its first `skipped`. */
+static inline void sw_places_append(sw_places *to, const sw_places *from, size_t skipped)
+{
+    SW_VECTOR_RESERVE(to, to->count + from->count - skipped);
+    for (size_t i = skipped; i < from->count; i++)
+        to->items[to->count++] = from->items[i];
+}
+
+static inline void sw_places_copy(sw_places *to, const sw_places *from)
+{
+    to->count = 0;
+    sw_places_append(to, from, 0);
+}
+
 enum sw_event_kind {
     SW_EVENT_PROCESS,
     SW_EVENT_THREAD,
@@ -133,6 +152,11 @@ static inline size_t sw_batch_size(const struct sw_batch *batch)
 {
     return batch->events.count * sizeof(struct sw_event) +
            batch->places.count * sizeof(struct sw_place);
+}
+
+static inline bool sw_batch_is_full(const struct sw_batch *batch)
+{
+    return sw_batch_size(batch) > SW_BATCH_LIMIT;
 }
 
 const char *sw_batch_copy_text(struct sw_batch *batch, const char *text);

@@ -12,6 +12,7 @@
 enum {
     LISTING_SPACING = 20, /* so that listing everything takes at most 5 % of a core */
     MANY_THREADS = 8,
+    UNSEEN_TICKS = 8, /* at most, for which an id that cannot be seen is tried again */
 };
 
 static void add_thread(struct sw_family *family, struct sw_process *process, pid_t tid,
@@ -193,12 +194,8 @@ void sw_family_update(struct sw_family *family, size_t running)
         wake_gil_holders(family);
     sw_roster_wake_polled(&family->roster, suspicious);
     /* An id is given out shortly before it can be seen, so each gets a few more chances. */
-    size_t kept = 0;
-    SW_VECTOR_EACH (id, &family->unseen)
-        if (!consider(family, *id) && family->session->to.tick % 8)
-            family->unseen.items[kept++] = *id;
-    family->unseen.count = kept;
-
+    bool is_last_chance = family->session->to.tick % UNSEEN_TICKS == 0;
+    SW_VECTOR_KEEP(id, &family->unseen, !consider(family, *id) && !is_last_chance);
     SW_VECTOR_EACH (id, &family->newcomers)
         if (!consider(family, *id))
             SW_VECTOR_PUSH(&family->unseen, *id);
@@ -208,6 +205,12 @@ void sw_family_update(struct sw_family *family, size_t running)
         list_everything(family);
         family->next_listing_ns = now_ns + (sw_now_ns() - now_ns) * LISTING_SPACING;
     }
+}
+
+void sw_family_flush(struct sw_family *family)
+{
+    SW_MAP_EACH (entry, &family->threads)
+        sw_thread_flush((struct sw_thread *)(uintptr_t)entry->value);
 }
 
 static bool is_alive(pid_t pid)
@@ -225,9 +228,9 @@ void sw_family_note_daemon(struct sw_family *family)
     sw_family_update(family, 0);
     SW_MAP_EACH (entry, &family->processes)
         if (sw_process_find_origin(session, (pid_t)entry->key) == session->options.pid)
-            sw_fail(&session->warning,
-                    "the recording ended with the command, but a fork of it runs on; keep a "
-                    "daemon in the foreground, or attach to it with -s -p");
+            sw_session_warn(
+                session, "the recording ended with the command, but a fork of it runs on; keep a "
+                         "daemon in the foreground, or attach to it with -s -p");
 }
 
 void sw_family_bury(struct sw_family *family, struct sw_thread *thread)

@@ -43,6 +43,9 @@ void sw_family_listen(struct sw_family *family);
  * many threads are known to run. */
 void sw_family_update(struct sw_family *family, size_t running);
 
+/* Sends every thread's open span as far as it is known, between ticks. */
+void sw_family_flush(struct sw_family *family);
+
 /* Warns if the launched command has ended, and a fork of it goes on. */
 void sw_family_note_daemon(struct sw_family *family);
 

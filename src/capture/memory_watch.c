@@ -65,7 +65,7 @@ static void send_rise(struct sw_session *session, struct sw_rise rise,
                       const struct sw_place *places, size_t depth)
 {
     struct sw_batch *batch = &session->batch;
-    if (!rise.bytes || sw_batch_size(batch) > SW_BATCH_LIMIT)
+    if (!rise.bytes || sw_batch_is_full(batch))
         return;
     SW_VECTOR_PUSH(&batch->events,
                    (struct sw_event){SW_EVENT_RISE, rise.thread, .rise = {rise, depth}});
@@ -75,7 +75,8 @@ static void send_rise(struct sw_session *session, struct sw_rise rise,
 
 static void send_placeless(struct sw_session *session, struct sw_rise rise, enum sw_marker why)
 {
-    send_rise(session, rise, &(struct sw_place){.owner = why, .kind = SW_PLACE_MARKER}, 1);
+    struct sw_place place = sw_marker_place(why, 0);
+    send_rise(session, rise, &place, 1);
 }
 
 /* Takes the lowest part of a rise, by its share of the weights that are left. */
@@ -91,7 +92,7 @@ static struct sw_rise take_share(struct sw_rise *left, uint64_t weight, uint64_t
 
 static void send_reading(struct sw_session *session, const struct gauge *gauge, uint64_t time_ns)
 {
-    if (gauge->resident_bytes && sw_batch_size(&session->batch) <= SW_BATCH_LIMIT)
+    if (gauge->resident_bytes && !sw_batch_is_full(&session->batch))
         SW_VECTOR_PUSH(&session->batch.events,
                        (struct sw_event){SW_EVENT_MEMORY, gauge->id,
                                          .reading = {time_ns, gauge->resident_bytes, gauge->id}});
@@ -363,7 +364,7 @@ void sw_memory_watch_note(struct sw_memory_watch *watch, const struct sw_thread 
     else if (account->sightings.count == SIGHTING_LIMIT)
         forget_sightings(account, true);
     account->is_fresh = true;
-    struct sw_place untaken = {.owner = SW_MARK_UNTAKEN, .kind = SW_PLACE_MARKER};
+    struct sw_place untaken = sw_marker_place(SW_MARK_UNTAKEN, 0);
     sw_places stack = places && places->count ? *places : (sw_places){&untaken, 1, 1};
     if (account->sightings.count) {
         struct sighting *last = &account->sightings.items[account->sightings.count - 1];
@@ -374,8 +375,7 @@ void sw_memory_watch_note(struct sw_memory_watch *watch, const struct sw_thread 
         }
     }
     SW_VECTOR_PUSH(&account->sightings, {account->places.count, stack.count, 1});
-    SW_VECTOR_EACH (place, &stack)
-        SW_VECTOR_PUSH(&account->places, *place);
+    sw_places_append(&account->places, &stack, 0);
 }
 
 void sw_memory_watch_interrupt(struct sw_memory_watch *watch)

@@ -68,8 +68,8 @@ pid_t sw_process_find_origin(const struct sw_session *session, pid_t pid)
 static bool open_program(struct sw_process *process)
 {
     struct sw_session *session = process->session;
-    sw_space_close(
-        &process->space); /* a sample that outlived the last program may have read maps */
+    /* A sample that outlived the last program may have read maps. */
+    sw_space_close(&process->space);
     process->has_program = sw_space_open(&process->space, sw_proc_living_thread(process->pid),
                                          &session->files, &session->batch);
     if (process->has_program)
@@ -131,10 +131,11 @@ void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm)
         if (region->file && region->file->binary == vm->binary)
             SW_VECTOR_PUSH(&session->batch.events, (struct sw_event){SW_EVENT_VM, region->file->id,
                                                                      .role = vm->kind->role});
-    if (vm->needs_handler && !session->options.board && !session->warning.message[0])
-        sw_fail(&session->warning,
-                "process %d runs a VM of its own, whose frames only `record --engine signal` gets",
-                process->pid);
+    if (vm->needs_handler && !session->options.board)
+        sw_session_warn(
+            session,
+            "process %d runs a VM of its own, whose frames only `record --engine signal` gets",
+            process->pid);
 }
 
 /* A program that names its generated code is worth recording, whatever it runs. */
@@ -145,11 +146,11 @@ static struct sw_vm *find_stand_in(struct sw_process *process)
         return NULL;
     if (session->takes_c_frames)
         return sw_custom_vm_stand_in(&process->space.memory);
-    if (!session->warning.message[0])
-        sw_fail(&session->warning,
-                "process %d is not Python, and its generated code is found only among C frames; "
-                "do without --nonblocking and --no-native",
-                process->pid);
+    sw_session_warn(
+        session,
+        "process %d is not Python, and its generated code is found only among C frames; "
+        "do without --nonblocking and --no-native",
+        process->pid);
     return NULL;
 }
 

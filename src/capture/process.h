@@ -22,9 +22,8 @@ struct sw_process {
 
     /* For caution.h. */
     struct sw_map call_sites;
-    uint64_t forked_ns; /* when it was born, if we saw that and it has not run exec */
-    size_t
-        frail_sleepers; /* threads that have been seen in a wait that any signal ends with EINTR */
+    uint64_t forked_ns;    /* when it was born, if we saw that and it has not run exec */
+    size_t frail_sleepers; /* threads that were seen in a wait that any signal ends with EINTR */
     uint64_t handlers_read_ns;
     bool ignores_children; /* it has no handler for SIGCHLD */
 };

@@ -100,7 +100,8 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
     recorder->done_fd = done_fd;
     const struct sw_engine *engine =
         sw_engine_choose(options, &recorder->sampler.session.bpf, error);
-    if (!engine || !engine->check(options->pid, error)) {
+    bool is_for_any = options->vigil && !options->pid;
+    if (!engine || (!is_for_any && !engine->check(options->pid, error))) {
         free_recorder(recorder);
         return NULL;
     }
@@ -129,6 +130,18 @@ struct sw_recorder_progress sw_recorder_progress(struct sw_recorder *recorder)
                                          recorder->sampler.session.samples};
 }
 
+static void explain_lack_of_vm(struct sw_session *session)
+{
+    const struct sw_recorder_options *options = &session->options;
+    if (options->remote && !options->native)
+        sw_session_warn(session,
+                        "no interpreter was found in this process, and C frames were left out");
+    if (!options->remote && !options->vigil)
+        sw_session_warn(session, "the program is not Python%s; record the command that runs Python",
+                        options->children ? ", and no child of it was seen to be"
+                                          : ", and its children were not followed");
+}
+
 bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
                         struct sw_error *error)
 {
@@ -140,15 +153,9 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
         sw_vigil_end(&recorder->sampler);
     sw_sampler_close(&recorder->sampler);
     bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
+    if (!session->saw_vm)
+        explain_lack_of_vm(session);
     *warning = session->warning;
-    if (!session->saw_vm && session->options.remote && !session->options.native &&
-        !warning->message[0])
-        sw_fail(warning, "no interpreter was found in this process, and C frames were left out");
-    if (!session->saw_vm && !session->options.remote && !session->options.vigil &&
-        !warning->message[0])
-        sw_fail(warning, "the program is not Python%s; record the command that runs Python",
-                session->options.children ? ", and no child of it was seen to be"
-                                          : ", and its children were not followed");
     free_recorder(recorder);
     return written;
 }

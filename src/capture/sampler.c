@@ -44,14 +44,7 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
     /* With children, the process may be a shell that has yet to start Python. */
     if (options->launched || session->saw_vm || (options->children && !session->warning.message[0]))
         return true;
-    if (session->warning.message[0])
-        return sw_fail(error, "%s", session->warning.message);
-    char name[32];
-    sw_proc_thread_name(options->pid, name, sizeof name);
-    return sw_fail(error,
-                   "process %d (%s) is not Python: it has no interpreter loaded; if it starts "
-                   "Python as a child, add -s",
-                   options->pid, name);
+    return sw_session_refuse(session, options->pid, error);
 }
 
 void sw_sampler_close(struct sw_sampler *sampler)
@@ -62,21 +55,18 @@ void sw_sampler_close(struct sw_sampler *sampler)
         sw_memory_watch_close(sampler->session.memory);
     sw_family_close(&sampler->family);
     sw_intake_close(&sampler->intake);
-    sw_files_free(&sampler->session.files);
-    sw_map_free(&sampler->session.function_tags);
+    sw_session_forget_names(&sampler->session);
     sw_map_free(&sampler->session.programs);
-    sw_strings_free(&sampler->session.labels);
 }
 
 static void note_denial(struct sw_thread *thread)
 {
-    struct sw_error *warning = &thread->process->session->warning;
     sw_thread_hide(thread);
-    if (!warning->message[0])
-        sw_fail(warning,
-                "process %d could not be read all the time: it gained privileges or changed its "
-                "user; try sudo",
-                thread->process->pid);
+    sw_session_warn(
+        thread->process->session,
+        "process %d could not be read all the time: it gained privileges or changed its "
+        "user; try sudo",
+        thread->process->pid);
 }
 
 /* The first thread stays as a zombie while the others run on, and one of those that runs exec takes
@@ -157,8 +147,7 @@ void sw_sampler_flush(struct sw_sampler *sampler, struct sw_scribe *scribe)
     bool is_due = session->now_ns >= sampler->next_flush_ns;
     if (is_due) {
         sampler->next_flush_ns = session->now_ns + FLUSH_EVERY_NS;
-        SW_MAP_EACH (entry, &sampler->family.threads)
-            sw_thread_flush((struct sw_thread *)(uintptr_t)entry->value);
+        sw_family_flush(&sampler->family);
         if (sampler->tasks)
             sw_task_watch_flush(sampler->tasks);
     }
@@ -245,10 +234,13 @@ bool sw_sampler_run(struct sw_sampler *sampler, struct sw_scribe *scribe)
     sw_processor_be_prompt(options->rate_hz <= PRIORITY_RATE_LIMIT_HZ);
     start_afresh(sampler);
     void *state = engine->start(&sampler->intake, &sampler->family);
-    bool over =
-        options->remote || (options->vigil ? sw_vigil_keep : keep_schedule)(sampler, state, scribe);
+    bool over = true;
     if (options->remote)
         sw_remote_obey(sampler, state, scribe);
+    else if (options->vigil)
+        over = sw_vigil_keep(sampler, state, scribe);
+    else
+        over = keep_schedule(sampler, state, scribe);
     if (engine->stop)
         engine->stop(state);
     return over;

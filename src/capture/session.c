@@ -1,6 +1,38 @@
 #include "capture/session.h"
 
+#include "os/proc.h"
+
 #include <string.h>
+
+void sw_session_warn(struct sw_session *session, const char *format, ...)
+{
+    if (session->warning.message[0])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    SW_AUTO_FREE char *message = sw_format_list(format, arguments);
+    va_end(arguments);
+    sw_fail(&session->warning, "%s", message);
+}
+
+bool sw_session_refuse(const struct sw_session *session, pid_t pid, struct sw_error *error)
+{
+    if (session->warning.message[0])
+        return sw_fail(error, "%s", session->warning.message);
+    char name[32];
+    sw_proc_thread_name(pid, name, sizeof name);
+    return sw_fail(error,
+                   "process %d (%s) is not Python: it has no interpreter loaded; if it starts "
+                   "Python as a child, add -s",
+                   pid, name);
+}
+
+void sw_session_forget_names(struct sw_session *session)
+{
+    sw_files_free(&session->files);
+    sw_map_free(&session->function_tags);
+    sw_strings_free(&session->labels);
+}
 
 /* Equal functions share a number across processes, so that short-lived ones add nothing. */
 void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function *function)
@@ -26,7 +58,7 @@ struct sw_place sw_session_kernel_place(struct sw_session *session, const char *
 {
     struct sw_vm_function function = {name, library, SW_KERNEL_FIRST_LINE, 0};
     sw_session_tag(session, 0, &function);
-    return (struct sw_place){function.tag - 1, SW_MARK_KERNEL, .kind = SW_PLACE_MARKER};
+    return sw_marker_place(SW_MARK_KERNEL, function.tag - 1);
 }
 
 struct sw_place sw_session_label(struct sw_session *session, const char *text)
@@ -44,10 +76,9 @@ void sw_session_add_task_span(struct sw_session *session, struct sw_span span,
                               const sw_places *places)
 {
     struct sw_batch *batch = &session->batch;
-    if (!places->count || sw_batch_size(batch) > SW_BATCH_LIMIT)
+    if (!places->count || sw_batch_is_full(batch))
         return;
     SW_VECTOR_PUSH(&batch->events, (struct sw_event){SW_EVENT_TASK_SPAN, span.thread,
                                                      .span = {span, .added = places->count}});
-    SW_VECTOR_EACH (place, places)
-        SW_VECTOR_PUSH(&batch->places, *place);
+    sw_places_append(&batch->places, places, 0);
 }

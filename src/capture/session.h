@@ -42,6 +42,17 @@ struct sw_session {
     _Atomic uint64_t samples;
 };
 
+/* Does nothing if the session has a warning already. */
+void sw_session_warn(struct sw_session *session, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* For a process that was asked for and has no VM: fails with the warning, if that tells why. */
+bool sw_session_refuse(const struct sw_session *session, pid_t pid, struct sw_error *error);
+
+/* Frees its files, functions and labels, which are then numbered afresh. No process may still have
+ * a program. */
+void sw_session_forget_names(struct sw_session *session);
+
 /* Tells the scribe of a function, and sets its tag. Its source is looked for through `pid`. */
 void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function *function);
 

@@ -74,11 +74,9 @@ static size_t count_common(const sw_places *a, const sw_places *b)
 
 static void move_to(struct sw_thread *thread, const sw_places *places, size_t same)
 {
-    sw_places *own = &thread->places;
     thread->places_sent = SW_MIN(thread->places_sent, same);
-    SW_VECTOR_RESERVE(own, places->count);
-    for (own->count = same; own->count < places->count; own->count++)
-        own->items[own->count] = places->items[own->count];
+    thread->places.count = same;
+    sw_places_append(&thread->places, places, same);
 }
 
 /* The scribe has the first `kept` places already. Returns false if there is no room. */
@@ -87,7 +85,7 @@ static bool send(struct sw_thread *thread, struct sw_span span, const sw_places 
 {
     struct sw_session *session = thread->process->session;
     struct sw_batch *batch = &session->batch;
-    if (sw_batch_size(batch) > SW_BATCH_LIMIT) {
+    if (sw_batch_is_full(batch)) {
         batch->counters.lost += span.count;
         return false;
     }
@@ -96,9 +94,7 @@ static bool send(struct sw_thread *thread, struct sw_span span, const sw_places 
     SW_VECTOR_PUSH(&batch->events, (struct sw_event){SW_EVENT_SPAN, thread->id,
                                                      .span = {span, kept, added,
                                                               thread->process->is_free_threaded}});
-    SW_VECTOR_RESERVE(&batch->places, batch->places.count + added);
-    for (size_t i = kept; i < places->count; i++)
-        batch->places.items[batch->places.count++] = places->items[i];
+    sw_places_append(&batch->places, places, kept);
     atomic_fetch_add_explicit(&session->samples, span.count, memory_order_relaxed);
     return true;
 }
@@ -138,10 +134,15 @@ static void look_for_name(struct sw_thread *thread)
     thread->name_interval_ns = SW_MIN(thread->name_interval_ns * 4 + SW_MILLISECOND, longest_ns);
 }
 
+void sw_thread_await_from(struct sw_thread *thread, struct sw_moment start)
+{
+    thread->asked_at = start;
+    thread->awaited = true;
+}
+
 void sw_thread_await(struct sw_thread *thread)
 {
-    thread->asked_at = next_sample_start(thread);
-    thread->awaited = true;
+    sw_thread_await_from(thread, next_sample_start(thread));
 }
 
 /* What was copied just now may then be of the pause. */

@@ -56,8 +56,10 @@ void sw_thread_close(struct sw_thread *thread);
 /* Forgets what it knew if its process has another program by now. */
 void sw_thread_refresh(struct sw_thread *thread);
 
-/* The next sample will stand for the time from the current tick on, however late it comes. */
+/* The next sample will stand for the time from the current tick on, or from an earlier one, however
+ * late it comes. */
 void sw_thread_await(struct sw_thread *thread);
+void sw_thread_await_from(struct sw_thread *thread, struct sw_moment start);
 
 /* From the current or awaited tick on, the thread is at `places`; or nowhere that is recorded. */
 void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_places *places);

@@ -50,8 +50,8 @@ static size_t host_by_register(struct sw_vm *vm, const struct sw_unwinding *nati
                                uint64_t pointer)
 {
     enum {
-        LOOK_AHEAD = 8
-    }; /* evaluators that own nothing: leaving, or another greenlet's */
+        LOOK_AHEAD = 8 /* evaluators that own nothing: leaving, or another greenlet's */
+    };
     size_t fallback = outer;
     bool in_gap = outer < native->count && sw_frame_is_missing(&native->frames[outer]);
     for (size_t i = outer, passed = 0; i-- > 0 && passed < LOOK_AHEAD;) {
@@ -88,7 +88,7 @@ static void find_hosts(struct sw_weaver *weaver, struct sw_vm *vm, const struct 
 
 static void add_marker(struct sw_weaver *weaver, enum sw_marker marker)
 {
-    SW_VECTOR_PUSH(&weaver->places, (struct sw_place){.owner = marker, .kind = SW_PLACE_MARKER});
+    SW_VECTOR_PUSH(&weaver->places, sw_marker_place(marker, 0));
 }
 
 static void add_unfolded_frame(struct sw_weaver *weaver, struct sw_process *process, size_t index)
@@ -103,8 +103,7 @@ static void add_unfolded_frame(struct sw_weaver *weaver, struct sw_process *proc
         SW_VECTOR_PUSH(&weaver->places, place);
     }
     if (manner.code_address)
-        SW_VECTOR_PUSH(&weaver->places, (struct sw_place){manner.code_address, SW_MARK_JIT_CODE,
-                                                          .kind = SW_PLACE_MARKER});
+        SW_VECTOR_PUSH(&weaver->places, sw_marker_place(SW_MARK_JIT_CODE, manner.code_address));
 }
 
 static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
@@ -300,8 +299,7 @@ static void interleave(struct sw_weaver *weaver, struct sw_process *process,
 
 static void add_address(struct sw_weaver *weaver, uint64_t address)
 {
-    SW_VECTOR_PUSH(&weaver->places,
-                   (struct sw_place){address, SW_MARK_ADDRESS, .kind = SW_PLACE_MARKER});
+    SW_VECTOR_PUSH(&weaver->places, sw_marker_place(SW_MARK_ADDRESS, address));
 }
 
 /* Only a registered VM's functions have addresses that mean anything to a reader. */

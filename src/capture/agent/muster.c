@@ -99,15 +99,8 @@ static bool open_given(struct sw_family *family, pid_t pid, struct sw_error *err
         return false;
     if (is_watched(family, pid) || admit(family, pid))
         return true;
-    if (session->warning.message[0])
-        return sw_fail(error, "%s", session->warning.message);
-    char name[32];
-    sw_proc_thread_name(pid, name, sizeof name);
-    if (!session->options.children)
-        return sw_fail(error,
-                       "process %d (%s) is not Python: it has no interpreter loaded; if it starts "
-                       "Python as a child, add -s",
-                       pid, name);
+    if (session->warning.message[0] || !session->options.children)
+        return sw_session_refuse(session, pid, error);
     sw_scout_add(&family->scout, pid, session->now_ns);
     return true;
 }

@@ -53,8 +53,7 @@ static void end_period(struct sw_sampler *sampler, bool renews)
     struct sw_session *session = &sampler->session;
     struct sw_family *family = &sampler->family;
     struct sw_batch *batch = &session->batch;
-    SW_MAP_EACH (entry, &family->threads)
-        sw_thread_flush((struct sw_thread *)(uintptr_t)entry->value);
+    sw_family_flush(family);
     follow_calendar(vigil, session);
     struct sw_period_end *end = sw_arena_alloc(&batch->texts, sizeof *end);
     *end = (struct sw_period_end){
@@ -93,9 +92,7 @@ static void renew(struct sw_sampler *sampler)
     sampler->vigil.usual_load = 0;
     SW_MAP_EACH (entry, &sampler->family.processes)
         sw_process_forget_program((struct sw_process *)(uintptr_t)entry->value);
-    sw_files_free(&session->files);
-    sw_map_free(&session->function_tags);
-    sw_strings_free(&session->labels);
+    sw_session_forget_names(session);
     sw_muster_update(&sampler->family);
 }
 

@@ -286,9 +286,7 @@ static void complete(struct sw_subject *subject, struct sw_pose *pose)
     struct sw_task *task = &pose->thread->task;
     struct sw_sleep sleep = {0};
     enum sw_task_state state = pose->is_known ? SW_TASK_GONE : sw_task_look(task, &sleep);
-    struct sw_registers registers = {.known = SW_SP_AND_PC};
-    registers.value[SW_REGISTER_SP] = sleep.sp;
-    registers.value[SW_REGISTER_PC] = sleep.pc;
+    struct sw_registers registers = sw_sleeper_registers(&sleep);
     pose->has_moved |= !pose->is_known;
     if (state == SW_TASK_ASLEEP)
         sw_subject_salvage(subject, pose, &registers, &sleep.call);

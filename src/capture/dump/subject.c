@@ -68,9 +68,7 @@ static void observe(struct sw_intake *intake, struct sw_thread *thread, enum sw_
     if (!pose->id && intake->copied == SW_VM_COPIED)
         pose->id = vm->kind->thread_id(vm, &thread->vm);
     sw_pose_keep_frames(pose, &intake->sample.vm, intake->weaver.vm_places.items);
-    pose->places.count = 0;
-    SW_VECTOR_EACH (place, &intake->weaver.places)
-        SW_VECTOR_PUSH(&pose->places, *place);
+    sw_places_copy(&pose->places, &intake->weaver.places);
 }
 
 void sw_studio_open(struct sw_studio *studio, const struct sw_dump_options *options,
@@ -100,8 +98,7 @@ void sw_studio_close(struct sw_studio *studio)
     sw_perf_close(&studio->perf_keeper);
     sw_sentinel_end(&session->sentinel);
     sw_batch_free(&session->batch);
-    sw_files_free(&session->files);
-    sw_map_free(&session->function_tags);
+    sw_session_forget_names(session);
 }
 
 void sw_subject_open(struct sw_subject *subject, struct sw_studio *studio,
@@ -175,5 +172,5 @@ void sw_subject_salvage(struct sw_subject *subject, struct sw_pose *pose,
     sw_places *places = &pose->places;
     SW_VECTOR_RESERVE(places, places->count + 1);
     memmove(places->items + 1, places->items, places->count++ * sizeof *places->items);
-    places->items[0] = (struct sw_place){.owner = SW_MARK_VM_CUT, .kind = SW_PLACE_MARKER};
+    places->items[0] = sw_marker_place(SW_MARK_VM_CUT, 0);
 }

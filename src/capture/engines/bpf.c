@@ -63,9 +63,9 @@ static void hand_over(struct engine *engine, struct client *client, const char *
     client->leave_ns = SW_MIN(SW_MAX(2 * client->leave_ns, FIRST_LEAVE_NS), LONGEST_LEAVE_NS);
     client->back_ns = session->now_ns + client->leave_ns;
     /* Whoever names this engine counts on there being no stops. */
-    if (session->options.engine && client->thread->process->vm && !session->warning.message[0])
-        sw_fail(&session->warning, "thread %d was sampled by the pause engine, because %s",
-                client->thread->task.tid, reason);
+    if (session->options.engine && client->thread->process->vm)
+        sw_session_warn(session, "thread %d was sampled by the pause engine, because %s",
+                        client->thread->task.tid, reason);
 }
 
 static void publish(struct engine *engine, struct client *client)
@@ -352,11 +352,6 @@ static void stop(void *state)
     free(engine);
 }
 
-static bool check(pid_t pid, struct sw_error *error)
-{
-    return !pid || sw_access_can_read(pid, error);
-}
-
 const struct sw_engine sw_bpf_engine = {
     .name = "bpf",
     .native = true,
@@ -364,7 +359,7 @@ const struct sw_engine sw_bpf_engine = {
     .needs_bpf = true,
     .works_inside = true,
     .rest_ns = 40 * SW_MICROSECOND,
-    .check = check,
+    .check = sw_access_can_read,
     .start = start,
     .collect = collect,
     .sample = sample,

@@ -15,7 +15,7 @@ struct sw_engine {
     uint64_t rest_ns;  /* that the target is left alone between ticks, whatever the rate */
     uint64_t trust_ns; /* for which a thread that was running need not be looked up again */
 
-    /* Whether it can record this process; if not, says what to do. 0 stands for any. */
+    /* Whether it can record this process; if not, says what to do. */
     bool (*check)(pid_t pid, struct sw_error *error);
 
     /* The rest are called on the sampling thread. `start` returns the engine's state. */

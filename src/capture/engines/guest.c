@@ -22,10 +22,9 @@ void sw_guest_publish(struct sw_guest *guest, struct sw_thread *thread)
 
 static void note_lack_of_clock(struct sw_session *session)
 {
-    if (errno != ESRCH && !session->warning.message[0] &&
-        session->options.rate_hz > SW_SECOND / sw_kernel_tick_ns())
-        sw_fail(
-            &session->warning,
+    if (errno != ESRCH && session->options.rate_hz > SW_SECOND / sw_kernel_tick_ns())
+        sw_session_warn(
+            session,
             "perf events cannot be had here (%s), so a running thread was sampled only at "
             "the kernel's ticks, %u times a second. Each sample counts as several, and a program "
             "that repeats itself in step with the ticks can be misjudged",
@@ -46,10 +45,17 @@ static bool must_spare(const struct sw_thread *thread, bool is_displaced)
            (is_displaced || blocks_signal(thread->task.tid));
 }
 
+/* A period that is a little off, by a chance amount, drifts through any program's own cycle. */
+static uint64_t drifting_period_ns(uint64_t asked_ns, uint64_t seed)
+{
+    uint64_t hundred_thousandths = 97000 + sw_hash_word(seed) % 2000;
+    return asked_ns * hundred_thousandths / 100000;
+}
+
 static void start_clock(struct sw_session *session, struct sw_guest *guest, pid_t tid)
 {
     uint64_t period_ns =
-        SW_MAX(sw_drifting_period_ns(guest->ledger.asked_period_ns, session->now_ns + guest->id),
+        SW_MAX(drifting_period_ns(guest->ledger.asked_period_ns, session->now_ns + guest->id),
                SHORTEST_PERIOD_NS);
     /* Under `record`, the preloaded handler would take the clock's signals for its own. */
     if (session->options.remote && getenv(SW_BOARD_VARIABLE))
@@ -141,10 +147,8 @@ void sw_guest_inquire(struct sw_guest *guest, struct sw_thread *thread)
                      !(status.caught_signals & SIGNAL_BIT) ||
                      (guest->clock_fd < 0 && guest->seat->timer < 0) ||
                      swallows_signals(guest, thread->task.tid);
-    if (guest->is_deaf) {
-        thread->asked_at = guest->silent_since;
-        thread->awaited = true;
-    }
+    if (guest->is_deaf)
+        sw_thread_await_from(thread, guest->silent_since);
 }
 
 bool sw_guest_has_changed_mind(struct sw_guest *guest, const struct sw_thread *thread,

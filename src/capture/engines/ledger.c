@@ -1,7 +1,6 @@
 #include "capture/engines/ledger.h"
 
 #include "base/alloc.h"
-#include "base/map.h"
 #include "os/clock.h"
 
 /* Whether a timer's signal falls in a system call is chance, so while such signals come the account
@@ -58,19 +57,4 @@ struct sw_share sw_ledger_share(struct sw_ledger *ledger, const struct sw_cell *
     if (is_timer)
         ledger->system_call_ns = cell->cpu_ns;
     return sw_share_round(share_ns, ledger->asked_period_ns, &ledger->uncounted_ns);
-}
-
-struct sw_share sw_share_round(int64_t share_ns, uint64_t period_ns, int64_t *uncounted_ns)
-{
-    int64_t unit_ns = (int64_t)period_ns;
-    *uncounted_ns += share_ns;
-    int64_t count = SW_MAX((*uncounted_ns + unit_ns / 2) / unit_ns, 0);
-    *uncounted_ns -= count * unit_ns;
-    return (struct sw_share){(uint64_t)(count * unit_ns), (uint32_t)count};
-}
-
-uint64_t sw_drifting_period_ns(uint64_t asked_ns, uint64_t seed)
-{
-    uint64_t hundred_thousandths = 97000 + sw_hash_word(seed) % 2000;
-    return asked_ns * hundred_thousandths / 100000;
 }

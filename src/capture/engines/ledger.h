@@ -5,6 +5,7 @@
  * samples, goes to the next of the clock's, so that the total is the thread's true time. */
 #pragma once
 
+#include "capture/engines/share.h"
 #include "tap/board.h"
 
 /* Set the periods and zero the rest. */
@@ -17,15 +18,4 @@ struct sw_ledger {
     int64_t uncounted_ns;     /* given to samples, but not in their counts */
 };
 
-struct sw_share {
-    uint64_t duration_ns;
-    uint32_t count; /* in periods as asked; may be zero */
-};
-
 struct sw_share sw_ledger_share(struct sw_ledger *ledger, const struct sw_cell *cell);
-
-/* Rounds a share to whole periods, and keeps the rest in `uncounted_ns` for the next. */
-struct sw_share sw_share_round(int64_t share_ns, uint64_t period_ns, int64_t *uncounted_ns);
-
-/* A period that is a little off, by a chance amount, drifts through any program's own cycle. */
-uint64_t sw_drifting_period_ns(uint64_t asked_ns, uint64_t seed);

@@ -193,7 +193,7 @@ static bool wait_for_stops(void *state, uint64_t until_ns)
 
 static bool check(pid_t pid, struct sw_error *error)
 {
-    return !pid || (sw_access_can_read(pid, error) && sw_access_can_stop(pid, error));
+    return sw_access_can_read(pid, error) && sw_access_can_stop(pid, error);
 }
 
 static void *start(struct sw_intake *intake, struct sw_family *family)

@@ -34,22 +34,18 @@ static void sample(void *state, struct sw_thread *thread)
 {
     struct sw_intake *intake = state;
     sw_peek(intake, thread);
-    if (intake->weaver.unfolded.lacks_inlined && !intake->session->warning.message[0])
-        sw_fail(&intake->session->warning,
-                "a thread that is not stopped does not show where in compiled code it is, so "
-                "functions that the JIT inlined count as their callers; --engine pause tells them "
-                "apart");
-}
-
-static bool check(pid_t pid, struct sw_error *error)
-{
-    return !pid || sw_access_can_read(pid, error);
+    if (intake->weaver.unfolded.lacks_inlined)
+        sw_session_warn(
+            intake->session,
+            "a thread that is not stopped does not show where in compiled code it is, so "
+            "functions that the JIT inlined count as their callers; --engine pause tells them "
+            "apart");
 }
 
 const struct sw_engine sw_peek_engine = {
     .name = "peek",
     .trust_ns = 100 * SW_MICROSECOND,
-    .check = check,
+    .check = sw_access_can_read,
     .start = start,
     .sample = sample,
 };

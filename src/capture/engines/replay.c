@@ -201,8 +201,8 @@ static bool is_sound(const struct sw_cell *head, size_t size)
     return stack_end <= head->grains_offset && head->grains_offset + grains_size <= size;
 }
 
-bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread,
-               struct sw_seat *seat, const struct sw_cell *head, struct sw_bytes cell)
+bool sw_replay_cell(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread,
+                    struct sw_seat *seat, const struct sw_cell *head, struct sw_bytes cell)
 {
     if (!is_sound(head, cell.size))
         return false;

@@ -47,7 +47,7 @@ bool sw_replay_weave(struct sw_replay *replay, struct sw_intake *intake, struct 
 
 /* All those steps for a handler's cell. `head` is a private copy of its start, since the target can
  * change that at any time. */
-bool sw_replay(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread,
-               struct sw_seat *seat, const struct sw_cell *head, struct sw_bytes cell);
+bool sw_replay_cell(struct sw_replay *replay, struct sw_intake *intake, struct sw_thread *thread,
+                    struct sw_seat *seat, const struct sw_cell *head, struct sw_bytes cell);
 
 void sw_replay_free(struct sw_replay *replay);

@@ -105,7 +105,7 @@ static void take_cell(struct engine *engine, size_t index)
         guest->silent_since.tick = 0;
         guest->counted_cpu_ns = head.cpu_ns;
     }
-    bool woven = sw_replay(&engine->replay, intake, thread, guest->seat, &head, cell);
+    bool woven = sw_replay_cell(&engine->replay, intake, thread, guest->seat, &head, cell);
     if (woven && is_call) {
         engine->has_call = take_call(engine, thread, guest, head.time_ns);
     } else if (woven) {
@@ -179,14 +179,13 @@ static void sweep(struct engine *engine)
 
 static void mind_handler(struct engine *engine)
 {
-    struct sw_error *warning = &engine->intake->session->warning;
     if (engine->is_displaced == !sw_tap_keep_place())
         return;
     engine->is_displaced = !engine->is_displaced;
     dismiss_all(engine);
-    if (!warning->message[0])
-        sw_fail(warning, "the program set a handler for SIGURG while it was recorded, so from then "
-                         "on it was sampled from outside, with fewer C frames; set it earlier");
+    sw_session_warn(engine->intake->session,
+                    "the program set a handler for SIGURG while it was recorded, so from then "
+                    "on it was sampled from outside, with fewer C frames; set it earlier");
 }
 
 static void collect(void *state)
@@ -227,9 +226,9 @@ static void sample_own_outside(struct sw_intake *intake, struct sw_thread *threa
         if (!used)
             return;
         ticks = used;
-        thread->asked_at = (struct sw_moment){
-            session->to.tick - ticks, session->to.ns - SW_MIN(ticks * period_ns, session->to.ns)};
-        thread->awaited = true;
+        struct sw_moment start = {session->to.tick - ticks,
+                                  session->to.ns - SW_MIN(ticks * period_ns, session->to.ns)};
+        sw_thread_await_from(thread, start);
     }
     sample_outside(intake, thread);
     if (!thread->awaited)
@@ -304,12 +303,12 @@ static void note_queueing(const struct engine *engine)
     struct sw_session *session = engine->intake->session;
     int64_t queued_ns = engine->ready_ns - engine->sampled_ns;
     if (!session->options.remote && session->saw_vm && session->options.mode == SW_MODE_WALL &&
-        !session->warning.message[0] && queued_ns > (int64_t)NOTABLE_QUEUEING_NS &&
-        queued_ns > engine->sampled_ns / 2)
-        sw_fail(&session->warning,
-                "threads waited about %.1f s for a processor and ran for %.1f s; the signal "
-                "engine leaves that wait out, so sleep looks larger beside the rest than it was",
-                (double)queued_ns / 1e9, (double)engine->sampled_ns / 1e9);
+        queued_ns > (int64_t)NOTABLE_QUEUEING_NS && queued_ns > engine->sampled_ns / 2)
+        sw_session_warn(
+            session,
+            "threads waited about %.1f s for a processor and ran for %.1f s; the signal "
+            "engine leaves that wait out, so sleep looks larger beside the rest than it was",
+            (double)queued_ns / 1e9, (double)engine->sampled_ns / 1e9);
 }
 
 static void stop(void *state)

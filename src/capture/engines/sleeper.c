@@ -61,9 +61,7 @@ enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread 
     }
     /* The copy is exact if the thread is in the same sleep after it, with no turn in between. */
     for (int tries = TRIES; state == SW_TASK_ASLEEP;) {
-        struct sw_registers registers = {.known = SW_SP_AND_PC};
-        registers.value[SW_REGISTER_SP] = sleep.sp;
-        registers.value[SW_REGISTER_PC] = sleep.pc;
+        struct sw_registers registers = sw_sleeper_registers(&sleep);
         turns = turns ? turns : sw_task_turns(&thread->task);
         bool whole = sw_intake_copy_still(intake, thread);
         if (sleep.sp)

@@ -1,6 +1,6 @@
 #include "capture/engines/tab.h"
 
-#include "capture/engines/ledger.h"
+#include "capture/engines/share.h"
 #include "os/clock.h"
 
 enum {
@@ -62,13 +62,6 @@ void sw_tab_note_wait(struct sw_tab *tab, const struct sw_intake *intake)
     tab->waits_in = hash_functions(&intake->sample.vm);
 }
 
-static void copy_places(sw_places *to, const sw_places *from)
-{
-    to->count = 0;
-    SW_VECTOR_EACH (place, from)
-        SW_VECTOR_PUSH(to, *place);
-}
-
 /* The last sample was in `functions`. Returns whether the wait has been recorded. */
 static bool settle(struct sw_tab *tab, struct sw_thread *thread, struct sw_parked_wait *wait,
                    uint64_t functions)
@@ -86,7 +79,7 @@ static bool settle(struct sw_tab *tab, struct sw_thread *thread, struct sw_parke
 static void park(struct sw_tab *tab, int64_t length_ns, uint64_t end_ns)
 {
     struct sw_parked_wait wait = {tab->waits_in, end_ns, length_ns, PATIENCE, .state = tab->state};
-    copy_places(&wait.places, &tab->places);
+    sw_places_copy(&wait.places, &tab->places);
     SW_VECTOR_PUSH(&tab->parked, wait);
 }
 
@@ -96,7 +89,7 @@ void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *
     const struct sw_session *session = intake->session;
     tab->has_sample = true;
     tab->state = intake->sample.vm.holds_lock ? SW_STATE_GIL : SW_STATE_NO_GIL;
-    copy_places(&tab->places, &intake->weaver.places);
+    sw_places_copy(&tab->places, &intake->weaver.places);
     if (tab->state == SW_STATE_NO_GIL) {
         tab->owed_ns += tab->lockless_ns;
         tab->lockless_ns = 0;
@@ -141,9 +134,9 @@ void sw_tab_hand_over(struct sw_tab *tab, struct sw_thread *thread)
     if (!share.count)
         return;
     sw_thread_hide(thread);
-    thread->asked_at = (struct sw_moment){from->tick - SW_MIN(share.count, from->tick),
-                                          from->ns - SW_MIN(share.duration_ns, from->ns)};
-    thread->awaited = true;
+    struct sw_moment start = {from->tick - SW_MIN(share.count, from->tick),
+                              from->ns - SW_MIN(share.duration_ns, from->ns)};
+    sw_thread_await_from(thread, start);
 }
 
 void sw_tab_close(struct sw_tab *tab, struct sw_thread *thread)

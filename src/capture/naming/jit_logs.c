@@ -63,11 +63,12 @@ void sw_jit_logs_close(struct sw_jit_logs *logs, struct sw_profile *profile,
     for (size_t i = 0; i < profile->jit_logs.count; i++) {
         if (logs->session->options.source)
             add_source(profile, i, lines);
-        if (profile->jit_logs.items[i].is_cut && !warning->message[0])
-            sw_fail(warning,
-                    "the JIT log of process %d is cut short, since it grew too fast or too large; "
-                    "code that was compiled later has no traces or lines",
-                    profile->jit_logs.items[i].pid);
+        if (profile->jit_logs.items[i].is_cut)
+            sw_session_warn(
+                logs->session,
+                "the JIT log of process %d is cut short, since it grew too fast or too large; "
+                "code that was compiled later has no traces or lines",
+                profile->jit_logs.items[i].pid);
     }
     if (!profile->jit_logs.count && !warning->message[0])
         explain_absence(profile, logs->session->options.launched, warning);

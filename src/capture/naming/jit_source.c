@@ -1,7 +1,6 @@
 #include "capture/naming/jit_source.h"
 
 #include "base/sort.h"
-#include "binary/debug_file.h"
 #include "capture/naming/source_file.h"
 #include "jitlog/source.h"
 #include "os/untrusted_file.h"

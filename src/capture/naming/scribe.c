@@ -4,13 +4,9 @@
 #include "capture/engines/probe.h"
 #include "capture/naming/jit_logs.h"
 #include "capture/naming/namer.h"
+#include "capture/worker.h"
 #include "os/clock.h"
-#include "os/processor.h"
 #include "profile/handover.h"
-
-#include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
 
 /* A thread's last stack, which its next span refers to. */
 struct trail {
@@ -19,10 +15,9 @@ struct trail {
 };
 
 struct sw_scribe {
-    pthread_t thread;
-    sem_t work;
-    atomic_bool busy, failed;
-    struct sw_batch batch; /* the scribe's while it is busy */
+    struct sw_worker worker;
+    atomic_bool failed;
+    struct sw_batch batch; /* the worker's while that is busy */
     struct sw_session *session;
     struct sw_weave_writer *writer;
     struct sw_periods *periods; /* the agent's, in place of the writer */
@@ -141,7 +136,7 @@ static void end_period(struct sw_scribe *scribe, const struct sw_period_end *end
     begin_profile(scribe);
 }
 
-static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch, bool is_last)
+static void take_events(struct sw_scribe *scribe, struct sw_batch *batch)
 {
     struct sw_profile *profile = &scribe->profile;
     size_t next_place = 0;
@@ -190,6 +185,12 @@ static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch, bool i
             break;
         }
     }
+}
+
+static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch, bool is_last)
+{
+    struct sw_profile *profile = &scribe->profile;
+    take_events(scribe, batch);
     profile->counters = batch->counters;
     sw_batch_clear(batch);
     if (is_last)
@@ -205,22 +206,16 @@ static void write_batch(struct sw_scribe *scribe, struct sw_batch *batch, bool i
     sw_namer_trim(&scribe->namer);
 }
 
-/* Being woken without work means that it is time to end. */
-static void *run(void *argument)
+static void find_perf_rights(void *owner)
 {
-    struct sw_scribe *scribe = argument;
-    sw_processor_be_patient();
-    if (!scribe->session->options.remote)
-        scribe->session->perf = sw_probe_rights(&scribe->keeper);
-    for (;;) {
-        while (sem_wait(&scribe->work) < 0)
-            ;
-        if (!scribe->busy)
-            break;
-        write_batch(scribe, &scribe->batch, false);
-        scribe->busy = false;
-    }
-    return NULL;
+    struct sw_scribe *scribe = owner;
+    scribe->session->perf = sw_probe_rights(&scribe->keeper);
+}
+
+static void write_offered(void *owner)
+{
+    struct sw_scribe *scribe = owner;
+    write_batch(scribe, &scribe->batch, false);
 }
 
 static void free_scribe(struct sw_scribe *scribe)
@@ -233,7 +228,6 @@ static void free_scribe(struct sw_scribe *scribe)
     sw_profile_free(&scribe->profile);
     sw_batch_free(&scribe->batch);
     sw_perf_close(&scribe->keeper);
-    sem_destroy(&scribe->work);
     free(scribe);
 }
 
@@ -249,28 +243,27 @@ struct sw_scribe *sw_scribe_start(struct sw_session *session, const char *engine
     scribe->periods = session->options.vigil ? session->options.vigil->periods : NULL;
     scribe->engine = engine;
     begin_profile(scribe);
+    scribe->worker = (struct sw_worker){scribe, .work = write_offered};
     /* The first perf event can take milliseconds, which may be all that a program records. */
     if (session->options.remote)
-        session->perf = sw_probe_rights(&scribe->keeper);
-    sem_init(&scribe->work, 0, 0);
-    errno = pthread_create(&scribe->thread, NULL, run, scribe);
-    if (!errno)
+        find_perf_rights(scribe);
+    else
+        scribe->worker.prepare = find_perf_rights;
+    if (sw_worker_start(&scribe->worker, error))
         return scribe;
-    sw_fail_errno(error, "cannot start a thread");
     free_scribe(scribe);
     return NULL;
 }
 
 bool sw_scribe_offer(struct sw_scribe *scribe, struct sw_batch *batch)
 {
-    if (scribe->busy)
+    if (scribe->worker.is_busy)
         return false;
     struct sw_batch empty = scribe->batch;
     empty.counters = batch->counters;
     scribe->batch = *batch;
     *batch = empty;
-    scribe->busy = true;
-    sem_post(&scribe->work);
+    sw_worker_submit(&scribe->worker);
     return true;
 }
 
@@ -281,8 +274,7 @@ bool sw_scribe_has_failed(const struct sw_scribe *scribe)
 
 bool sw_scribe_finish(struct sw_scribe *scribe, struct sw_batch *batch, struct sw_error *error)
 {
-    sem_post(&scribe->work);
-    pthread_join(scribe->thread, NULL);
+    sw_worker_stop(&scribe->worker);
     write_batch(scribe, batch, true);
     bool failed = scribe->failed;
     if (failed)

@@ -1,6 +1,5 @@
 #include "capture/naming/source_lines.h"
 
-#include "binary/debug_file.h"
 #include "os/untrusted_file.h"
 #include "profile/amount.h"
 

@@ -29,7 +29,7 @@ static struct sw_task_groups *groups_of(const struct listing *listing, pid_t tid
 
 static const char *keep(struct sw_still *still, const char *text)
 {
-    return text ? sw_arena_copy_text(&still->dump->texts, text, strlen(text)) : NULL;
+    return text ? sw_dump_keep_text(still->dump, text) : NULL;
 }
 
 static struct sw_task_group group_of(struct listing *listing, const struct sw_task_kind *kind)

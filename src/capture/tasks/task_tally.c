@@ -35,8 +35,7 @@ static sw_places places_of(struct sw_process *process, const struct sw_vm_task *
 {
     struct sw_session *session = process->session;
     sw_places places = {0};
-    SW_VECTOR_EACH (place, awaiter)
-        SW_VECTOR_PUSH(&places, *place);
+    sw_places_copy(&places, awaiter);
     SW_VECTOR_PUSH(&places, label_of(session, task->name));
     for (uint32_t i = 0; i < task->place_count; i++)
         SW_VECTOR_PUSH(&places,

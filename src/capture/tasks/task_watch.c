@@ -1,8 +1,8 @@
 #include "capture/tasks/task_watch.h"
 
 #include "capture/tasks/stalls.h"
-#include "capture/tasks/surveyor.h"
 #include "capture/tasks/task_tally.h"
+#include "capture/worker.h"
 #include "os/clock.h"
 
 #include <string.h>
@@ -15,34 +15,52 @@ enum {
 
 /* One program of one process. */
 struct program {
-    struct sw_survey_order order; /* first, so that an order leads back here */
     pid_t pid;
     uint32_t process, generation;
     struct sw_memory memory;
     struct sw_task_tally tally;
     sw_pids loop_threads; /* by our ids */
     bool has_moved, is_ordered;
+    /* These are the worker's while it is busy with the program's survey. */
+    const struct sw_vm_tasks *tasks;
+    struct sw_task_reader *reader;
+    const struct sw_vm_survey *survey;
+    struct sw_task_sorting sorting;
 };
 
 struct sw_task_watch {
     struct sw_family *family;
     struct sw_session *session;
-    struct sw_surveyor surveyor;
-    SW_VECTOR(struct program *) programs;
-    struct sw_map current;  /* programs, by the numbers of their processes */
-    struct sw_map steppers; /* by the numbers of their threads */
+    struct sw_worker worker; /* so that however many tasks there are, no sample waits for them */
+    SW_VECTOR(struct program *) programs, ordered; /* the second: those that the worker has */
+    uint64_t cost_ns;                              /* in processor time, of the last surveys */
+    struct sw_map current;                         /* programs, by the numbers of their processes */
+    struct sw_map steppers;                        /* by the numbers of their threads */
     SW_VECTOR(struct sw_stepper *) stretching;
     struct sw_moment ordered_at;
     uint64_t survey_due_ns, random;
     bool is_resuming;
 };
 
+static void take_surveys(void *owner)
+{
+    struct sw_task_watch *watch = owner;
+    uint64_t start_ns = sw_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    SW_VECTOR_EACH (item, &watch->ordered) {
+        struct program *program = *item;
+        program->survey = program->tasks->survey(program->reader);
+        sw_task_sort(&program->sorting, program->survey, true);
+    }
+    watch->cost_ns = sw_clock_read(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
 struct sw_task_watch *sw_task_watch_open(struct sw_family *family, struct sw_error *error)
 {
     struct sw_task_watch *watch = SW_NEW(struct sw_task_watch);
     watch->family = family;
     watch->session = family->session;
-    if (sw_surveyor_start(&watch->surveyor, error))
+    watch->worker = (struct sw_worker){watch, .work = take_surveys};
+    if (sw_worker_start(&watch->worker, error))
         return watch;
     free(watch);
     return NULL;
@@ -50,8 +68,8 @@ struct sw_task_watch *sw_task_watch_open(struct sw_family *family, struct sw_err
 
 static void warn(struct sw_task_watch *watch, pid_t pid, const struct sw_error *problem)
 {
-    if (problem->message[0] && !watch->session->warning.message[0])
-        sw_fail(&watch->session->warning, "process %d: %s", pid, problem->message);
+    if (problem->message[0])
+        sw_session_warn(watch->session, "process %d: %s", pid, problem->message);
 }
 
 static struct sw_process *process_of(const struct sw_task_watch *watch,
@@ -77,23 +95,22 @@ static struct program *program_of(struct sw_task_watch *watch, struct sw_process
     if (program && program->generation == process->generation)
         return program;
     program = SW_NEW(struct program);
-    *program = (struct program){.order.tasks = process->vm->kind->tasks,
+    *program = (struct program){.tasks = process->vm->kind->tasks,
                                 .pid = process->pid,
                                 .process = process->id,
                                 .generation = process->generation,
                                 .memory = process->space.memory};
     const struct sw_thread *first = sw_family_thread(watch->family, process->pid);
     struct sw_error problem = {0};
-    if (program->order.tasks)
-        program->order.reader = program->order.tasks->open(
-            process->vm, &program->memory, first ? first->vm.tid : process->pid, &problem);
+    if (program->tasks)
+        program->reader = program->tasks->open(process->vm, &program->memory,
+                                               first ? first->vm.tid : process->pid, &problem);
     else if (process->vm->binary)
         sw_fail(&problem, "the tasks of %s cannot be read", process->vm->description);
     warn(watch, process->pid, &problem);
-    program->has_moved = program->order.reader;
+    program->has_moved = program->reader;
     sw_map_put(&watch->current, process->id, (uintptr_t)program);
-    SW_VECTOR_RESERVE(&watch->programs, watch->programs.count + 1);
-    watch->programs.items[watch->programs.count++] = program;
+    SW_VECTOR_PUSH(&watch->programs, program);
     return program;
 }
 
@@ -115,14 +132,13 @@ static void look_at(struct sw_task_watch *watch, struct sw_thread *thread)
     if (!thread->process->vm || (thread->asleep && thread->quiet_ticks))
         return;
     struct program *program = program_of(watch, thread->process);
-    if (!program->order.reader)
+    if (!program->reader)
         return;
     struct sw_stepper *stepper = stepper_of(watch, thread);
     program->has_moved |= sw_stepper_look(stepper, thread) || stepper->runs_loop;
     if (!stepper->is_listed && stepper->stretch.verdict != SW_STEP_NONE) {
         stepper->is_listed = true;
-        SW_VECTOR_RESERVE(&watch->stretching, watch->stretching.count + 1);
-        watch->stretching.items[watch->stretching.count++] = stepper;
+        SW_VECTOR_PUSH(&watch->stretching, stepper);
     }
 }
 
@@ -148,7 +164,7 @@ static void introduce(struct program *program, struct sw_space *space, const cha
     SW_VECTOR_EACH (region, &space->regions)
         if (!module && !strncmp(basename(region->mapping->path), start, strlen(start)))
             module = sw_space_module(space, region);
-    program->order.tasks->introduce(program->order.reader, module);
+    program->tasks->introduce(program->reader, module);
     program->has_moved = true;
 }
 
@@ -161,7 +177,7 @@ static void mark_loop_threads(struct sw_task_watch *watch, struct program *progr
             stepper_of(watch, thread)->runs_loop = false;
     }
     program->loop_threads.count = 0;
-    SW_VECTOR_EACH (tid, &program->order.survey->loop_threads) {
+    SW_VECTOR_EACH (tid, &program->survey->loop_threads) {
         const struct sw_thread *thread = sw_map_get_pointer(&process->threads, (uint64_t)*tid);
         if (!thread)
             continue;
@@ -173,9 +189,9 @@ static void mark_loop_threads(struct sw_task_watch *watch, struct program *progr
 /* A survey counts from when it was ordered. */
 static void collect_surveys(struct sw_task_watch *watch)
 {
-    SW_VECTOR_EACH (order, &watch->surveyor.orders) {
-        struct program *program = (struct program *)*order;
-        const struct sw_vm_survey *survey = program->order.survey;
+    SW_VECTOR_EACH (item, &watch->ordered) {
+        struct program *program = *item;
+        const struct sw_vm_survey *survey = program->survey;
         struct sw_process *process = process_of(watch, program);
         program->is_ordered = false;
         /* What was read during an exec is of neither program. */
@@ -183,21 +199,21 @@ static void collect_surveys(struct sw_task_watch *watch)
             continue;
         warn(watch, program->pid, &survey->problem);
         sw_task_tally_advance(&program->tally, watch->ordered_at);
-        sw_task_tally_set(&program->tally, process, &program->order.sorting);
+        sw_task_tally_set(&program->tally, process, &program->sorting);
         mark_loop_threads(watch, program, process);
         if (survey->wanted_library) {
             introduce(program, &process->space, survey->wanted_library);
             watch->survey_due_ns = 0;
         }
     }
-    watch->surveyor.orders.count = 0;
+    watch->ordered.count = 0;
 }
 
 static void free_program(struct program *program)
 {
-    if (program->order.reader)
-        program->order.tasks->close(program->order.reader);
-    sw_task_sorting_free(&program->order.sorting);
+    if (program->reader)
+        program->tasks->close(program->reader);
+    sw_task_sorting_free(&program->sorting);
     sw_task_tally_free(&program->tally);
     SW_VECTOR_FREE(&program->loop_threads);
     free(program);
@@ -226,18 +242,16 @@ static void drop_ended_programs(struct sw_task_watch *watch)
 
 static void order_surveys(struct sw_task_watch *watch)
 {
-    __typeof__(watch->surveyor.orders) *orders = &watch->surveyor.orders;
-    SW_VECTOR_RESERVE(orders, watch->programs.count);
     SW_VECTOR_EACH (item, &watch->programs) {
         struct program *program = *item;
         program->is_ordered = program->has_moved;
         program->has_moved = false;
         if (program->is_ordered)
-            orders->items[orders->count++] = &program->order;
+            SW_VECTOR_PUSH(&watch->ordered, program);
     }
     watch->ordered_at = watch->session->from;
-    if (orders->count)
-        sw_surveyor_submit(&watch->surveyor);
+    if (watch->ordered.count)
+        sw_worker_submit(&watch->worker);
 }
 
 /* Jittered, since a fixed period would lock onto a periodic program. */
@@ -249,10 +263,10 @@ static uint64_t draw_interval_ns(struct sw_task_watch *watch, uint64_t mean_ns)
 static void tend_surveys(struct sw_task_watch *watch)
 {
     uint64_t now_ns = watch->session->now_ns;
-    if (watch->surveyor.is_busy)
+    if (watch->worker.is_busy)
         return;
-    if (watch->surveyor.orders.count) {
-        uint64_t rest_ns = watch->surveyor.cost_ns * (COST_SPACING - 1);
+    if (watch->ordered.count) {
+        uint64_t rest_ns = watch->cost_ns * (COST_SPACING - 1);
         if (rest_ns > SURVEY_EVERY_NS)
             watch->survey_due_ns = now_ns + draw_interval_ns(watch, rest_ns);
         collect_surveys(watch);
@@ -316,7 +330,7 @@ void sw_task_watch_interrupt(struct sw_task_watch *watch)
 
 void sw_task_watch_close(struct sw_task_watch *watch)
 {
-    sw_surveyor_stop(&watch->surveyor);
+    sw_worker_stop(&watch->worker);
     collect_surveys(watch);
     SW_VECTOR_EACH (stepper, &watch->stretching)
         (*stepper)->stretch.is_of_loop |= (*stepper)->runs_loop;
@@ -325,7 +339,7 @@ void sw_task_watch_close(struct sw_task_watch *watch)
         free_program(*program);
     SW_VECTOR_FREE(&watch->programs);
     SW_VECTOR_FREE(&watch->stretching);
-    SW_VECTOR_FREE(&watch->surveyor.orders);
+    SW_VECTOR_FREE(&watch->ordered);
     sw_map_free(&watch->current);
     sw_map_free(&watch->steppers);
     free(watch);
