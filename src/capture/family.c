@@ -1,6 +1,6 @@
 #include "capture/family.h"
 
-#include "capture/agent/muster.h"
+#include "capture/agent/membership.h"
 #include "capture/remote.h"
 #include "os/clock.h"
 
@@ -67,7 +67,7 @@ static bool consider(struct sw_family *family, pid_t id)
     if (process && !is_our_own(session, id))
         add_thread(family, process, id, status.inner_id);
     if (!process && session->options.vigil && status.process == id)
-        sw_muster_consider(family, &status);
+        sw_membership_consider(family, &status);
     if (process || session->options.vigil || !session->options.children || status.process != id ||
         id == getpid())
         return true;
@@ -107,7 +107,7 @@ static void list_everything(struct sw_family *family)
     SW_VECTOR_FREE(&threads);
     SW_VECTOR_FREE(&children);
     if (family->session->options.vigil)
-        sw_muster_list(family);
+        sw_membership_list(family);
 }
 
 void sw_family_open(struct sw_family *family, struct sw_session *session)
@@ -259,7 +259,7 @@ void sw_family_close(struct sw_family *family)
     sw_roster_close(&family->roster);
     sw_births_close(&family->births);
     sw_orphans_free(&family->orphans);
-    sw_scout_free(&family->scout);
+    sw_candidates_free(&family->candidates);
     SW_VECTOR_FREE(&family->newcomers);
     SW_VECTOR_FREE(&family->unseen);
 }

@@ -2,7 +2,7 @@
  * learn of them. */
 #pragma once
 
-#include "capture/agent/scout.h"
+#include "capture/agent/candidates.h"
 #include "capture/orphans.h"
 #include "capture/roster.h"
 #include "os/births.h"
@@ -13,7 +13,7 @@ struct sw_family {
     struct sw_roster roster;
     struct sw_births births;
     struct sw_orphans orphans;
-    struct sw_scout scout;     /* the agent's: processes that are not Python wait there */
+    struct sw_candidates candidates; /* the agent's: processes that are not Python wait there */
     sw_pids newcomers, unseen; /* the second: ids that were given out but could not be judged yet */
     /* Optional: is told of each thread just before it is buried. */
     void (*note_end)(void *listener, struct sw_thread *thread);

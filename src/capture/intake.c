@@ -175,7 +175,7 @@ static bool learn_stack_top(struct sw_intake *intake, struct sw_thread *thread)
         return false;
     }
     /* The unwound frames point to regions, which went with the old maps. */
-    return !is_unknown || sw_weave(&intake->weaver, thread->process, &intake->sample);
+    return !is_unknown || sw_weaver_run(&intake->weaver, thread->process, &intake->sample);
 }
 
 static enum sw_state state_of(const struct sw_intake *intake, struct sw_vm *vm,
@@ -201,7 +201,7 @@ uint64_t sw_intake_site(const struct sw_intake *intake, const struct sw_thread *
 
 bool sw_intake_weave(struct sw_intake *intake, struct sw_thread *thread)
 {
-    if (!sw_weave(&intake->weaver, thread->process, &intake->sample) ||
+    if (!sw_weaver_run(&intake->weaver, thread->process, &intake->sample) ||
         !learn_stack_top(intake, thread))
         return false;
     intake->session->batch.counters.gaps += intake->weaver.unwinding.has_gap;

@@ -20,7 +20,7 @@ struct sw_process {
     struct sw_code_map code;
     uint64_t program_seen_ns, next_search_ns;
 
-    /* For caution.h. */
+    /* For stop_safety.h. */
     struct sw_map call_sites;
     uint64_t forked_ns;    /* when it was born, if we saw that and it has not run exec */
     size_t frail_sleepers; /* threads that were seen in a wait that any signal ends with EINTR */

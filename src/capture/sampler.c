@@ -1,6 +1,6 @@
 #include "capture/sampler.h"
 
-#include "capture/agent/muster.h"
+#include "capture/agent/membership.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/sleeper.h"
 #include "capture/memory_watch.h"
@@ -32,7 +32,7 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
         session->memory = sw_memory_watch_open(&sampler->family, &sampler->intake);
     if (options->tasks && !(sampler->tasks = sw_task_watch_open(&sampler->family, error)))
         return false;
-    if (options->vigil && !sw_muster_open(&sampler->family, error))
+    if (options->vigil && !sw_membership_open(&sampler->family, error))
         return false;
     if (!options->launched)
         SW_MAP_EACH (entry, &sampler->family.processes)

@@ -41,7 +41,7 @@ struct sw_thread {
     uint32_t quiet_ticks; /* that it has slept through */
     bool asleep, dormant, wire_tried;
 
-    /* For the pause engine and its caution. */
+    /* For the pause engine and stop_safety.h. */
     struct sw_perf_event probe;
     uint64_t probe_asked_ns; /* 0 unless a probe is on its way */
     uint64_t probed_site, wary_until_ns;

@@ -331,8 +331,8 @@ static struct sw_vm_stack unfold(struct sw_weaver *weaver, struct sw_process *pr
     return (struct sw_vm_stack){shown->frames.items, shown->frames.count, .cut_at = shown->cut_at};
 }
 
-bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
-              const struct sw_raw_sample *sample)
+bool sw_weaver_run(struct sw_weaver *weaver, struct sw_process *process,
+                   const struct sw_raw_sample *sample)
 {
     struct sw_unwinding *native = &weaver->unwinding;
     struct sw_vm *vm = process->vm;

@@ -19,7 +19,7 @@ struct sw_weaver {
 };
 
 /* Returns false if the code that the sample refers to has changed since; take it again then. */
-bool sw_weave(struct sw_weaver *weaver, struct sw_process *process,
-              const struct sw_raw_sample *sample);
+bool sw_weaver_run(struct sw_weaver *weaver, struct sw_process *process,
+                   const struct sw_raw_sample *sample);
 
 void sw_weaver_free(struct sw_weaver *weaver);

@@ -1,6 +1,6 @@
 #include "capture/agent/vigil.h"
 
-#include "capture/agent/muster.h"
+#include "capture/agent/membership.h"
 #include "capture/sampler.h"
 #include "os/clock.h"
 
@@ -61,7 +61,7 @@ static void end_period(struct sw_sampler *sampler, bool renews)
         .start_unix_ns = vigil->origin_unix_ns + vigil->from_ns,
         .counters = counted_since(&batch->counters, &vigil->counters),
         .counts = {family->processes.count, family->threads.count, session->options.rate_hz,
-                   family->scout.admitted, family->scout.refused, session->samples,
+                   family->candidates.admitted, family->candidates.refused, session->samples,
                    batch->counters.lost, batch->counters.torn, vigil->rested_ns},
         .warning = session->warning,
         .renews = renews,
@@ -93,7 +93,7 @@ static void renew(struct sw_sampler *sampler)
     SW_MAP_EACH (entry, &sampler->family.processes)
         sw_process_forget_program((struct sw_process *)(uintptr_t)entry->value);
     sw_session_forget_names(session);
-    sw_muster_update(&sampler->family);
+    sw_membership_update(&sampler->family);
 }
 
 static bool is_due(const struct sw_sampler *sampler)
@@ -126,7 +126,7 @@ static bool is_over(const struct sw_sampler *sampler)
     if (session->options.duration_ns && session->from.ns >= session->options.duration_ns)
         return true;
     return session->options.vigil->pid_count && !family->processes.count &&
-           !family->scout.suspects.count;
+           !family->candidates.by_pid.count;
 }
 
 /* A period has one rate, so that all its samples weigh the same. */
@@ -141,7 +141,7 @@ static void tick(struct sw_sampler *sampler, void *engine_state)
     struct sw_vigil *vigil = &sampler->vigil;
     struct sw_session *session = &sampler->session;
     sw_sampler_tick(sampler, engine_state);
-    sw_muster_update(&sampler->family);
+    sw_membership_update(&sampler->family);
     if (session->now_ns >= vigil->next_charge_ns) {
         vigil->next_charge_ns = session->now_ns + CHARGE_EVERY_NS;
         sw_budget_charge(&vigil->budget, read_meter(session));

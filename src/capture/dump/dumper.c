@@ -1,8 +1,8 @@
 #include "capture/dump/dumper.h"
 
-#include "capture/dump/autopsy.h"
-#include "capture/dump/moment.h"
-#include "capture/dump/portrait.h"
+#include "capture/dump/core_process.h"
+#include "capture/dump/description.h"
+#include "capture/dump/live_process.h"
 #include "os/access.h"
 #include "os/descriptors.h"
 #include "os/proc.h"
@@ -22,25 +22,26 @@ enum outcome {
     CHANGED,
 };
 
-static enum outcome try_process(struct sw_studio *studio, const struct sw_proc_status *status)
+static enum outcome try_process(struct sw_dump_context *context,
+                                const struct sw_proc_status *status)
 {
-    studio->session.warning.message[0] = '\0';
+    context->session.warning.message[0] = '\0';
     struct sw_process *process =
-        sw_process_open(&studio->session, status->process, status->parent, false);
+        sw_process_open(&context->session, status->process, status->parent, false);
     bool has_program = sw_process_prepare(process);
-    struct sw_subject subject;
-    sw_subject_open(&subject, studio, process);
+    struct sw_dump_target target;
+    sw_dump_target_open(&target, context, process);
     enum outcome outcome = CHANGED;
     if (has_program && !process->vm) {
-        outcome = studio->session.warning.message[0] ? REFUSED : NO_VM;
-    } else if (has_program && sw_moment_take(&subject, !studio->options->nonblocking)) {
+        outcome = context->session.warning.message[0] ? REFUSED : NO_VM;
+    } else if (has_program && sw_live_process_sample(&target, !context->options->nonblocking)) {
         char command[1024];
         sw_proc_command(process->space.memory.pid, command, sizeof command);
-        subject.command = sw_dump_keep_text(studio->dump, command);
-        sw_portrait_add(&subject);
+        target.command = sw_dump_keep_text(context->dump, command);
+        sw_description_add(&target);
         outcome = DUMPED;
     }
-    sw_subject_close(&subject);
+    sw_dump_target_close(&target);
     return outcome;
 }
 
@@ -53,7 +54,7 @@ static bool may_be_starting(pid_t pid)
 }
 
 /* Leaves the error empty for a process that merely has no VM. */
-static bool add_process(struct sw_studio *studio, pid_t pid, struct sw_error *error)
+static bool add_process(struct sw_dump_context *context, pid_t pid, struct sw_error *error)
 {
     error->message[0] = '\0';
     for (int tries = 0; tries < EXEC_TRIES; tries++) {
@@ -61,9 +62,9 @@ static bool add_process(struct sw_studio *studio, pid_t pid, struct sw_error *er
         if (!sw_access_can_read(pid, error))
             return false;
         enum outcome outcome =
-            sw_proc_status(pid, &status) ? try_process(studio, &status) : CHANGED;
+            sw_proc_status(pid, &status) ? try_process(context, &status) : CHANGED;
         if (outcome == REFUSED)
-            *error = studio->session.warning;
+            *error = context->session.warning;
         if (outcome != CHANGED &&
             (outcome != NO_VM || tries == EXEC_TRIES - 1 || !may_be_starting(pid)))
             return outcome == DUMPED;
@@ -86,7 +87,7 @@ static void push_children(pid_t pid, sw_pids *pending)
     SW_VECTOR_FREE(&children);
 }
 
-static void add_descendants(struct sw_studio *studio, pid_t root)
+static void add_descendants(struct sw_dump_context *context, pid_t root)
 {
     sw_pids pending = {0};
     push_children(root, &pending);
@@ -94,22 +95,22 @@ static void add_descendants(struct sw_studio *studio, pid_t root)
         pid_t pid = pending.items[--pending.count];
         struct sw_error error;
         struct sw_proc_status status;
-        if (!add_process(studio, pid, &error) && error.message[0] && sw_proc_status(pid, &status) &&
-            !sw_proc_has_ended(&status))
-            sw_dump_warn(studio->dump, "%s", error.message);
+        if (!add_process(context, pid, &error) && error.message[0] &&
+            sw_proc_status(pid, &status) && !sw_proc_has_ended(&status))
+            sw_dump_warn(context->dump, "%s", error.message);
         push_children(pid, &pending);
     }
     SW_VECTOR_FREE(&pending);
 }
 
-static bool add_family(struct sw_studio *studio, struct sw_error *error)
+static bool add_family(struct sw_dump_context *context, struct sw_error *error)
 {
-    const struct sw_dump_options *options = studio->options;
-    if (!add_process(studio, options->pid, error) && error->message[0])
+    const struct sw_dump_options *options = context->options;
+    if (!add_process(context, options->pid, error) && error->message[0])
         return false;
     if (options->children)
-        add_descendants(studio, options->pid);
-    if (studio->dump->processes.count)
+        add_descendants(context, options->pid);
+    if (context->dump->processes.count)
         return true;
     char name[32];
     sw_proc_thread_name(options->pid, name, sizeof name);
@@ -123,10 +124,11 @@ bool sw_dump_take(const struct sw_dump_options *options, struct sw_dump *dump,
 {
     if (!sw_descriptors_make_room(true, error))
         return false;
-    struct sw_studio studio;
-    sw_studio_open(&studio, options, dump);
-    studio.session.privileged = sw_access_is_privileged();
-    bool taken = options->core ? sw_autopsy_perform(&studio, error) : add_family(&studio, error);
-    sw_studio_close(&studio);
+    struct sw_dump_context context;
+    sw_dump_context_open(&context, options, dump);
+    context.session.privileged = sw_access_is_privileged();
+    bool taken =
+        options->core ? sw_core_process_dump(&context, error) : add_family(&context, error);
+    sw_dump_context_close(&context);
     return taken;
 }

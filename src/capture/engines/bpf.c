@@ -4,11 +4,11 @@
  * `pause` for a while. */
 #include "capture/engines/engine.h"
 
+#include "capture/engines/bpf_thread.h"
+#include "capture/engines/bpf_weights.h"
 #include "capture/engines/kernel_frames.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/replay.h"
-#include "capture/engines/sitter.h"
-#include "capture/engines/tab.h"
 #include "capture/family.h"
 #include "os/access.h"
 #include "os/clock.h"
@@ -29,8 +29,8 @@ enum {
 /* A thread that has been found running. */
 struct client {
     struct sw_thread *thread;
-    struct sw_sitter sitter;
-    struct sw_tab tab;
+    struct sw_bpf_thread seated;
+    struct sw_bpf_weights weights;
     uint32_t failures, silent_ticks;
     uint64_t failed_ns;
     uint64_t leave_ns, back_ns; /* how long it was last handed over for, and until when */
@@ -50,10 +50,10 @@ struct engine {
 
 static void unseat(struct engine *engine, struct client *client)
 {
-    if (!client->sitter.seat)
+    if (!client->seated.seat)
         return;
-    sw_sitter_close(&client->sitter);
-    SW_VECTOR_PUSH(&engine->free_seats, client->sitter.seat_number);
+    sw_bpf_thread_close(&client->seated);
+    SW_VECTOR_PUSH(&engine->free_seats, client->seated.seat_number);
 }
 
 static void hand_over(struct engine *engine, struct client *client, const char *reason)
@@ -70,8 +70,8 @@ static void hand_over(struct engine *engine, struct client *client, const char *
 
 static void publish(struct engine *engine, struct client *client)
 {
-    if (client->sitter.seat && sw_sitter_is_current(&client->sitter, client->thread) &&
-        !sw_sitter_publish(&client->sitter, client->thread))
+    if (client->seated.seat && sw_bpf_thread_is_current(&client->seated, client->thread) &&
+        !sw_bpf_thread_publish(&client->seated, client->thread))
         hand_over(engine, client, "the bpf engine follows only CPython's frames");
 }
 
@@ -86,9 +86,9 @@ static void seat(struct engine *engine, struct client *client)
     uint16_t number = engine->free_seats.items[engine->free_seats.count - 1];
     const struct sw_vm *vm = thread->process->vm;
     struct sw_sleep sleep;
-    if (sw_sitter_open(&client->sitter, engine->intake, thread, number))
+    if (sw_bpf_thread_open(&client->seated, engine->intake, thread, number))
         engine->free_seats.count--;
-    else if (vm && !vm->is_stand_in && client->sitter.recipe.kind != SW_RECIPE_CPYTHON)
+    else if (vm && !vm->is_stand_in && client->seated.recipe.kind != SW_RECIPE_CPYTHON)
         hand_over(engine, client, "the bpf engine follows only CPython's frames");
     else if (errno != ESRCH && sw_task_look(&thread->task, &sleep) != SW_TASK_GONE)
         hand_over(engine, client, "no perf clock could be had for it");
@@ -139,15 +139,15 @@ static bool weave(struct engine *engine, struct client *client, struct sw_bytes 
 {
     struct sw_intake *intake = engine->intake;
     struct sw_thread *thread = client->thread;
-    struct sw_sitter *sitter = &client->sitter;
-    struct sw_replayed copy = {.libraries = sitter->libraries};
+    struct sw_bpf_thread *seated = &client->seated;
+    struct sw_replayed copy = {.libraries = seated->libraries};
     struct sw_bytes kernel = unpack(&engine->replay, record, &copy);
-    copy.trusts_libraries = sw_now_ns() - copy.time_ns < 2 * sitter->period_ns + SW_MILLISECOND;
+    copy.trusts_libraries = sw_now_ns() - copy.time_ns < 2 * seated->period_ns + SW_MILLISECOND;
     /* Without the cookie, as when its page is swapped out, the weaver asks the process. */
     uint8_t cookie[SW_COOKIE_SIZE];
     bool has_cookie =
-        sw_replay_read(&engine->replay, sitter->cookie_address, cookie, sizeof cookie);
-    if (!has_cookie || memcmp(cookie, sitter->cookie, sizeof cookie) != 0) {
+        sw_replay_read(&engine->replay, seated->cookie_address, cookie, sizeof cookie);
+    if (!has_cookie || memcmp(cookie, seated->cookie, sizeof cookie) != 0) {
         thread->process->space.cookie_checked_ns = 0;
         if (!sw_process_confirm(thread->process) || has_cookie)
             return false;
@@ -169,7 +169,7 @@ static void take_sample(struct engine *engine, struct client *client, struct sw_
     const struct sw_bpf_record *head = (const struct sw_bpf_record *)record.data;
     struct sw_session *session = engine->intake->session;
     client->silent_ticks = 0;
-    sw_sitter_close_starter(&client->sitter);
+    sw_bpf_thread_close_starter(&client->seated);
     if (head->flaws) {
         /* What the program was told may be of the program before an exec. */
         if (sw_process_confirm(client->thread->process))
@@ -180,8 +180,8 @@ static void take_sample(struct engine *engine, struct client *client, struct sw_
     }
     if (weave(engine, client, record)) {
         client->failures = 0;
-        sw_tab_pay(&client->tab, engine->intake, client->thread, head->time_ns,
-                   client->sitter.period_ns);
+        sw_bpf_weights_add_sample(&client->weights, engine->intake, client->thread, head->time_ns,
+                                  client->seated.period_ns);
     } else if (client->thread->process->has_program) {
         session->batch.counters.retried++;
         /* In a backlog, all that were taken before we could learn from the first fail alike. */
@@ -193,8 +193,8 @@ static void take_sample(struct engine *engine, struct client *client, struct sw_
             hand_over(engine, client, "the bpf engine could not follow its frames");
     }
     publish(engine, client);
-    if (client->sitter.seat)
-        sw_sitter_note_sample(&client->sitter, session, head->time_ns);
+    if (client->seated.seat)
+        sw_bpf_thread_note_sample(&client->seated, session, head->time_ns);
 }
 
 static bool take_record(void *state, struct sw_bytes record)
@@ -203,8 +203,8 @@ static bool take_record(void *state, struct sw_bytes record)
     const struct sw_bpf_record *head = (const struct sw_bpf_record *)record.data;
     uint64_t time_ns = head->time_ns;
     struct client *client = sw_map_get_pointer(&engine->clients, head->ticket.tid);
-    if (client && client->sitter.seat && time_ns >= client->sitter.opened_ns &&
-        sw_sitter_is_current(&client->sitter, client->thread))
+    if (client && client->seated.seat && time_ns >= client->seated.opened_ns &&
+        sw_bpf_thread_is_current(&client->seated, client->thread))
         take_sample(engine, client, record);
     return time_ns < engine->drain_ns; /* they may come faster than we take them */
 }
@@ -226,7 +226,7 @@ static void inquire(struct engine *engine, struct client *client)
     uint32_t ticks = client->silent_ticks;
     bool is_due = ticks > 1 && (!(ticks & (ticks - 1)) || ticks % INQUIRE_EVERY == 0);
     if (is_due ? sw_process_confirm(client->thread->process)
-               : client->sitter.generation != client->thread->process->generation)
+               : client->seated.generation != client->thread->process->generation)
         publish(engine, client);
 }
 
@@ -242,7 +242,7 @@ static bool waits_without_lock(struct engine *engine, const struct client *clien
 
 static void sample_outside(struct engine *engine, struct client *client)
 {
-    sw_tab_hand_over(&client->tab, client->thread);
+    sw_bpf_weights_hand_over(&client->weights, client->thread);
     if (!client->thread->process->vm) {
         sw_probe_sample(engine->intake, client->thread);
         return;
@@ -260,11 +260,11 @@ static struct client *client_of(struct engine *engine, struct sw_thread *thread)
         client->thread = thread;
         sw_map_put(&engine->clients, thread->task.tid, (uintptr_t)client);
     }
-    if (client->sitter.seat)
+    if (client->seated.seat)
         inquire(engine, client);
-    if (client->sitter.opened_ns && !sw_sitter_is_current(&client->sitter, thread)) {
+    if (client->seated.opened_ns && !sw_bpf_thread_is_current(&client->seated, thread)) {
         unseat(engine, client);
-        sw_tab_close(&client->tab, thread);
+        sw_bpf_weights_close(&client->weights, thread);
         *client = (struct client){.thread = thread};
     }
     return client;
@@ -277,18 +277,18 @@ static void sample(void *state, struct sw_thread *thread)
     struct client *client = client_of(engine, thread);
     bool is_wanted =
         thread->process->has_program && (thread->process->vm || engine->intake->native);
-    if (is_wanted && !client->sitter.seat && !thread->held && session->now_ns >= client->back_ns)
+    if (is_wanted && !client->seated.seat && !thread->held && session->now_ns >= client->back_ns)
         seat(engine, client);
-    if (is_wanted && !client->sitter.seat && client->back_ns) {
+    if (is_wanted && !client->seated.seat && client->back_ns) {
         sample_outside(engine, client);
         return;
     }
     sw_thread_hide(thread);
-    if (client->sitter.seat && client->silent_ticks == WAITING_AFTER && thread->process->vm &&
+    if (client->seated.seat && client->silent_ticks == WAITING_AFTER && thread->process->vm &&
         sw_intake_copy(engine->intake, thread, false))
-        sw_tab_note_wait(&client->tab, engine->intake);
-    if (client->sitter.seat)
-        sw_tab_add_tick(&client->tab, session, waits_without_lock(engine, client));
+        sw_bpf_weights_note_wait(&client->weights, engine->intake);
+    if (client->seated.seat)
+        sw_bpf_weights_add_tick(&client->weights, session, waits_without_lock(engine, client));
     client->silent_ticks++;
 }
 
@@ -297,13 +297,13 @@ static void note_sleeper(void *state, struct sw_thread *thread)
     struct engine *engine = state;
     struct client *client = sw_map_get_pointer(&engine->clients, thread->task.tid);
     if (client)
-        sw_tab_note_sleep(&client->tab, thread);
+        sw_bpf_weights_note_sleep(&client->weights, thread);
 }
 
 static void dismiss(struct engine *engine, struct client *client)
 {
     unseat(engine, client);
-    sw_tab_close(&client->tab, client->thread);
+    sw_bpf_weights_close(&client->weights, client->thread);
     free(client);
 }
 

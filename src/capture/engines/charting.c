@@ -24,46 +24,45 @@ static _Atomic uint64_t next_catch_up_ns;
 /* The registry is mapped memory, in which a leak checker does not look for pointers. */
 static const struct sw_atlas *volatile reachable;
 
-struct survey {
+struct draft {
     uint64_t start; /* the chart's, as an address of the file */
     SW_VECTOR(struct sw_chart_stretch) stretches;
     SW_VECTOR(struct sw_unwind_row) rows;
     struct sw_map row_numbers; /* by hash */
 };
 
-static uint32_t number_row(struct survey *survey, const struct sw_unwind_row *row)
+static uint32_t number_row(struct draft *draft, const struct sw_unwind_row *row)
 {
     uint64_t key = sw_hash_bytes(row, sizeof *row);
-    for (size_t number; (number = sw_map_get(&survey->row_numbers, key)); key++)
-        if (memcmp((const char *)&survey->rows.items[number - 1], row, sizeof *row) == 0)
+    for (size_t number; (number = sw_map_get(&draft->row_numbers, key)); key++)
+        if (memcmp((const char *)&draft->rows.items[number - 1], row, sizeof *row) == 0)
             return number - 1;
-    SW_VECTOR_PUSH(&survey->rows, *row);
-    sw_map_put(&survey->row_numbers, key, survey->rows.count);
-    return survey->rows.count - 1;
+    SW_VECTOR_PUSH(&draft->rows, *row);
+    sw_map_put(&draft->row_numbers, key, draft->rows.count);
+    return draft->rows.count - 1;
 }
 
 static void add_stretch(void *context, uint64_t address, const struct sw_unwind_entry *entry)
 {
-    struct survey *survey = context;
-    struct sw_chart_stretch stretch = {address - survey->start,
-                                       entry->function.start - survey->start,
-                                       number_row(survey, &entry->row)};
-    size_t count = survey->stretches.count;
-    if (!count || survey->stretches.items[count - 1].row != stretch.row ||
-        survey->stretches.items[count - 1].function_offset != stretch.function_offset)
-        SW_VECTOR_PUSH(&survey->stretches, stretch);
+    struct draft *draft = context;
+    struct sw_chart_stretch stretch = {address - draft->start, entry->function.start - draft->start,
+                                       number_row(draft, &entry->row)};
+    size_t count = draft->stretches.count;
+    if (!count || draft->stretches.items[count - 1].row != stretch.row ||
+        draft->stretches.items[count - 1].function_offset != stretch.function_offset)
+        SW_VECTOR_PUSH(&draft->stretches, stretch);
 }
 
 static void draw(struct sw_chart *chart, const struct sw_module *module)
 {
-    struct survey survey = {.start = chart->start - module->bias};
+    struct draft draft = {.start = chart->start - module->bias};
     uint64_t size = SW_MIN(chart->end - chart->start, UINT32_MAX);
-    sw_binary_each_row(module->binary, (struct sw_address_range){survey.start, survey.start + size},
-                       add_stretch, &survey);
-    sw_map_free(&survey.row_numbers);
-    chart->stretches = survey.stretches.items;
-    chart->stretch_count = survey.stretches.count;
-    chart->rows = survey.rows.items;
+    sw_binary_each_row(module->binary, (struct sw_address_range){draft.start, draft.start + size},
+                       add_stretch, &draft);
+    sw_map_free(&draft.row_numbers);
+    chart->stretches = draft.stretches.items;
+    chart->stretch_count = draft.stretches.count;
+    chart->rows = draft.rows.items;
 }
 
 static struct sw_chart *chart_of(struct sw_space *space, struct sw_region *region,

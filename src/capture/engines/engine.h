@@ -43,4 +43,4 @@ const struct sw_engine *sw_engine_choose(const struct sw_recorder_options *optio
                                          struct sw_bpf **bpf, struct sw_error *error);
 
 /* Samples a running thread's VM frames without stopping it. */
-void sw_peek(struct sw_intake *intake, struct sw_thread *thread);
+void sw_peek_sample(struct sw_intake *intake, struct sw_thread *thread);

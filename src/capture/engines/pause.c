@@ -1,8 +1,8 @@
 /* The pause engine: stops a running thread for as long as one vectored read takes. */
 #include "capture/engines/engine.h"
 
-#include "capture/engines/caution.h"
 #include "capture/engines/sleeper.h"
+#include "capture/engines/stop_safety.h"
 #include "capture/family.h"
 #include "os/access.h"
 #include "os/clock.h"
@@ -40,7 +40,7 @@ static bool request(struct pause *pause, struct sw_thread *thread)
     if (thread->held)
         sw_thread_await(thread);
     else if (errno == EPERM) /* a debugger has it, for now */
-        sw_peek(pause->intake, thread);
+        sw_peek_sample(pause->intake, thread);
     else
         sw_thread_hide(thread);
     return thread->held;
@@ -91,7 +91,7 @@ static struct sw_thread *serve(struct pause *pause, bool just_woken, bool *faile
     if (thread)
         thread->held = thread->asleep = false;
     if (whole)
-        sw_caution_note_call(intake, thread, &stop.call);
+        sw_stop_safety_note_call(intake, thread, &stop.call);
     *failed = wanted &&
               !(whole && sw_intake_deliver(intake, thread, stop.was_asleep ? &stop.call : NULL));
     if (*failed)
@@ -139,11 +139,11 @@ static void sample_warily(struct pause *pause, struct sw_thread *thread)
     struct sw_sleep sleep;
     if (sw_task_look(&thread->task, &sleep) != SW_TASK_RUNNING) {
         sw_sleeper_sample(pause->intake, thread);
-    } else if (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP) {
+    } else if (sw_stop_safety_judge(pause->intake, thread) == SW_VERDICT_STOP) {
         if (!moved || sw_processor_is_shared(&thread->task))
             request(pause, thread);
         else
-            sw_peek(pause->intake, thread);
+            sw_peek_sample(pause->intake, thread);
     }
     if (moved)
         sw_processor_leave(&before);
@@ -163,14 +163,15 @@ static void sample(void *state, struct sw_thread *thread)
     if (thread->turns && sw_task_turns(&thread->task) == thread->turns)
         return;
     thread->turns = 0;
-    if (sw_caution_is_wary(thread)) {
-        if (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP)
+    if (sw_stop_safety_is_wary(thread)) {
+        if (sw_stop_safety_judge(pause->intake, thread) == SW_VERDICT_STOP)
             sample_warily(pause, thread);
         return;
     }
     int tries = TRIES;
-    while (sw_caution_judge(pause->intake, thread) == SW_VERDICT_STOP && request(pause, thread) &&
-           !spin_for(pause, thread) && sw_intake_retry(pause->intake, thread, --tries)) {
+    while (sw_stop_safety_judge(pause->intake, thread) == SW_VERDICT_STOP &&
+           request(pause, thread) && !spin_for(pause, thread) &&
+           sw_intake_retry(pause->intake, thread, --tries)) {
         /* The interpreter may have been in the middle of linking a frame in; let it finish. */
         usleep(REST_NS / SW_MICROSECOND);
         if (sw_sleeper_sample(pause->intake, thread) != SW_TASK_RUNNING || !thread->process->vm)

@@ -11,7 +11,7 @@ enum {
     TRIES_WITH_MISSES = 8,
 };
 
-void sw_peek(struct sw_intake *intake, struct sw_thread *thread)
+void sw_peek_sample(struct sw_intake *intake, struct sw_thread *thread)
 {
     int tries = TRIES;
     do {
@@ -33,7 +33,7 @@ static void *start(struct sw_intake *intake, struct sw_family *family)
 static void sample(void *state, struct sw_thread *thread)
 {
     struct sw_intake *intake = state;
-    sw_peek(intake, thread);
+    sw_peek_sample(intake, thread);
     if (intake->weaver.unfolded.lacks_inlined)
         sw_session_warn(
             intake->session,

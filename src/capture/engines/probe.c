@@ -58,7 +58,7 @@ void sw_probe_sample(struct sw_intake *intake, struct sw_thread *thread)
     }
     /* If it has entered the VM meanwhile, the probe belongs to other frames. */
     if (!sw_intake_copy(intake, thread, true) || intake->sample.vm.count) {
-        sw_peek(intake, thread);
+        sw_peek_sample(intake, thread);
         return;
     }
     if (found)

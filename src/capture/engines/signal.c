@@ -4,11 +4,11 @@
  * A thread that has no seat or does not answer is sampled from outside, as by `peek`. */
 #include "capture/engines/engine.h"
 
-#include "capture/engines/caution.h"
 #include "capture/engines/charting.h"
-#include "capture/engines/guest.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/replay.h"
+#include "capture/engines/signal_thread.h"
+#include "capture/engines/stop_safety.h"
 #include "capture/family.h"
 #include "os/access.h"
 #include "os/clock.h"
@@ -29,7 +29,7 @@ struct engine {
     struct sw_intake *intake;
     struct sw_family *family;
     struct sw_board *board;
-    struct sw_map guests; /* by thread id */
+    struct sw_map threads; /* by thread id */
     struct sw_replay replay;
     uint64_t next_sweep_ns, lost;
     int64_t ready_ns, sampled_ns; /* of the threads that answer: by our ticks, and by their cells */
@@ -39,43 +39,44 @@ struct engine {
     bool is_displaced; /* the program handles the signal itself, so none may be sent */
 };
 
-static void dismiss(struct engine *engine, pid_t tid, struct sw_guest *guest)
+static void dismiss(struct engine *engine, pid_t tid, struct sw_signal_thread *seated)
 {
-    sw_guest_close(guest, engine->intake->session, tid);
-    sw_map_remove(&engine->guests, tid);
+    sw_signal_thread_close(seated, engine->intake->session, tid);
+    sw_map_remove(&engine->threads, tid);
 }
 
 static void dismiss_all(struct engine *engine)
 {
-    for (struct sw_map_entry *entry; (entry = sw_map_next(&engine->guests, NULL));) {
-        struct sw_guest *guest = (struct sw_guest *)(uintptr_t)entry->value;
-        guest->seat->is_wanted = false;
-        dismiss(engine, (pid_t)entry->key, guest);
+    for (struct sw_map_entry *entry; (entry = sw_map_next(&engine->threads, NULL));) {
+        struct sw_signal_thread *seated = (struct sw_signal_thread *)(uintptr_t)entry->value;
+        seated->seat->is_wanted = false;
+        dismiss(engine, (pid_t)entry->key, seated);
     }
 }
 
 static void admit(struct engine *engine, struct sw_thread *thread)
 {
-    struct sw_guest *guest = sw_guest_open(engine->intake, thread, engine->is_displaced);
-    if (guest)
-        sw_map_put(&engine->guests, thread->task.tid, (uintptr_t)guest);
+    struct sw_signal_thread *seated =
+        sw_signal_thread_open(engine->intake, thread, engine->is_displaced);
+    if (seated)
+        sw_map_put(&engine->threads, thread->task.tid, (uintptr_t)seated);
 }
 
 /* Forgets one that was of another thread or program. */
-static struct sw_guest *guest_of(struct engine *engine, const struct sw_thread *thread)
+static struct sw_signal_thread *seated_of(struct engine *engine, const struct sw_thread *thread)
 {
-    struct sw_guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
-    if (guest && (guest->id != thread->id || guest->generation != thread->process->generation ||
-                  !guest->seat->is_wanted)) {
-        dismiss(engine, thread->task.tid, guest);
+    struct sw_signal_thread *seated = sw_map_get_pointer(&engine->threads, thread->task.tid);
+    if (seated && (seated->id != thread->id || seated->generation != thread->process->generation ||
+                   !seated->seat->is_wanted)) {
+        dismiss(engine, thread->task.tid, seated);
         return NULL;
     }
-    return guest;
+    return seated;
 }
 
 /* A thread's first cells teach us its stack and its libraries, and a caller can be asked again. */
-static bool take_call(struct engine *engine, struct sw_thread *thread, struct sw_guest *guest,
-                      uint64_t time_ns)
+static bool take_call(struct engine *engine, struct sw_thread *thread,
+                      struct sw_signal_thread *seated, uint64_t time_ns)
 {
     struct sw_intake *intake = engine->intake;
     bool is_whole =
@@ -83,7 +84,7 @@ static bool take_call(struct engine *engine, struct sw_thread *thread, struct sw
     if (!is_whole && ++engine->call_tries < CALL_TRIES)
         return false;
     engine->call_tries = 0;
-    sw_intake_deliver_past(intake, thread, time_ns, guest->ledger.asked_period_ns, 1);
+    sw_intake_deliver_past(intake, thread, time_ns, seated->weights.asked_period_ns, 1);
     return true;
 }
 
@@ -94,28 +95,28 @@ static void take_cell(struct engine *engine, size_t index)
     cell.data = sw_board_cell(engine->board, index, &cell.size);
     struct sw_cell head = *(const struct sw_cell *)cell.data;
     struct sw_thread *thread = sw_family_thread(engine->family, (pid_t)head.owner);
-    struct sw_guest *guest = thread ? guest_of(engine, thread) : NULL;
-    if (!guest || memcmp(head.program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
+    struct sw_signal_thread *seated = thread ? seated_of(engine, thread) : NULL;
+    if (!seated || memcmp(head.program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
         return;
     bool is_call = head.cause == SW_CAUSE_CALL;
     if (!is_call) {
-        if (guest->is_deaf) /* its time so far has been counted from outside */
-            guest->ledger.cpu_ns = 0;
-        guest->is_deaf = false;
-        guest->silent_since.tick = 0;
-        guest->counted_cpu_ns = head.cpu_ns;
+        if (seated->is_deaf) /* its time so far has been counted from outside */
+            seated->weights.cpu_ns = 0;
+        seated->is_deaf = false;
+        seated->silent_since.tick = 0;
+        seated->counted_cpu_ns = head.cpu_ns;
     }
-    bool woven = sw_replay_cell(&engine->replay, intake, thread, guest->seat, &head, cell);
+    bool woven = sw_replay_cell(&engine->replay, intake, thread, seated->seat, &head, cell);
     if (woven && is_call) {
-        engine->has_call = take_call(engine, thread, guest, head.time_ns);
+        engine->has_call = take_call(engine, thread, seated, head.time_ns);
     } else if (woven) {
-        struct sw_share share = sw_ledger_share(&guest->ledger, &head);
+        struct sw_share share = sw_signal_weights_share(&seated->weights, &head);
         engine->sampled_ns += (int64_t)share.duration_ns;
         sw_intake_deliver_past(intake, thread, head.time_ns, share.duration_ns, share.count);
     }
     intake->session->batch.counters.torn += !woven && !is_call && thread->process->has_program;
-    if (guest_of(engine, thread))
-        sw_guest_publish(guest, thread);
+    if (seated_of(engine, thread))
+        sw_signal_thread_publish(seated, thread);
 }
 
 struct arrival {
@@ -159,11 +160,11 @@ static void sweep(struct engine *engine)
 {
     struct sw_board *board = engine->board;
     sw_pids gone = {0};
-    SW_MAP_EACH (entry, &engine->guests)
+    SW_MAP_EACH (entry, &engine->threads)
         if (!sw_family_thread(engine->family, (pid_t)entry->key))
             SW_VECTOR_PUSH(&gone, (pid_t)entry->key);
     SW_VECTOR_EACH (tid, &gone)
-        dismiss(engine, *tid, sw_map_get_pointer(&engine->guests, *tid));
+        dismiss(engine, *tid, sw_map_get_pointer(&engine->threads, *tid));
     SW_VECTOR_FREE(&gone);
     for (size_t i = 0; i < SW_SEAT_COUNT; i++) {
         uint64_t owner = board->owners[i];
@@ -208,7 +209,7 @@ static void sample_outside(struct sw_intake *intake, struct sw_thread *thread)
     if (!thread->process->vm)
         sw_probe_sample(intake, thread);
     else
-        sw_caution_sample_unstopped(intake, thread);
+        sw_stop_safety_sample_unstopped(intake, thread);
 }
 
 /* A thread that waits for a processor looks as if it ran, and a new one may wait long inside
@@ -238,46 +239,46 @@ static void sample_own_outside(struct sw_intake *intake, struct sw_thread *threa
 static void sample(void *state, struct sw_thread *thread)
 {
     struct engine *engine = state;
-    struct sw_guest *guest = guest_of(engine, thread);
-    if (guest && sw_guest_has_changed_mind(guest, thread, engine->is_displaced)) {
-        dismiss(engine, thread->task.tid, guest);
-        guest = NULL;
+    struct sw_signal_thread *seated = seated_of(engine, thread);
+    if (seated && sw_signal_thread_needs_reopening(seated, thread, engine->is_displaced)) {
+        dismiss(engine, thread->task.tid, seated);
+        seated = NULL;
     }
     /* The first tick makes up for the part of a period that a thread's life ends with. It may have
      * unwind tables to load, so the clock is started before it. */
-    if (!guest || guest->is_deaf) {
-        if (!guest && sw_process_confirm(thread->process))
+    if (!seated || seated->is_deaf) {
+        if (!seated && sw_process_confirm(thread->process))
             admit(engine, thread);
         if (!thread->process->has_program)
             sw_thread_hide(thread);
-        else if (engine->intake->session->options.remote && (guest = guest_of(engine, thread)))
-            sample_own_outside(engine->intake, thread, &guest->counted_cpu_ns);
+        else if (engine->intake->session->options.remote && (seated = seated_of(engine, thread)))
+            sample_own_outside(engine->intake, thread, &seated->counted_cpu_ns);
         else
             sample_outside(engine->intake, thread);
-        if ((guest = guest_of(engine, thread)))
-            sw_guest_publish(guest, thread);
+        if ((seated = seated_of(engine, thread)))
+            sw_signal_thread_publish(seated, thread);
         return;
     }
     const struct sw_session *session = engine->intake->session;
     engine->ready_ns += (int64_t)(session->to.ns - session->from.ns);
     thread->awaited = false;
     sw_thread_hide(thread);
-    sw_guest_inquire(guest, thread);
+    sw_signal_thread_inquire(seated, thread);
 }
 
 static void note_sleeper(void *state, struct sw_thread *thread)
 {
     struct engine *engine = state;
-    struct sw_guest *guest = sw_map_get_pointer(&engine->guests, thread->task.tid);
-    if (guest)
-        guest->silent_since.tick = 0;
+    struct sw_signal_thread *seated = sw_map_get_pointer(&engine->threads, thread->task.tid);
+    if (seated)
+        seated->silent_since.tick = 0;
 }
 
 static bool receive(void *state, struct sw_thread *caller)
 {
     struct engine *engine = state;
     collect(engine);
-    if (!guest_of(engine, caller))
+    if (!seated_of(engine, caller))
         admit(engine, caller);
     bool has_call = engine->has_call;
     engine->has_call = false;
@@ -317,7 +318,7 @@ static void stop(void *state)
     take_cells(engine);
     note_queueing(engine);
     dismiss_all(engine);
-    sw_map_free(&engine->guests);
+    sw_map_free(&engine->threads);
     sw_replay_free(&engine->replay);
     free(engine);
 }

@@ -1,6 +1,6 @@
 #include "capture/engines/sleeper.h"
 
-#include "capture/engines/caution.h"
+#include "capture/engines/stop_safety.h"
 #include "os/system_calls.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@ static bool same_sleep(const struct sw_sleep *a, const struct sw_sleep *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
-/* Its frames would be thrown away, unless caution has to know the site of this call. */
+/* Its frames would be thrown away, unless stop_safety.h has to know the site of this call. */
 static bool needs_no_copy(const struct sw_intake *intake, const struct sw_thread *thread,
                           const struct sw_sleep *sleep)
 {
@@ -29,7 +29,7 @@ static void pass_over(struct sw_intake *intake, struct sw_thread *thread, uint64
 {
     sw_thread_refresh(thread);
     sw_thread_hide(thread);
-    sw_caution_note_call(intake, thread, &sleep->call);
+    sw_stop_safety_note_call(intake, thread, &sleep->call);
     thread->turns = turns;
     thread->asleep = true;
 }
@@ -74,7 +74,7 @@ enum sw_task_state sw_sleeper_sample(struct sw_intake *intake, struct sw_thread 
         if (state != SW_TASK_ASLEEP)
             break;
         if (whole && turns == turns_before && same_sleep(&before, &sleep)) {
-            sw_caution_note_call(intake, thread, &sleep.call);
+            sw_stop_safety_note_call(intake, thread, &sleep.call);
             thread->asleep = sw_intake_deliver(intake, thread, &sleep.call);
             thread->turns = turns;
         }

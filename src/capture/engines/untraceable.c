@@ -42,7 +42,7 @@ static bool is_fresh_fork(struct sw_thread *thread)
     return process->forked_ns;
 }
 
-bool sw_is_untraceable(const struct sw_intake *intake, struct sw_thread *thread)
+bool sw_thread_is_untraceable(const struct sw_intake *intake, struct sw_thread *thread)
 {
     const struct sw_process *process = thread->process;
     /* A fresh fork is likely to run exec, and under us a setuid program would not get its user. */

@@ -4,4 +4,4 @@
 #include "capture/intake.h"
 
 /* The intake holds the thread's frames. */
-bool sw_is_untraceable(const struct sw_intake *intake, struct sw_thread *thread);
+bool sw_thread_is_untraceable(const struct sw_intake *intake, struct sw_thread *thread);

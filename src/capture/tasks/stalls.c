@@ -33,9 +33,9 @@ static bool is_stopped(const struct sw_thread *thread)
            (status.state == 'T' || status.state == 't');
 }
 
-void sw_stepper_end(struct sw_stepper *stepper, struct sw_session *session)
+void sw_step_tracker_end(struct sw_step_tracker *tracker, struct sw_session *session)
 {
-    struct sw_stretch *stretch = &stepper->stretch;
+    struct sw_step_stretch *stretch = &tracker->stretch;
     if (stretch->verdict == SW_STEP_INSIDE && stretch->is_of_loop &&
         (stretch->asleep_ns >= LEAST_SLEEP_NS ||
          stretch->last_cpu_ns >= stretch->first_cpu_ns + LEAST_WORK_NS)) {
@@ -43,65 +43,66 @@ void sw_stepper_end(struct sw_stepper *stepper, struct sw_session *session)
         struct sw_span span = {stretch->start.ns,
                                stretch->end.ns - stretch->start.ns,
                                SW_MIN(stretch->end.tick - stretch->start.tick, UINT32_MAX),
-                               stepper->thread,
+                               tracker->thread,
                                0,
                                SW_ASYNC_STALLED};
         sw_session_add_task_span(session, span, &places);
         SW_VECTOR_FREE(&places);
     }
     sw_heavy_path_free(&stretch->path);
-    *stretch = (struct sw_stretch){0};
+    *stretch = (struct sw_step_stretch){0};
 }
 
-static bool read_number(struct sw_stepper *stepper, struct sw_thread *thread)
+static bool read_number(struct sw_step_tracker *tracker, struct sw_thread *thread)
 {
     struct sw_session *session = thread->process->session;
     struct sw_vm *vm = thread->process->vm;
-    uint64_t number = vm->kind->tasks->step_number(vm, &thread->vm, &stepper->memo);
-    stepper->read_ns = session->now_ns;
-    if (number == stepper->number)
+    uint64_t number = vm->kind->tasks->step_number(vm, &thread->vm, &tracker->memo);
+    tracker->read_ns = session->now_ns;
+    if (number == tracker->number)
         return false;
-    sw_stepper_end(stepper, session);
-    stepper->number = number;
+    sw_step_tracker_end(tracker, session);
+    tracker->number = number;
     /* A tick that comes late stands for more time than the step is known to have had. */
     uint64_t period_ns = SW_SECOND / session->options.rate_hz;
     uint64_t start_ns = session->to.ns - SW_MIN(session->to.ns - session->from.ns, period_ns);
-    stepper->stretch = (struct sw_stretch){SW_STEP_UNKNOWN, .start = {session->from.tick, start_ns},
-                                           .end = session->to, .first_seen_ns = session->to.ns};
+    tracker->stretch =
+        (struct sw_step_stretch){SW_STEP_UNKNOWN, .start = {session->from.tick, start_ns},
+                                 .end = session->to, .first_seen_ns = session->to.ns};
     return true;
 }
 
-bool sw_stepper_look(struct sw_stepper *stepper, struct sw_thread *thread)
+bool sw_step_tracker_look(struct sw_step_tracker *tracker, struct sw_thread *thread)
 {
     struct sw_session *session = thread->process->session;
-    if (stepper->generation != thread->process->generation) {
-        sw_stepper_end(stepper, session);
-        *stepper = (struct sw_stepper){.tid = stepper->tid,
-                                       .thread = stepper->thread,
-                                       .is_listed = stepper->is_listed,
-                                       .generation = thread->process->generation};
+    if (tracker->generation != thread->process->generation) {
+        sw_step_tracker_end(tracker, session);
+        *tracker = (struct sw_step_tracker){.tid = tracker->tid,
+                                            .thread = tracker->thread,
+                                            .is_listed = tracker->is_listed,
+                                            .generation = thread->process->generation};
     }
-    if (!thread->asleep && session->now_ns - stepper->read_ns < LOOK_EVERY_NS)
+    if (!thread->asleep && session->now_ns - tracker->read_ns < LOOK_EVERY_NS)
         return false;
     /* A loop is still in Handle._run for an instant after a step, and may then go to sleep. */
     if (thread->asleep)
-        stepper->stretch.judged_ns = 0;
-    return read_number(stepper, thread);
+        tracker->stretch.judged_ns = 0;
+    return read_number(tracker, thread);
 }
 
-static void judge(struct sw_stepper *stepper, struct sw_thread *thread)
+static void judge(struct sw_step_tracker *tracker, struct sw_thread *thread)
 {
     struct sw_session *session = thread->process->session;
-    struct sw_stretch *stretch = &stepper->stretch;
+    struct sw_step_stretch *stretch = &tracker->stretch;
     struct sw_vm *vm = thread->process->vm;
     bool is_inside;
     if (!vm->kind->tasks->is_in_step(vm, &thread->vm, &is_inside))
         return;
     uint64_t cpu_ns = is_inside ? cpu_time_ns(thread) : 0;
-    if (vm->kind->tasks->step_number(vm, &thread->vm, &stepper->memo) != stepper->number)
+    if (vm->kind->tasks->step_number(vm, &thread->vm, &tracker->memo) != tracker->number)
         return;
     if (!is_inside || is_stopped(thread)) {
-        sw_stepper_end(stepper, session);
+        sw_step_tracker_end(tracker, session);
         return;
     }
     if (!stretch->first_cpu_ns)
@@ -111,19 +112,19 @@ static void judge(struct sw_stepper *stepper, struct sw_thread *thread)
     stretch->judged_ns = session->now_ns;
 }
 
-void sw_stepper_extend(struct sw_stepper *stepper, struct sw_thread *thread)
+void sw_step_tracker_extend(struct sw_step_tracker *tracker, struct sw_thread *thread)
 {
     struct sw_session *session = thread->process->session;
-    struct sw_stretch *stretch = &stepper->stretch;
+    struct sw_step_stretch *stretch = &tracker->stretch;
     bool is_due = !stretch->judged_ns ||
                   (!thread->asleep && session->now_ns - stretch->judged_ns >= VERDICT_LASTS_NS);
     if (is_due && session->to.ns - stretch->first_seen_ns >= FIRST_VERDICT_NS)
-        judge(stepper, thread);
+        judge(tracker, thread);
     if (stretch->verdict == SW_STEP_NONE)
         return;
     uint64_t added_ns = session->to.ns - stretch->end.ns;
     stretch->end = session->to;
-    stretch->is_of_loop |= stepper->runs_loop;
+    stretch->is_of_loop |= tracker->runs_loop;
     if (!thread->has_span && (thread->asleep || thread->placed_ns <= stretch->first_seen_ns))
         return;
     if (thread->asleep && thread->state != SW_STATE_GIL_WAIT)

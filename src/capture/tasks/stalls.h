@@ -13,7 +13,7 @@ enum sw_step_verdict {
 };
 
 /* The stretch since a thread's step number last changed. */
-struct sw_stretch {
+struct sw_step_stretch {
     enum sw_step_verdict verdict;
     bool is_of_loop;
     struct sw_moment start, end;
@@ -25,19 +25,19 @@ struct sw_stretch {
 };
 
 /* Set the first three members and zero the rest. */
-struct sw_stepper {
+struct sw_step_tracker {
     pid_t tid;
     uint32_t thread, generation;
     bool runs_loop, is_listed; /* the caller's to keep up to date */
     uint64_t number, memo, read_ns;
-    struct sw_stretch stretch;
+    struct sw_step_stretch stretch;
 };
 
 /* For a thread that may have run since the last tick. Returns whether its step number changed. */
-bool sw_stepper_look(struct sw_stepper *stepper, struct sw_thread *thread);
+bool sw_step_tracker_look(struct sw_step_tracker *tracker, struct sw_thread *thread);
 
 /* Adds the current tick, at each of them for as long as the stretch has a verdict but NONE. */
-void sw_stepper_extend(struct sw_stepper *stepper, struct sw_thread *thread);
+void sw_step_tracker_extend(struct sw_step_tracker *tracker, struct sw_thread *thread);
 
 /* Ends the stretch, and records it if it was a stall. */
-void sw_stepper_end(struct sw_stepper *stepper, struct sw_session *session);
+void sw_step_tracker_end(struct sw_step_tracker *tracker, struct sw_session *session);

@@ -35,8 +35,8 @@ struct sw_task_watch {
     SW_VECTOR(struct program *) programs, ordered; /* the second: those that the worker has */
     uint64_t cost_ns;                              /* in processor time, of the last surveys */
     struct sw_map current;                         /* programs, by the numbers of their processes */
-    struct sw_map steppers;                        /* by the numbers of their threads */
-    SW_VECTOR(struct sw_stepper *) stretching;
+    struct sw_map trackers;                        /* by the numbers of their threads */
+    SW_VECTOR(struct sw_step_tracker *) stretching;
     struct sw_moment ordered_at;
     uint64_t survey_due_ns, random;
     bool is_resuming;
@@ -82,10 +82,10 @@ static struct sw_process *process_of(const struct sw_task_watch *watch,
 }
 
 static struct sw_thread *thread_of(const struct sw_task_watch *watch,
-                                   const struct sw_stepper *stepper)
+                                   const struct sw_step_tracker *tracker)
 {
-    struct sw_thread *thread = sw_family_thread(watch->family, stepper->tid);
-    return thread && thread->id == stepper->thread ? thread : NULL;
+    struct sw_thread *thread = sw_family_thread(watch->family, tracker->tid);
+    return thread && thread->id == tracker->thread ? thread : NULL;
 }
 
 /* Its reader is NULL if its tasks cannot be read. */
@@ -114,17 +114,18 @@ static struct program *program_of(struct sw_task_watch *watch, struct sw_process
     return program;
 }
 
-static struct sw_stepper *stepper_of(struct sw_task_watch *watch, const struct sw_thread *thread)
+static struct sw_step_tracker *tracker_of(struct sw_task_watch *watch,
+                                          const struct sw_thread *thread)
 {
-    struct sw_stepper *stepper = sw_map_get_pointer(&watch->steppers, thread->id);
-    if (!stepper) {
-        stepper = SW_NEW(struct sw_stepper);
-        *stepper = (struct sw_stepper){.tid = thread->task.tid,
-                                       .thread = thread->id,
-                                       .generation = thread->process->generation};
-        sw_map_put(&watch->steppers, thread->id, (uintptr_t)stepper);
+    struct sw_step_tracker *tracker = sw_map_get_pointer(&watch->trackers, thread->id);
+    if (!tracker) {
+        tracker = SW_NEW(struct sw_step_tracker);
+        *tracker = (struct sw_step_tracker){.tid = thread->task.tid,
+                                            .thread = thread->id,
+                                            .generation = thread->process->generation};
+        sw_map_put(&watch->trackers, thread->id, (uintptr_t)tracker);
     }
-    return stepper;
+    return tracker;
 }
 
 static void look_at(struct sw_task_watch *watch, struct sw_thread *thread)
@@ -134,25 +135,25 @@ static void look_at(struct sw_task_watch *watch, struct sw_thread *thread)
     struct program *program = program_of(watch, thread->process);
     if (!program->reader)
         return;
-    struct sw_stepper *stepper = stepper_of(watch, thread);
-    program->has_moved |= sw_stepper_look(stepper, thread) || stepper->runs_loop;
-    if (!stepper->is_listed && stepper->stretch.verdict != SW_STEP_NONE) {
-        stepper->is_listed = true;
-        SW_VECTOR_PUSH(&watch->stretching, stepper);
+    struct sw_step_tracker *tracker = tracker_of(watch, thread);
+    program->has_moved |= sw_step_tracker_look(tracker, thread) || tracker->runs_loop;
+    if (!tracker->is_listed && tracker->stretch.verdict != SW_STEP_NONE) {
+        tracker->is_listed = true;
+        SW_VECTOR_PUSH(&watch->stretching, tracker);
     }
 }
 
 static void extend_stretches(struct sw_task_watch *watch)
 {
     for (size_t i = watch->stretching.count; i-- > 0;) {
-        struct sw_stepper *stepper = watch->stretching.items[i];
-        struct sw_thread *thread = thread_of(watch, stepper);
-        if (!thread || thread->process->generation != stepper->generation)
-            sw_stepper_end(stepper, watch->session);
-        else if (stepper->stretch.verdict != SW_STEP_NONE)
-            sw_stepper_extend(stepper, thread);
-        stepper->is_listed = stepper->stretch.verdict != SW_STEP_NONE;
-        if (!stepper->is_listed)
+        struct sw_step_tracker *tracker = watch->stretching.items[i];
+        struct sw_thread *thread = thread_of(watch, tracker);
+        if (!thread || thread->process->generation != tracker->generation)
+            sw_step_tracker_end(tracker, watch->session);
+        else if (tracker->stretch.verdict != SW_STEP_NONE)
+            sw_step_tracker_extend(tracker, thread);
+        tracker->is_listed = tracker->stretch.verdict != SW_STEP_NONE;
+        if (!tracker->is_listed)
             watch->stretching.items[i] = watch->stretching.items[--watch->stretching.count];
     }
 }
@@ -174,14 +175,14 @@ static void mark_loop_threads(struct sw_task_watch *watch, struct program *progr
     SW_VECTOR_EACH (tid, &program->loop_threads) {
         const struct sw_thread *thread = sw_family_thread(watch->family, *tid);
         if (thread)
-            stepper_of(watch, thread)->runs_loop = false;
+            tracker_of(watch, thread)->runs_loop = false;
     }
     program->loop_threads.count = 0;
     SW_VECTOR_EACH (tid, &program->survey->loop_threads) {
         const struct sw_thread *thread = sw_map_get_pointer(&process->threads, (uint64_t)*tid);
         if (!thread)
             continue;
-        stepper_of(watch, thread)->runs_loop = true;
+        tracker_of(watch, thread)->runs_loop = true;
         SW_VECTOR_PUSH(&program->loop_threads, thread->task.tid);
     }
 }
@@ -295,19 +296,19 @@ void sw_task_watch_tick(struct sw_task_watch *watch)
 }
 
 /* With `all`, those of living threads too. */
-static void drop_steppers(struct sw_task_watch *watch, bool all)
+static void drop_trackers(struct sw_task_watch *watch, bool all)
 {
     SW_VECTOR(uint32_t) gone = {0};
-    SW_MAP_EACH (entry, &watch->steppers) {
-        struct sw_stepper *stepper = (struct sw_stepper *)(uintptr_t)entry->value;
-        if (all || (!stepper->is_listed && !thread_of(watch, stepper))) {
-            sw_stepper_end(stepper, watch->session);
-            SW_VECTOR_PUSH(&gone, stepper->thread);
-            free(stepper);
+    SW_MAP_EACH (entry, &watch->trackers) {
+        struct sw_step_tracker *tracker = (struct sw_step_tracker *)(uintptr_t)entry->value;
+        if (all || (!tracker->is_listed && !thread_of(watch, tracker))) {
+            sw_step_tracker_end(tracker, watch->session);
+            SW_VECTOR_PUSH(&gone, tracker->thread);
+            free(tracker);
         }
     }
     SW_VECTOR_EACH (thread, &gone)
-        sw_map_remove(&watch->steppers, *thread);
+        sw_map_remove(&watch->trackers, *thread);
     SW_VECTOR_FREE(&gone);
     if (all)
         watch->stretching.count = 0;
@@ -318,13 +319,13 @@ void sw_task_watch_flush(struct sw_task_watch *watch)
     drop_ended_programs(watch);
     SW_VECTOR_EACH (program, &watch->programs)
         send_tally(watch, *program);
-    drop_steppers(watch, false);
+    drop_trackers(watch, false);
 }
 
 void sw_task_watch_interrupt(struct sw_task_watch *watch)
 {
     sw_task_watch_flush(watch);
-    drop_steppers(watch, true);
+    drop_trackers(watch, true);
     watch->is_resuming = true;
 }
 
@@ -332,8 +333,8 @@ void sw_task_watch_close(struct sw_task_watch *watch)
 {
     sw_worker_stop(&watch->worker);
     collect_surveys(watch);
-    SW_VECTOR_EACH (stepper, &watch->stretching)
-        (*stepper)->stretch.is_of_loop |= (*stepper)->runs_loop;
+    SW_VECTOR_EACH (tracker, &watch->stretching)
+        (*tracker)->stretch.is_of_loop |= (*tracker)->runs_loop;
     sw_task_watch_interrupt(watch);
     SW_VECTOR_EACH (program, &watch->programs)
         free_program(*program);
@@ -341,6 +342,6 @@ void sw_task_watch_close(struct sw_task_watch *watch)
     SW_VECTOR_FREE(&watch->stretching);
     SW_VECTOR_FREE(&watch->ordered);
     sw_map_free(&watch->current);
-    sw_map_free(&watch->steppers);
+    sw_map_free(&watch->trackers);
     free(watch);
 }

@@ -9,26 +9,26 @@
 #include "os/proc.h"
 
 /* A zeroed one is ready. */
-struct sw_scout {
-    struct sw_map suspects; /* by process id */
+struct sw_candidates {
+    struct sw_map by_pid;
     struct sw_map verdicts; /* on binaries: whether each holds an interpreter */
     uint64_t next_look_ns;
     uint64_t admitted, refused; /* Pythons; the caller counts the first */
 };
 
 /* Starts afresh on a process, which is first looked at in the next round. */
-void sw_scout_add(struct sw_scout *scout, pid_t pid, uint64_t now_ns);
-void sw_scout_remove(struct sw_scout *scout, pid_t pid);
+void sw_candidates_add(struct sw_candidates *candidates, pid_t pid, uint64_t now_ns);
+void sw_candidates_remove(struct sw_candidates *candidates, pid_t pid);
 
-static inline bool sw_scout_knows(const struct sw_scout *scout, pid_t pid)
+static inline bool sw_candidates_knows(const struct sw_candidates *candidates, pid_t pid)
 {
-    return sw_map_get(&scout->suspects, pid);
+    return sw_map_get(&candidates->by_pid, pid);
 }
 
 /* Appends those that have an interpreter now. They are watched until they are removed, and found
  * again if they load more code, or while they are young. `warning` is set for one that is refused.
  */
-void sw_scout_look(struct sw_scout *scout, uint64_t now_ns, sw_pids *found,
-                   struct sw_error *warning);
+void sw_candidates_look(struct sw_candidates *candidates, uint64_t now_ns, sw_pids *found,
+                        struct sw_error *warning);
 
-void sw_scout_free(struct sw_scout *scout);
+void sw_candidates_free(struct sw_candidates *candidates);

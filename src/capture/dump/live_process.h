@@ -4,8 +4,8 @@
  * Everything that can be learnt beforehand is, so that those that run are held only for a copy. */
 #pragma once
 
-#include "capture/dump/subject.h"
+#include "capture/dump/target.h"
 
 /* Without `may_stop`, running threads are read as they move. Fails if the process has ended or has
  * become another program meanwhile. */
-bool sw_moment_take(struct sw_subject *subject, bool may_stop);
+bool sw_live_process_sample(struct sw_dump_target *target, bool may_stop);

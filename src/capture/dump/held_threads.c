@@ -1,4 +1,4 @@
-#include "capture/dump/grip.h"
+#include "capture/dump/held_threads.h"
 
 #include "capture/engines/sleeper.h"
 #include "os/clock.h"
@@ -19,34 +19,34 @@ enum {
     STEP_ASIDE_US = 10
 };
 
-struct sw_hold {
-    struct sw_pose *pose;
+struct sw_held_thread {
+    struct sw_latest_sample *latest;
     struct sw_stop stop; /* its `tid` is 0 until the thread has stopped */
     bool is_copied, is_whole;
     enum sw_vm_copy copied;
-    struct sw_raw_sample sample; /* with its VM frames in the pose */
+    struct sw_raw_sample sample; /* with its VM frames in `latest` */
 };
 
-bool sw_grip_request(struct sw_grip *grip, struct sw_pose *pose)
+bool sw_held_threads_request(struct sw_held_threads *held, struct sw_latest_sample *latest)
 {
-    struct sw_thread *thread = pose->thread;
-    thread->held = sw_tracer_request(&grip->tracer, &thread->task);
+    struct sw_thread *thread = latest->thread;
+    thread->held = sw_tracer_request(&held->tracer, &thread->task);
     if (thread->held)
-        SW_VECTOR_PUSH(&grip->holds, {.pose = pose});
+        SW_VECTOR_PUSH(&held->holds, {.latest = latest});
     return thread->held;
 }
 
-static void free_copy(struct sw_hold *hold)
+static void free_copy(struct sw_held_thread *hold)
 {
     for (size_t i = 0; i < SW_COUNT(hold->sample.stack); i++)
         free((void *)hold->sample.stack[i].bytes);
     hold->sample = (struct sw_raw_sample){0};
 }
 
-static void copy(struct sw_grip *grip, struct sw_hold *hold)
+static void copy(struct sw_held_threads *held, struct sw_held_thread *hold)
 {
-    struct sw_intake *intake = &grip->subject->studio->intake;
-    struct sw_thread *thread = hold->pose->thread;
+    struct sw_intake *intake = &held->target->context->intake;
+    struct sw_thread *thread = hold->latest->thread;
     struct sw_process *process = thread->process;
     const struct sw_vm_stack *stack = &intake->sample.vm;
     hold->is_copied = true;
@@ -65,11 +65,11 @@ static void copy(struct sw_grip *grip, struct sw_hold *hold)
             thread->stack_top = mapping->end;
         sw_intake_use_registers(intake, thread, &hold->stop.registers);
     }
-    sw_pose_keep_frames(hold->pose, stack, places);
-    hold->pose->is_known = hold->pose->lacks_c_frames = true; /* until it is woven */
-    hold->pose->serial = ++grip->subject->sample_count;
-    hold->pose->is_asleep = hold->stop.tid && sw_subject_wait_of(grip->subject, &hold->stop);
-    hold->pose->call = hold->stop.call;
+    sw_latest_sample_keep_frames(hold->latest, stack, places);
+    hold->latest->is_known = hold->latest->lacks_c_frames = true; /* until it is woven */
+    hold->latest->serial = ++held->target->sample_count;
+    hold->latest->is_asleep = hold->stop.tid && sw_dump_target_wait_of(held->target, &hold->stop);
+    hold->latest->call = hold->stop.call;
     hold->copied = intake->copied;
     hold->sample = intake->sample;
     hold->sample.c_frames_withheld = intake->native && !hold->stop.tid;
@@ -81,112 +81,112 @@ static void copy(struct sw_grip *grip, struct sw_hold *hold)
 }
 
 /* Copies a thread if it has just stopped, and returns whether it had. */
-static bool receive(struct sw_grip *grip, struct sw_hold *hold)
+static bool receive(struct sw_held_threads *held, struct sw_held_thread *hold)
 {
-    const struct sw_task *task = &hold->pose->thread->task;
+    const struct sw_task *task = &hold->latest->thread->task;
     struct sw_stop stop;
-    if (hold->stop.tid || !sw_tracer_poll_thread(&grip->tracer, task->tid, &stop))
+    if (hold->stop.tid || !sw_tracer_poll_thread(&held->tracer, task->tid, &stop))
         return false;
     /* If its report woke us on its own processor, ptrace would wait a tick for it to leave. */
-    if (grip->has_slept && sw_processor_is_shared(task))
+    if (held->has_slept && sw_processor_is_shared(task))
         usleep(STEP_ASIDE_US);
     if (!sw_tracer_read(&stop))
         return false;
     hold->stop = stop;
-    copy(grip, hold);
+    copy(held, hold);
     return true;
 }
 
-static void await_stop(struct sw_grip *grip, uint64_t limit_ns)
+static void await_stop(struct sw_held_threads *held, uint64_t limit_ns)
 {
-    grip->has_slept = true;
+    held->has_slept = true;
     sw_tracer_wait(limit_ns);
 }
 
-void sw_grip_gather(struct sw_grip *grip)
+void sw_held_threads_gather(struct sw_held_threads *held)
 {
     uint64_t start_ns = sw_now_ns();
     for (;;) {
         bool awaited = false;
-        SW_VECTOR_EACH (hold, &grip->holds)
-            awaited |= !receive(grip, hold) && !hold->is_copied;
+        SW_VECTOR_EACH (hold, &held->holds)
+            awaited |= !receive(held, hold) && !hold->is_copied;
         uint64_t spent_ns = sw_now_ns() - start_ns;
         if (!awaited || spent_ns > GATHER_NS)
             break;
         if (spent_ns < SPIN_NS)
             sched_yield();
         else
-            await_stop(grip, GATHER_NS - spent_ns);
+            await_stop(held, GATHER_NS - spent_ns);
     }
-    SW_VECTOR_EACH (hold, &grip->holds)
+    SW_VECTOR_EACH (hold, &held->holds)
         if (!hold->is_copied)
-            copy(grip, hold);
+            copy(held, hold);
 }
 
-static void release(struct sw_grip *grip, struct sw_hold *hold)
+static void release(struct sw_held_threads *held, struct sw_held_thread *hold)
 {
-    if (!hold->stop.tid || !hold->pose->thread->held)
+    if (!hold->stop.tid || !hold->latest->thread->held)
         return;
-    sw_tracer_release(&grip->tracer, &hold->stop);
-    hold->pose->thread->held = false;
+    sw_tracer_release(&held->tracer, &hold->stop);
+    hold->latest->thread->held = false;
 }
 
 /* Whether it is still to be expected. One that sleeps on can be read as it is. */
-static bool await_straggler(struct sw_grip *grip, struct sw_hold *hold)
+static bool await_straggler(struct sw_held_threads *held, struct sw_held_thread *hold)
 {
-    struct sw_thread *thread = hold->pose->thread;
+    struct sw_thread *thread = hold->latest->thread;
     struct sw_proc_status status;
-    if (receive(grip, hold))
-        release(grip, hold);
+    if (receive(held, hold))
+        release(held, hold);
     if (!thread->held || !sw_proc_status(thread->task.tid, &status))
         return false;
     return status.state != 'Z' &&
            (status.state != 'D' ||
-            sw_sleeper_sample(&grip->subject->studio->intake, thread) == SW_TASK_RUNNING);
+            sw_sleeper_sample(&held->target->context->intake, thread) == SW_TASK_RUNNING);
 }
 
-void sw_grip_release(struct sw_grip *grip)
+void sw_held_threads_release(struct sw_held_threads *held)
 {
-    SW_VECTOR_EACH (hold, &grip->holds)
-        release(grip, hold);
+    SW_VECTOR_EACH (hold, &held->holds)
+        release(held, hold);
     for (uint64_t until_ns = sw_now_ns() + STRAGGLE_NS; sw_now_ns() < until_ns;) {
         bool awaited = false;
-        SW_VECTOR_EACH (hold, &grip->holds)
-            awaited |= await_straggler(grip, hold);
+        SW_VECTOR_EACH (hold, &held->holds)
+            awaited |= await_straggler(held, hold);
         if (!awaited)
             break;
-        await_stop(grip, GATHER_NS);
+        await_stop(held, GATHER_NS);
     }
-    sw_tracer_close(&grip->tracer);
+    sw_tracer_close(&held->tracer);
 }
 
-static bool weave(struct sw_grip *grip, const struct sw_hold *hold)
+static bool weave(struct sw_held_threads *held, const struct sw_held_thread *hold)
 {
-    struct sw_intake *intake = &grip->subject->studio->intake;
-    struct sw_pose *pose = hold->pose;
-    if (pose->thread->asleep && !hold->stop.tid)
+    struct sw_intake *intake = &held->target->context->intake;
+    struct sw_latest_sample *latest = hold->latest;
+    if (latest->thread->asleep && !hold->stop.tid)
         return true; /* it slept on, and has been sampled so */
-    if (!hold->is_whole || !pose->thread->process->vm)
+    if (!hold->is_whole || !latest->thread->process->vm)
         return false;
     struct sw_vm_stack own = intake->sample.vm;
-    memcpy(own.frames, pose->stack.frames, pose->stack.count * sizeof *own.frames);
+    memcpy(own.frames, latest->stack.frames, latest->stack.count * sizeof *own.frames);
     intake->sample = hold->sample;
     intake->copied = hold->copied;
     bool is_woven =
-        sw_intake_deliver(intake, pose->thread, pose->is_asleep ? &hold->stop.call : NULL);
+        sw_intake_deliver(intake, latest->thread, latest->is_asleep ? &hold->stop.call : NULL);
     intake->sample = (struct sw_raw_sample){.vm = own};
     return is_woven;
 }
 
-bool sw_grip_develop(struct sw_grip *grip)
+bool sw_held_threads_weave(struct sw_held_threads *held)
 {
     bool is_sound = true;
-    SW_VECTOR_EACH (hold, &grip->holds) {
-        hold->pose->is_known = weave(grip, hold);
-        hold->pose->thread->held = false;
-        is_sound &= hold->pose->is_known;
+    SW_VECTOR_EACH (hold, &held->holds) {
+        hold->latest->is_known = weave(held, hold);
+        hold->latest->thread->held = false;
+        is_sound &= hold->latest->is_known;
         free_copy(hold);
     }
-    SW_VECTOR_FREE(&grip->holds);
+    SW_VECTOR_FREE(&held->holds);
     return is_sound;
 }

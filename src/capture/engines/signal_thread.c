@@ -1,4 +1,4 @@
-#include "capture/engines/guest.h"
+#include "capture/engines/signal_thread.h"
 
 #include "os/clock.h"
 #include "os/proc.h"
@@ -12,12 +12,12 @@
 #define SWALLOWED_NS (40 * SW_MILLISECOND)
 #define SHORTEST_PERIOD_NS (25 * SW_MICROSECOND) /* a signal takes much of that */
 
-void sw_guest_publish(struct sw_guest *guest, struct sw_thread *thread)
+void sw_signal_thread_publish(struct sw_signal_thread *seated, struct sw_thread *thread)
 {
     struct sw_vm *vm = thread->process->vm;
-    guest->seat->stack_top = thread->stack_top;
+    seated->seat->stack_top = thread->stack_top;
     if (vm && vm->kind->write_recipe)
-        vm->kind->write_recipe(vm, &thread->vm, &guest->seat->recipe);
+        vm->kind->write_recipe(vm, &thread->vm, &seated->seat->recipe);
 }
 
 static void note_lack_of_clock(struct sw_session *session)
@@ -52,28 +52,28 @@ static uint64_t drifting_period_ns(uint64_t asked_ns, uint64_t seed)
     return asked_ns * hundred_thousandths / 100000;
 }
 
-static void start_clock(struct sw_session *session, struct sw_guest *guest, pid_t tid)
+static void start_clock(struct sw_session *session, struct sw_signal_thread *seated, pid_t tid)
 {
     uint64_t period_ns =
-        SW_MAX(drifting_period_ns(guest->ledger.asked_period_ns, session->now_ns + guest->id),
+        SW_MAX(drifting_period_ns(seated->weights.asked_period_ns, session->now_ns + seated->id),
                SHORTEST_PERIOD_NS);
     /* Under `record`, the preloaded handler would take the clock's signals for its own. */
     if (session->options.remote && getenv(SW_BOARD_VARIABLE))
         return;
-    guest->clock_fd = sw_perf_open_clock(tid, period_ns, SW_TAP_SIGNAL);
-    if (guest->clock_fd >= 0 && !sw_task_may_keep(guest->clock_fd)) {
-        sw_perf_close_clock(guest->clock_fd);
-        guest->clock_fd = -1;
+    seated->clock_fd = sw_perf_open_clock(tid, period_ns, SW_TAP_SIGNAL);
+    if (seated->clock_fd >= 0 && !sw_task_may_keep(seated->clock_fd)) {
+        sw_perf_close_clock(seated->clock_fd);
+        seated->clock_fd = -1;
         errno = EMFILE;
     }
-    if (guest->clock_fd < 0)
+    if (seated->clock_fd < 0)
         note_lack_of_clock(session);
     else
-        guest->ledger.clock_period_ns = period_ns;
+        seated->weights.clock_period_ns = period_ns;
 }
 
-struct sw_guest *sw_guest_open(struct sw_intake *intake, struct sw_thread *thread,
-                               bool is_displaced)
+struct sw_signal_thread *sw_signal_thread_open(struct sw_intake *intake, struct sw_thread *thread,
+                                               bool is_displaced)
 {
     struct sw_session *session = intake->session;
     bool is_spared = must_spare(thread, is_displaced);
@@ -84,80 +84,81 @@ struct sw_guest *sw_guest_open(struct sw_intake *intake, struct sw_thread *threa
                                  sw_seat_owner(thread->process->pid, thread->task.tid));
     if (!seat || memcmp(seat->program_mark, thread->process->space.cookie, SW_COOKIE_SIZE) != 0)
         return NULL;
-    struct sw_guest *guest = SW_NEW(struct sw_guest);
-    *guest =
-        (struct sw_guest){thread->id, thread->process->generation, .seat = seat, .clock_fd = -1};
+    struct sw_signal_thread *seated = SW_NEW(struct sw_signal_thread);
+    *seated = (struct sw_signal_thread){thread->id, thread->process->generation, .seat = seat,
+                                        .clock_fd = -1};
     for (size_t i = 0; i < SW_LIBRARY_LIMIT; i++)
         seat->libraries[i] = 0;
     seat->recipe.kind = SW_RECIPE_NONE;
     memset(seat->recipe.words, 0, sizeof seat->recipe.words);
     seat->recipe.wants_collector = !intake->native;
     sw_intake_copy(intake, thread, false); /* finds its frames, for the recipe */
-    sw_guest_publish(guest, thread);
-    guest->ledger = (struct sw_ledger){
+    sw_signal_thread_publish(seated, thread);
+    seated->weights = (struct sw_signal_weights){
         .asked_period_ns = SW_SECOND / session->options.rate_hz,
         .timer_period_ns = sw_board_timer_period_ns(session->options.rate_hz),
     };
-    guest->admitted_ns = session->now_ns;
-    guest->is_deaf = guest->is_spared = is_spared;
+    seated->admitted_ns = session->now_ns;
+    seated->is_deaf = seated->is_spared = is_spared;
     if (!is_spared)
-        start_clock(session, guest, thread->task.tid);
-    seat->has_clock = guest->clock_fd >= 0;
+        start_clock(session, seated, thread->task.tid);
+    seat->has_clock = seated->clock_fd >= 0;
     seat->is_wanted = true;
-    return guest;
+    return seated;
 }
 
-void sw_guest_close(struct sw_guest *guest, const struct sw_session *session, pid_t tid)
+void sw_signal_thread_close(struct sw_signal_thread *seated, const struct sw_session *session,
+                            pid_t tid)
 {
-    sw_perf_close_clock(guest->clock_fd);
+    sw_perf_close_clock(seated->clock_fd);
     if (session->options.remote)
         sw_tap_unseat(tid);
-    free(guest);
+    free(seated);
 }
 
 /* A handler that was set behind the C library's back shows only in that the thread goes on
  * computing, and no cell comes. */
-static bool swallows_signals(struct sw_guest *guest, pid_t tid)
+static bool swallows_signals(struct sw_signal_thread *seated, pid_t tid)
 {
     uint64_t user_ns = 1 + sw_proc_count(tid, SW_PROC_USER_CENTISECONDS) * 10 * SW_MILLISECOND;
-    if (!guest->silent_user_ns)
-        guest->silent_user_ns = user_ns;
-    return user_ns > guest->silent_user_ns + SWALLOWED_NS + 4 * guest->ledger.asked_period_ns;
+    if (!seated->silent_user_ns)
+        seated->silent_user_ns = user_ns;
+    return user_ns > seated->silent_user_ns + SWALLOWED_NS + 4 * seated->weights.asked_period_ns;
 }
 
 /* Silence is mostly a long system call or a wait for a processor, and a signal will follow. */
-void sw_guest_inquire(struct sw_guest *guest, struct sw_thread *thread)
+void sw_signal_thread_inquire(struct sw_signal_thread *seated, struct sw_thread *thread)
 {
     struct sw_session *session = thread->process->session;
-    if (!guest->silent_since.tick) {
-        guest->silent_since = session->to;
-        guest->silent_user_ns = 0;
-        guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
+    if (!seated->silent_since.tick) {
+        seated->silent_since = session->to;
+        seated->silent_user_ns = 0;
+        seated->next_inquiry_ns = session->now_ns + SILENCE_NS;
     }
-    if (session->now_ns < guest->next_inquiry_ns)
+    if (session->now_ns < seated->next_inquiry_ns)
         return;
-    guest->next_inquiry_ns = session->now_ns + SILENCE_NS;
-    bool was_answering = guest->seat->is_answering;
+    seated->next_inquiry_ns = session->now_ns + SILENCE_NS;
+    bool was_answering = seated->seat->is_answering;
     struct sw_proc_status status;
     if (!sw_process_confirm(thread->process) || !sw_proc_status(thread->task.tid, &status))
         return;
     /* It is blocked in our own handler too, where the thread may be waiting for a processor. */
     bool is_blocked = status.blocked_signals & status.pending_signals & SIGNAL_BIT;
-    guest->is_deaf = (is_blocked && !was_answering && !guest->seat->is_answering) ||
-                     !(status.caught_signals & SIGNAL_BIT) ||
-                     (guest->clock_fd < 0 && guest->seat->timer < 0) ||
-                     swallows_signals(guest, thread->task.tid);
-    if (guest->is_deaf)
-        sw_thread_await_from(thread, guest->silent_since);
+    seated->is_deaf = (is_blocked && !was_answering && !seated->seat->is_answering) ||
+                      !(status.caught_signals & SIGNAL_BIT) ||
+                      (seated->clock_fd < 0 && seated->seat->timer < 0) ||
+                      swallows_signals(seated, thread->task.tid);
+    if (seated->is_deaf)
+        sw_thread_await_from(thread, seated->silent_since);
 }
 
-bool sw_guest_has_changed_mind(struct sw_guest *guest, const struct sw_thread *thread,
-                               bool is_displaced)
+bool sw_signal_thread_needs_reopening(struct sw_signal_thread *seated,
+                                      const struct sw_thread *thread, bool is_displaced)
 {
     uint64_t now_ns = thread->process->session->now_ns;
-    if (!guest->is_deaf || now_ns < guest->next_inquiry_ns)
+    if (!seated->is_deaf || now_ns < seated->next_inquiry_ns)
         return false;
     /* Threads block every signal for moments, as when they start or start another. */
-    guest->next_inquiry_ns = now_ns + SW_MIN((now_ns - guest->admitted_ns) / 2, SILENCE_NS);
-    return guest->is_spared != must_spare(thread, is_displaced);
+    seated->next_inquiry_ns = now_ns + SW_MIN((now_ns - seated->admitted_ns) / 2, SILENCE_NS);
+    return seated->is_spared != must_spare(thread, is_displaced);
 }

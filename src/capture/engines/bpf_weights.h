@@ -18,7 +18,7 @@ struct sw_parked_wait {
 };
 
 /* A zeroed one is ready. */
-struct sw_tab {
+struct sw_bpf_weights {
     int64_t owed_ns;
     /* Of ticks at which it waited for a processor without the GIL. It was then mostly on its way
      * into or out of a sleep, and must not seem to have held the GIL. */
@@ -31,21 +31,22 @@ struct sw_tab {
     enum sw_state state;
 };
 
-void sw_tab_add_tick(struct sw_tab *tab, const struct sw_session *session, bool is_lockless);
+void sw_bpf_weights_add_tick(struct sw_bpf_weights *weights, const struct sw_session *session,
+                             bool is_lockless);
 
 /* The thread is waiting for a processor at the VM frames that are in the intake. */
-void sw_tab_note_wait(struct sw_tab *tab, const struct sw_intake *intake);
+void sw_bpf_weights_note_wait(struct sw_bpf_weights *weights, const struct sw_intake *intake);
 
 /* Records the stack that is in the intake. */
-void sw_tab_pay(struct sw_tab *tab, struct sw_intake *intake, struct sw_thread *thread,
-                uint64_t time_ns, uint64_t period_ns);
+void sw_bpf_weights_add_sample(struct sw_bpf_weights *weights, struct sw_intake *intake,
+                               struct sw_thread *thread, uint64_t time_ns, uint64_t period_ns);
 
 /* The thread has just been found asleep. */
-void sw_tab_note_sleep(struct sw_tab *tab, struct sw_thread *thread);
+void sw_bpf_weights_note_sleep(struct sw_bpf_weights *weights, struct sw_thread *thread);
 
 /* Has the thread's next sample from outside stand for all that is owed. */
-void sw_tab_hand_over(struct sw_tab *tab, struct sw_thread *thread);
+void sw_bpf_weights_hand_over(struct sw_bpf_weights *weights, struct sw_thread *thread);
 
 /* Gives what is owed to its last sample, or counts it as lost if there was none. Leaves it ready.
  */
-void sw_tab_close(struct sw_tab *tab, struct sw_thread *thread);
+void sw_bpf_weights_close(struct sw_bpf_weights *weights, struct sw_thread *thread);

@@ -1,4 +1,4 @@
-#include "capture/engines/caution.h"
+#include "capture/engines/stop_safety.h"
 
 #include "capture/engines/engine.h"
 #include "capture/engines/probe.h"
@@ -41,8 +41,8 @@ static void credit(struct sw_thread *thread, uint64_t site, uint64_t points)
     sw_map_put(sites, site, SW_MIN(earned + points, TRANSFERS));
 }
 
-void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
-                          const struct sw_system_call *call)
+void sw_stop_safety_note_call(struct sw_intake *intake, struct sw_thread *thread,
+                              const struct sw_system_call *call)
 {
     if (!thread->is_frail && sw_system_call_is_frail(call->number)) {
         thread->is_frail = true;
@@ -73,7 +73,7 @@ static enum finding watch(struct sw_intake *intake, struct sw_thread *thread, ui
         struct sw_sleep sleep;
         enum sw_task_state state = sw_task_look(&thread->task, &sleep);
         if (state == SW_TASK_ASLEEP)
-            sw_caution_note_call(intake, thread, &sleep.call);
+            sw_stop_safety_note_call(intake, thread, &sleep.call);
         if (state != SW_TASK_RUNNING)
             return FELL_ASLEEP;
         uint64_t spent_ns = sw_now_ns() - start_ns;
@@ -102,7 +102,7 @@ static void sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
         sw_probe_sample(intake, thread);
         return;
     }
-    sw_peek(intake, thread);
+    sw_peek_sample(intake, thread);
     struct sw_probe probe;
     if (!intake->native || !thread->process->vm || intake->copied != SW_VM_COPIED)
         return;
@@ -116,7 +116,7 @@ static void sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
 
 /* Watches a thread at a site that is not trusted yet. Returns whether that settles the verdict. */
 static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
-                    enum sw_verdict *verdict)
+                    enum sw_stop_verdict *verdict)
 {
     struct sw_probe probe;
     /* A thread that had no processor last time has answered since. */
@@ -149,24 +149,24 @@ static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t
     return true;
 }
 
-void sw_caution_sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
+void sw_stop_safety_sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
 {
     sw_intake_copy(intake, thread, false);
     sample_unstopped(intake, thread);
 }
 
-enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thread)
+enum sw_stop_verdict sw_stop_safety_judge(struct sw_intake *intake, struct sw_thread *thread)
 {
     /* A second round, if it moves on from one doubtful site straight to another. */
     for (int round = 0; round < 2; round++) {
         bool whole = sw_intake_copy(intake, thread, false);
         uint64_t site = sw_intake_site(intake, thread);
         /* A site that is a whole thread does more than one thing, so its mark wears off. */
-        if (whole && !intake->sample.vm.count && !sw_caution_is_wary(thread) &&
+        if (whole && !intake->sample.vm.count && !sw_stop_safety_is_wary(thread) &&
             sw_map_get(&thread->process->call_sites, site) == TRANSFERS)
             sw_map_remove(&thread->process->call_sites, site);
         uint64_t earned = whole ? sw_map_get(&thread->process->call_sites, site) : 0;
-        if (earned == TRANSFERS || sw_is_untraceable(intake, thread)) {
+        if (earned == TRANSFERS || sw_thread_is_untraceable(intake, thread)) {
             sample_unstopped(intake, thread);
             return SW_VERDICT_SAMPLED;
         }
@@ -177,7 +177,7 @@ enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thr
             sw_thread_hide(thread);
             return SW_VERDICT_SAMPLED;
         }
-        enum sw_verdict verdict;
+        enum sw_stop_verdict verdict;
         if (!intake->native && is_still_at(intake, thread, site)) {
             deliver(intake, thread, NULL); /* its frames stand still, and nothing more is wanted */
             return SW_VERDICT_SAMPLED;

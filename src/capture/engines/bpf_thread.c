@@ -1,4 +1,4 @@
-#include "capture/engines/sitter.h"
+#include "capture/engines/bpf_thread.h"
 
 #include "os/clock.h"
 #include "walk/cpython_frames.h"
@@ -42,28 +42,28 @@ static void update(volatile uint64_t *word, uint64_t value)
         *word = value;
 }
 
-static void publish_watched(struct sw_sitter *sitter)
+static void publish_watched(struct sw_bpf_thread *seated)
 {
-    struct sw_bpf_seat *seat = sitter->seat;
+    struct sw_bpf_seat *seat = seated->seat;
     uint32_t count = 0;
-    update(&seat->watched[count++], sitter->cookie_address);
+    update(&seat->watched[count++], seated->cookie_address);
     for (size_t i = 0; i < SW_RECIPE_WORDS; i++)
-        if (sitter->recipe.words[i])
-            update(&seat->watched[count++], sitter->recipe.words[i]);
-    for (size_t i = 0; i < SW_LIBRARY_LIMIT && sitter->libraries[i]; i++)
-        update(&seat->watched[count++], sitter->libraries[i]);
+        if (seated->recipe.words[i])
+            update(&seat->watched[count++], seated->recipe.words[i]);
+    for (size_t i = 0; i < SW_LIBRARY_LIMIT && seated->libraries[i]; i++)
+        update(&seat->watched[count++], seated->libraries[i]);
     if (seat->watch_count != count)
         __atomic_store_n(&seat->watch_count, count, __ATOMIC_RELEASE);
 }
 
-bool sw_sitter_publish(struct sw_sitter *sitter, struct sw_thread *thread)
+bool sw_bpf_thread_publish(struct sw_bpf_thread *seated, struct sw_thread *thread)
 {
     struct sw_vm *vm = thread->process->vm;
-    struct sw_recipe *recipe = &sitter->recipe;
+    struct sw_recipe *recipe = &seated->recipe;
     sw_thread_refresh(thread);
-    if (sitter->generation != thread->generation) {
-        sitter->generation = thread->generation;
-        *recipe = (struct sw_recipe){.wants_collector = !sitter->seat->is_native};
+    if (seated->generation != thread->generation) {
+        seated->generation = thread->generation;
+        *recipe = (struct sw_recipe){.wants_collector = !seated->seat->is_native};
     }
     bool had_layout = recipe->kind == SW_RECIPE_CPYTHON;
     if (vm && vm->kind->write_recipe)
@@ -72,23 +72,23 @@ bool sw_sitter_publish(struct sw_sitter *sitter, struct sw_thread *thread)
     if (vm && !vm->is_stand_in && !has_layout)
         return false;
     if (has_layout && !had_layout)
-        sitter->seat->layout = condense(&recipe->layout);
+        seated->seat->layout = condense(&recipe->layout);
     atomic_thread_fence(memory_order_release); /* a root is followed by that layout */
     for (size_t i = 0; i < SW_BPF_ROOTS; i++)
-        update(&sitter->seat->roots[i], recipe->roots[i]);
-    update(&sitter->seat->stack_top, thread->stack_top);
-    publish_watched(sitter);
+        update(&seated->seat->roots[i], recipe->roots[i]);
+    update(&seated->seat->stack_top, thread->stack_top);
+    publish_watched(seated);
     return true;
 }
 
-static void close_clock(struct sw_sitter_clock *clock)
+static void close_clock(struct sw_bpf_thread_clock *clock)
 {
     sw_perf_close_clock(clock->event_fd);
     sw_auto_close(&clock->link_fd);
-    *clock = (struct sw_sitter_clock){-1, -1};
+    *clock = (struct sw_bpf_thread_clock){-1, -1};
 }
 
-static bool open_clock(struct sw_sitter_clock *clock, struct sw_bpf *bpf,
+static bool open_clock(struct sw_bpf_thread_clock *clock, struct sw_bpf *bpf,
                        union sw_bpf_ticket ticket, uint64_t period_ns)
 {
     clock->event_fd = sw_perf_open_silent_clock((pid_t)ticket.tid, period_ns);
@@ -100,20 +100,20 @@ static bool open_clock(struct sw_sitter_clock *clock, struct sw_bpf *bpf,
 
 /* The kernel's clock has no jitter, so each period is in step with some cycles. From a range this
  * wide, few are in step with any one. The period that was asked for is the likeliest cycle. */
-static uint64_t draw_period_ns(const struct sw_sitter *sitter, const struct sw_session *session)
+static uint64_t draw_period_ns(const struct sw_bpf_thread *seated, const struct sw_session *session)
 {
     uint64_t asked_ns = SW_MAX(SW_SECOND / session->options.rate_hz, SHORTEST_PERIOD_NS);
-    uint64_t chance = sw_hash_word(sw_hash_word(session->now_ns + sitter->seat_number));
+    uint64_t chance = sw_hash_word(sw_hash_word(session->now_ns + seated->seat_number));
     uint64_t off_ns = asked_ns / 25 + chance / 2 % (asked_ns * 4 / 25); /* 4 to 20 % */
     return chance % 2 ? asked_ns + off_ns : asked_ns - off_ns;
 }
 
-bool sw_sitter_open(struct sw_sitter *sitter, struct sw_intake *intake, struct sw_thread *thread,
-                    uint16_t seat_number)
+bool sw_bpf_thread_open(struct sw_bpf_thread *seated, struct sw_intake *intake,
+                        struct sw_thread *thread, uint16_t seat_number)
 {
     struct sw_session *session = intake->session;
     const struct sw_space *space = &thread->process->space;
-    *sitter = (struct sw_sitter){
+    *seated = (struct sw_bpf_thread){
         .seat = &sw_bpf_shared(session->bpf)->seats[seat_number],
         .seat_number = seat_number,
         .clock = {-1, -1},
@@ -121,49 +121,49 @@ bool sw_sitter_open(struct sw_sitter *sitter, struct sw_intake *intake, struct s
         .opened_ns = sw_now_ns(),
         .cookie_address = space->cookie_address,
     };
-    memcpy(sitter->cookie, space->cookie, SW_COOKIE_SIZE);
-    sitter->period_ns = draw_period_ns(sitter, session);
+    memcpy(seated->cookie, space->cookie, SW_COOKIE_SIZE);
+    seated->period_ns = draw_period_ns(seated, session);
     /* After a fork the cookie is the same, and after a rest the names have been forgotten. */
     uint64_t program[] = {thread->process->id, thread->process->generation};
-    *sitter->seat = (struct sw_bpf_seat){.program = sw_hash_bytes(program, sizeof program),
+    *seated->seat = (struct sw_bpf_seat){.program = sw_hash_bytes(program, sizeof program),
                                          .is_native = intake->native};
     union sw_bpf_ticket ticket = {.tid = (uint32_t)thread->task.tid, .seat = seat_number};
     union sw_bpf_ticket first = ticket;
     first.is_starter = true;
-    if (sw_sitter_publish(sitter, thread) &&
-        open_clock(&sitter->starter, session->bpf, first, STARTER_PERIOD_NS) &&
-        open_clock(&sitter->clock, session->bpf, ticket, sitter->period_ns))
+    if (sw_bpf_thread_publish(seated, thread) &&
+        open_clock(&seated->starter, session->bpf, first, STARTER_PERIOD_NS) &&
+        open_clock(&seated->clock, session->bpf, ticket, seated->period_ns))
         return true;
-    sw_sitter_close(sitter);
+    sw_bpf_thread_close(seated);
     return false;
 }
 
-void sw_sitter_close_starter(struct sw_sitter *sitter)
+void sw_bpf_thread_close_starter(struct sw_bpf_thread *seated)
 {
-    close_clock(&sitter->starter);
+    close_clock(&seated->starter);
 }
 
-void sw_sitter_close(struct sw_sitter *sitter)
+void sw_bpf_thread_close(struct sw_bpf_thread *seated)
 {
-    close_clock(&sitter->starter);
-    close_clock(&sitter->clock);
-    sitter->seat = NULL;
+    close_clock(&seated->starter);
+    close_clock(&seated->clock);
+    seated->seat = NULL;
 }
 
-bool sw_sitter_is_current(const struct sw_sitter *sitter, const struct sw_thread *thread)
+bool sw_bpf_thread_is_current(const struct sw_bpf_thread *seated, const struct sw_thread *thread)
 {
     return thread->process->has_program &&
-           memcmp(sitter->cookie, thread->process->space.cookie, SW_COOKIE_SIZE) == 0;
+           memcmp(seated->cookie, thread->process->space.cookie, SW_COOKIE_SIZE) == 0;
 }
 
-void sw_sitter_note_sample(struct sw_sitter *sitter, const struct sw_session *session,
-                           uint64_t time_ns)
+void sw_bpf_thread_note_sample(struct sw_bpf_thread *seated, const struct sw_session *session,
+                               uint64_t time_ns)
 {
     /* Behind an older sample, more may be in the ring that stand for this period. */
-    if (++sitter->samples < SW_MAX(TUNE_LASTS_SAMPLES, TUNE_LASTS_NS / sitter->period_ns) ||
-        sw_now_ns() - time_ns >= sitter->period_ns)
+    if (++seated->samples < SW_MAX(TUNE_LASTS_SAMPLES, TUNE_LASTS_NS / seated->period_ns) ||
+        sw_now_ns() - time_ns >= seated->period_ns)
         return;
-    sitter->samples = 0;
-    sitter->period_ns = draw_period_ns(sitter, session);
-    sw_perf_retune_clock(sitter->clock.event_fd, sitter->period_ns);
+    seated->samples = 0;
+    seated->period_ns = draw_period_ns(seated, session);
+    sw_perf_retune_clock(seated->clock.event_fd, seated->period_ns);
 }

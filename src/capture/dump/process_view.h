@@ -8,7 +8,7 @@
 #include "os/task.h"
 #include "profile/dump.h"
 
-struct sw_still_thread {
+struct sw_thread_view {
     pid_t tid; /* as we know it; `vm.tid` is the target's own */
     struct sw_vm_thread vm;
     struct sw_vm_stack stack;
@@ -17,17 +17,17 @@ struct sw_still_thread {
     struct sw_dump_thread *shown;           /* has its name, state and frames already */
 };
 
-struct sw_still {
+struct sw_process_view {
     pid_t pid;
     struct sw_memory *memory;
     struct sw_vm *vm; /* or NULL */
     const struct sw_module *modules;
     size_t module_count;
-    struct sw_still_thread *threads;
+    struct sw_thread_view *threads;
     size_t thread_count;
     struct sw_dump *dump;
     /* The frame in the dump's `names` for a place of this VM, with its source line. */
-    uint32_t (*name)(struct sw_still *still, struct sw_vm_place place);
+    uint32_t (*name)(struct sw_process_view *view, struct sw_vm_place place);
     /* Whether the thread may have run since its stack was copied. Ask after reading. */
-    bool (*has_run)(struct sw_still *still, const struct sw_still_thread *thread);
+    bool (*has_run)(struct sw_process_view *view, const struct sw_thread_view *thread);
 };

@@ -1,4 +1,4 @@
-#include "capture/agent/scout.h"
+#include "capture/agent/candidates.h"
 
 #include "os/access.h"
 #include "os/clock.h"
@@ -23,27 +23,27 @@ enum verdict {
     UNSUPPORTED,
 };
 
-struct suspect {
+struct candidate {
     uint64_t added_ns, next_look_ns;
     uint64_t used_ns, code_size; /* when it was last examined */
     bool is_refused;
 };
 
-void sw_scout_add(struct sw_scout *scout, pid_t pid, uint64_t now_ns)
+void sw_candidates_add(struct sw_candidates *candidates, pid_t pid, uint64_t now_ns)
 {
-    sw_scout_remove(scout, pid);
-    struct suspect *suspect = SW_NEW(struct suspect);
-    suspect->added_ns = now_ns;
-    sw_map_put(&scout->suspects, pid, (uintptr_t)suspect);
-    scout->next_look_ns = 0;
+    sw_candidates_remove(candidates, pid);
+    struct candidate *candidate = SW_NEW(struct candidate);
+    candidate->added_ns = now_ns;
+    sw_map_put(&candidates->by_pid, pid, (uintptr_t)candidate);
+    candidates->next_look_ns = 0;
 }
 
-void sw_scout_remove(struct sw_scout *scout, pid_t pid)
+void sw_candidates_remove(struct sw_candidates *candidates, pid_t pid)
 {
-    struct suspect *suspect = sw_map_get_pointer(&scout->suspects, pid);
-    if (suspect)
-        sw_map_remove(&scout->suspects, pid);
-    free(suspect);
+    struct candidate *candidate = sw_map_get_pointer(&candidates->by_pid, pid);
+    if (candidate)
+        sw_map_remove(&candidates->by_pid, pid);
+    free(candidate);
 }
 
 static enum verdict judge_binary(pid_t pid, const struct sw_mapping *mapping,
@@ -70,14 +70,14 @@ static enum verdict judge_binary(pid_t pid, const struct sw_mapping *mapping,
     return UNSUPPORTED;
 }
 
-static enum verdict judge_mapping(struct sw_scout *scout, pid_t pid,
+static enum verdict judge_mapping(struct sw_candidates *candidates, pid_t pid,
                                   const struct sw_mapping *mapping, struct sw_error *warning)
 {
     /* An inode's number is given out again. */
     uint64_t identity[] = {mapping->device, mapping->inode, mapping->end - mapping->start,
                            sw_hash_bytes(mapping->path, strlen(mapping->path))};
     uint64_t key = sw_hash_bytes(identity, sizeof identity);
-    enum verdict verdict = sw_map_get(&scout->verdicts, key);
+    enum verdict verdict = sw_map_get(&candidates->verdicts, key);
     if (verdict)
         return verdict;
     verdict = judge_binary(pid, mapping, warning);
@@ -85,28 +85,29 @@ static enum verdict judge_mapping(struct sw_scout *scout, pid_t pid,
      */
     if (!verdict)
         return strstr(basename(mapping->path), "python") ? INTERPRETER : UNKNOWN;
-    if (scout->verdicts.count >= VERDICT_LIMIT)
-        sw_map_free(&scout->verdicts);
-    sw_map_put(&scout->verdicts, key, verdict);
+    if (candidates->verdicts.count >= VERDICT_LIMIT)
+        sw_map_free(&candidates->verdicts);
+    sw_map_put(&candidates->verdicts, key, verdict);
     return verdict;
 }
 
-static enum verdict judge_process(struct sw_scout *scout, pid_t pid, struct sw_error *warning)
+static enum verdict judge_process(struct sw_candidates *candidates, pid_t pid,
+                                  struct sw_error *warning)
 {
     struct sw_maps maps;
     enum verdict verdict = PLAIN;
     sw_maps_read(&maps, pid);
     SW_VECTOR_EACH (mapping, &maps.mappings)
         if (verdict <= PLAIN && mapping->executable && mapping->inode)
-            verdict = judge_mapping(scout, pid, mapping, warning);
+            verdict = judge_mapping(candidates, pid, mapping, warning);
     sw_maps_free(&maps);
     return verdict;
 }
 
-static bool is_readable_python(struct sw_scout *scout, pid_t pid, pid_t living_thread,
-                               struct suspect *suspect, struct sw_error *warning)
+static bool is_readable_python(struct sw_candidates *candidates, pid_t pid, pid_t living_thread,
+                               struct candidate *candidate, struct sw_error *warning)
 {
-    enum verdict verdict = judge_process(scout, living_thread, warning);
+    enum verdict verdict = judge_process(candidates, living_thread, warning);
     struct sw_error denial;
     if (verdict <= PLAIN)
         return false;
@@ -114,10 +115,10 @@ static bool is_readable_python(struct sw_scout *scout, pid_t pid, pid_t living_t
         return true;
     if (verdict == INTERPRETER && !sw_proc_auxiliary(living_thread, AT_RANDOM))
         return false; /* it has just ended */
-    if (verdict == INTERPRETER && !suspect->is_refused)
+    if (verdict == INTERPRETER && !candidate->is_refused)
         *warning = denial;
-    scout->refused += !suspect->is_refused;
-    suspect->is_refused = true;
+    candidates->refused += !candidate->is_refused;
+    candidate->is_refused = true;
     return false;
 }
 
@@ -136,62 +137,62 @@ enum finding {
     ENDED
 };
 
-static enum finding examine(struct sw_scout *scout, pid_t pid, struct suspect *suspect,
-                            uint64_t now_ns, struct sw_error *warning)
+static enum finding examine(struct sw_candidates *candidates, pid_t pid,
+                            struct candidate *candidate, uint64_t now_ns, struct sw_error *warning)
 {
     uint64_t used_ns = read_used_ns(pid);
-    if (used_ns && used_ns == suspect->used_ns)
+    if (used_ns && used_ns == candidate->used_ns)
         return NOTHING;
     struct sw_proc_status status;
     if (!sw_proc_status(pid, &status) || status.process != pid || sw_proc_has_ended(&status))
         return ENDED;
-    bool is_young = now_ns - suspect->added_ns < YOUTH_NS;
+    bool is_young = now_ns - candidate->added_ns < YOUTH_NS;
     pid_t living_thread = status.state == 'Z' ? sw_proc_living_thread(pid) : pid;
     if (living_thread != pid)
         sw_proc_status(living_thread, &status);
     if (!status.code_size && !is_young)
-        suspect->next_look_ns = now_ns + KERNEL_THREAD_INTERVAL_NS;
-    bool has_changed = status.code_size != suspect->code_size;
-    suspect->used_ns = used_ns;
-    suspect->code_size = status.code_size;
-    if (!has_changed || !is_readable_python(scout, pid, living_thread, suspect, warning))
+        candidate->next_look_ns = now_ns + KERNEL_THREAD_INTERVAL_NS;
+    bool has_changed = status.code_size != candidate->code_size;
+    candidate->used_ns = used_ns;
+    candidate->code_size = status.code_size;
+    if (!has_changed || !is_readable_python(candidates, pid, living_thread, candidate, warning))
         return NOTHING;
     /* Between vfork and exec it only looks like its parent. */
     bool is_borrowed = is_young && sw_proc_shares_memory(pid, status.parent);
     if (is_young)
-        suspect->used_ns = suspect->code_size = 0;
+        candidate->used_ns = candidate->code_size = 0;
     return is_borrowed ? NOTHING : PYTHON;
 }
 
-void sw_scout_look(struct sw_scout *scout, uint64_t now_ns, sw_pids *found,
-                   struct sw_error *warning)
+void sw_candidates_look(struct sw_candidates *candidates, uint64_t now_ns, sw_pids *found,
+                        struct sw_error *warning)
 {
-    if (now_ns < scout->next_look_ns)
+    if (now_ns < candidates->next_look_ns)
         return;
-    scout->next_look_ns = UINT64_MAX;
+    candidates->next_look_ns = UINT64_MAX;
     sw_pids ended = {0};
-    SW_MAP_EACH (entry, &scout->suspects) {
-        struct suspect *suspect = (struct suspect *)(uintptr_t)entry->value;
+    SW_MAP_EACH (entry, &candidates->by_pid) {
+        struct candidate *candidate = (struct candidate *)(uintptr_t)entry->value;
         pid_t pid = (pid_t)entry->key;
-        if (now_ns >= suspect->next_look_ns) {
-            suspect->next_look_ns =
-                now_ns + SW_MIN((now_ns - suspect->added_ns) / 2, LONGEST_INTERVAL_NS);
-            enum finding finding = examine(scout, pid, suspect, now_ns, warning);
+        if (now_ns >= candidate->next_look_ns) {
+            candidate->next_look_ns =
+                now_ns + SW_MIN((now_ns - candidate->added_ns) / 2, LONGEST_INTERVAL_NS);
+            enum finding finding = examine(candidates, pid, candidate, now_ns, warning);
             sw_pids *list = finding == PYTHON ? found : &ended;
             if (finding != NOTHING)
                 SW_VECTOR_PUSH(list, pid);
         }
-        scout->next_look_ns = SW_MIN(scout->next_look_ns, suspect->next_look_ns);
+        candidates->next_look_ns = SW_MIN(candidates->next_look_ns, candidate->next_look_ns);
     }
     SW_VECTOR_EACH (pid, &ended)
-        sw_scout_remove(scout, *pid);
+        sw_candidates_remove(candidates, *pid);
     SW_VECTOR_FREE(&ended);
 }
 
-void sw_scout_free(struct sw_scout *scout)
+void sw_candidates_free(struct sw_candidates *candidates)
 {
-    SW_MAP_EACH (entry, &scout->suspects)
+    SW_MAP_EACH (entry, &candidates->by_pid)
         free((void *)(uintptr_t)entry->value);
-    sw_map_free(&scout->suspects);
-    sw_map_free(&scout->verdicts);
+    sw_map_free(&candidates->by_pid);
+    sw_map_free(&candidates->verdicts);
 }

@@ -8,21 +8,21 @@
 
 #include "capture/intake.h"
 
-enum sw_verdict {
+enum sw_stop_verdict {
     SW_VERDICT_STOP,
     SW_VERDICT_SAMPLED, /* it has been sampled without a stop instead */
 };
 
-enum sw_verdict sw_caution_judge(struct sw_intake *intake, struct sw_thread *thread);
+enum sw_stop_verdict sw_stop_safety_judge(struct sw_intake *intake, struct sw_thread *thread);
 
 /* As one that must not be stopped. */
-void sw_caution_sample_unstopped(struct sw_intake *intake, struct sw_thread *thread);
+void sw_stop_safety_sample_unstopped(struct sw_intake *intake, struct sw_thread *thread);
 
 /* Learns from a system call that the thread was found in, at the frames that were copied last. */
-void sw_caution_note_call(struct sw_intake *intake, struct sw_thread *thread,
-                          const struct sw_system_call *call);
+void sw_stop_safety_note_call(struct sw_intake *intake, struct sw_thread *thread,
+                              const struct sw_system_call *call);
 
-static inline bool sw_caution_is_wary(const struct sw_thread *thread)
+static inline bool sw_stop_safety_is_wary(const struct sw_thread *thread)
 {
     return thread->process->session->now_ns < thread->wary_until_ns;
 }

@@ -9,7 +9,7 @@
 #include "tap/board.h"
 
 /* Set the periods and zero the rest. */
-struct sw_ledger {
+struct sw_signal_weights {
     uint64_t asked_period_ns, timer_period_ns;
     uint64_t clock_period_ns; /* 0 if there is no clock, and the timer's signals are all */
     uint64_t cpu_ns;          /* the thread's, at its last signal; 0 before the first */
@@ -18,4 +18,5 @@ struct sw_ledger {
     int64_t uncounted_ns;     /* given to samples, but not in their counts */
 };
 
-struct sw_share sw_ledger_share(struct sw_ledger *ledger, const struct sw_cell *cell);
+struct sw_share sw_signal_weights_share(struct sw_signal_weights *weights,
+                                        const struct sw_cell *cell);

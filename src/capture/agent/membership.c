@@ -1,4 +1,4 @@
-#include "capture/agent/muster.h"
+#include "capture/agent/membership.h"
 
 #include "os/access.h"
 
@@ -6,16 +6,16 @@
 
 static bool is_watched(const struct sw_family *family, pid_t pid)
 {
-    return sw_family_process(family, pid) || sw_scout_knows(&family->scout, pid);
+    return sw_family_process(family, pid) || sw_candidates_knows(&family->candidates, pid);
 }
 
-void sw_muster_consider(struct sw_family *family, const struct sw_proc_status *status)
+void sw_membership_consider(struct sw_family *family, const struct sw_proc_status *status)
 {
     const struct sw_recorder_options *options = &family->session->options;
     bool is_wanted =
         !options->vigil->pid_count || (options->children && is_watched(family, status->parent));
     if (is_wanted && status->process != getpid() && !is_watched(family, status->process))
-        sw_scout_add(&family->scout, status->process, family->session->now_ns);
+        sw_candidates_add(&family->candidates, status->process, family->session->now_ns);
 }
 
 static void append_children(pid_t pid, sw_pids *children)
@@ -27,7 +27,7 @@ static void append_children(pid_t pid, sw_pids *children)
     SW_VECTOR_FREE(&threads);
 }
 
-void sw_muster_list(struct sw_family *family)
+void sw_membership_list(struct sw_family *family)
 {
     const struct sw_recorder_options *options = &family->session->options;
     sw_pids pids = {0};
@@ -36,14 +36,14 @@ void sw_muster_list(struct sw_family *family)
     } else if (options->children) {
         SW_MAP_EACH (entry, &family->processes)
             append_children((pid_t)entry->key, &pids);
-        SW_MAP_EACH (entry, &family->scout.suspects)
+        SW_MAP_EACH (entry, &family->candidates.by_pid)
             append_children((pid_t)entry->key, &pids);
     }
     for (size_t i = 0; i < pids.count; i++) {
         pid_t pid = pids.items[i];
         if (pid == getpid() || is_watched(family, pid))
             continue;
-        sw_scout_add(&family->scout, pid, family->session->now_ns);
+        sw_candidates_add(&family->candidates, pid, family->session->now_ns);
         if (options->vigil->pid_count)
             append_children(pid, &pids);
     }
@@ -67,12 +67,12 @@ static bool admit(struct sw_family *family, pid_t pid)
         dismiss(family, process);
         return false;
     }
-    sw_scout_remove(&family->scout, pid);
-    family->scout.admitted++;
+    sw_candidates_remove(&family->candidates, pid);
+    family->candidates.admitted++;
     return true;
 }
 
-void sw_muster_update(struct sw_family *family)
+void sw_membership_update(struct sw_family *family)
 {
     struct sw_session *session = family->session;
     sw_pids pids = {0};
@@ -83,10 +83,10 @@ void sw_muster_update(struct sw_family *family)
     }
     SW_VECTOR_EACH (pid, &pids) {
         dismiss(family, sw_family_process(family, *pid));
-        sw_scout_add(&family->scout, *pid, session->now_ns);
+        sw_candidates_add(&family->candidates, *pid, session->now_ns);
     }
     pids.count = 0;
-    sw_scout_look(&family->scout, session->now_ns, &pids, &session->warning);
+    sw_candidates_look(&family->candidates, session->now_ns, &pids, &session->warning);
     SW_VECTOR_EACH (pid, &pids)
         admit(family, *pid);
     SW_VECTOR_FREE(&pids);
@@ -101,7 +101,7 @@ static bool open_given(struct sw_family *family, pid_t pid, struct sw_error *err
         return true;
     if (session->warning.message[0] || !session->options.children)
         return sw_session_refuse(session, pid, error);
-    sw_scout_add(&family->scout, pid, session->now_ns);
+    sw_candidates_add(&family->candidates, pid, session->now_ns);
     return true;
 }
 
@@ -115,7 +115,7 @@ static bool check_proc(struct sw_error *error)
                           "this namespace, as `unshare --mount-proc` does");
 }
 
-bool sw_muster_open(struct sw_family *family, struct sw_error *error)
+bool sw_membership_open(struct sw_family *family, struct sw_error *error)
 {
     const struct sw_vigil_options *options = family->session->options.vigil;
     if (!check_proc(error))
@@ -123,7 +123,7 @@ bool sw_muster_open(struct sw_family *family, struct sw_error *error)
     for (size_t i = 0; i < options->pid_count; i++)
         if (!open_given(family, options->pids[i], error))
             return false;
-    sw_muster_list(family);
-    sw_muster_update(family);
+    sw_membership_list(family);
+    sw_membership_update(family);
     return true;
 }
