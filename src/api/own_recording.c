@@ -1,7 +1,7 @@
 #include "api/own_recording.h"
 
 #include "api/destination.h"
-#include "capture/remote.h"
+#include "capture/own_process.h"
 #include "os/descriptors.h"
 #include "tap/tap.h"
 
@@ -17,7 +17,7 @@ enum {
 
 struct sw_own_recording {
     struct sw_settings settings;
-    struct sw_remote remote;
+    struct sw_own_process own_process;
     struct sw_board *board;
     pthread_t keeper;
     sigset_t program_mask;
@@ -64,7 +64,7 @@ static struct sw_recorder *begin(struct sw_own_recording *recording)
         &recording->destination, &recording->stream_path, &recording->writer, &recording->report);
     struct sw_recorder_options options = recording->settings.recorder;
     options.board = recording->board;
-    options.remote = &recording->remote;
+    options.own_process = &recording->own_process;
     struct sw_recorder *recorder =
         recording->writer ? sw_recorder_start(&options, recording->writer, &recording->report)
                           : NULL;
@@ -120,7 +120,7 @@ static void *work(void *argument)
         sem_post(&recording->ready);
         sw_recorder_run(recorder);
         recording->has_ended = true;
-        sem_post(&recording->remote.answered);
+        sem_post(&recording->own_process.answered);
         finish(recording, recorder);
     }
     sw_weave_writer_free(recording->writer);
@@ -147,7 +147,7 @@ static void *keep(void *argument)
         pthread_join(worker, NULL);
     if (!recording->has_started)
         sem_post(&recording->ready);
-    else if (recording->remote.is_deserted)
+    else if (recording->own_process.is_deserted)
         pthread_sigmask(SIG_SETMASK, &recording->program_mask, NULL);
     return NULL;
 }
@@ -177,8 +177,8 @@ static void free_recording(struct sw_own_recording *recording)
     if (sw_tap_close())
         sw_board_unmap(recording->board);
     sem_destroy(&recording->ready);
-    sem_destroy(&recording->remote.bell);
-    sem_destroy(&recording->remote.answered);
+    sem_destroy(&recording->own_process.bell);
+    sem_destroy(&recording->own_process.answered);
     free(recording);
 }
 
@@ -199,8 +199,8 @@ struct sw_own_recording *sw_own_recording_open(const struct sw_settings *setting
     recording->settings = *settings;
     recording->stream_fd = -1;
     sem_init(&recording->ready, 0, 0);
-    sem_init(&recording->remote.bell, 0, 0);
-    sem_init(&recording->remote.answered, 0, 0);
+    sem_init(&recording->own_process.bell, 0, 0);
+    sem_init(&recording->own_process.answered, 0, 0);
     if (!open_board(recording, error) || !start_threads(recording, error)) {
         free_recording(recording);
         return NULL;
@@ -214,21 +214,21 @@ void sw_own_recording_set_paused(struct sw_own_recording *recording, bool paused
     if (paused == sw_board_is_paused(recording->board))
         return;
     recording->board->pauses++;
-    if (!paused && recording->remote.is_resting)
-        sem_post(&recording->remote.bell);
+    if (!paused && recording->own_process.is_resting)
+        sem_post(&recording->own_process.bell);
 }
 
 bool sw_own_recording_sample(struct sw_own_recording *recording,
                              const struct sw_registers *registers, struct sw_error *error)
 {
-    struct sw_remote *remote = &recording->remote;
+    struct sw_own_process *own_process = &recording->own_process;
     for (int tries = 0; tries < SAMPLE_TRIES && !recording->has_ended; tries++) {
         sw_tap_sample_caller(registers);
-        remote->was_taken = false;
-        remote->caller = gettid();
-        sem_post(&remote->bell);
-        wait_for(&remote->answered);
-        if (remote->was_taken)
+        own_process->was_taken = false;
+        own_process->caller = gettid();
+        sem_post(&own_process->bell);
+        wait_for(&own_process->answered);
+        if (own_process->was_taken)
             return true;
     }
     if (recording->has_ended)
@@ -239,8 +239,8 @@ bool sw_own_recording_sample(struct sw_own_recording *recording,
 bool sw_own_recording_close(struct sw_own_recording *recording, struct sw_error *report)
 {
     sw_own_recording_set_paused(recording, true);
-    recording->remote.must_stop = true;
-    sem_post(&recording->remote.bell);
+    recording->own_process.must_stop = true;
+    sem_post(&recording->own_process.bell);
     if (!pthread_equal(recording->keeper, pthread_self()))
         pthread_join(recording->keeper, NULL);
     bool succeeded = recording->succeeded;

@@ -4,7 +4,7 @@
 #include "api/outcome.h"
 #include "api/own_recording.h"
 #include "binary/file_view.h"
-#include "capture/engines/charting.h"
+#include "capture/engines/handler_tables.h"
 #include "tap/tap.h"
 
 #include <errno.h>
@@ -62,7 +62,7 @@ static bool begin(const void *settings, struct sw_error *error)
 {
     if (is_running(NULL))
         return sw_fail_with(error, EALREADY, "a recording is already running; stop it first");
-    sw_charting_prepare();
+    sw_handler_tables_prepare();
     recording = sw_own_recording_open(settings, error);
     return recording != NULL;
 }

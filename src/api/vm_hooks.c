@@ -1,7 +1,7 @@
 /* The functions of stackweave/vm.h that set a VM's callbacks. */
 #include "api/vm.h"
 
-#include "capture/engines/charting.h"
+#include "capture/engines/handler_tables.h"
 #include "tap/tap.h"
 
 #include <dlfcn.h>
@@ -55,9 +55,9 @@ static int replace_hook(const struct sw_vm_hook *wanted)
     sw_registry_in_use = registry;
     /* The rows come first, so that no sample goes without. A later start makes them itself. */
     if ((tell_preloaded_handler(registry) || sw_tap_is_open()) && wanted->loop)
-        sw_charting_update(registry);
+        sw_handler_tables_update(registry);
     old = atomic_exchange(&registry->hook, hook);
-    return !old || old == hook || sw_charting_outwait(registry) ? 0 : EBUSY;
+    return !old || old == hook || sw_handler_tables_await_users(registry) ? 0 : EBUSY;
 }
 
 static int set_hook(const char *vm_name, struct sw_vm_hook wanted)

@@ -1,7 +1,7 @@
 #include "capture/family.h"
 
 #include "capture/agent/membership.h"
-#include "capture/remote.h"
+#include "capture/own_process.h"
 #include "os/clock.h"
 
 #include <string.h>
@@ -43,7 +43,7 @@ static void add_process(struct sw_family *family, const struct sw_proc_status *s
 static bool is_our_own(const struct sw_session *session, pid_t tid)
 {
     char name[32] = "";
-    if (session->options.remote)
+    if (session->options.own_process)
         sw_proc_thread_name(tid, name, sizeof name);
     return strcmp(name, SW_OWN_THREAD_NAME) == 0;
 }
@@ -66,9 +66,9 @@ static bool consider(struct sw_family *family, pid_t id)
     struct sw_process *process = sw_family_process(family, status.process);
     if (process && !is_our_own(session, id))
         add_thread(family, process, id, status.inner_id);
-    if (!process && session->options.vigil && status.process == id)
+    if (!process && session->options.agent && status.process == id)
         sw_membership_consider(family, &status);
-    if (process || session->options.vigil || !session->options.children || status.process != id ||
+    if (process || session->options.agent || !session->options.children || status.process != id ||
         id == getpid())
         return true;
     enum sw_kinship kinship = SW_KINSHIP_DESCENDANT;
@@ -106,7 +106,7 @@ static void list_everything(struct sw_family *family)
     SW_VECTOR_FREE(&processes);
     SW_VECTOR_FREE(&threads);
     SW_VECTOR_FREE(&children);
-    if (family->session->options.vigil)
+    if (family->session->options.agent)
         sw_membership_list(family);
 }
 
@@ -116,7 +116,7 @@ void sw_family_open(struct sw_family *family, struct sw_session *session)
     sw_roster_open(&family->roster);
     sw_births_open(&family->births);
     struct sw_proc_status status;
-    if (!session->options.vigil && sw_proc_status(session->options.pid, &status)) {
+    if (!session->options.agent && sw_proc_status(session->options.pid, &status)) {
         add_process(family, &status, session->options.launched);
         list_everything(family);
     }

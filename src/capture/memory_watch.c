@@ -204,7 +204,7 @@ static void share_out(struct sw_memory_watch *watch, const struct gauge *gauge, 
         SW_VECTOR_PUSH(&account->owed, share);
     }
     send_placeless(watch->session, left,
-                   watch->session->options.remote ? SW_MARK_OURS : SW_MARK_UNSEEN);
+                   watch->session->options.own_process ? SW_MARK_OURS : SW_MARK_UNSEEN);
 }
 
 static void read_gauge(struct sw_memory_watch *watch, struct gauge *gauge)

@@ -14,7 +14,7 @@ static void announce(struct sw_process *process)
     struct sw_batch *batch = &process->session->batch;
     char command[1024] = "";
     struct sw_workload *workload = NULL;
-    if (!process->session->options.vigil)
+    if (!process->session->options.agent)
         sw_proc_command(process->space.memory.pid, command, sizeof command);
     else if (process->vm)
         sw_workload_read(workload = sw_arena_alloc(&batch->texts, sizeof *workload),
@@ -165,7 +165,7 @@ void sw_process_find_vm(struct sw_process *process)
     SW_VECTOR_FREE(&modules);
     if (refusal.message[0])
         sw_fail(&session->warning, "process %d: %s", process->pid, refusal.message);
-    else if (!vm && !process->vm && !session->options.vigil)
+    else if (!vm && !process->vm && !session->options.agent)
         vm = find_stand_in(process);
     if (vm)
         sw_process_adopt_vm(process, vm);
@@ -196,7 +196,7 @@ bool sw_process_prepare(struct sw_process *process)
     }
     if (!process->vm || process->vm->is_stand_in)
         search_for_vm(process);
-    return process->has_program && (process->vm || !process->session->options.vigil);
+    return process->has_program && (process->vm || !process->session->options.agent);
 }
 
 bool sw_process_confirm(struct sw_process *process)

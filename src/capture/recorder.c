@@ -25,7 +25,8 @@ static void *run(void *argument)
 {
     struct sw_recorder *recorder = argument;
     struct sw_sampler *sampler = &recorder->sampler;
-    if ((sampler->session.options.vigil ? sw_vigil_run : sw_sampler_run)(sampler, recorder->scribe))
+    if ((sampler->session.options.agent ? sw_agent_loop_run : sw_sampler_run)(sampler,
+                                                                              recorder->scribe))
         eventfd_write(recorder->done_fd, 1);
     return NULL;
 }
@@ -50,7 +51,7 @@ void sw_recorder_resume(struct sw_recorder *recorder)
 
 void sw_recorder_renew(struct sw_recorder *recorder)
 {
-    recorder->sampler.vigil.must_renew = true;
+    recorder->sampler.agent_loop.must_renew = true;
 }
 
 void sw_recorder_suspend(struct sw_recorder *recorder)
@@ -88,7 +89,7 @@ static void free_recorder(struct sw_recorder *recorder)
 struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
                                       struct sw_weave_writer *writer, struct sw_error *error)
 {
-    if (!sw_descriptors_make_room(!options->remote, error))
+    if (!sw_descriptors_make_room(!options->own_process, error))
         return NULL;
     int done_fd = eventfd(0, EFD_CLOEXEC);
     if (done_fd < 0) {
@@ -100,7 +101,7 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
     recorder->done_fd = done_fd;
     const struct sw_engine *engine =
         sw_engine_choose(options, &recorder->sampler.session.bpf, error);
-    bool is_for_any = options->vigil && !options->pid;
+    bool is_for_any = options->agent && !options->pid;
     if (!engine || (!is_for_any && !engine->check(options->pid, error))) {
         free_recorder(recorder);
         return NULL;
@@ -114,7 +115,7 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
         free_recorder(recorder);
         return NULL;
     }
-    if (!options->remote)
+    if (!options->own_process)
         sw_recorder_resume(recorder);
     return recorder;
 }
@@ -133,10 +134,10 @@ struct sw_recorder_progress sw_recorder_progress(struct sw_recorder *recorder)
 static void explain_lack_of_vm(struct sw_session *session)
 {
     const struct sw_recorder_options *options = &session->options;
-    if (options->remote && !options->native)
+    if (options->own_process && !options->native)
         sw_session_warn(session,
                         "no interpreter was found in this process, and C frames were left out");
-    if (!options->remote && !options->vigil)
+    if (!options->own_process && !options->agent)
         sw_session_warn(session, "the program is not Python%s; record the command that runs Python",
                         options->children ? ", and no child of it was seen to be"
                                           : ", and its children were not followed");
@@ -149,8 +150,8 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
     sw_recorder_suspend(recorder);
     if (session->options.board)
         session->options.board->is_closed = true;
-    if (session->options.vigil)
-        sw_vigil_end(&recorder->sampler);
+    if (session->options.agent)
+        sw_agent_loop_end(&recorder->sampler);
     sw_sampler_close(&recorder->sampler);
     bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
     if (!session->saw_vm)

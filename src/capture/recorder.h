@@ -15,7 +15,7 @@ enum {
 };
 
 /* For the agent: many processes, and a profile for each period in place of a file. */
-struct sw_vigil_options {
+struct sw_agent_settings {
     const pid_t *pids; /* none stands for every Python in our PID namespace */
     size_t pid_count;
     uint64_t every_ns;
@@ -45,8 +45,8 @@ struct sw_recorder_options {
     struct sw_log_pool *jit_pool; /* or NULL; see tap/log_pool.h. It is closed likewise. */
     /* Set if the process is our own: the board's handler is in place, the engine gives out seats,
      * the caller goes on to sw_recorder_run, and SIGCHLD is not needed. */
-    struct sw_remote *remote;
-    const struct sw_vigil_options *vigil; /* if set, there is no writer */
+    struct sw_own_process *own_process;
+    const struct sw_agent_settings *agent; /* if set, there is no writer */
 };
 
 struct sw_recorder_progress {
@@ -64,7 +64,8 @@ bool sw_engine_needs_board(const char *name);
 struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
                                       struct sw_weave_writer *writer, struct sw_error *error);
 
-/* With a remote: samples on the calling thread, until that stops it or the recording has ended. */
+/* With `own_process`: samples on the calling thread, until that stops it or the recording has
+ * ended. */
 void sw_recorder_run(struct sw_recorder *recorder);
 
 /* Becomes readable when recording has ended by itself: the time is up, the process has ended, or

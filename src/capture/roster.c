@@ -70,7 +70,7 @@ static void set_tripwire(struct sw_roster *roster, struct sw_thread *thread)
 /* At the agent's low rates, a dozen looks at a thread cost more than its tripwire does. */
 static uint32_t quiet_ticks_needed(const struct sw_session *session)
 {
-    if (!session->options.vigil || session->perf == SW_PERF_NONE)
+    if (!session->options.agent || session->perf == SW_PERF_NONE)
         return QUIET_TICKS_NEEDED;
     return SW_MIN(session->options.rate_hz / RATE_FOR_EACH_QUIET_TICK_HZ, QUIET_TICKS_NEEDED);
 }
@@ -118,7 +118,7 @@ void sw_roster_wake_polled(struct sw_roster *roster, bool suspicious)
 {
     size_t polls = SW_MIN(roster->polled.count, suspicious ? SUSPICIOUS_POLLS : CALM_POLLS);
     /* The agent's next tick is too far off to catch what this one misses. */
-    if (polls && suspicious && roster->polled.items[0]->process->session->options.vigil)
+    if (polls && suspicious && roster->polled.items[0]->process->session->options.agent)
         polls = roster->polled.count;
     while (polls-- > 0 && roster->polled.count) {
         struct sw_thread *thread =

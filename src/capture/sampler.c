@@ -4,7 +4,7 @@
 #include "capture/engines/probe.h"
 #include "capture/engines/sleeper.h"
 #include "capture/memory_watch.h"
-#include "capture/remote.h"
+#include "capture/own_process.h"
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/processor.h"
@@ -32,14 +32,14 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
         session->memory = sw_memory_watch_open(&sampler->family, &sampler->intake);
     if (options->tasks && !(sampler->tasks = sw_task_watch_open(&sampler->family, error)))
         return false;
-    if (options->vigil && !sw_membership_open(&sampler->family, error))
+    if (options->agent && !sw_membership_open(&sampler->family, error))
         return false;
     if (!options->launched)
         SW_MAP_EACH (entry, &sampler->family.processes)
             sw_process_prepare((struct sw_process *)(uintptr_t)entry->value);
     session->start_ns = sw_now_ns();
     sampler->schedule = sw_schedule_start(session->start_ns, options->rate_hz, session->start_ns);
-    if (options->remote || options->vigil)
+    if (options->own_process || options->agent)
         return true;
     /* With children, the process may be a shell that has yet to start Python. */
     if (options->launched || session->saw_vm || (options->children && !session->warning.message[0]))
@@ -235,10 +235,10 @@ bool sw_sampler_run(struct sw_sampler *sampler, struct sw_scribe *scribe)
     start_afresh(sampler);
     void *state = engine->start(&sampler->intake, &sampler->family);
     bool over = true;
-    if (options->remote)
-        sw_remote_obey(sampler, state, scribe);
-    else if (options->vigil)
-        over = sw_vigil_keep(sampler, state, scribe);
+    if (options->own_process)
+        sw_own_process_run(sampler, state, scribe);
+    else if (options->agent)
+        over = sw_agent_loop_run_stint(sampler, state, scribe);
     else
         over = keep_schedule(sampler, state, scribe);
     if (engine->stop)

@@ -1,7 +1,7 @@
 /* The sampling thread's loop: at each tick, one look at every thread that may have moved. */
 #pragma once
 
-#include "capture/agent/vigil.h"
+#include "capture/agent/agent_loop.h"
 #include "capture/engines/engine.h"
 #include "capture/family.h"
 #include "capture/naming/scribe.h"
@@ -14,9 +14,9 @@ struct sw_sampler {
     struct sw_family family;
     struct sw_intake intake;
     struct sw_schedule schedule;
-    struct sw_task_watch *tasks; /* or NULL */
-    struct sw_vigil vigil;       /* for the agent */
-    size_t running;              /* threads, at this tick */
+    struct sw_task_watch *tasks;     /* or NULL */
+    struct sw_agent_loop agent_loop; /* for the agent */
+    size_t running;                  /* threads, at this tick */
     uint64_t next_flush_ns;
     bool has_news; /* for the scribe, which was busy */
     atomic_bool must_return;
@@ -31,7 +31,7 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
  */
 bool sw_sampler_run(struct sw_sampler *sampler, struct sw_scribe *scribe);
 
-/* The steps of that loop, for capture/remote and vigil. The last ends every open span. */
+/* The steps of that loop, for own_process.h and agent_loop.h. The last ends every open span. */
 void sw_sampler_sleep_until(struct sw_sampler *sampler, void *engine_state, uint64_t until_ns);
 void sw_sampler_tick(struct sw_sampler *sampler, void *engine_state);
 void sw_sampler_flush(struct sw_sampler *sampler, struct sw_scribe *scribe);

@@ -130,7 +130,7 @@ static void look_for_name(struct sw_thread *thread)
     }
     thread->name_due_ns = now_ns + thread->name_interval_ns;
     /* The agent would otherwise look at nearly every sample, which costs more than the sample. */
-    uint64_t longest_ns = thread->process->session->options.vigil ? 60 * SW_SECOND : SW_SECOND;
+    uint64_t longest_ns = thread->process->session->options.agent ? 60 * SW_SECOND : SW_SECOND;
     thread->name_interval_ns = SW_MIN(thread->name_interval_ns * 4 + SW_MILLISECOND, longest_ns);
 }
 
@@ -148,7 +148,7 @@ void sw_thread_await(struct sw_thread *thread)
 /* What was copied just now may then be of the pause. */
 static bool was_paused_meanwhile(const struct sw_session *session)
 {
-    return session->options.remote && session->options.board->pauses != session->pauses;
+    return session->options.own_process && session->options.board->pauses != session->pauses;
 }
 
 void sw_thread_show(struct sw_thread *thread, enum sw_state state, const sw_places *places)

@@ -20,7 +20,7 @@ struct agent {
     struct sw_outlets outlets;
     uint64_t start_ns;
     /* As of the last period. */
-    struct sw_vigil_counts counts;
+    struct sw_agent_counts counts;
     uint64_t dropped;
     char engine[16];
     struct sw_error warning;
@@ -39,15 +39,15 @@ static void say_start(const struct agent *agent)
         sw_format_text("%zu process%s%s", count, plural(count, "es"),
                        options->recorder.children ? " with all descendants" : "");
     sw_say("profiling %s at %u Hz, within %g %% of a core, in periods of %g s",
-           count ? given : "every Python", options->recorder.rate_hz, options->vigil.budget * 100,
-           (double)options->vigil.every_ns / 1e9);
+           count ? given : "every Python", options->recorder.rate_hz, options->agent.budget * 100,
+           (double)options->agent.every_ns / 1e9);
     if (!count && !sw_access_is_privileged())
         sw_say("warning: without CAP_SYS_PTRACE, other users' processes are not seen");
 }
 
 static void say_counts(struct agent *agent)
 {
-    const struct sw_vigil_counts *counts = &agent->counts;
+    const struct sw_agent_counts *counts = &agent->counts;
     double elapsed_ns = (double)(sw_now_ns() - agent->start_ns);
     sw_say("%s samples (%s lost, %s torn) of %s Python%s (%s running, %s refused); %s%s%u Hz; "
            "%.2f %% of a core over %.0f s",
@@ -63,8 +63,8 @@ static void say_counts(struct agent *agent)
 /* A log that runs for weeks hears of each change once. */
 static void say_news(struct agent *agent, const struct sw_finished_period *period)
 {
-    const struct sw_vigil_counts *now = &period->counts, *then = &agent->counts;
-    double percent = agent->options.vigil.budget * 100;
+    const struct sw_agent_counts *now = &period->counts, *then = &agent->counts;
+    double percent = agent->options.agent.budget * 100;
     if (period->warning.message[0] &&
         strcmp(period->warning.message, agent->warning.message) != 0) {
         agent->warning = period->warning;
@@ -87,7 +87,7 @@ static void say_news(struct agent *agent, const struct sw_finished_period *perio
 static bool deliver_period(struct agent *agent)
 {
     struct sw_finished_period period;
-    if (!sw_periods_take(agent->options.vigil.periods, &period))
+    if (!sw_periods_take(agent->options.agent.periods, &period))
         return false;
     say_news(agent, &period);
     agent->counts = period.counts;
@@ -106,7 +106,7 @@ static void serve(struct agent *agent)
     for (bool ended = false; !ended;) {
         struct pollfd events[] = {
             {.fd = sw_recorder_done_fd(watch->recorder), .events = POLLIN},
-            {.fd = sw_periods_fd(agent->options.vigil.periods), .events = POLLIN},
+            {.fd = sw_periods_fd(agent->options.agent.periods), .events = POLLIN},
             {.fd = watch->signals.stop_fd, .events = POLLIN},
             {.fd = watch->signals.request_fd, .events = POLLIN},
         };
@@ -127,8 +127,8 @@ static void serve(struct agent *agent)
 static bool record(struct agent *agent, struct sw_error *error)
 {
     struct sw_agent_options *options = &agent->options;
-    options->vigil.periods = sw_periods_open(error);
-    if (!options->vigil.periods ||
+    options->agent.periods = sw_periods_open(error);
+    if (!options->agent.periods ||
         !sw_watch_start(&agent->watch, &options->recorder, NULL, NULL, NULL, error))
         return false;
     agent->counts.rate_hz = options->recorder.rate_hz;
@@ -142,7 +142,7 @@ static bool record(struct agent *agent, struct sw_error *error)
     return finished;
 }
 
-static int keep_vigil(struct agent *agent)
+static int run_agent(struct agent *agent)
 {
     struct sw_error error;
     if (!sw_signals_open(&agent->watch.signals, &error))
@@ -154,7 +154,7 @@ static int keep_vigil(struct agent *agent)
         say_counts(agent);
     bool is_failing = agent->outlets.is_failing;
     sw_outlets_close(&agent->outlets);
-    sw_periods_close(agent->options.vigil.periods);
+    sw_periods_close(agent->options.agent.periods);
     if (!opened && error.code == EINVAL)
         return sw_say_wrong_call("agent", &error);
     if (!recorded)
@@ -169,7 +169,7 @@ static int run(const struct sw_arguments *arguments)
     /* Distributions set it for everyone, and a request tells its server what runs here. */
     unsetenv("DEBUGINFOD_URLS");
     int status = sw_agent_options_read(arguments, &agent.options, &error)
-                     ? keep_vigil(&agent)
+                     ? run_agent(&agent)
                      : sw_say_wrong_call("agent", &error);
     sw_agent_options_free(&agent.options);
     return status;

@@ -44,8 +44,8 @@ static bool read_targets(const struct sw_arguments *arguments, struct sw_agent_o
     for (char **operand = arguments->operands; *operand; operand++)
         if (!add_pids(*operand, &options->pids, error))
             return false;
-    options->vigil.pids = options->pids.items;
-    options->vigil.pid_count = options->pids.count;
+    options->agent.pids = options->pids.items;
+    options->agent.pid_count = options->pids.count;
     options->recorder.pid = options->pids.count ? options->pids.items[0] : 0;
     options->recorder.children = options->pids.count && values[SW_OPTION_AGENT_CHILDREN];
     return sw_options_exclude(arguments, SW_OPTION_ALL, SW_OPTION_AGENT_PID, error);
@@ -117,8 +117,8 @@ static bool read_sampling(const struct sw_arguments *arguments, struct sw_agent_
         !read_range(arguments, SW_OPTION_BUDGET, "a percentage", 0.3, 100, &percent, error) ||
         !sw_options_filter(arguments, &options->filter, error))
         return false;
-    options->vigil.every_ns = (uint64_t)llround(every_s * 1e9);
-    options->vigil.budget = percent / 100;
+    options->agent.every_ns = (uint64_t)llround(every_s * 1e9);
+    options->agent.budget = percent / 100;
     recorder->native = !options->filter.no_native;
     /* Only a file can be looked at in another mode later. */
     bool keeps_all = options->folder && !sw_options_name_a_mode(arguments);
@@ -132,7 +132,7 @@ bool sw_agent_options_read(const struct sw_arguments *arguments, struct sw_agent
                            struct sw_error *error)
 {
     *options = (struct sw_agent_options){
-        .recorder = {.rate_hz = DEFAULT_RATE_HZ, .vigil = &options->vigil},
+        .recorder = {.rate_hz = DEFAULT_RATE_HZ, .agent = &options->agent},
         .folder_bytes = DEFAULT_FOLDER_BYTES,
     };
     return read_targets(arguments, options, error) &&

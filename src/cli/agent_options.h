@@ -8,7 +8,7 @@
 
 struct sw_agent_options {
     struct sw_recorder_options recorder;
-    struct sw_vigil_options vigil; /* but for its periods */
+    struct sw_agent_settings agent; /* but for its periods */
     sw_pids pids;
     struct sw_exporter_options exporter;
     struct sw_filter filter; /* for the back ends */

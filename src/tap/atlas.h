@@ -1,7 +1,7 @@
 /* Unwind rows for all the code of this process, made beforehand so that a handler can unwind.
  *
  * An atlas never changes, and points into no library, so one that is unloaded cannot make it fault.
- * Whether a chart still fits shows in its fingerprint. capture/engines/charting.h makes them. */
+ * Whether a chart still fits shows in its fingerprint. See capture/engines/handler_tables.h. */
 #pragma once
 
 #include "walk/unwind_step.h"

@@ -13,7 +13,7 @@ void sw_membership_consider(struct sw_family *family, const struct sw_proc_statu
 {
     const struct sw_recorder_options *options = &family->session->options;
     bool is_wanted =
-        !options->vigil->pid_count || (options->children && is_watched(family, status->parent));
+        !options->agent->pid_count || (options->children && is_watched(family, status->parent));
     if (is_wanted && status->process != getpid() && !is_watched(family, status->process))
         sw_candidates_add(&family->candidates, status->process, family->session->now_ns);
 }
@@ -31,7 +31,7 @@ void sw_membership_list(struct sw_family *family)
 {
     const struct sw_recorder_options *options = &family->session->options;
     sw_pids pids = {0};
-    if (!options->vigil->pid_count) {
+    if (!options->agent->pid_count) {
         sw_proc_processes(&pids);
     } else if (options->children) {
         SW_MAP_EACH (entry, &family->processes)
@@ -44,7 +44,7 @@ void sw_membership_list(struct sw_family *family)
         if (pid == getpid() || is_watched(family, pid))
             continue;
         sw_candidates_add(&family->candidates, pid, family->session->now_ns);
-        if (options->vigil->pid_count)
+        if (options->agent->pid_count)
             append_children(pid, &pids);
     }
     SW_VECTOR_FREE(&pids);
@@ -117,7 +117,7 @@ static bool check_proc(struct sw_error *error)
 
 bool sw_membership_open(struct sw_family *family, struct sw_error *error)
 {
-    const struct sw_vigil_options *options = family->session->options.vigil;
+    const struct sw_agent_settings *options = family->session->options.agent;
     if (!check_proc(error))
         return false;
     for (size_t i = 0; i < options->pid_count; i++)

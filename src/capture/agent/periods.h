@@ -5,7 +5,7 @@
 #include "capture/events.h"
 
 /* Since the start, but for the first three. */
-struct sw_vigil_counts {
+struct sw_agent_counts {
     uint64_t processes, threads;
     uint32_t rate_hz;
     uint64_t found, refused; /* Pythons */
@@ -17,14 +17,14 @@ struct sw_vigil_counts {
 struct sw_period_end {
     uint64_t from_ns, start_unix_ns; /* its start, as spans have it and by the calendar */
     struct sw_counters counters;     /* its own */
-    struct sw_vigil_counts counts;
+    struct sw_agent_counts counts;
     struct sw_error warning; /* the message is empty, or one of those that it gave rise to */
     bool renews;             /* files and functions are numbered afresh after it */
 };
 
 struct sw_finished_period {
     struct sw_profile profile;
-    struct sw_vigil_counts counts;
+    struct sw_agent_counts counts;
     struct sw_error warning;
     uint64_t dropped; /* periods so far that found the queue full */
 };

@@ -4,7 +4,7 @@
  * A thread that has no seat or does not answer is sampled from outside, as by `peek`. */
 #include "capture/engines/engine.h"
 
-#include "capture/engines/charting.h"
+#include "capture/engines/handler_tables.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/replay.h"
 #include "capture/engines/signal_thread.h"
@@ -194,9 +194,9 @@ static void collect(void *state)
     struct engine *engine = state;
     take_cells(engine);
     uint64_t now_ns = engine->intake->session->now_ns;
-    if (engine->intake->session->options.remote) {
+    if (engine->intake->session->options.own_process) {
         mind_handler(engine);
-        sw_charting_catch_up(now_ns);
+        sw_handler_tables_catch_up(now_ns);
     }
     if (now_ns >= engine->next_sweep_ns) {
         engine->next_sweep_ns = now_ns + SWEEP_EVERY_NS;
@@ -251,7 +251,8 @@ static void sample(void *state, struct sw_thread *thread)
             admit(engine, thread);
         if (!thread->process->has_program)
             sw_thread_hide(thread);
-        else if (engine->intake->session->options.remote && (seated = seated_of(engine, thread)))
+        else if (engine->intake->session->options.own_process &&
+                 (seated = seated_of(engine, thread)))
             sample_own_outside(engine->intake, thread, &seated->counted_cpu_ns);
         else
             sample_outside(engine->intake, thread);
@@ -303,7 +304,7 @@ static void note_queueing(const struct engine *engine)
 {
     struct sw_session *session = engine->intake->session;
     int64_t queued_ns = engine->ready_ns - engine->sampled_ns;
-    if (!session->options.remote && session->saw_vm && session->options.mode == SW_MODE_WALL &&
+    if (!session->options.own_process && session->saw_vm && session->options.mode == SW_MODE_WALL &&
         queued_ns > (int64_t)NOTABLE_QUEUEING_NS && queued_ns > engine->sampled_ns / 2)
         sw_session_warn(
             session,

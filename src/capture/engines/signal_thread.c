@@ -41,7 +41,7 @@ static bool blocks_signal(pid_t tid)
  * or its sigwait. */
 static bool must_spare(const struct sw_thread *thread, bool is_displaced)
 {
-    return thread->process->session->options.remote &&
+    return thread->process->session->options.own_process &&
            (is_displaced || blocks_signal(thread->task.tid));
 }
 
@@ -58,7 +58,7 @@ static void start_clock(struct sw_session *session, struct sw_signal_thread *sea
         SW_MAX(drifting_period_ns(seated->weights.asked_period_ns, session->now_ns + seated->id),
                SHORTEST_PERIOD_NS);
     /* Under `record`, the preloaded handler would take the clock's signals for its own. */
-    if (session->options.remote && getenv(SW_BOARD_VARIABLE))
+    if (session->options.own_process && getenv(SW_BOARD_VARIABLE))
         return;
     seated->clock_fd = sw_perf_open_clock(tid, period_ns, SW_TAP_SIGNAL);
     if (seated->clock_fd >= 0 && !sw_task_may_keep(seated->clock_fd)) {
@@ -78,7 +78,7 @@ struct sw_signal_thread *sw_signal_thread_open(struct sw_intake *intake, struct 
     struct sw_session *session = intake->session;
     bool is_spared = must_spare(thread, is_displaced);
     struct sw_seat *seat =
-        session->options.remote
+        session->options.own_process
             ? sw_tap_seat(thread->task.tid, !is_spared)
             : sw_board_find_seat(session->options.board,
                                  sw_seat_owner(thread->process->pid, thread->task.tid));
@@ -111,7 +111,7 @@ void sw_signal_thread_close(struct sw_signal_thread *seated, const struct sw_ses
                             pid_t tid)
 {
     sw_perf_close_clock(seated->clock_fd);
-    if (session->options.remote)
+    if (session->options.own_process)
         sw_tap_unseat(tid);
     free(seated);
 }

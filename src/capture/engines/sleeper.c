@@ -19,7 +19,7 @@ static bool needs_no_copy(const struct sw_intake *intake, const struct sw_thread
                           const struct sw_sleep *sleep)
 {
     const struct sw_recorder_options *options = &intake->session->options;
-    return options->vigil && options->mode == SW_MODE_CPU &&
+    return options->agent && options->mode == SW_MODE_CPU &&
            !sw_system_call_can_be_cut_short(thread->task.tid, &sleep->call);
 }
 

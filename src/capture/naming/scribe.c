@@ -240,12 +240,12 @@ struct sw_scribe *sw_scribe_start(struct sw_session *session, const char *engine
     scribe->jit_logs.session = session;
     scribe->profile.start_unix_ns = sw_clock_read(CLOCK_REALTIME);
     scribe->profile.rate_hz = session->options.rate_hz;
-    scribe->periods = session->options.vigil ? session->options.vigil->periods : NULL;
+    scribe->periods = session->options.agent ? session->options.agent->periods : NULL;
     scribe->engine = engine;
     begin_profile(scribe);
     scribe->worker = (struct sw_worker){scribe, .work = write_offered};
     /* The first perf event can take milliseconds, which may be all that a program records. */
-    if (session->options.remote)
+    if (session->options.own_process)
         find_perf_rights(scribe);
     else
         scribe->worker.prepare = find_perf_rights;

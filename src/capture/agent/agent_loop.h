@@ -13,7 +13,7 @@
 struct sw_sampler;
 struct sw_scribe;
 
-struct sw_vigil {
+struct sw_agent_loop {
     struct sw_budget budget;
     uint64_t origin_unix_ns;     /* of the session's start */
     uint64_t from_ns, due_ns;    /* of the present period, since that start */
@@ -28,8 +28,9 @@ struct sw_vigil {
 
 /* Both return as sw_sampler_run does. The first takes its place, and has it run each stint; the
  * second is its loop during one. */
-bool sw_vigil_run(struct sw_sampler *sampler, struct sw_scribe *scribe);
-bool sw_vigil_keep(struct sw_sampler *sampler, void *engine_state, struct sw_scribe *scribe);
+bool sw_agent_loop_run(struct sw_sampler *sampler, struct sw_scribe *scribe);
+bool sw_agent_loop_run_stint(struct sw_sampler *sampler, void *engine_state,
+                             struct sw_scribe *scribe);
 
 /* Ends the last period, once the engine has stopped. */
-void sw_vigil_end(struct sw_sampler *sampler);
+void sw_agent_loop_end(struct sw_sampler *sampler);

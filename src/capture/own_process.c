@@ -1,4 +1,4 @@
-#include "capture/remote.h"
+#include "capture/own_process.h"
 
 #include "capture/sampler.h"
 #include "os/clock.h"
@@ -13,27 +13,27 @@ struct loop {
     struct sw_sampler *sampler;
     void *engine_state;
     struct sw_session *session;
-    struct sw_remote *remote;
+    struct sw_own_process *own_process;
     uint64_t rest_due_ns, next_census_ns;
 };
 
 static void wait_for_bell(struct loop *loop, uint64_t until_ns)
 {
     struct timespec until = sw_timespec(SW_MIN(until_ns, loop->next_census_ns));
-    sem_clockwait(&loop->remote->bell, CLOCK_MONOTONIC, &until);
+    sem_clockwait(&loop->own_process->bell, CLOCK_MONOTONIC, &until);
     loop->session->now_ns = sw_now_ns();
 }
 
 static void answer_caller(struct loop *loop)
 {
-    pid_t tid = atomic_exchange(&loop->remote->caller, 0);
+    pid_t tid = atomic_exchange(&loop->own_process->caller, 0);
     if (!tid)
         return;
     struct sw_thread *thread = sw_family_meet(&loop->sampler->family, tid);
-    loop->remote->was_taken = thread && sw_process_prepare(thread->process) &&
-                              loop->sampler->engine->receive(loop->engine_state, thread);
+    loop->own_process->was_taken = thread && sw_process_prepare(thread->process) &&
+                                   loop->sampler->engine->receive(loop->engine_state, thread);
     loop->rest_due_ns = loop->session->now_ns + REST_AFTER_NS;
-    sem_post(&loop->remote->answered);
+    sem_post(&loop->own_process->answered);
 }
 
 static void note_pauses(struct loop *loop)
@@ -68,10 +68,10 @@ static void sit_out(struct loop *loop)
         return;
     }
     sampler->engine->rest(loop->engine_state);
-    loop->remote->is_resting = true;
+    loop->own_process->is_resting = true;
     if (loop->session->options.board->pauses == loop->session->pauses)
         wait_for_bell(loop, UINT64_MAX);
-    loop->remote->is_resting = false;
+    loop->own_process->is_resting = false;
     pass_time(loop);
 }
 
@@ -80,17 +80,17 @@ static void take_census(struct loop *loop)
     if (loop->session->now_ns < loop->next_census_ns)
         return;
     loop->next_census_ns = loop->session->now_ns + CENSUS_EVERY_NS;
-    loop->remote->is_deserted = sw_family_is_deserted(&loop->sampler->family);
+    loop->own_process->is_deserted = sw_family_is_deserted(&loop->sampler->family);
 }
 
-void sw_remote_obey(struct sw_sampler *sampler, void *engine_state, struct sw_scribe *scribe)
+void sw_own_process_run(struct sw_sampler *sampler, void *engine_state, struct sw_scribe *scribe)
 {
     struct sw_session *session = &sampler->session;
-    struct sw_remote *remote = session->options.remote;
-    struct loop loop = {sampler, engine_state, session, remote,
+    struct sw_own_process *own_process = session->options.own_process;
+    struct loop loop = {sampler, engine_state, session, own_process,
                         .next_census_ns = session->now_ns + CENSUS_EVERY_NS};
     pass_time(&loop);
-    while (!remote->must_stop && !remote->is_deserted && !sw_scribe_has_failed(scribe)) {
+    while (!own_process->must_stop && !own_process->is_deserted && !sw_scribe_has_failed(scribe)) {
         answer_caller(&loop);
         note_pauses(&loop);
         if (session->pauses % 2) {

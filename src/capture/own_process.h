@@ -10,7 +10,7 @@
 /* No thread of this name is sampled. A new thread has its maker's name from its first moment. */
 #define SW_OWN_THREAD_NAME "[stackweave]"
 
-struct sw_remote {
+struct sw_own_process {
     sem_t bell; /* wakes the sampler */
     atomic_bool must_stop;
     atomic_bool is_resting;  /* the sampler has seen a pause, and needs the bell to go on */
@@ -26,4 +26,4 @@ struct sw_sampler;
 struct sw_scribe;
 
 /* The sampler's loop for our own process. Returns when the recording is over. */
-void sw_remote_obey(struct sw_sampler *sampler, void *engine_state, struct sw_scribe *scribe);
+void sw_own_process_run(struct sw_sampler *sampler, void *engine_state, struct sw_scribe *scribe);

@@ -1,4 +1,4 @@
-#include "capture/agent/vigil.h"
+#include "capture/agent/agent_loop.h"
 
 #include "capture/agent/membership.h"
 #include "capture/sampler.h"
@@ -29,11 +29,11 @@ static struct sw_meter read_meter(const struct sw_session *session)
 }
 
 /* Periods follow one another to the nanosecond, unless the calendar has been set. */
-static void follow_calendar(struct sw_vigil *vigil, const struct sw_session *session)
+static void follow_calendar(struct sw_agent_loop *loop, const struct sw_session *session)
 {
     uint64_t origin_ns = sw_clock_read(CLOCK_REALTIME) - (sw_now_ns() - session->start_ns);
-    if (origin_ns - vigil->origin_unix_ns + CLOCK_SLACK_NS > 2 * CLOCK_SLACK_NS)
-        vigil->origin_unix_ns = origin_ns;
+    if (origin_ns - loop->origin_unix_ns + CLOCK_SLACK_NS > 2 * CLOCK_SLACK_NS)
+        loop->origin_unix_ns = origin_ns;
 }
 
 static struct sw_counters counted_since(const struct sw_counters *now,
@@ -49,47 +49,47 @@ static struct sw_counters counted_since(const struct sw_counters *now,
 
 static void end_period(struct sw_sampler *sampler, bool renews)
 {
-    struct sw_vigil *vigil = &sampler->vigil;
+    struct sw_agent_loop *loop = &sampler->agent_loop;
     struct sw_session *session = &sampler->session;
     struct sw_family *family = &sampler->family;
     struct sw_batch *batch = &session->batch;
     sw_family_flush(family);
-    follow_calendar(vigil, session);
+    follow_calendar(loop, session);
     struct sw_period_end *end = sw_arena_alloc(&batch->texts, sizeof *end);
     *end = (struct sw_period_end){
-        .from_ns = vigil->from_ns,
-        .start_unix_ns = vigil->origin_unix_ns + vigil->from_ns,
-        .counters = counted_since(&batch->counters, &vigil->counters),
+        .from_ns = loop->from_ns,
+        .start_unix_ns = loop->origin_unix_ns + loop->from_ns,
+        .counters = counted_since(&batch->counters, &loop->counters),
         .counts = {family->processes.count, family->threads.count, session->options.rate_hz,
                    family->candidates.admitted, family->candidates.refused, session->samples,
-                   batch->counters.lost, batch->counters.torn, vigil->rested_ns},
+                   batch->counters.lost, batch->counters.torn, loop->rested_ns},
         .warning = session->warning,
         .renews = renews,
     };
-    end->counters.elapsed_ns = session->from.ns - SW_MIN(vigil->from_ns, session->from.ns);
+    end->counters.elapsed_ns = session->from.ns - SW_MIN(loop->from_ns, session->from.ns);
     SW_VECTOR_PUSH(&batch->events, (struct sw_event){SW_EVENT_PERIOD, .period = end});
     session->warning.message[0] = '\0';
-    vigil->counters = batch->counters;
-    vigil->from_ns = session->from.ns;
-    vigil->events = vigil->next_offer_ns = 0;
+    loop->counters = batch->counters;
+    loop->from_ns = session->from.ns;
+    loop->events = loop->next_offer_ns = 0;
 }
 
-static bool needs_renewal(struct sw_vigil *vigil, const struct sw_session *session)
+static bool needs_renewal(struct sw_agent_loop *loop, const struct sw_session *session)
 {
     size_t load = 1 + session->function_tags.count + session->labels.texts.count +
                   session->files.all.count * LOAD_OF_FILE;
-    if (!vigil->usual_load)
-        vigil->usual_load = load;
-    return load > SW_MAX(LEAST_LOAD_TO_RENEW, 2 * vigil->usual_load) ||
-           session->now_ns - vigil->renewed_ns > RENEW_EVERY_NS;
+    if (!loop->usual_load)
+        loop->usual_load = load;
+    return load > SW_MAX(LEAST_LOAD_TO_RENEW, 2 * loop->usual_load) ||
+           session->now_ns - loop->renewed_ns > RENEW_EVERY_NS;
 }
 
 /* Every process is then met again, as after an exec. */
 static void renew(struct sw_sampler *sampler)
 {
     struct sw_session *session = &sampler->session;
-    sampler->vigil.renewed_ns = session->now_ns;
-    sampler->vigil.usual_load = 0;
+    sampler->agent_loop.renewed_ns = session->now_ns;
+    sampler->agent_loop.usual_load = 0;
     SW_MAP_EACH (entry, &sampler->family.processes)
         sw_process_forget_program((struct sw_process *)(uintptr_t)entry->value);
     sw_session_forget_names(session);
@@ -98,25 +98,25 @@ static void renew(struct sw_sampler *sampler)
 
 static bool is_due(const struct sw_sampler *sampler)
 {
-    return sampler->session.from.ns >= sampler->vigil.due_ns;
+    return sampler->session.from.ns >= sampler->agent_loop.due_ns;
 }
 
 static void plan_period(struct sw_sampler *sampler)
 {
-    uint64_t every_ns = sampler->session.options.vigil->every_ns;
-    sampler->vigil.due_ns = (sampler->session.from.ns / every_ns + 1) * every_ns;
+    uint64_t every_ns = sampler->session.options.agent->every_ns;
+    sampler->agent_loop.due_ns = (sampler->session.from.ns / every_ns + 1) * every_ns;
 }
 
 static void offer(struct sw_sampler *sampler, struct sw_scribe *scribe)
 {
-    struct sw_vigil *vigil = &sampler->vigil;
+    struct sw_agent_loop *loop = &sampler->agent_loop;
     struct sw_session *session = &sampler->session;
     size_t count = session->batch.events.count;
-    if (!count || session->now_ns < vigil->next_offer_ns ||
+    if (!count || session->now_ns < loop->next_offer_ns ||
         !sw_scribe_offer(scribe, &session->batch))
         return;
-    vigil->events += count;
-    vigil->next_offer_ns = session->now_ns + OFFER_EVERY_NS;
+    loop->events += count;
+    loop->next_offer_ns = session->now_ns + OFFER_EVERY_NS;
 }
 
 static bool is_over(const struct sw_sampler *sampler)
@@ -125,42 +125,43 @@ static bool is_over(const struct sw_sampler *sampler)
     const struct sw_family *family = &sampler->family;
     if (session->options.duration_ns && session->from.ns >= session->options.duration_ns)
         return true;
-    return session->options.vigil->pid_count && !family->processes.count &&
+    return session->options.agent->pid_count && !family->processes.count &&
            !family->candidates.by_pid.count;
 }
 
 /* A period has one rate, so that all its samples weigh the same. */
 static bool must_cut_between_stints(const struct sw_sampler *sampler)
 {
-    return sampler->vigil.must_renew ||
-           sampler->vigil.budget.rate_hz != sampler->session.options.rate_hz;
+    return sampler->agent_loop.must_renew ||
+           sampler->agent_loop.budget.rate_hz != sampler->session.options.rate_hz;
 }
 
 static void tick(struct sw_sampler *sampler, void *engine_state)
 {
-    struct sw_vigil *vigil = &sampler->vigil;
+    struct sw_agent_loop *loop = &sampler->agent_loop;
     struct sw_session *session = &sampler->session;
     sw_sampler_tick(sampler, engine_state);
     sw_membership_update(&sampler->family);
-    if (session->now_ns >= vigil->next_charge_ns) {
-        vigil->next_charge_ns = session->now_ns + CHARGE_EVERY_NS;
-        sw_budget_charge(&vigil->budget, read_meter(session));
+    if (session->now_ns >= loop->next_charge_ns) {
+        loop->next_charge_ns = session->now_ns + CHARGE_EVERY_NS;
+        sw_budget_charge(&loop->budget, read_meter(session));
     }
-    if (is_over(sampler) || (!is_due(sampler) && vigil->events < EVENT_LIMIT))
+    if (is_over(sampler) || (!is_due(sampler) && loop->events < EVENT_LIMIT))
         return;
     plan_period(sampler);
-    sw_budget_review(&vigil->budget);
-    if (needs_renewal(vigil, session))
-        vigil->must_renew = true;
+    sw_budget_review(&loop->budget);
+    if (needs_renewal(loop, session))
+        loop->must_renew = true;
     if (!must_cut_between_stints(sampler))
         end_period(sampler, false);
 }
 
-bool sw_vigil_keep(struct sw_sampler *sampler, void *engine_state, struct sw_scribe *scribe)
+bool sw_agent_loop_run_stint(struct sw_sampler *sampler, void *engine_state,
+                             struct sw_scribe *scribe)
 {
     struct sw_session *session = &sampler->session;
     for (uint64_t rested_ns = 0; !sampler->must_return && !must_cut_between_stints(sampler) &&
-                                 !sw_budget_is_spent(&sampler->vigil.budget);) {
+                                 !sw_budget_is_spent(&sampler->agent_loop.budget);) {
         uint64_t due_ns = SW_MAX(sampler->schedule.due_ns, rested_ns);
         sw_sampler_sleep_until(sampler, engine_state,
                                SW_MIN(due_ns, session->now_ns + LONGEST_SLEEP_NS));
@@ -210,36 +211,36 @@ static void rest(struct sw_sampler *sampler)
     session->now_ns = sw_now_ns();
     session->from.ns = session->to.ns = sw_schedule_skip(&sampler->schedule, session->now_ns);
     session->batch.counters.lost += sampler->schedule.slot - slot;
-    sampler->vigil.rested_ns += session->from.ns - from_ns;
-    sw_budget_charge(&sampler->vigil.budget, read_meter(session));
+    sampler->agent_loop.rested_ns += session->from.ns - from_ns;
+    sw_budget_charge(&sampler->agent_loop.budget, read_meter(session));
 }
 
 static void cut_between_stints(struct sw_sampler *sampler)
 {
-    struct sw_vigil *vigil = &sampler->vigil;
+    struct sw_agent_loop *loop = &sampler->agent_loop;
     struct sw_session *session = &sampler->session;
-    bool renews = atomic_exchange(&vigil->must_renew, false);
+    bool renews = atomic_exchange(&loop->must_renew, false);
     plan_period(sampler);
     end_period(sampler, renews);
     if (renews)
         renew(sampler);
-    if (vigil->budget.rate_hz != session->options.rate_hz)
-        sw_schedule_retime(&sampler->schedule, vigil->budget.rate_hz, session->from.ns);
-    session->options.rate_hz = vigil->budget.rate_hz;
+    if (loop->budget.rate_hz != session->options.rate_hz)
+        sw_schedule_retime(&sampler->schedule, loop->budget.rate_hz, session->from.ns);
+    session->options.rate_hz = loop->budget.rate_hz;
 }
 
-bool sw_vigil_run(struct sw_sampler *sampler, struct sw_scribe *scribe)
+bool sw_agent_loop_run(struct sw_sampler *sampler, struct sw_scribe *scribe)
 {
-    struct sw_vigil *vigil = &sampler->vigil;
+    struct sw_agent_loop *loop = &sampler->agent_loop;
     struct sw_session *session = &sampler->session;
-    if (!vigil->due_ns) {
-        vigil->renewed_ns = session->now_ns = sw_now_ns();
-        vigil->budget = sw_budget_start(session->options.vigil->budget, session->options.rate_hz,
-                                        read_meter(session));
+    if (!loop->due_ns) {
+        loop->renewed_ns = session->now_ns = sw_now_ns();
+        loop->budget = sw_budget_start(session->options.agent->budget, session->options.rate_hz,
+                                       read_meter(session));
         plan_period(sampler);
     }
     while (!sampler->must_return) {
-        if (sw_budget_is_spent(&vigil->budget) || !serve_stint(sampler, scribe))
+        if (sw_budget_is_spent(&loop->budget) || !serve_stint(sampler, scribe))
             rest(sampler);
         if (is_over(sampler))
             return true;
@@ -250,7 +251,7 @@ bool sw_vigil_run(struct sw_sampler *sampler, struct sw_scribe *scribe)
     return false;
 }
 
-void sw_vigil_end(struct sw_sampler *sampler)
+void sw_agent_loop_end(struct sw_sampler *sampler)
 {
     end_period(sampler, false);
 }

@@ -1,4 +1,4 @@
-#include "capture/engines/charting.h"
+#include "capture/engines/handler_tables.h"
 
 #include "binary/row_list.h"
 #include "capture/space.h"
@@ -124,7 +124,7 @@ static bool is_same(const struct sw_atlas *a, const struct sw_atlas *b)
            memcmp(a->charts, b->charts, a->count * sizeof(struct sw_chart *)) == 0;
 }
 
-bool sw_charting_outwait(const struct sw_registry *registry)
+bool sw_handler_tables_await_users(const struct sw_registry *registry)
 {
     for (uint64_t until_ns = sw_now_ns() + SW_SECOND; registry->users; usleep(NAP_US))
         if (sw_now_ns() > until_ns)
@@ -144,7 +144,8 @@ static bool renew(struct sw_registry *registry)
     }
     registry->atlas = atlas;
     reachable = atlas;
-    if (sw_charting_outwait(registry)) /* otherwise it is left to a handler that is held up */
+    if (sw_handler_tables_await_users(
+            registry)) /* otherwise it is left to a handler that is held up */
         free_atlas(old, atlas);
     return true;
 }
@@ -155,7 +156,7 @@ static bool try_lock(void)
     return atomic_exchange(&charting_in, self) != self;
 }
 
-void sw_charting_update(struct sw_registry *registry)
+void sw_handler_tables_update(struct sw_registry *registry)
 {
     while (!try_lock())
         usleep(NAP_US);
@@ -163,13 +164,13 @@ void sw_charting_update(struct sw_registry *registry)
     charting_in = 0;
 }
 
-void sw_charting_prepare(void)
+void sw_handler_tables_prepare(void)
 {
     if (sw_listing_needs_stack())
-        sw_charting_update(sw_registry_in_use);
+        sw_handler_tables_update(sw_registry_in_use);
 }
 
-void sw_charting_catch_up(uint64_t now_ns)
+void sw_handler_tables_catch_up(uint64_t now_ns)
 {
     struct sw_registry *registry = sw_registry_in_use;
     if (!registry || !registry->atlas_is_stale || now_ns < next_catch_up_ns || !try_lock())
