@@ -1,7 +1,28 @@
 /* Totals by function. A sample counts once in each, however deep the recursion. */
+import { childrenOf } from "./trie.js";
 
 /** @typedef {import("./types.js").Func} Func */
 /** @typedef {import("./types.js").Tree} Tree */
+
+/**
+ * @param {Tree} tree
+ * @param {number} funcCount
+ */
+function sumByFunction(tree, funcCount) {
+  const { length, func, end, self: ownOf, total: totalOf } = tree;
+  const self = new Float64Array(funcCount);
+  const total = new Float64Array(funcCount);
+  const sums = { self, total };
+  const countedUntil = new Uint32Array(funcCount);
+  for (let node = 1; node < length; node++) {
+    const id = func[node];
+    self[id] += ownOf[node];
+    if (node < countedUntil[id]) continue;
+    total[id] += totalOf[node];
+    countedUntil[id] = end[node];
+  }
+  return sums;
+}
 
 /**
  * By falling `self`.
@@ -10,23 +31,14 @@
  * @returns {import("./types.js").FunctionRow[]}
  */
 export function totalsOf(tree, funcs) {
-  const self = new Float64Array(funcs.length);
-  const total = new Float64Array(funcs.length);
-  const countedUntil = new Uint32Array(funcs.length);
-  for (let node = 1; node < tree.length; node++) {
-    const id = tree.func[node];
-    self[id] += tree.self[node];
-    if (node < countedUntil[id]) continue;
-    total[id] += tree.total[node];
-    countedUntil[id] = tree.end[node];
-  }
+  const { self, total } = sumByFunction(tree, funcs.length);
   return funcs
     .filter(({ id }) => total[id])
     .map((func) => ({ func, self: self[func.id], total: total[func.id] }))
     .sort((a, b) => b.self - a.self || b.total - a.total || (a.func.text < b.func.text ? -1 : 1));
 }
 
-/** Sums subtrees by function, but not one that lies in another of the same function. */
+/** Sums subtrees, given depth first, by function; but not one in another of the same function. */
 class Tally {
   /** @param {Tree} tree */
   constructor(tree) {
@@ -61,12 +73,14 @@ class Tally {
 export function neighboursOf(tree, funcs, { id }) {
   const callers = new Tally(tree);
   const callees = new Tally(tree);
-  for (let node = 1; node < tree.length; node++) {
-    if (!tree.parent[node] || !tree.total[node]) continue;
-    const caller = tree.func[tree.parent[node]];
-    if (tree.func[node] === id) callers.add(caller, node);
-    if (caller === id) callees.add(tree.func[node], node);
+  const { func, parent, total } = tree;
+  const called = [];
+  for (let node = 0; (node = func.indexOf(id, node + 1)) > 0;) {
+    if (parent[node] && total[node]) callers.add(func[parent[node]], node);
+    called.push(childrenOf(tree, node));
   }
+  // In depth-first order, which recursion has upset.
+  for (const node of Uint32Array.from(called.flat()).sort()) callees.add(func[node], node);
   return { callers: callers.rows(funcs), callees: callees.rows(funcs) };
 }
 

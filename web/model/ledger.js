@@ -72,7 +72,6 @@ export class Ledger {
     const { indexes, accounts } = openAccounts(spans, keys, keyCount);
     this.spans = spans;
     this.keys = keys;
-    this.keyCount = keyCount;
     this.accounts = accounts;
     this.amounts = UNITS[unit].whole(spans);
     this.amountIn = UNITS[unit].cut;
@@ -164,10 +163,10 @@ export class Ledger {
    * @param {Range} range
    * @param {Uint8Array} statesOf By thread, a bit for each state that counts. If they differ,
    *   every span in the range is gone through.
+   * @param {Float64Array} result By key; it is added to.
    */
-  addUp(range, statesOf) {
+  addUp(range, statesOf, result) {
     const { blocks } = this;
-    const result = new Float64Array(this.keyCount);
     const areAlike = statesOf.every((states) => states === statesOf[0]);
     const isWhole = (/** @type {number} */ index) =>
       blocks[index]?.from >= range.from && blocks[index].to < range.to;

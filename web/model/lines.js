@@ -21,9 +21,12 @@ export class LineIndex {
     /** @type {Frame[]} Of the outermost function seen on the line. */
     this.frames = [];
     this.innermost = new Uint32Array(caller.length);
-    this.inNative = new Uint8Array(caller.length);
+    /** The same, but only for a stack that has C under that line. */
+    this.aboveNative = new Uint32Array(caller.length);
     /** The line of a stack's last frame, unless a caller is on it too. */
     this.entered = new Uint32Array(caller.length);
+    /** By stack. It is kept, as fresh memory of this size costs more than the sums in it do. */
+    this.room = new Float64Array(caller.length);
     /** @type {Map<string, number>} */
     this.numbers = new Map();
     const byFrame = new Uint32Array(recording.frames.length);
@@ -34,8 +37,8 @@ export class LineIndex {
         this.innermost[stack] = this.entered[stack] = byFrame[frame[stack]];
       } else {
         this.innermost[stack] = this.innermost[caller[stack]];
-        this.inNative[stack] =
-          this.inNative[caller[stack]] | (last.kind === KIND.native ? shown[stack] : 0);
+        const isNative = shown[stack] && last.kind === KIND.native;
+        this.aboveNative[stack] = (isNative ? this.innermost : this.aboveNative)[caller[stack]];
       }
     }
     this.forgetRecursion();
@@ -72,33 +75,52 @@ export class LineIndex {
   }
 
   /**
-   * One for each line, in the order of their numbers.
-   * @param {Float64Array} samples By stack.
-   * @param {Float64Array} ns Likewise.
-   * @returns {LineRow[]}
+   * @param {Uint32Array} lines By stack.
+   * @param {Float64Array} weights Likewise.
    */
-  rows(samples, ns) {
-    const { caller, innermost, inNative, entered } = this;
-    const columns = [0, 1, 2, 3, 4].map(() => new Float64Array(this.frames.length + 1));
-    const [self, selfNs, native, total, totalNs] = columns;
-    const beneath = samples.slice();
-    const beneathNs = ns.slice();
-    for (let stack = beneath.length - 1; stack > 0; stack--) {
-      beneath[caller[stack]] += beneath[stack];
-      beneathNs[caller[stack]] += beneathNs[stack];
-      self[innermost[stack]] += samples[stack];
-      selfNs[innermost[stack]] += ns[stack];
-      native[innermost[stack]] += inNative[stack] * samples[stack];
-      total[entered[stack]] += beneath[stack];
-      totalNs[entered[stack]] += beneathNs[stack];
+  sumByLine(lines, weights) {
+    const sums = new Float64Array(this.frames.length + 1);
+    for (let stack = 1; stack < lines.length; stack++) sums[lines[stack]] += weights[stack];
+    return sums;
+  }
+
+  /**
+   * By line, the weight of the stacks that have it anywhere.
+   * @param {Float64Array} weights By stack. Each gets its callees' added.
+   */
+  sumWithCallees(weights) {
+    const { caller } = this;
+    for (let stack = caller.length - 1; stack > 0; stack--) weights[caller[stack]] += weights[stack];
+    return this.sumByLine(this.entered, weights);
+  }
+
+  /**
+   * One for each line that has samples, in the order of their numbers.
+   * @param {Float64Array} samples By stack.
+   * @param {(room: Float64Array) => void} writeNs Likewise.
+   */
+  rows(samples, writeNs) {
+    const { room } = this;
+    const self = this.sumByLine(this.innermost, samples);
+    const native = this.sumByLine(this.aboveNative, samples);
+    room.set(samples);
+    const total = this.sumWithCallees(room);
+    writeNs(room);
+    const selfNs = this.sumByLine(this.innermost, room);
+    const totalNs = this.sumWithCallees(room);
+    /** @type {LineRow[]} */
+    const rows = [];
+    for (let line = 1; line <= this.frames.length; line++) {
+      if (!total[line]) continue;
+      rows.push({
+        frame: this.frames[line - 1],
+        self: self[line],
+        native: native[line],
+        total: total[line],
+        selfNs: selfNs[line],
+        totalNs: totalNs[line],
+      });
     }
-    return this.frames.map((frame, index) => ({
-      frame,
-      self: self[index + 1],
-      native: native[index + 1],
-      total: total[index + 1],
-      selfNs: selfNs[index + 1],
-      totalNs: totalNs[index + 1],
-    }));
+    return rows;
   }
 }

@@ -1,4 +1,5 @@
 /* Trees that grow by (parent, label), and their weights. */
+import { newSums } from "./sums.js";
 
 /** @typedef {import("./types.js").Tree} Tree */
 
@@ -110,7 +111,7 @@ export function weighTrie(trie, nodes, { stacks, weights }, more = []) {
   let outline = outlines.get(trie);
   if (outline?.length !== trie.length) outlines.set(trie, (outline = new Outline(trie)));
   const { length, rank, func, parent, end } = outline;
-  const self = new Float64Array(length);
+  const self = newSums(length);
   for (let i = 0; i < stacks.length; i++) self[rank[nodes[stacks[i]]]] += weights[stacks[i]];
   self[0] = 0;
   for (const [node, weight] of more) self[rank[node]] += weight;
@@ -140,8 +141,9 @@ export function childrenOf({ end, total }, node) {
  * @returns {Tree}
  */
 export function sortTree(tree, tops, compareLabels) {
-  const [func, parent, end] = [0, 1, 2].map(() => new Uint32Array(tree.length));
-  const [self, total] = [0, 1].map(() => new Float64Array(tree.length));
+  const room = tops.reduce((sum, top) => sum + tree.end[top] - top, 1);
+  const [func, parent, end] = [0, 1, 2].map(() => new Uint32Array(room));
+  const [self, total] = [0, 1].map(() => new Float64Array(room));
   /** Each a node, after its parent's place. */
   const waiting = [0, 0];
   /** @type {(a: number, b: number) => number} */

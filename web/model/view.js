@@ -115,12 +115,12 @@ export class View {
     });
   }
 
-  /** By falling `self`. */
+  /** Those that have samples, in no useful order. */
   lines() {
     return once(this, "lines", () => {
-      const index = once(this.shape, "lines", () => new LineIndex(this.shape));
-      const rows = index.rows(this.weights, weighStacks(this.recording, this.selection, "ns"));
-      return rows.filter((row) => row.total).sort((a, b) => b.self - a.self || b.total - a.total);
+      const { shape, recording, selection } = this;
+      const index = once(shape, "lines", () => new LineIndex(shape));
+      return index.rows(this.weights, (room) => weighStacks(recording, selection, "ns", room));
     });
   }
 

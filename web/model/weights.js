@@ -1,6 +1,7 @@
 /* What a selection counts, by stack and by thread. It follows src/profile/clip.c and filter.h. */
 import { Ledger, samplesIn } from "./ledger.js";
 import { once } from "./once.js";
+import { newSums } from "./sums.js";
 import { STATE, STATE_COUNT } from "./types.js";
 
 /** @typedef {import("./types.js").Recording} Recording */
@@ -53,16 +54,17 @@ export function eachAwaitChain(recording, selection, visit) {
  * @param {Recording} recording
  * @param {Selection} selection
  * @param {Unit} unit For memory, the samples are bytes, and there is no time.
+ * @param {Float64Array} [room] For the result.
  */
-export function weighStacks(recording, selection, unit) {
+export function weighStacks(recording, selection, unit, room) {
   const { spans, stacks } = recording;
+  const sums = room?.fill(0) ?? newSums(stacks.caller.length);
   const { weight, from, to } = selection;
   if (weight === "samples") {
     const make = () => new Ledger(spans, spans.stack, stacks.caller.length, unit);
     const ledger = once(spans, `${unit} by stack`, make);
-    return ledger.addUp(selection, countedStates(recording, selection));
+    return ledger.addUp(selection, countedStates(recording, selection), sums);
   }
-  const sums = new Float64Array(stacks.caller.length);
   if (weight === "tasks") {
     const { stack, count, duration } = recording.taskSpans;
     const amounts = unit === "ns" ? duration : count;
@@ -89,7 +91,7 @@ export function weighStacks(recording, selection, unit) {
 function sumByThread({ spans, threads }, range, states, unit) {
   const make = () => new Ledger(spans, spans.thread, threads.length, unit);
   const statesOf = new Uint8Array(threads.length).fill(states);
-  return once(spans, `${unit} by thread`, make).addUp(range, statesOf);
+  return once(spans, `${unit} by thread`, make).addUp(range, statesOf, newSums(threads.length));
 }
 
 /**

@@ -27,8 +27,19 @@ export function h(tag, attributes = {}, ...children) {
       element.setAttribute(name, value === true ? "" : String(value));
     }
   }
-  fill(element, ...children);
+  appendAll(element, children);
   return element;
+}
+
+/**
+ * @param {ParentNode} parent
+ * @param {(Child | Child[])[]} children
+ */
+function appendAll(parent, children) {
+  for (const child of children) {
+    if (Array.isArray(child)) appendAll(parent, child);
+    else if (child || child === 0) parent.append(child instanceof Node ? child : String(child));
+  }
 }
 
 /**
@@ -38,10 +49,24 @@ export function h(tag, attributes = {}, ...children) {
  */
 export function fill(element, ...children) {
   const fragment = document.createDocumentFragment();
-  for (const child of children.flat()) {
-    if (child || child === 0) fragment.append(child instanceof Node ? child : String(child));
-  }
+  appendAll(fragment, children);
   element.replaceChildren(fragment);
+}
+
+/**
+ * As `fill`, but a text that takes the place of a text keeps its node, and so its box.
+ * @param {Element} element
+ * @param {Child | Child[]} content
+ */
+export function refill(element, content) {
+  const { firstChild, lastChild } = element;
+  if (typeof content === "string" && firstChild instanceof Text && firstChild === lastChild) {
+    if (firstChild.data !== content) firstChild.data = content;
+  } else if (content instanceof Node) {
+    element.replaceChildren(content);
+  } else if (firstChild || content || content === 0) {
+    fill(element, content);
+  }
 }
 
 /**

@@ -1,8 +1,10 @@
-// A sortable table for any number of rows: only those near the window are in the document.
+// A sortable table for any number of rows. Only those in sight are in the document, and their
+// elements are used again, which spares the browser much of its styling and layout.
 
-import { clamp, fill, h, runKey } from "./dom.js";
+import { clamp, h, refill, runKey } from "./dom.js";
 
 export const TABLE_ROW_HEIGHT = 24; // as --row in the style sheet
+const SPARE_ROWS = 2; // at each end
 let tableCount = 0;
 
 /**
@@ -47,6 +49,10 @@ export class Table {
     this.cursor = -1;
     this.cursorId = `table-cursor-${++tableCount}`;
     this.headings = options.columns.map((column) => this.heading(column));
+    /** @type {HTMLElement[]} The elements of the rows from `first` on. */
+    this.slots = [];
+    this.first = 0;
+    this.emptiness = h("p", { class: "table-empty" }, options.whenEmpty);
     this.body = h("div", { class: "table-body", role: "rowgroup" });
     /** @type {HTMLElement} */
     this.element = h(
@@ -56,13 +62,13 @@ export class Table {
         role: "grid",
         tabindex: 0,
         "aria-label": options.label,
-        onscroll: () => this.draw(),
+        onscroll: () => this.follow(),
         onkeydown: (event) => event.target === this.element && this.press(event),
       },
       h("div", { class: "table-head", role: "row" }, this.headings),
       this.body,
     );
-    addEventListener("resize", () => this.element.clientHeight && this.draw());
+    new ResizeObserver(() => this.element.clientHeight && this.follow()).observe(this.element);
   }
 
   /**
@@ -113,51 +119,67 @@ export class Table {
   /**
    * @param {Column<Row>} column
    * @param {string} role
-   * @param {ReturnType<Column<Row>["cell"]>} content
+   * @param {import("./dom.js").Child} [content]
    */
   cell({ id, numeric, optional, width }, role, content) {
     const classes = `cell${numeric ? " numeric" : ""}${optional ? " optional" : ""}`;
     return h("div", { class: classes, role, "data-column": id, style: { flex: width } }, content);
   }
 
-  /** @param {number} index */
-  row(index) {
+  addSlot() {
+    const { columns, onPick } = this.options;
+    const place = this.slots.length;
+    const onclick = (/** @type {MouseEvent} */ event) => {
+      if (event.target instanceof Element && event.target.closest("a")) return;
+      this.cursor = this.first + place;
+      onPick?.(this.rows[this.cursor], event);
+    };
+    const cells = columns.map((column) => this.cell(column, "gridcell"));
+    this.slots.push(this.body.appendChild(h("div", { role: "row", onclick }, cells)));
+  }
+
+  /**
+   * @param {HTMLElement} slot
+   * @param {number} index
+   */
+  drawRow(slot, index) {
     const row = this.rows[index];
     const { columns, isSelected, onPick, classOf } = this.options;
     const classes = [index === this.cursor && "cursor", onPick && "pickable", classOf?.(row)];
-    const attributes = {
-      class: ["table-row", ...classes].filter(Boolean).join(" "),
-      id: index === this.cursor && this.cursorId,
-      role: "row",
-      "aria-rowindex": index + 2,
-      "aria-selected": isSelected && String(isSelected(row)),
-      style: { top: `${index * TABLE_ROW_HEIGHT}px` },
-      onclick: (/** @type {MouseEvent} */ event) => {
-        if (event.target instanceof Element && event.target.closest("a")) return;
-        this.cursor = index;
-        onPick?.(row, event);
-      },
-    };
-    return h(
-      "div",
-      attributes,
-      columns.map((c) => this.cell(c, "gridcell", c.cell(row))),
-    );
+    slot.className = ["table-row", ...classes].filter(Boolean).join(" ");
+    if (index === this.cursor) slot.id = this.cursorId;
+    else slot.removeAttribute("id");
+    slot.style.top = `${index * TABLE_ROW_HEIGHT}px`;
+    slot.setAttribute("aria-rowindex", String(index + 2));
+    if (isSelected) slot.setAttribute("aria-selected", String(isSelected(row)));
+    columns.forEach(({ cell }, i) => refill(slot.children[i], cell(row)));
+  }
+
+  /** The rows that belong in the document. */
+  inSight() {
+    const { clientHeight, scrollTop } = this.element;
+    // Until they are replaced, the old rows keep it scrolled past the end of a shorter list.
+    const top = Math.min(scrollTop, (this.rows.length + 1) * TABLE_ROW_HEIGHT - clientHeight);
+    const first = Math.max(0, Math.floor(top / TABLE_ROW_HEIGHT) - SPARE_ROWS);
+    const room = Math.ceil(clientHeight / TABLE_ROW_HEIGHT) + 2 * SPARE_ROWS;
+    return { first, count: Math.min(this.rows.length - first, room) };
+  }
+
+  /** After a scroll, or a change of size. */
+  follow() {
+    const { first, count } = this.inSight();
+    if (first !== this.first || count !== this.slots.length) this.draw();
   }
 
   draw() {
-    // Until they are replaced, the old rows keep it scrolled past the end of a shorter list.
-    const lowest = (this.rows.length + 1) * TABLE_ROW_HEIGHT - this.element.clientHeight;
-    const top = Math.min(this.element.scrollTop, lowest);
-    const first = Math.max(0, Math.floor(top / TABLE_ROW_HEIGHT) - 2);
-    const end = Math.min(this.rows.length, first + Math.ceil(innerHeight / TABLE_ROW_HEIGHT) + 2);
-    const { whenEmpty } = this.options;
-    fill(
-      this.body,
-      Array.from({ length: end - first }, (_, i) => this.row(first + i)),
-      !this.rows.length && whenEmpty && h("p", { class: "table-empty" }, whenEmpty),
-    );
-    const hasCursor = this.cursor >= first && this.cursor < end;
+    const { first, count } = this.inSight();
+    this.first = first;
+    for (const slot of this.slots.splice(count)) slot.remove();
+    while (this.slots.length < count) this.addSlot();
+    this.slots.forEach((slot, place) => this.drawRow(slot, first + place));
+    if (!count && this.options.whenEmpty) this.body.append(this.emptiness);
+    else this.emptiness.remove();
+    const hasCursor = this.cursor >= first && this.cursor < first + count;
     this.element.setAttribute("aria-activedescendant", hasCursor ? this.cursorId : "");
   }
 

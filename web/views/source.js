@@ -96,7 +96,8 @@ class SourcePanel {
           id: "name",
           title: "File",
           width: "1 1 0",
-          cell: ({ func, path }) => h("span", { title: path }, swatch(func.origin), func.file),
+          cell: ({ path, hottest: { frame } }) =>
+            h("span", { title: path }, swatch(frame.func.origin), frame.func.file),
         },
         {
           id: "self",
@@ -158,7 +159,7 @@ class SourcePanel {
     const { state, view, search, recording } = page;
     const matches = (/** @type {Frame} */ frame) =>
       !search || search(frame.func.text) || search(sourceOf(page, frame));
-    const found = view.lines().filter(({ frame }) => matches(frame));
+    const found = search ? view.lines().filter(({ frame }) => matches(frame)) : view.lines();
     const files = fileRows(found);
     const asked = state.get("file");
     const isThere = search ? files.some(({ path }) => path === asked) : this.index.has(asked);

@@ -7,7 +7,7 @@ import { KIND } from "../model/types.js";
 /** @typedef {import("../model/types.js").Frame} Frame */
 /** @typedef {import("../model/types.js").LineRow} LineRow */
 /** @typedef {import("../model/view.js").View} View */
-/** @typedef {{path: string, func: Frame["func"], self: number, native: number}} FileRow */
+/** @typedef {{path: string, hottest: LineRow, self: number, native: number}} FileRow */
 
 /**
  * @typedef {object} SourceRow
@@ -46,6 +46,9 @@ export function indexLines({ frames }) {
   return files;
 }
 
+/** @type {(a: LineRow, b: LineRow) => number} */
+const hottestFirst = (a, b) => b.self - a.self || b.total - a.total;
+
 /**
  * The user's own first, and then by their own time.
  * @param {LineRow[]} lines
@@ -53,20 +56,20 @@ export function indexLines({ frames }) {
 export function fileRows(lines) {
   /** @type {Map<string, FileRow>} */
   const files = new Map();
-  for (const { frame, self, native } of lines) {
-    if (!frame.path) continue;
-    const file = files.get(frame.path) ?? {
-      path: frame.path,
-      func: frame.func,
-      self: 0,
-      native: 0,
-    };
-    file.self += self;
-    file.native += native;
-    files.set(frame.path, file);
+  for (const line of lines) {
+    const { path } = line.frame;
+    if (!path) continue;
+    let file = files.get(path);
+    if (!file) files.set(path, (file = { path, hottest: line, self: 0, native: 0 }));
+    if (hottestFirst(line, file.hottest) < 0) file.hottest = line;
+    file.self += line.self;
+    file.native += line.native;
   }
-  const isOwn = (/** @type {FileRow} */ file) => Number(file.func.origin === "python");
-  return [...files.values()].sort((a, b) => isOwn(b) - isOwn(a) || b.self - a.self);
+  const isOwn = (/** @type {FileRow} */ file) =>
+    Number(file.hottest.frame.func.origin === "python");
+  return [...files.values()].sort(
+    (a, b) => isOwn(b) - isOwn(a) || b.self - a.self || hottestFirst(a.hottest, b.hottest),
+  );
 }
 
 /**
@@ -78,7 +81,7 @@ export function fileRows(lines) {
 export function sourceRows(view, asked, frames) {
   const inFile = view.lines().filter(({ frame }) => frame.path === frames[0]?.path);
   const byLine = new Map(inFile.map((row) => [lineKey(row.frame), row]));
-  const least = (inFile.at(0)?.self ?? 0) * LEAST_CALL_SHARE;
+  const least = inFile.reduce((most, { self }) => Math.max(most, self), 0) * LEAST_CALL_SHARE;
   /** @type {SourceRow[]} */
   const rows = [];
   /** @type {Frame | undefined} */
