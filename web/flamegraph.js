@@ -220,6 +220,8 @@
   function matcher(query) {
     /** @param {string} text */
     const contains = (text) => text.toLowerCase().includes(query.toLowerCase());
+    // As an expression, a marker's name such as "[interpreter]" would match nearly everything.
+    if (/^\[[^\]]*\]$/.test(query)) return contains;
     try {
       const pattern = new RegExp(query, "i");
       return (text) => contains(text) || pattern.test(text);

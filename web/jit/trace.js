@@ -121,6 +121,7 @@ export class TracePane {
       this.showHead(costs, stage === "asm", sheet.classList.contains("has-code"));
       body.scrollTop = 0;
       this.drawn = key;
+      this.marked = "";
     }
     refreshLinks(body, { state, log });
     const dearest = stage === "asm" ? showCosts(body, listing.asm.ops, costs, trace) : -1;
@@ -150,7 +151,7 @@ export class TracePane {
    */
   mark(dearest) {
     const [op, line] = ["op", "at"].map((key) => parseInt(this.state.get(key)));
-    const marked = `${this.drawn} ${op} ${line}`;
+    const marked = `${op} ${line}`;
     if (marked === this.marked) return;
     this.marked = marked;
     const found = this.body.querySelectorAll(`[data-op="${op}"], [data-line="${line}"]`);

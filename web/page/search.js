@@ -13,7 +13,7 @@ function compile(query) {
   /** @type {RegExp | null} */
   let expression = null;
   try {
-    // A marker's name, such as "[interp", would otherwise end as a class that matches everything.
+    // As an expression, a marker's name such as "[interpreter]" would match nearly everything.
     if (!/^\[[^\]]*\]$/.test(query)) expression = new RegExp(query, "i");
   } catch {
     // It is plain text, or an expression that is still being typed.

@@ -98,7 +98,8 @@ export class Table {
   /** @param {Row[]} rows */
   sorted(rows) {
     const sign = this.sort.startsWith("-") ? -1 : 1;
-    const sortBy = this.options.columns.find(({ id }) => id === this.sort.replace("-", ""))?.sortBy;
+    const sortId = this.sort.replace(/^-/, "");
+    const sortBy = this.options.columns.find(({ id }) => id === sortId)?.sortBy;
     if (!sortBy) return rows;
     const keyed = rows.map((row) => ({ row, key: sortBy(row) }));
     keyed.sort((a, b) => (a.key < b.key ? -sign : a.key > b.key ? sign : 0));
