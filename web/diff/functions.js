@@ -3,7 +3,7 @@
 import { h } from "../ui/dom.js";
 import { formatCountOf, formatSeconds } from "../ui/format.js";
 import { Table } from "../ui/table.js";
-import { createChoice, createSwitch } from "../ui/widgets.js";
+import { createChoice, createSwitch, muted } from "../ui/widgets.js";
 import {
   colorOf,
   describeVerdict,
@@ -70,7 +70,7 @@ const SHARES = [
         "span",
         { title: textOf(func) },
         h(func.kind === "python" ? "b" : "span", {}, func.name),
-        h("span", { class: "muted" }, ` ${func.file}`),
+        muted(` ${func.file}`),
       ),
   },
   { ...figure("old", "Old", (change) => change.old.percent, percent), optional: true },

@@ -5,7 +5,7 @@ import { Flame } from "../ui/flame.js";
 import { decodePath, encodePath } from "../ui/flame_layout.js";
 import { formatCount, formatSeconds } from "../ui/format.js";
 import { tooltipFigures } from "../ui/tooltip.js";
-import { legend } from "../ui/widgets.js";
+import { legend, muted } from "../ui/widgets.js";
 import {
   colorOf,
   describeVerdict,
@@ -82,7 +82,7 @@ function tooltipOf(diff, frame) {
   ];
   const verdict = `${describeVerdict(change)}; chance explains ±${change.noise.toFixed(1)} points`;
   return [
-    h("div", {}, h("b", {}, name), " ", h("span", { class: "muted" }, file)),
+    h("div", {}, h("b", {}, name), " ", muted(file)),
     tooltipFigures(rows.filter(([title]) => title !== "time" || hasSeconds(diff.report))),
     frame.index > 0 && h("div", { class: "muted" }, verdict),
   ];
@@ -97,7 +97,7 @@ export function createGraph(page, diff) {
   const tree = treeOf(diff);
   /** @type {Flame<Frame>} */
   const flame = new Flame((path) => state.set({ zoom: encodePath(path) }, "push"));
-  const hint = h("span", { class: "muted" }, "width is the mean share; a number, its change");
+  const hint = muted("width is the mean share; a number, its change");
   const words = (/** @type {Frame} */ frame) => {
     const change = changeOf(diff, frame);
     const { name, file } = diff.labels[frame.label];

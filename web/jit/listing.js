@@ -3,7 +3,7 @@
 import { code } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { formatCount, formatCountOf, formatPercent } from "../ui/format.js";
-import { meter } from "../ui/widgets.js";
+import { meter, muted } from "../ui/widgets.js";
 import { lineName, toTrace, traceName } from "./names.js";
 
 /** @typedef {import("./types.js").Instruction} Instruction */
@@ -65,8 +65,7 @@ function operation(subject, [, bytecode, result, name, args, descr, failArgs, tr
     result && `${result} = `,
     h("b", { class: family && `jit-${family}` }, name),
     `(${args.replaceAll(",", ", ")})`,
-    descr && !MERE_ADDRESS.test(descr) &&
-      h("span", { class: "muted" }, ` ${descr}`),
+    descr && !MERE_ADDRESS.test(descr) && muted(` ${descr}`),
     trace >= 0 && link(subject, trace, op),
   );
 }
@@ -80,7 +79,7 @@ function machineCode(subject, instructions) {
     h(
       "div",
       { title: `0x${address}  ${text}` },
-      h("span", { class: "muted" }, `${address.slice(-ADDRESS_DIGITS)}  `),
+      muted(`${address.slice(-ADDRESS_DIGITS)}  `),
       text,
       trace >= 0 &&
         h(
@@ -135,7 +134,7 @@ function divider(text, note) {
     "div",
     { class: "jit-divider" },
     h("b", {}, text),
-    h("span", { class: "muted" }, ` ${note}`),
+    muted(` ${note}`),
   );
 }
 

@@ -4,7 +4,7 @@ import { code } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { formatCount, formatCountOf, formatPercent } from "../ui/format.js";
 import { Table } from "../ui/table.js";
-import { meter } from "../ui/widgets.js";
+import { meter, muted } from "../ui/widgets.js";
 import { lineName, toTrace, traceName } from "./names.js";
 import { MEASURES } from "./types.js";
 
@@ -78,7 +78,7 @@ function traceCell(trace, depth) {
   return h(
     "span",
     { style: { "padding-left": indent } },
-    depth > 0 && h("span", { class: "muted" }, depth > DEEPEST_INDENT ? `${depth} └ ` : "└ "),
+    depth > 0 && muted(depth > DEEPEST_INDENT ? `${depth} └ ` : "└ "),
     traceName(trace),
     Boolean(trace.aborted) && h("span", { class: "tag" }, "aborted"),
   );
@@ -121,7 +121,7 @@ function traceColumns(log, isTree) {
       width: "0 1 130px",
       optional: true,
       sortBy: ({ index }) => traces[index].guard,
-      cell: ({ index }) => h("span", { class: "muted" }, traces[index].guard),
+      cell: ({ index }) => muted(traces[index].guard),
     },
     ...(log.hasCounters ? [runs] : []),
     countColumn("ops", "Ops", "Operations given to the assembler", (i) => traces[i].ops),

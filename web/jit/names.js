@@ -1,6 +1,7 @@
 // How traces and lines are named, and how the URL points at them.
 
 import { h } from "../ui/dom.js";
+import { muted } from "../ui/widgets.js";
 
 /** @typedef {import("./types.js").JitLog} JitLog */
 
@@ -10,7 +11,7 @@ export function traceName({ role, id }) {
 }
 
 /** @param {import("./types.js").Line} line */
-export function placeOf({ file, line }) {
+function placeOf({ file, line }) {
   return file ? `${file.slice(file.lastIndexOf("/") + 1)}:${line}` : "";
 }
 
@@ -20,7 +21,7 @@ export function placeOf({ file, line }) {
  */
 export function lineName(line, otherwise = "") {
   const title = line.file ? `${line.scope} (${line.file}:${line.line})` : undefined;
-  const place = h("span", { class: "muted" }, ` ${placeOf(line)}`);
+  const place = muted(` ${placeOf(line)}`);
   return h("span", { title }, line.scope || otherwise, place);
 }
 

@@ -3,7 +3,7 @@
 import { loadJson } from "../model/load.js";
 import { fill, h } from "../ui/dom.js";
 import { formatCount, formatCountOf } from "../ui/format.js";
-import { createChoice, createSwitch, notice } from "../ui/widgets.js";
+import { createChoice, createSwitch, muted, notice } from "../ui/widgets.js";
 import { createListing, refreshLinks, showCosts } from "./listing.js";
 import { lineName, toTrace, traceName } from "./names.js";
 
@@ -61,7 +61,7 @@ export class TracePane {
       h("b", {}, traceName(trace)),
       lineName(log.lines[trace.line], trace.driver),
       href && h("a", { href }, `← ${trace.guard} in ${traceName(log.traces[trace.parent])}`),
-      h("span", { class: "muted" }, facts.filter(Boolean).join(" · ")),
+      muted(facts.filter(Boolean).join(" · ")),
     );
   }
 

@@ -48,7 +48,7 @@ function packageImported({ kind, func }) {
 }
 
 /** @param {Func} func */
-export function isAnonymous({ name, origin }) {
+function isAnonymous({ name, origin }) {
   return name.startsWith("<") && (origin === "python" || origin === "library");
 }
 

@@ -1,3 +1,5 @@
+/* Works each answer out once. */
+
 /** @type {WeakMap<object, Map<string, unknown>>} */
 const answers = new WeakMap();
 

@@ -16,7 +16,7 @@ const MODES = ["wall", "cpu", "gil"];
  * @param {Pick<Func, "name" | "file" | "path" | "library" | "line" | "origin">} parts
  * @returns {Func}
  */
-export function makeFunc({ name, file, path, library, line, origin }) {
+function makeFunc({ name, file, path, library, line, origin }) {
   name ||= "[no name]";
   const text = !file ? name : line > 0 ? `${name} (${file}:${line})` : `${name} (${file})`;
   const brief = library && name.startsWith("0x") ? text : name;

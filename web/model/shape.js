@@ -1,6 +1,8 @@
 /* Which frames of each stack are shown, and the call tree that they make. None of it depends on the
  * samples, so it is kept while the mode, the time and the threads change. It follows
  * src/profile/placer.c and selection.c. */
+import { once } from "./once.js";
+import { Recent } from "./recent.js";
 import { Trie, weighTrie } from "./trie.js";
 import { FLAG, KIND } from "./types.js";
 
@@ -97,21 +99,13 @@ export class Shape {
   }
 }
 
-/** @type {WeakMap<Recording, Map<string, Shape>>} */
-const kept = new WeakMap();
-
 /**
  * @param {Recording} recording
  * @param {Showing} showing
  */
 export function shapeOf(recording, showing) {
-  /** @type {Map<string, Shape>} */
-  const shapes = kept.get(recording) ?? new Map();
+  /** @type {Recent<Shape>} */
+  const shapes = once(recording, "shapes", () => new Recent(SHAPES_KEPT));
   const key = [showing.native, showing.internals, showing.fold].join();
-  const shape = shapes.get(key) ?? new Shape(recording, showing);
-  shapes.delete(key);
-  shapes.set(key, shape);
-  if (shapes.size > SHAPES_KEPT) shapes.delete([...shapes.keys()][0]);
-  kept.set(recording, shapes);
-  return shape;
+  return shapes.get(key, () => new Shape(recording, showing));
 }

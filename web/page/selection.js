@@ -1,5 +1,7 @@
 // Between the state's keys and the model's selection.
 
+import { once } from "../model/once.js";
+import { Recent } from "../model/recent.js";
 import { View } from "../model/view.js";
 
 /** @typedef {import("./types.js").ProfilePage} ProfilePage */
@@ -108,6 +110,14 @@ export function isWhole({ from, to }) {
 }
 
 /**
+ * By time or by thread.
+ * @param {Selection} selection
+ */
+export function isFiltered(selection) {
+  return !isWhole(selection) || selection.threads !== null;
+}
+
+/**
  * @param {Pick<ProfilePage, "facts" | "recording" | "state">} page
  * @returns {Selection}
  */
@@ -129,21 +139,14 @@ function selectionOf(page) {
   };
 }
 
-/** Keeps the latest views, so that a zoom, a search or a step back computes nothing again. */
-export class Views {
-  constructor() {
-    /** @type {Map<string, View>} */
-    this.kept = new Map();
-  }
-
-  /** @param {Pick<ProfilePage, "facts" | "recording" | "state">} page */
-  current(page) {
-    const selection = selectionOf(page);
-    const key = JSON.stringify({ ...selection, threads: encodeThreads(selection.threads ?? []) });
-    const view = this.kept.get(key) ?? new View(page.recording, selection);
-    this.kept.delete(key);
-    this.kept.set(key, view);
-    if (this.kept.size > VIEWS_KEPT) this.kept.delete([...this.kept.keys()][0]);
-    return view;
-  }
+/**
+ * The latest are kept, so that a zoom, a search or a step back computes nothing again.
+ * @param {Pick<ProfilePage, "facts" | "recording" | "state">} page
+ */
+export function currentView(page) {
+  /** @type {Recent<View>} */
+  const views = once(page.recording, "views", () => new Recent(VIEWS_KEPT));
+  const selection = selectionOf(page);
+  const key = JSON.stringify({ ...selection, threads: encodeThreads(selection.threads ?? []) });
+  return views.get(key, () => new View(page.recording, selection));
 }

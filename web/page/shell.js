@@ -10,7 +10,7 @@ import { heading } from "./heading.js";
 import { createHelp } from "./help.js";
 import { pressAnywhere } from "./keys.js";
 import { SearchBox } from "./search.js";
-import { Views } from "./selection.js";
+import { currentView } from "./selection.js";
 import { State } from "./state.js";
 import { hasSamples } from "./types.js";
 
@@ -32,8 +32,7 @@ export class Shell {
     /** @type {Page} */
     this.page = { facts, recording, state, view: null, search: null, tabs: [], sayMatched };
     this.profile = recording && /** @type {ProfilePage} */ (this.page);
-    this.views = new Views();
-    if (this.profile) this.page.view = this.views.current(this.profile);
+    if (this.profile) this.page.view = currentView(this.profile);
     this.tabs = this.page.tabs = tabs.filter((tab) => tab.isOffered(this.page));
     /** @type {Tab | undefined} */
     this.tab = undefined;
@@ -104,7 +103,7 @@ export class Shell {
     const tab = (this.tab = tabs.find(({ id }) => id === page.state.get("tab")) ?? tabs.at(0));
     document.documentElement.dataset.theme = this.isDark() ? "dark" : "light";
     hideTooltip();
-    if (profile) page.view = this.views.current(profile);
+    if (profile) page.view = currentView(profile);
     this.search.show();
     this.search.element.hidden = !tab?.searches;
     page.search = this.search.test;

@@ -1,11 +1,12 @@
 // States and memory over time, in columns of a pixel. Only the lanes in sight are ever asked for.
 
+import { once } from "../model/once.js";
 import { STATE_COUNT } from "../model/types.js";
 
 /** @typedef {import("../model/types.js").Recording} Recording */
 /** @typedef {import("../page/selection.js").Range} Range */
 
-export class Bins {
+class Bins {
   /** @param {Recording} recording */
   constructor(recording) {
     const { length, time, duration, thread, state } = recording.spans;
@@ -107,12 +108,7 @@ export class Bins {
   }
 }
 
-/** @type {WeakMap<Recording, Bins>} */
-const known = new WeakMap();
-
 /** @param {Recording} recording */
 export function binsOf(recording) {
-  const bins = known.get(recording) ?? new Bins(recording);
-  known.set(recording, bins);
-  return bins;
+  return once(recording, "bins", () => new Bins(recording));
 }

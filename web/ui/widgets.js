@@ -44,6 +44,11 @@ export function createSwitch(title, hint, change) {
   };
 }
 
+/** @param {string} text */
+export function muted(text) {
+  return h("span", { class: "muted" }, text);
+}
+
 /**
  * @param {string} color the name of a custom property
  * @param {string} [meaning]

@@ -1,7 +1,7 @@
 // Why a view has no samples, and the way to one that has.
 
 import { View } from "../model/view.js";
-import { UNFILTERED, isWhole, measureOf } from "../page/selection.js";
+import { UNFILTERED, isFiltered, measureOf } from "../page/selection.js";
 import { hasSamples } from "../page/types.js";
 import { h } from "../ui/dom.js";
 import { notice } from "../ui/widgets.js";
@@ -22,17 +22,17 @@ export function explainEmptiness(page) {
   if (!hasSamples(page)) {
     return notice("This recording is empty", facts.profile.modes[selection.mode].whyEmpty);
   }
-  const isFiltered = !isWhole(selection) || selection.threads;
+  const isPart = isFiltered(selection);
   const wall = new View(recording, { ...selection, mode: "wall" });
   const wallHelps = selection.weight === "samples" && wall.samples > 0;
   const button = (/** @type {string} */ text, /** @type {Record<string, string>} */ changes) =>
     h("a", { class: "button", href: state.link(changes) }, text);
   return notice(
-    `${REASONS[measureOf(selection)]} in this ${isFiltered ? "selection" : "recording"}`,
+    `${REASONS[measureOf(selection)]} in this ${isPart ? "selection" : "recording"}`,
     wallHelps && "Wall time counts every thread, also while it waits.",
     [
       wallHelps && button("Count wall time", { mode: "wall" }),
-      isFiltered && button("Show the whole recording", UNFILTERED),
+      isPart && button("Show the whole recording", UNFILTERED),
     ],
   );
 }

@@ -4,6 +4,7 @@ import { View } from "../model/view.js";
 import { code } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { formatPercent } from "../ui/format.js";
+import { muted } from "../ui/widgets.js";
 import { shareMeter } from "./amounts.js";
 import { calleeLinks, sourceOf, toFrame } from "./names.js";
 
@@ -15,7 +16,7 @@ import { calleeLinks, sourceOf, toFrame } from "./names.js";
  */
 function hotRow(page, { frame, title, callees, isRest, samples }) {
   const line = frame ? h("a", { href: page.state.link(toFrame(page, frame)) }, title) : title;
-  const rest = isRest && h("span", { class: "muted" }, " (the rest)");
+  const rest = isRest && muted(" (the rest)");
   return h(
     "li",
     {},

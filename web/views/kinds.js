@@ -1,5 +1,6 @@
 // The kinds of code that colours tell apart.
 
+import { once } from "../model/once.js";
 import { legend, swatch } from "../ui/widgets.js";
 
 /** @typedef {import("../model/types.js").Func} Func */
@@ -17,9 +18,6 @@ export const KIND_TITLES = {
 
 /** @typedef {keyof typeof KIND_TITLES} Kind */
 
-/** @type {WeakMap<Recording, Kind[]>} By function. */
-const known = new WeakMap();
-
 /**
  * @param {Func} func
  * @returns {Kind}
@@ -29,11 +27,12 @@ function kindOf({ compiled, generated, kernel, origin, name }) {
   return compiled || generated || name === "[generated code]" ? "jit" : origin;
 }
 
-/** @param {Recording} recording */
+/**
+ * By function.
+ * @param {Recording} recording
+ */
 export function kindsOf(recording) {
-  const kinds = known.get(recording) ?? recording.funcs.map(kindOf);
-  known.set(recording, kinds);
-  return kinds;
+  return once(recording, "kinds", () => recording.funcs.map(kindOf));
 }
 
 /** @param {Func} func */

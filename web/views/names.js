@@ -1,6 +1,7 @@
 // How functions, lines and threads are written, and the links that lead to them.
 
 import { h } from "../ui/dom.js";
+import { muted } from "../ui/widgets.js";
 import { kindSwatch } from "./kinds.js";
 
 /** @typedef {import("../model/types.js").Frame} Frame */
@@ -97,7 +98,7 @@ export function calleeLinks({ state }, callees, tabindex) {
   return callees.flatMap((func) => {
     const attributes = { class: "callee", title: func.text, tabindex };
     return [
-      h("span", { class: "muted" }, " → "),
+      muted(" → "),
       func.id < 0
         ? h("span", {}, func.brief)
         : h("a", { ...attributes, href: state.link(toFunction(func)) }, calleeName(func)),

@@ -1,8 +1,9 @@
 // The first screen: the findings and the hottest lines, above the flame graph.
 
-import { isWhole } from "../page/selection.js";
+import { isFiltered } from "../page/selection.js";
 import { profileTab } from "../page/types.js";
 import { fill, h } from "../ui/dom.js";
+import { muted } from "../ui/widgets.js";
 import { explainEmptiness } from "./empty.js";
 import { findingCard } from "./findings.js";
 import { FlamePanel } from "./flame_panel.js";
@@ -16,13 +17,11 @@ function createOverview(page) {
   const emptiness = h("div", { class: "scroll" });
   const flame = new FlamePanel(page);
   const answers = h("div", { class: "answers" }, cards, lines);
-  const note = (/** @type {string} */ text) => h("span", { class: "muted" }, text);
   const show = () => {
     const { samples, selection } = page.view;
-    const isFiltered = !isWhole(selection) || selection.threads;
     fill(
       cards,
-      h("h2", {}, "Findings", isFiltered && note("in the whole recording")),
+      h("h2", {}, "Findings", isFiltered(selection) && muted("in the whole recording")),
       findings.map((finding) => findingCard(page, finding)),
     );
     lines.hidden = flame.element.hidden = !samples;

@@ -5,7 +5,7 @@ import { code } from "../ui/code.js";
 import { fill, h } from "../ui/dom.js";
 import { formatCountOf, formatPercent } from "../ui/format.js";
 import { Table } from "../ui/table.js";
-import { legend, swatch } from "../ui/widgets.js";
+import { legend, muted, swatch } from "../ui/widgets.js";
 import { amountTitle, formatAmount, shareMeter } from "./amounts.js";
 import { briefLibrary, calleeLinks, funcLabel, sourceOf, toFunction } from "./names.js";
 import { fileRows, indexLines, lineOf, sourceRows } from "./source_rows.js";
@@ -27,7 +27,7 @@ function textCell(page, { kind, frame, call }) {
   if (kind === "function") return funcLabel(frame.func);
   const text = sourceOf(page, frame);
   const lack = frame.line ? "no source text" : "in this function, on lines that are not known";
-  if (!call) return text ? code(text) : h("span", { class: "muted" }, lack);
+  if (!call) return text ? code(text) : muted(lack);
   const share = formatPercent(call.samples, page.view.samples);
   const library = briefLibrary(call.callees.at(-1)?.library ?? "");
   return [

@@ -6,7 +6,7 @@ import { code } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { formatCount, formatMoment, formatSeconds } from "../ui/format.js";
 import { Table } from "../ui/table.js";
-import { meter } from "../ui/widgets.js";
+import { meter, muted } from "../ui/widgets.js";
 import { funcLabel, sourceOf, threadTitle, toFrame } from "./names.js";
 import { stallsOf } from "./stalls.js";
 
@@ -149,11 +149,10 @@ function stallTable(page) {
 /** @param {ProfilePage} page */
 function createTasks(page) {
   const [tasks, stalls] = [taskTable(page), stallTable(page)];
-  const note = (/** @type {string} */ text) => h("span", { class: "muted" }, text);
   const stallPane = h(
     "section",
     { class: "pane stalls" },
-    h("h2", {}, "Steps that blocked the loop", note("Click one to see what ran in it")),
+    h("h2", {}, "Steps that blocked the loop", muted("Click one to see what ran in it")),
     stalls.element,
   );
   const taskPane = h(
