@@ -90,7 +90,7 @@ export class LineIndex {
    */
   sumWithCallees(weights) {
     const { caller } = this;
-    for (let stack = caller.length - 1; stack > 0; stack--) weights[caller[stack]] += weights[stack];
+    for (let at = caller.length - 1; at > 0; at--) weights[caller[at]] += weights[at];
     return this.sumByLine(this.entered, weights);
   }
 

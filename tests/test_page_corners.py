@@ -1,4 +1,4 @@
-"""What a page does the second time: a column sorted again, a row reused, a trace opened again."""
+"""Corners of the pages: tables that are sorted again, scrolled or narrow; marks; searches."""
 
 import pytest
 from playwright.sync_api import expect
@@ -38,6 +38,13 @@ def test_a_table_that_scrolls_or_grows_shows_and_picks_the_right_rows(
     expect(table.get_by_text("f150", exact=True)).to_be_in_viewport()
 
 
+@pytest.mark.parametrize("width", [761, 1051])
+def test_functions_have_room_for_their_names(open_page, service_page, width):
+    page = open_page(service_page, "tab=functions", width=width)
+    names = user.table(page, "Functions").locator("[data-column=name]")
+    assert names.first.bounding_box()["width"] > 140
+
+
 def test_a_callee_counts_once_under_a_function_that_recurs(open_page, stackweave, tmp_path):
     walk, visit, leaf = own("walk", 2, 1), own("visit", 12, 11), own("leaf", 22, 21)
     recording = Recording().add(10, walk, visit, walk, leaf).add(20, walk, leaf)
@@ -53,10 +60,12 @@ def test_a_callee_counts_once_under_a_function_that_recurs(open_page, stackweave
 def test_a_trace_is_marked_again_after_one_that_cannot_be_shown(open_page, stackweave, tmp_path):
     log = jitlogs.Log().trace(0x1000, jitlogs.guarded_loop()).trace(0x2000, jitlogs.guarded_loop())
     jitlogs.run(stackweave, log.save(tmp_path / "a.jitlog"), "-o", tmp_path / "a.html")
-    page = open_page(tmp_path / "a.html", "trace=1&op=1")
+    listing = b'id="stackweave-jit-0-1">'
+    damaged = (tmp_path / "a.html").read_bytes().replace(listing, listing + b"AAAA")
+    (tmp_path / "damaged.html").write_bytes(damaged)
+    page = open_page(tmp_path / "damaged.html", "trace=1&op=1")
     marked = page.locator(".jit-row.marked")
     expect(marked).to_have_attribute("data-op", "1")
-    page.evaluate("document.getElementById('stackweave-jit-0-1').textContent = 'AAAA'")
     page.evaluate("location.hash = 'trace=2'")
     expect(page.get_by_text("This part of the page is damaged")).to_be_visible()
     page.go_back()
