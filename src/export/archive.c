@@ -1,10 +1,9 @@
 #include "export/archive.h"
 
+#include "export/folder.h"
 #include "format/weave_writer.h"
 #include "os/clock.h"
-#include "os/owner.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -38,66 +37,43 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const struct file *)a)->name, ((const struct file *)b)->name);
 }
 
+struct listing {
+    int fd;
+    SW_VECTOR(struct file) files;
+    uint64_t bytes;
+};
+
+static void note_file(void *context, const char *name)
+{
+    struct listing *listing = context;
+    struct stat status;
+    if (fnmatch(NAME_PATTERN, name, 0) != 0 ||
+        fstatat(listing->fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
+        return;
+    struct file file = {.bytes = bytes_on_disk(&status)};
+    snprintf(file.name, sizeof file.name, "%.47s", name);
+    SW_VECTOR_PUSH(&listing->files, file);
+    listing->bytes += file.bytes;
+}
+
 /* Counts what is there, and if that leaves no room for so many bytes, removes the oldest. */
 static void make_room(struct sw_archive *archive, uint64_t wanted_bytes)
 {
-    int fd = openat(archive->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder) {
-        sw_auto_close(&fd);
-        return;
-    }
-    SW_VECTOR(struct file) files = {0};
-    archive->used_bytes = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct stat status;
-        if (fnmatch(NAME_PATTERN, entry->d_name, 0) != 0 ||
-            fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-            !S_ISREG(status.st_mode))
-            continue;
-        struct file file = {.bytes = bytes_on_disk(&status)};
-        snprintf(file.name, sizeof file.name, "%.47s", entry->d_name);
-        SW_VECTOR_PUSH(&files, file);
-        archive->used_bytes += file.bytes;
-    }
-    closedir(folder);
-    if (files.count && archive->used_bytes + wanted_bytes > archive->limit_bytes) {
-        qsort(files.items, files.count, sizeof *files.items, compare_names);
+    struct listing listing = {.fd = archive->fd};
+    if (sw_folder_each(archive->fd, note_file, &listing))
+        archive->used_bytes = listing.bytes;
+    if (listing.files.count && archive->used_bytes + wanted_bytes > archive->limit_bytes) {
+        qsort(listing.files.items, listing.files.count, sizeof(struct file), compare_names);
         wanted_bytes += archive->limit_bytes / SLACK_SHARE;
     }
-    SW_VECTOR_EACH (file, &files) {
+    SW_VECTOR_EACH (file, &listing.files) {
         if (archive->used_bytes + wanted_bytes <= archive->limit_bytes ||
             unlinkat(archive->fd, file->name, 0) < 0)
             continue;
         archive->used_bytes -= file->bytes;
         archive->counts.removed++;
     }
-    SW_VECTOR_FREE(&files);
-}
-
-/* Some file systems have no owners, which is no reason to fail. */
-static bool hand_over(int fd)
-{
-    struct sw_owner owner = sw_owner_behind_sudo();
-    return fchownat(fd, "", owner.user, owner.group, AT_EMPTY_PATH) == 0;
-}
-
-static bool make_folder(const char *path)
-{
-    if (mkdir(path, 0700) < 0)
-        return errno == EEXIST;
-    SW_AUTO_FD int fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    hand_over(fd);
-    return true;
-}
-
-static bool make_folders(char *path)
-{
-    for (char *slash = path; *path && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        make_folder(path);
-    }
-    return make_folder(path);
+    SW_VECTOR_FREE(&listing.files);
 }
 
 static int create_partial(const struct sw_archive *archive)
@@ -105,7 +81,7 @@ static int create_partial(const struct sw_archive *archive)
     unlinkat(archive->fd, PARTIAL_NAME, 0);
     int fd = openat(archive->fd, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0)
-        hand_over(fd);
+        sw_folder_hand_over(fd, sw_owner_behind_sudo());
     return fd;
 }
 
@@ -116,7 +92,7 @@ static bool open_folder(struct sw_archive *archive, struct sw_error *error)
         path[--size] = '\0'; /* which would hide a link */
     sw_archive_close(archive);
     struct stat status;
-    if (!make_folders(path) || lstat(path, &status) < 0)
+    if (!sw_folder_make(path, sw_owner_behind_sudo()) || lstat(path, &status) < 0)
         return sw_fail_errno(error, "cannot create the folder %s", path);
     if (sw_owner_distrusts(&status))
         return sw_fail(error, "%s is a link or a pipe that root does not own; choose another --dir",

@@ -52,8 +52,8 @@ bool sw_attributes_set_label(sw_attributes *attributes, const char *label, struc
 {
     size_t length = strcspn(label, "=");
     SW_AUTO_FREE char *before = sw_format_text("%.*s", (int)length, label);
-    SW_AUTO_FREE char *key = sw_trimmed_copy(before);
-    SW_AUTO_FREE char *value = sw_trimmed_copy(label[length] ? label + length + 1 : "");
+    SW_AUTO_FREE char *key = sw_variable_trim(before);
+    SW_AUTO_FREE char *value = sw_variable_trim(label[length] ? label + length + 1 : "");
     if (!*key || !*value) {
         SW_AUTO_FREE char *shown = bounded(label);
         return sw_fail(error, "--label takes KEY=VALUE, not '%.200s'", shown);

@@ -1,6 +1,6 @@
 #include "export/curl.h"
 
-#include "base/vector.h"
+#include "base/alloc.h"
 
 #include <dlfcn.h>
 #include <stddef.h>

@@ -1,6 +1,7 @@
 #include "export/endpoint.h"
 
 #include "base/text.h"
+#include "export/percent.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -129,7 +130,7 @@ static bool is_host_and_port(const char *text)
 bool sw_endpoint_set_url(struct sw_endpoint *endpoint, const char *given, const char *source,
                          struct sw_error *error)
 {
-    SW_AUTO_FREE char *url = sw_trimmed_copy(given);
+    SW_AUTO_FREE char *url = sw_variable_trim(given);
     bool is_secure = strncasecmp(url, "https://", 8) == 0;
     if (!is_secure && strncasecmp(url, "http://", 7) != 0)
         return sw_fail_with(error, EINVAL, "%s takes a URL that begins with http:// or https://",

@@ -41,7 +41,7 @@ struct sw_delivery {
     uint64_t overflowed; /* dropped as the oldest in a full spool */
     uint64_t refused;    /* dropped on an answer that forbids another try */
     uint64_t damaged;    /* dropped because their file did not read back */
-    uint64_t unsaved;    /* lost at the end, since the disk had no room for them */
+    uint64_t unsaved;    /* could not be made, or had no room on the disk at the end */
     uint64_t rejected;   /* profiles that the back end left out of requests that it took */
 };
 

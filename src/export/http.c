@@ -108,8 +108,8 @@ static void set_endpoint(struct sw_http *http, const struct sw_endpoint *endpoin
     if (endpoint->authority_file) {
         SET(CAINFO, endpoint->authority_file);
         SET(CAPATH, (char *)NULL);
-    } else if (sw_variable("SSL_CERT_FILE")) {
-        SET(CAINFO, sw_variable("SSL_CERT_FILE"));
+    } else if (sw_variable_get("SSL_CERT_FILE")) {
+        SET(CAINFO, sw_variable_get("SSL_CERT_FILE"));
     }
 }
 

@@ -36,8 +36,9 @@ static bool is_wanted(const struct sw_exporter_options *options)
         return true;
     if (variable_is("OTEL_SDK_DISABLED", "true") || variable_is("OTEL_PROFILES_EXPORTER", "none"))
         return false;
-    return sw_variable(OWN_ENDPOINT) || (sw_variable(SHARED_ENDPOINT) && !options->pyroscope_url &&
-                                         !options->has_other_destination);
+    return sw_variable_get(OWN_ENDPOINT) ||
+           (sw_variable_get(SHARED_ENDPOINT) && !options->pyroscope_url &&
+            !options->has_other_destination);
 }
 
 static bool find_url(const char *flag, struct sw_endpoint *endpoint, struct sw_error *error)
@@ -52,7 +53,7 @@ static bool find_url(const char *flag, struct sw_endpoint *endpoint, struct sw_e
     if (!sw_endpoint_set_url(endpoint, flag ? flag : variable.value,
                              flag ? "--otlp" : variable.name, error))
         return false;
-    if (flag || !sw_variable(OWN_ENDPOINT))
+    if (flag || !sw_variable_get(OWN_ENDPOINT))
         sw_endpoint_extend_path(endpoint, PATH);
     return true;
 }

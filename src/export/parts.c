@@ -110,7 +110,7 @@ static sw_attributes label_process(const struct sw_period *period, const sw_attr
 {
     sw_attributes labels = {0};
     sw_attributes_set_all(&labels, &period->host);
-    sw_label_process(&labels, period->profile, process);
+    sw_process_labels_set(&labels, period->profile, process);
     sw_attributes_set_all(&labels, &recorded[period->profile->processes.count]);
     sw_attributes_set_all(&labels, &recorded[process]);
     sw_attributes_set_all(&labels, from_variables);

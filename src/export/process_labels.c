@@ -50,7 +50,7 @@ static void name_service(sw_attributes *labels, const char *command)
         sw_attributes_set(labels, SW_LABEL_SERVICE, find_script(&rest));
 }
 
-void sw_label_process(sw_attributes *labels, const struct sw_profile *profile, uint32_t index)
+void sw_process_labels_set(sw_attributes *labels, const struct sw_profile *profile, uint32_t index)
 {
     const struct sw_profile_process *process = &profile->processes.items[index];
     name_service(labels, sw_strings_get(&profile->strings, process->command));
@@ -59,6 +59,6 @@ void sw_label_process(sw_attributes *labels, const struct sw_profile *profile, u
     sw_attributes_set(labels, SW_LABEL_PID, pid);
     SW_AUTO_FREE char *runtime = sw_copy_text(sw_strings_get(&profile->strings, process->runtime));
     char *version = runtime;
-    sw_attributes_set(labels, SW_LABEL_RUNTIME, strsep(&version, " "));
+    sw_attributes_set(labels, "process.runtime.name", strsep(&version, " "));
     sw_attributes_set(labels, "process.runtime.version", version);
 }

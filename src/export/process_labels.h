@@ -5,8 +5,7 @@
 #include "profile/profile.h"
 
 #define SW_LABEL_PID "process.pid"
-#define SW_LABEL_RUNTIME "process.runtime.name"
 #define SW_LABEL_SERVICE "service.name"
 
 /* Sets its id, its runtime, and as the service's name that of its script, module or program. */
-void sw_label_process(sw_attributes *labels, const struct sw_profile *profile, uint32_t index);
+void sw_process_labels_set(sw_attributes *labels, const struct sw_profile *profile, uint32_t index);

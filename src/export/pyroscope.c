@@ -1,7 +1,7 @@
 /* Pyroscope's POST /ingest: a pprof file for each process, with its labels in the query. */
 #include "export/back_end.h"
 #include "export/parts.h"
-#include "export/process_labels.h"
+#include "export/percent.h"
 #include "format/pprof.h"
 #include "os/clock.h"
 

@@ -4,6 +4,7 @@
 #include "base/output.h"
 #include "base/sort.h"
 #include "base/vector.h"
+#include "export/folder.h"
 #include "os/clock.h"
 
 #include <endian.h>
@@ -124,7 +125,7 @@ bool sw_spool_open(struct sw_spool *spool, const char *parent, const char *name,
     if (!sw_spool_folder_open(&spool->folder, parent, name, error))
         return false;
     struct listing listing = {.fd = spool->folder.fd};
-    sw_spool_folder_each(listing.fd, note_file, &listing);
+    sw_folder_each(listing.fd, note_file, &listing);
     SW_VECTOR_SORT_BY(&listing.files, number);
     SW_VECTOR_EACH (file, &listing.files) {
         append(spool, file->entry);

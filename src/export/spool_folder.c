@@ -1,8 +1,8 @@
 #include "export/spool_folder.h"
 
+#include "export/folder.h"
 #include "export/variables.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
@@ -19,7 +19,7 @@ enum {
 /* sudo may leave HOME at the folder of a user, who must not choose where root writes. */
 static const char *find_home(void)
 {
-    const char *home = sw_variable("HOME");
+    const char *home = sw_variable_get("HOME");
     struct stat status;
     if (home && stat(home, &status) == 0 && status.st_uid == geteuid())
         return home;
@@ -29,25 +29,14 @@ static const char *find_home(void)
 
 static char *usual_parent(void)
 {
-    const char *of_service = sw_variable("STATE_DIRECTORY"), *state = sw_variable("XDG_STATE_HOME");
+    const char *of_service = sw_variable_get("STATE_DIRECTORY"),
+               *state = sw_variable_get("XDG_STATE_HOME");
     if (of_service)
         return sw_format_text("%.*s/spool", (int)strcspn(of_service, ":"), of_service);
     if (state && *state == '/')
         return sw_format_text("%s/stackweave/spool", state);
     const char *home = find_home();
     return home ? sw_format_text("%s/.local/state/stackweave/spool", home) : NULL;
-}
-
-static bool make_folders(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = 0;
-        bool exists = access(path, F_OK) == 0 || mkdir(path, 0700) == 0 || errno == EEXIST;
-        *slash = '/';
-        if (!exists)
-            return false;
-    }
-    return mkdir(path, 0700) == 0 || errno == EEXIST;
 }
 
 /* Fails with EWOULDBLOCK if another agent has it, or has just removed it. */
@@ -66,20 +55,6 @@ static int lock(const char *path)
     return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-void sw_spool_folder_each(int fd, void (*visit)(void *context, const char *name), void *context)
-{
-    int own = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = own < 0 ? NULL : fdopendir(own);
-    if (!listing) {
-        sw_auto_close(&own);
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (entry->d_name[0] != '.')
-            visit(context, entry->d_name);
-    closedir(listing);
-}
-
 static void move_file(void *context, const char *name)
 {
     const int *from_and_to = context;
@@ -93,7 +68,7 @@ static void inherit(const struct sw_spool_folder *folder, const char *parent, co
         struct sw_spool_folder other = {.path = sw_format_text("%s/%s-%d", parent, name, number)};
         other.fd = lock(other.path);
         if (other.fd >= 0)
-            sw_spool_folder_each(other.fd, move_file, (int[]){other.fd, folder->fd});
+            sw_folder_each(other.fd, move_file, (int[]){other.fd, folder->fd});
         sw_spool_folder_close(&other);
     }
 }
@@ -107,7 +82,7 @@ bool sw_spool_folder_open(struct sw_spool_folder *folder, const char *parent, co
         return sw_fail(error, "there is no folder for the spool; name one with --spool");
     for (int number = 1; number <= MOST_AGENTS; number++) {
         SW_AUTO_FREE char *path = sw_format_text("%s/%s-%d", place, name, number);
-        bool exists = make_folders(path);
+        bool exists = sw_folder_make(path, SW_SAME_OWNER);
         folder->fd = exists ? lock(path) : -1;
         if (folder->fd >= 0) {
             folder->path = sw_copy_text(path);

@@ -13,7 +13,5 @@ struct sw_spool_folder {
 bool sw_spool_folder_open(struct sw_spool_folder *folder, const char *parent, const char *name,
                           struct sw_error *error);
 
-void sw_spool_folder_each(int fd, void (*visit)(void *context, const char *name), void *context);
-
 /* Removes it if it is empty. */
 void sw_spool_folder_close(struct sw_spool_folder *folder);

@@ -1,5 +1,7 @@
 #include "export/variables.h"
 
+#include "export/percent.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +22,7 @@ static const char *skip_blanks(const char *text)
     return text + strspn(text, " \t\r\n");
 }
 
-const char *sw_variable(const char *name)
+const char *sw_variable_get(const char *name)
 {
     const char *value = getenv(name);
     return value && *skip_blanks(value) ? value : NULL;
@@ -34,7 +36,7 @@ static char *trim(char *text)
     return text + strspn(text, " \t\r\n");
 }
 
-char *sw_trimmed_copy(const char *text)
+char *sw_variable_trim(const char *text)
 {
     SW_AUTO_FREE char *copy = sw_copy_text(skip_blanks(text));
     return sw_copy_text(trim(copy));
@@ -51,8 +53,8 @@ struct sw_setting sw_setting_find(const char *const *prefixes, const char *endin
     struct sw_setting setting = {0};
     for (; *prefixes && !setting.value; prefixes++) {
         snprintf(setting.name, sizeof setting.name, "%s%s", *prefixes, ending);
-        const char *value = sw_variable(setting.name);
-        setting.value = value ? sw_trimmed_copy(value) : NULL;
+        const char *value = sw_variable_get(setting.name);
+        setting.value = value ? sw_variable_trim(value) : NULL;
     }
     return setting;
 }
@@ -71,7 +73,7 @@ static bool read_file(struct sw_setting *setting, struct sw_error *error)
         return sw_fail_with(error, EINVAL, "%s must name a plain file of UTF-8, of at most 64 KiB",
                             setting->name);
     free(setting->value);
-    setting->value = sw_trimmed_copy(text);
+    setting->value = sw_variable_trim(text);
     setting->has_lines = true;
     return *setting->value ||
            sw_fail_with(error, EINVAL, "the file that %s names is empty", setting->name);
@@ -115,29 +117,4 @@ bool sw_setting_each_pair(const struct sw_setting *setting, sw_pair_taker *take,
                                 cause.message);
     }
     return true;
-}
-
-void sw_percent_decode(char *text)
-{
-    char *to = text;
-    while (*text) {
-        bool is_code =
-            *text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
-        long byte = is_code ? strtol((char[]){text[1], text[2], 0}, NULL, 16) : 0;
-        *to++ = (char)(byte ? byte : *text);
-        text += byte ? 3 : 1;
-    }
-    *to = 0;
-}
-
-char *sw_percent_encode(const char *text)
-{
-    char *encoded = sw_alloc(3 * strlen(text) + 1, 1), *to = encoded;
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        if (*byte < 0x80 && (isalnum(*byte) || strchr("-._~", *byte)))
-            *to++ = (char)*byte;
-        else
-            to += sprintf(to, "%%%02X", *byte);
-    }
-    return encoded;
 }

@@ -6,10 +6,10 @@
 #include "base/vector.h"
 
 /* NULL if it is unset or blank. */
-const char *sw_variable(const char *name);
+const char *sw_variable_get(const char *name);
 
 /* Without the space and the byte-order mark that a file, or a variable made from one, may add. */
-char *sw_trimmed_copy(const char *text);
+char *sw_variable_trim(const char *text);
 
 struct sw_setting {
     char name[80];  /* of the variable that gave it */
@@ -32,7 +32,3 @@ typedef bool sw_pair_taker(void *context, const char *key, const char *value,
                            struct sw_error *error);
 bool sw_setting_each_pair(const struct sw_setting *setting, sw_pair_taker *take, void *context,
                           struct sw_error *error);
-
-/* In place. A percent sign that begins no code, and %00, stay as they are. */
-void sw_percent_decode(char *text);
-char *sw_percent_encode(const char *text);
