@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import os
 import sys
 
 from . import _library, _recorder
@@ -42,14 +43,22 @@ class profile(object):
         # type: (Any, **Any) -> None
         self._options = Options(output, options)
         self._session = None  # type: _recorder.Session | None
+        self._users = 0  # the blocks and calls that are under way, recorded or not
+
+    def _has_session_to_join(self):
+        # type: () -> bool
+        """A child that was forked inside one is still inside it, and must not replace its file."""
+        session = self._session
+        if session and session.pid != os.getpid():
+            return self._users > 0
+        return session is not None and session is _recorder.current()
 
     def __enter__(self):
         # type: () -> profile
         with _recorder.lock():
-            if not self._session or not self._session.can_be_joined():
+            if not self._has_session_to_join():
                 self._session = self._begin()
-            if self._session:
-                self._session.users += 1
+            self._users += 1
         return self
 
     def _begin(self):
@@ -66,14 +75,11 @@ class profile(object):
     def __exit__(self, kind, value, traceback):
         # type: (Any, Any, Any) -> None
         with _recorder.lock():
-            session = self._session
-            if not session:
-                return
-            session.users -= 1
-            if session.users > 0:
+            self._users -= 1
+            if self._users > 0 or not self._session:
                 return
             try:
-                _recorder.end(session)
+                _recorder.end(self._session)
             except _library.Error as error:
                 if kind is None:
                     raise

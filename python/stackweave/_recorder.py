@@ -15,18 +15,11 @@ if MYPY:
 
 
 class Session(object):
-    """One recording. `users` counts the blocks and calls of one `profile` that are inside it."""
+    """One recording, and the process that began it."""
 
-    def __init__(self, options):
-        # type: (Options) -> None
-        self.options = options
+    def __init__(self):
+        # type: () -> None
         self.pid = os.getpid()
-        self.users = 0
-
-    def can_be_joined(self):
-        # type: () -> bool
-        """A child that was forked inside it is still inside it, and must not replace its file."""
-        return self is current() or (self.pid != os.getpid() and self.users > 0)
 
 
 _session = None  # type: Session | None
@@ -53,7 +46,7 @@ def begin(options):
     with lock():
         if current():
             raise _library.Error("a recording is already running; stop it first", errno.EALREADY)
-        session = _session = Session(options)
+        session = _session = Session()
         try:
             options.start()
         except _library.Error:

@@ -14,7 +14,7 @@ from ._control import (
     remove_real_time_thread,
 )
 from .profiler import Profiler, read_profile
-from .reader import MARKER_NATIVE_SYMBOLS, FdWrapper, LogReaderState
+from .reader import MARKER_NATIVE_SYMBOLS, PY3, FdWrapper, LogReaderState
 from .stats import Stats
 
 MYPY = False
@@ -22,7 +22,6 @@ if MYPY:
     from types import FrameType
     from typing import Iterable
 
-PY3 = sys.version_info[0] >= 3
 IS_PYPY = "__pypy__" in sys.builtin_module_names
 
 __all__ = [

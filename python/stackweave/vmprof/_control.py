@@ -24,6 +24,7 @@ class _Run(object):
         # type: (int, float, int) -> None
         self.pid = os.getpid()
         self.mode = mode
+        self._counted = "wall" if mode & reader.PROFILE_REAL_TIME else "cpu"
         self.roster = Roster()
         # A copy, so that nothing else is written to if the caller closes its own too soon.
         self.file = io.open(fcntl.fcntl(fileno, _F_DUPFD_CLOEXEC, 3), "wb")
@@ -33,7 +34,7 @@ class _Run(object):
         rate = int(round(1 / period))
         options = {
             "rate": rate,
-            "mode": "wall" if mode & reader.PROFILE_REAL_TIME else "cpu",
+            "mode": self._counted,
             "native": mode & reader.PROFILE_NATIVE,
             "memory": mode & reader.PROFILE_MEMORY,
             "source": False,
@@ -54,7 +55,7 @@ class _Run(object):
                 self._writer.note_end()
                 _recorder.end(self._session)
                 with open(self._path, "rb") as recording:
-                    mode = b"wall" if self.mode & reader.PROFILE_REAL_TIME else b"cpu"
+                    mode = self._counted.encode()
                     self._writer.finish(_library.read(recording.fileno(), None, mode, 0)[0])
         except EnvironmentError as error:
             raise _library.Error(

@@ -22,6 +22,9 @@ if MYPY:
 
 NodeDescr = collections.namedtuple("NodeDescr", "block_type funname funline filename")
 
+# All but the tab. In Python 2 a line is UTF-8, in which those past ASCII take two bytes.
+_CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f]|%s[\x80-\x9f]" % ("" if PY3 else "\xc2"))
+
 
 def parse_block_name(node_name):
     # type: (str) -> NodeDescr
@@ -36,7 +39,7 @@ def _say(line, stream=None):
     # type: (str, IO[str] | None) -> None
     """Names come from a file, and must not steer a terminal or fail to be encoded."""
     stream = stream or sys.stdout
-    line = re.sub("[\x00-\x08\x0a-\x1f\x7f]", lambda match: "\\x%02x" % ord(match.group()), line)
+    line = _CONTROLS.sub(lambda match: "\\x%02x" % ord(match.group()[-1]), line)
     if PY3:
         encoding = getattr(stream, "encoding", None) or "utf-8"
         line = line.encode(encoding, "backslashreplace").decode(encoding)
