@@ -5,6 +5,7 @@
  * that no file can have, whose writes go to the recorder's pool. */
 #include "preload/at_fork.h"
 #include "tap/log_pool.h"
+#include "tap/sealed_memory.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,8 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -179,23 +178,10 @@ ssize_t hook_write(int fd, const void *bytes, size_t size)
     return (ssize_t)size;
 }
 
-/* The path names a descriptor of a process that may have ended, and whose id another now has. */
 static struct sw_log_pool *map_pool(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size != sizeof *pool)
-        return NULL;
-    int fd = hook_open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0);
-    if (fd < 0)
-        return NULL;
-    struct sw_log_pool *found = MAP_FAILED;
-    if (syscall(SYS_fcntl, fd, F_GET_SEALS) == SW_LOG_POOL_SEALS) /* musl has no fcntl64 */
-        found = mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    if (found == MAP_FAILED)
-        return NULL;
-    madvise(found, sizeof *found, MADV_DONTDUMP);
-    if (found->magic == SW_LOG_POOL_MAGIC && !found->is_closed)
+    struct sw_log_pool *found = sw_sealed_memory_open(path, sizeof *found);
+    if (!found || (found->magic == SW_LOG_POOL_MAGIC && !found->is_closed))
         return found;
     munmap(found, sizeof *found);
     return NULL;
