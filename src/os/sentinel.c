@@ -1,6 +1,6 @@
 #include "os/sentinel.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/proc.h"
 
 #include <fcntl.h>

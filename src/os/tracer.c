@@ -1,6 +1,6 @@
 #include "os/tracer.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/interrupted_call.h"
 #include "os/memory.h"
 #include "os/proc.h"

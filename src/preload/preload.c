@@ -1,17 +1,14 @@
 /* libstackweave-tap.so, which `record --engine signal` preloads: it seats every thread of every
  * program that inherits it, and does nothing where there is no board. */
-#include "preload/at_fork.h"
+#include "preload/interposing.h"
 #include "tap/registry.h"
 #include "tap/tap.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 typedef int create_function(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 typedef int wait_function(const sigset_t *, siginfo_t *, const struct timespec *);
@@ -21,30 +18,22 @@ static pthread_key_t seated;
 static uid_t first_user;
 static void *_Atomic next_setuid, *_Atomic next_setreuid, *_Atomic next_setresuid;
 
-/* Other libraries' constructors may call us before ours has run. */
-static void *next(const char *name, void *_Atomic *known)
-{
-    if (!*known)
-        *known = dlsym(RTLD_NEXT, name);
-    return *known;
-}
-
 static sw_sigaction_function *next_sigaction(void)
 {
     static void *_Atomic known;
-    return (sw_sigaction_function *)next("sigaction", &known);
+    return (sw_sigaction_function *)sw_next_function("sigaction", &known);
 }
 
 static sighandler_t (*next_signal(void))(int, sighandler_t)
 {
     static void *_Atomic known;
-    return (sighandler_t(*)(int, sighandler_t))next("signal", &known);
+    return (sighandler_t(*)(int, sighandler_t))sw_next_function("signal", &known);
 }
 
 static wait_function *next_sigtimedwait(void)
 {
     static void *_Atomic known;
-    return (wait_function *)next("sigtimedwait", &known);
+    return (wait_function *)sw_next_function("sigtimedwait", &known);
 }
 
 /* Ours can only have been pending before the call, since a thread that waits uses no processor. So
@@ -104,9 +93,9 @@ __attribute__((constructor)) static void begin(void)
     int saved = errno;
     next_signal(); /* which may be called in a handler, where dlsym may not */
     next_sigtimedwait();
-    next("setuid", &next_setuid);
-    next("setreuid", &next_setreuid);
-    next("setresuid", &next_setresuid);
+    sw_next_function("setuid", &next_setuid);
+    sw_next_function("setreuid", &next_setreuid);
+    sw_next_function("setresuid", &next_setresuid);
     first_user = getuid();
     sw_sigaction_function *set_action = next_sigaction();
     const char *path = secure_getenv(SW_BOARD_VARIABLE);
@@ -119,7 +108,7 @@ __attribute__((constructor)) static void begin(void)
     errno = saved;
 }
 
-EXPORTED sw_registry_adopter stackweave_tap_adopt;
+SW_EXPORTED sw_registry_adopter stackweave_tap_adopt;
 
 bool stackweave_tap_adopt(uint64_t version, struct sw_registry *registry)
 {
@@ -143,11 +132,11 @@ static void *begin_thread(void *argument)
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved
-EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                            void *(*run)(void *), void *argument)
+SW_EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                               void *(*run)(void *), void *argument)
 {
     static void *_Atomic known;
-    create_function *create = (create_function *)next("pthread_create", &known);
+    create_function *create = (create_function *)sw_next_function("pthread_create", &known);
     struct errand *errand = board ? malloc(sizeof *errand) : NULL;
     if (!errand)
         return create(thread, attributes, run, argument);
@@ -158,7 +147,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return failure;
 }
 
-EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+SW_EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     /* The child of a vfork would change its parent's record of the action. */
     if (board && number == SW_TAP_SIGNAL && sw_tap_is_ours())
@@ -166,7 +155,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
     return next_sigaction()(number, action, old);
 }
 
-EXPORTED sighandler_t signal(int number, sighandler_t handler)
+SW_EXPORTED sighandler_t signal(int number, sighandler_t handler)
 {
     if (!board || number != SW_TAP_SIGNAL || handler == SIG_ERR)
         return next_signal()(number, handler);
@@ -175,36 +164,36 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler)
     return sigaction(number, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
 }
 
-EXPORTED int setuid(uid_t user)
+SW_EXPORTED int setuid(uid_t user)
 {
-    __typeof__(&setuid) change = next("setuid", &next_setuid);
+    __typeof__(&setuid) change = sw_next_function("setuid", &next_setuid);
     return after_change_of_user(change(user));
 }
 
-EXPORTED int setreuid(uid_t real, uid_t effective)
+SW_EXPORTED int setreuid(uid_t real, uid_t effective)
 {
-    __typeof__(&setreuid) change = next("setreuid", &next_setreuid);
+    __typeof__(&setreuid) change = sw_next_function("setreuid", &next_setreuid);
     return after_change_of_user(change(real, effective));
 }
 
-EXPORTED int setresuid(uid_t real, uid_t effective, uid_t saved)
+SW_EXPORTED int setresuid(uid_t real, uid_t effective, uid_t saved)
 {
-    __typeof__(&setresuid) change = next("setresuid", &next_setresuid);
+    __typeof__(&setresuid) change = sw_next_function("setresuid", &next_setresuid);
     return after_change_of_user(change(real, effective, saved));
 }
 
 /* A program that waits for every signal commonly shuts down at the first. */
-EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *found, const struct timespec *timeout)
+SW_EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *found, const struct timespec *timeout)
 {
     return await_signal(set, found, timeout);
 }
 
-EXPORTED int sigwaitinfo(const sigset_t *set, siginfo_t *found)
+SW_EXPORTED int sigwaitinfo(const sigset_t *set, siginfo_t *found)
 {
     return await_signal(set, found, NULL);
 }
 
-EXPORTED int sigwait(const sigset_t *set, int *found)
+SW_EXPORTED int sigwait(const sigset_t *set, int *found)
 {
     int number;
     do

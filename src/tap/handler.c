@@ -1,6 +1,7 @@
 #include "tap/handler.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "tap/gather.h"
 #include "tap/listing.h"
 #include "tap/machine.h"
@@ -11,7 +12,6 @@
 #include <time.h>
 
 enum {
-    NS_PER_SECOND = 1000000000,
     FIRST_STACK_GUESS = 32 << 10,
     SMALL_STACK_LIMIT = 40 << 10,
     INNER_STACK_LIMIT = 1 << 20,
@@ -22,33 +22,20 @@ enum {
      * anything else done. */
     SLOW_NS = 100000,
     REST_FACTOR = 4,
-    THREAD_CPU_CLOCK = 6, /* the low bits of a thread's clock id */
 };
 
 _Static_assert(SW_CELL_STACK_OFFSET + SMALL_STACK_LIMIT + SW_PLAN_LIMIT * (SW_GRAIN_SIZE + 8) <
                    SW_SMALL_CELL_SIZE,
                "a plan must fit");
 
-static uint64_t to_ns(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
-static uint64_t now_ns(void)
-{
-    struct timespec time = {0};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return to_ns(time);
-}
-
 static uint64_t own_cpu_ns(void)
 {
     struct timespec time = {0};
     SW_SYSTEM_CALL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, (long)&time);
-    return to_ns(time);
+    return sw_timespec_ns(time);
 }
 
-void sw_tap_start_timer(struct sw_tap *tap, struct sw_seat *seat, pid_t tid)
+void sw_tap_start_timer(struct sw_tap *tap, struct sw_seat *seat, pid_t tid, uint64_t period_ns)
 {
     struct sigevent event = {
         .sigev_value.sival_ptr = tap,
@@ -56,12 +43,9 @@ void sw_tap_start_timer(struct sw_tap *tap, struct sw_seat *seat, pid_t tid)
         .sigev_notify = SIGEV_THREAD_ID,
         ._sigev_un._tid = tid,
     };
-    uint64_t period_ns = tap->board->timer_period_ns;
-    struct timespec period = {period_ns / NS_PER_SECOND, period_ns % NS_PER_SECOND};
-    struct itimerspec setting = {period, period};
-    int clock = (int)(~(unsigned)tid << 3 | THREAD_CPU_CLOCK);
+    struct itimerspec setting = {sw_timespec(period_ns), sw_timespec(period_ns)};
     int timer = -1;
-    if (SW_SYSTEM_CALL(timer_create, clock, (long)&event, (long)&timer) == 0)
+    if (SW_SYSTEM_CALL(timer_create, sw_thread_clock(tid), (long)&event, (long)&timer) == 0)
         SW_SYSTEM_CALL(timer_settime, timer, 0, (long)&setting);
     seat->timer = timer;
 }
@@ -139,7 +123,7 @@ static bool fill_cell(struct sw_tap *tap, struct sw_board *board, struct sw_seat
 static void sample(struct sw_tap *tap, struct sw_board *board, struct sw_seat *seat,
                    struct sw_cell *head)
 {
-    head->time_ns = now_ns();
+    head->time_ns = sw_now_ns();
     uint64_t cpu_ns = own_cpu_ns();
     head->cpu_ns = cpu_ns - seat->paused_cpu_ns;
     if (head->cause != SW_CAUSE_CALL)
@@ -155,7 +139,7 @@ static void sample(struct sw_tap *tap, struct sw_board *board, struct sw_seat *s
         if (SW_SYSTEM_CALL(kill, board->recorder, 0) == -ESRCH)
             board->is_closed = true;
     }
-    uint64_t end_ns = now_ns();
+    uint64_t end_ns = sw_now_ns();
     if (end_ns - head->time_ns > SLOW_NS) /* the clock on the wall also runs while it waits */
         seat->rest_until_ns = end_ns + REST_FACTOR * (own_cpu_ns() - cpu_ns);
 }

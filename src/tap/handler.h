@@ -32,5 +32,5 @@ bool sw_tap_handle(struct sw_tap *tap, const siginfo_t *signal, const ucontext_t
 void sw_tap_answer_call(struct sw_tap *tap, const struct sw_registers *registers);
 
 /* Both are safe in a handler. */
-void sw_tap_start_timer(struct sw_tap *tap, struct sw_seat *seat, pid_t tid);
+void sw_tap_start_timer(struct sw_tap *tap, struct sw_seat *seat, pid_t tid, uint64_t period_ns);
 void sw_tap_stop_timer(struct sw_seat *seat);

@@ -176,7 +176,7 @@ struct sw_seat *sw_tap_seat(pid_t tid, bool with_timer)
     seat->last_cpu_ns = seat->paused_cpu_ns = 0;
     seat->timer = -1;
     if (with_timer)
-        sw_tap_start_timer(&tap, seat, tid);
+        sw_tap_start_timer(&tap, seat, tid, board->timer_period_ns);
     memcpy(seat->program_mark, tap.program_mark, sizeof seat->program_mark);
     return seat;
 }

@@ -1,5 +1,5 @@
+#include "base/clock.h"
 #include "capture/agent/budget.h"
-#include "os/clock.h"
 #include "os/workload.h"
 
 #include <setjmp.h>

@@ -1,4 +1,5 @@
 #include "base/clip.h"
+#include "base/clock.h"
 #include "format/weave_reader.h"
 #include "format/weave_writer.h"
 #include "view/top_tally.h"
@@ -18,8 +19,6 @@ enum {
     SECONDS = 300,
 };
 
-static const uint64_t second_ns = 1000000000;
-
 /* A recursion that never repeats itself: the stacks would grow for ever. */
 static void add_second(struct sw_profile *profile, uint64_t *random)
 {
@@ -32,7 +31,7 @@ static void add_second(struct sw_profile *profile, uint64_t *random)
                                      .line = 1 + (int32_t)(*random >> depth & 1)};
             stack = sw_profile_stack(profile, stack, sw_profile_frame(profile, &frame));
         }
-        struct sw_span span = {profile->counters.elapsed_ns, second_ns / SPANS_A_SECOND, 1,
+        struct sw_span span = {profile->counters.elapsed_ns, SW_SECOND / SPANS_A_SECOND, 1,
                                .stack = stack};
         SW_VECTOR_PUSH(&profile->spans, span);
         profile->counters.elapsed_ns += span.duration_ns;
@@ -75,8 +74,8 @@ static void a_long_run_loses_no_time_and_keeps_little(void **state)
     }
     const struct sw_top_table *functions = &tally.tables[0][0];
     assert_int_equal(functions->rows.count, 1);
-    assert_int_equal(functions->rows.items[0].overall_ns[0], SECONDS * second_ns);
-    assert_int_equal(functions->rows.items[0].overall_ns[1], SECONDS * second_ns);
+    assert_int_equal(functions->rows.items[0].overall_ns[0], SECONDS * SW_SECOND);
+    assert_int_equal(functions->rows.items[0].overall_ns[1], SECONDS * SW_SECOND);
     sw_weave_follower_free(follower);
     sw_weave_writer_free(writer);
     sw_top_tally_free(&tally);

@@ -3,21 +3,19 @@
  * PyPy exits if it cannot open the file that JITLOG names, hides the variable from its children,
  * and lets its forks write into one file. So it is given a path that always opens, and a descriptor
  * that no file can have, whose writes go to the recorder's pool. */
-#include "preload/at_fork.h"
+#include "base/clock.h"
+#include "preload/interposing.h"
 #include "tap/log_pool.h"
 #include "tap/sealed_memory.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
-#define EXPORTED __attribute__((visibility("default")))
 /* Harmless to a PyPy that inherits it without this library. */
 #define LOG_PATH "/dev/.//./null"
 
@@ -35,7 +33,7 @@ enum {
 typedef int open_function(const char *, int, ...);
 typedef ssize_t write_function(int, const void *, size_t);
 
-EXPORTED extern int pypy_main_startup(int, char **) __attribute__((weak));
+SW_EXPORTED extern int pypy_main_startup(int, char **) __attribute__((weak));
 
 /* PyPy logs and forks under its GIL, so none of this needs a lock. */
 static struct sw_log_pool *pool;
@@ -43,21 +41,6 @@ static struct sw_log_heading next_heading; /* its `log` is 0 until PyPy opens th
 static int block = NO_BLOCK;
 static bool has_ended;
 static void *_Atomic next_open, *_Atomic next_open64, *_Atomic next_write;
-
-/* Other libraries' constructors may call us before ours has run. */
-static void *next(const char *name, void *_Atomic *known)
-{
-    if (!*known)
-        *known = dlsym(RTLD_NEXT, name);
-    return *known;
-}
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static bool start_writing(int index, uint32_t expected)
 {
@@ -77,7 +60,7 @@ static bool claim_block(bool opens_trace)
     for (block = 0; block < SW_LOG_BLOCKS; block++) {
         if (!start_writing(block, SW_LOG_FREE))
             continue;
-        next_heading.time_ns = now_ns();
+        next_heading.time_ns = sw_now_ns();
         next_heading.opens_trace = opens_trace;
         pool->blocks[block].heading = next_heading;
         return true;
@@ -105,7 +88,7 @@ static void append(const uint8_t *bytes, size_t size)
         memcpy(into->bytes + used, bytes, part);
         into->heading.size = used + part;
         if (mark == MARK_OPERATION || mark == MARK_DESCR_OPERATION || mark == MARK_ABORT)
-            into->heading.compiled_until_ns = now_ns();
+            into->heading.compiled_until_ns = sw_now_ns();
         stop_writing();
         if (used + part == SW_LOG_BLOCK_ROOM)
             block = NO_BLOCK;
@@ -152,27 +135,28 @@ static bool opens_log(const char *path, int flags)
 }
 
 /* Named apart from the C library's declarations, which may be inline functions. */
-EXPORTED int hook_open(const char *path, int flags, mode_t mode) __asm__("open");
-EXPORTED int hook_open64(const char *path, int flags, mode_t mode) __asm__("open64");
-EXPORTED ssize_t hook_write(int fd, const void *bytes, size_t size) __asm__("write");
+SW_EXPORTED int hook_open(const char *path, int flags, mode_t mode) __asm__("open");
+SW_EXPORTED int hook_open64(const char *path, int flags, mode_t mode) __asm__("open64");
+SW_EXPORTED ssize_t hook_write(int fd, const void *bytes, size_t size) __asm__("write");
 
 int hook_open(const char *path, int flags, mode_t mode)
 {
-    return opens_log(path, flags) ? LOG_FD
-                                  : ((open_function *)next("open", &next_open))(path, flags, mode);
+    return opens_log(path, flags)
+               ? LOG_FD
+               : ((open_function *)sw_next_function("open", &next_open))(path, flags, mode);
 }
 
 int hook_open64(const char *path, int flags, mode_t mode)
 {
     return opens_log(path, flags)
                ? LOG_FD
-               : ((open_function *)next("open64", &next_open64))(path, flags, mode);
+               : ((open_function *)sw_next_function("open64", &next_open64))(path, flags, mode);
 }
 
 ssize_t hook_write(int fd, const void *bytes, size_t size)
 {
     if (fd != LOG_FD || !next_heading.log)
-        return ((write_function *)next("write", &next_write))(fd, bytes, size);
+        return ((write_function *)sw_next_function("write", &next_write))(fd, bytes, size);
     if (size && is_logging())
         append(bytes, size);
     return (ssize_t)size;
@@ -191,9 +175,9 @@ __attribute__((constructor)) static void start(void)
 {
     int saved = errno;
     /* A signal handler may call these, and must not enter the dynamic linker. */
-    next("open", &next_open);
-    next("open64", &next_open64);
-    next("write", &next_write);
+    sw_next_function("open", &next_open);
+    sw_next_function("open64", &next_open64);
+    sw_next_function("write", &next_write);
     const char *path = getenv(SW_LOG_POOL_VARIABLE), *own = getenv("JITLOG");
     bool has_own_log = own && *own && strcmp(own, LOG_PATH) != 0;
     if (pypy_main_startup && path && !has_own_log)
