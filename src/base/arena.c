@@ -12,7 +12,7 @@ enum {
 
 struct sw_arena_block {
     struct sw_arena_block *previous;
-    char bytes[];
+    _Alignas(8) char bytes[];
 };
 
 void *sw_arena_alloc(struct sw_arena *arena, size_t size)

@@ -64,8 +64,9 @@ static bool is_same_file(struct search *search, const struct binary *binary, int
     if (first)
         likeness = compare(search, start - first->p_vaddr + address, id.data, id.size);
     if (likeness == UNTOLD)
-        likeness = compare(search, start + file.header.e_phoff, file.segments.items,
-                           file.segments.count * sizeof *first);
+        likeness =
+            compare(search, start + file.header.e_phoff, file.view.data + file.header.e_phoff,
+                    file.segments.count * sizeof(ElfW(Phdr)));
     sw_elf_close(&file);
     return likeness != DIFFERENT;
 }

@@ -93,7 +93,8 @@ static void read_unit_index(struct sw_debug_info *info)
             dwarf_nextcu(info->dwarf, unit, &next, &header_size, NULL, NULL, NULL) != 0)
             break;
         while (sw_cursor_left(&set)) {
-            uint64_t start = sw_cursor_number(&set, 8), size = sw_cursor_number(&set, 8);
+            uint64_t start = sw_cursor_number(&set, SW_WORD_SIZE);
+            uint64_t size = sw_cursor_number(&set, SW_WORD_SIZE);
             add_span(&info->unit_spans, start, start + size, 0, unit + header_size);
         }
     }

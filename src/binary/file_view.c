@@ -40,19 +40,30 @@ static bool replace_with_zeros(uintptr_t address)
     return false;
 }
 
+/* A program that handles or ignores the signal goes on, so our handler has to stay in place. */
+static void pass_on(int number, siginfo_t *info, void *context)
+{
+    const struct sigaction *own = &guards.previous;
+    if (own->sa_handler == SIG_IGN && info->si_code <= 0) /* sent, and no fault */
+        return;
+    bool has_handler = own->sa_handler != SIG_DFL && own->sa_handler != SIG_IGN;
+    if (has_handler && own->sa_flags & SA_SIGINFO) {
+        own->sa_sigaction(number, info, context);
+    } else if (has_handler && !(own->sa_flags & SA_RESETHAND)) {
+        own->sa_handler(number);
+    } else {
+        sigaction(number, own, NULL);
+        raise(number);
+    }
+}
+
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
     bool mended = info->si_code == BUS_ADRERR && replace_with_zeros((uintptr_t)info->si_addr);
     errno = saved_errno;
-    if (mended)
-        return;
-    if (guards.previous.sa_flags & SA_SIGINFO) {
-        guards.previous.sa_sigaction(number, info, context);
-    } else {
-        sigaction(number, &guards.previous, NULL);
-        raise(number);
-    }
+    if (!mended)
+        pass_on(number, info, context);
 }
 
 static void take_signal(void)

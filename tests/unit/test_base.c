@@ -49,6 +49,15 @@ static void equal_strings_share_a_number_and_never_move(void **state)
     sw_strings_free(&strings);
 }
 
+static void an_arena_aligns_to_eight_bytes(void **state)
+{
+    (void)state;
+    struct sw_arena arena = {0};
+    for (size_t size = 1; size < 100; size++)
+        assert_int_equal((uintptr_t)sw_arena_alloc(&arena, size) % 8, 0);
+    sw_arena_free(&arena);
+}
+
 static void a_cursor_fails_at_the_end_and_stays_failed(void **state)
 {
     (void)state;
@@ -125,6 +134,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(equal_strings_share_a_number_and_never_move),
+        cmocka_unit_test(an_arena_aligns_to_eight_bytes),
         cmocka_unit_test(a_cursor_fails_at_the_end_and_stays_failed),
         cmocka_unit_test(printable_text_escapes_all_but_good_utf8),
         cmocka_unit_test(sorting_orders_by_key_and_keeps_ties_in_order),
