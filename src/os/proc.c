@@ -16,6 +16,13 @@ int sw_proc_open(pid_t pid, const char *name)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+int sw_proc_open_thread(pid_t pid, pid_t tid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "task/%d/%s", tid, name);
+    return sw_proc_open(pid, path);
+}
+
 ssize_t sw_proc_reread(int fd, char *text, size_t size)
 {
     ssize_t length = pread(fd, text, size - 1, 0);
@@ -30,9 +37,15 @@ ssize_t sw_proc_read(pid_t pid, const char *name, char *text, size_t size)
     return fd < 0 ? -1 : sw_proc_reread(fd, text, size);
 }
 
-char *sw_proc_read_all(pid_t pid, const char *name)
+ssize_t sw_proc_read_thread(pid_t pid, pid_t tid, const char *name, char *text, size_t size)
 {
-    SW_AUTO_FD int fd = sw_proc_open(pid, name);
+    SW_AUTO_FD int fd = sw_proc_open_thread(pid, tid, name);
+    text[0] = '\0';
+    return fd < 0 ? -1 : sw_proc_reread(fd, text, size);
+}
+
+static char *read_to_end(int fd)
+{
     if (fd < 0)
         return NULL;
     char *text = NULL;
@@ -47,8 +60,14 @@ char *sw_proc_read_all(pid_t pid, const char *name)
     return text;
 }
 
+char *sw_proc_read_all(pid_t pid, const char *name)
+{
+    SW_AUTO_FD int fd = sw_proc_open(pid, name);
+    return read_to_end(fd);
+}
+
 /* The text after a key, which includes the newline before it; "" if the key is absent. */
-static const char *field(const char *status, const char *key)
+static const char *after_key(const char *status, const char *key)
 {
     const char *found = strstr(status, key);
     return found ? found + strlen(key) : "";
@@ -71,21 +90,21 @@ bool sw_proc_status(pid_t id, struct sw_proc_status *status)
     if (!text || !*text)
         return false;
     *status = (struct sw_proc_status){
-        .state = *field(text, "\nState:\t"),
-        .process = last_number(field(text, "\nTgid:"), id),
-        .parent = last_number(field(text, "\nPPid:"), 0),
-        .tracer = last_number(field(text, "\nTracerPid:"), 0),
-        .inner_id = last_number(field(text, "\nNSpid:"), id),
-        .user = strtoul(field(text, "\nUid:"), NULL, 10),
-        .threads = last_number(field(text, "\nThreads:"), 1),
-        .capabilities = strtoull(field(text, "\nCapEff:"), NULL, 16),
-        .code_size = strtoull(field(text, "\nVmExe:"), NULL, 10) +
-                     strtoull(field(text, "\nVmLib:"), NULL, 10),
-        .caught_signals = strtoull(field(text, "\nSigCgt:"), NULL, 16),
-        .blocked_signals = strtoull(field(text, "\nSigBlk:"), NULL, 16),
-        .pending_signals = strtoull(field(text, "\nSigPnd:"), NULL, 16),
-        .shared_signals = strtoull(field(text, "\nShdPnd:"), NULL, 16),
-        .seccomp = last_number(field(text, "\nSeccomp:"), 0) != 0,
+        .state = *after_key(text, "\nState:\t"),
+        .process = last_number(after_key(text, "\nTgid:"), id),
+        .parent = last_number(after_key(text, "\nPPid:"), 0),
+        .tracer = last_number(after_key(text, "\nTracerPid:"), 0),
+        .inner_id = last_number(after_key(text, "\nNSpid:"), id),
+        .user = strtoul(after_key(text, "\nUid:"), NULL, 10),
+        .threads = last_number(after_key(text, "\nThreads:"), 1),
+        .capabilities = strtoull(after_key(text, "\nCapEff:"), NULL, 16),
+        .code_size = strtoull(after_key(text, "\nVmExe:"), NULL, 10) +
+                     strtoull(after_key(text, "\nVmLib:"), NULL, 10),
+        .caught_signals = strtoull(after_key(text, "\nSigCgt:"), NULL, 16),
+        .blocked_signals = strtoull(after_key(text, "\nSigBlk:"), NULL, 16),
+        .pending_signals = strtoull(after_key(text, "\nSigPnd:"), NULL, 16),
+        .shared_signals = strtoull(after_key(text, "\nShdPnd:"), NULL, 16),
+        .seccomp = last_number(after_key(text, "\nSeccomp:"), 0) != 0,
     };
     return true;
 }
@@ -121,15 +140,19 @@ void sw_proc_thread_name(pid_t tid, char *text, size_t size)
     text[strcspn(text, "\n")] = '\0';
 }
 
-uint64_t sw_proc_count(pid_t tid, enum sw_proc_count field)
+const char *sw_proc_find_field(const char *stat, enum sw_proc_field field)
 {
-    char name[32], text[512];
-    snprintf(name, sizeof name, "task/%d/stat", tid);
-    sw_proc_read(tid, name, text, sizeof text);
-    const char *at = strrchr(text, ')'); /* ends the second field, which may hold anything */
+    const char *at = strrchr(stat, ')'); /* ends the second field, which may hold anything */
     for (unsigned passed = 2; at && passed < field; passed++)
         at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
+    return at ? at + 1 : "";
+}
+
+uint64_t sw_proc_count(pid_t tid, enum sw_proc_field field)
+{
+    char text[1024];
+    sw_proc_read_thread(tid, tid, "stat", text, sizeof text);
+    return strtoull(sw_proc_find_field(text, field), NULL, 10);
 }
 
 uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type)
@@ -178,9 +201,8 @@ void sw_proc_threads(pid_t pid, sw_pids *threads)
 
 void sw_proc_children(pid_t pid, pid_t tid, sw_pids *children)
 {
-    char name[48];
-    snprintf(name, sizeof name, "task/%d/children", tid);
-    SW_AUTO_FREE char *text = sw_proc_read_all(pid, name);
+    SW_AUTO_FD int fd = sw_proc_open_thread(pid, tid, "children");
+    SW_AUTO_FREE char *text = read_to_end(fd);
     for (char *rest = text; rest;) {
         pid_t child = (pid_t)strtol(rest, &rest, 10);
         if (child <= 0)

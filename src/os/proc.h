@@ -12,9 +12,13 @@ typedef SW_VECTOR(pid_t) sw_pids;
 /* Opens /proc/PID/NAME for reading. Returns -1 and sets errno on failure. */
 int sw_proc_open(pid_t pid, const char *name);
 
+/* The same for /proc/PID/task/TID/NAME. */
+int sw_proc_open_thread(pid_t pid, pid_t tid, const char *name);
+
 /* Reads at most size - 1 bytes from the start of an open file, and adds a NUL. */
 ssize_t sw_proc_reread(int fd, char *text, size_t size);
 ssize_t sw_proc_read(pid_t pid, const char *name, char *text, size_t size);
+ssize_t sw_proc_read_thread(pid_t pid, pid_t tid, const char *name, char *text, size_t size);
 
 /* The whole file with a NUL after it, to be freed; or NULL, with errno set. */
 char *sw_proc_read_all(pid_t pid, const char *name);
@@ -47,14 +51,21 @@ static inline bool sw_proc_has_ended(const struct sw_proc_status *status)
 void sw_proc_command(pid_t pid, char *text, size_t size);
 void sw_proc_thread_name(pid_t tid, char *text, size_t size);
 
-/* As proc(5) numbers them. */
-enum sw_proc_count {
+/* Of a `stat` file, as proc(5) numbers them. */
+enum sw_proc_field {
+    SW_PROC_STATE = 3,
+    SW_PROC_MINOR_FAULTS = 10,
     SW_PROC_REAPED_FAULTS = 11, /* of the whole process's ended children */
+    SW_PROC_MAJOR_FAULTS = 12,
     SW_PROC_USER_CENTISECONDS = 14,
+    SW_PROC_PROCESSOR = 39,
 };
 
+/* Where a field begins in the text of such a file; "" if that ends before it. */
+const char *sw_proc_find_field(const char *stat, enum sw_proc_field field);
+
 /* A number from the thread's `stat`, or 0. */
-uint64_t sw_proc_count(pid_t tid, enum sw_proc_count field);
+uint64_t sw_proc_count(pid_t tid, enum sw_proc_field field);
 
 /* The value of an AT_ entry that the kernel gave the program, or 0. */
 uint64_t sw_proc_auxiliary(pid_t pid, uint64_t type);

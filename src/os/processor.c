@@ -2,8 +2,6 @@
 
 #include "os/proc.h"
 
-#include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -11,17 +9,10 @@
 
 static int last_processor(const struct sw_task *task)
 {
-    enum {
-        FIELDS_AFTER_NAME = 37
-    };
-    char name[32];
     char text[1024];
-    snprintf(name, sizeof name, "task/%d/stat", task->tid);
-    sw_proc_read(task->pid, name, text, sizeof text);
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
-        field = strchr(field + 1, ' ');
-    return field ? (int)strtol(field, NULL, 10) : -1;
+    sw_proc_read_thread(task->pid, task->tid, "stat", text, sizeof text);
+    const char *field = sw_proc_find_field(text, SW_PROC_PROCESSOR);
+    return *field ? (int)strtol(field, NULL, 10) : -1;
 }
 
 int sw_processor_count(void)

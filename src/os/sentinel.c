@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -20,8 +19,7 @@ static bool is_stopped(pid_t pid)
 {
     char text[128];
     sw_proc_read(pid, "stat", text, sizeof text);
-    const char *after_name = strrchr(text, ')');
-    return after_name && strncmp(after_name, ") T", 3) == 0;
+    return *sw_proc_find_field(text, SW_PROC_STATE) == 'T';
 }
 
 static _Noreturn void watch(struct sw_sentinel_words *shared, pid_t watched, int lifeline_fd)

@@ -5,7 +5,6 @@
 #include "os/system_calls.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -37,9 +36,7 @@ static ssize_t read_file(const struct sw_task *task, int *kept_fd, const char *n
 {
     if (*kept_fd >= 0)
         return sw_proc_reread(*kept_fd, text, size);
-    char path[48];
-    snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
-    int fd = sw_proc_open(task->pid, path);
+    int fd = sw_proc_open_thread(task->pid, task->tid, name);
     if (fd < 0)
         return -1;
     ssize_t length = sw_proc_reread(fd, text, size);
@@ -107,9 +104,8 @@ static uint64_t count_after(const char *text, const char *key)
 
 struct sw_task_work sw_task_work(struct sw_task *task)
 {
-    char name[32];
-    snprintf(name, sizeof name, "task/%d/io", task->tid);
-    SW_AUTO_FREE char *traffic = sw_proc_read_all(task->pid, name);
+    char traffic[512];
+    sw_proc_read_thread(task->pid, task->tid, "io", traffic, sizeof traffic);
     SW_AUTO_FREE char *status = sw_proc_read_all(task->tid, "status");
     return (struct sw_task_work){read_schedule(task, 0),
                                  count_after(status, "\nvoluntary_ctxt_switches:"),

@@ -3,7 +3,6 @@
 #include "os/proc.h"
 #include "os/task.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,9 +11,7 @@ static bool read_file(int *fd, pid_t pid, pid_t tid, const char *name, char *tex
 {
     bool keeps = true;
     if (*fd < 0) {
-        char path[48];
-        snprintf(path, sizeof path, "task/%d/%s", tid, name);
-        *fd = sw_proc_open(pid, tid ? path : name);
+        *fd = tid ? sw_proc_open_thread(pid, tid, name) : sw_proc_open(pid, name);
         keeps = sw_task_may_keep(*fd);
     }
     bool read = *fd >= 0 && sw_proc_reread(*fd, text, size) > 0 && text[0] != '0';
@@ -35,16 +32,12 @@ uint64_t sw_usage_resident_bytes(int *fd, pid_t pid, pid_t tid)
 
 bool sw_usage_faults(int *fd, pid_t pid, pid_t tid, uint64_t *faults)
 {
-    enum {
-        MINOR = 10,
-        MAJOR = 12
-    };
     char text[320];
-    /* The second field is the thread's name, in brackets, which may hold anything. */
-    const char *at = read_file(fd, pid, tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     *faults = 0;
-    for (int field = 3; at && field <= MAJOR; field++)
-        if ((at = strchr(at + 1, ' ')) && (field == MINOR || field == MAJOR))
-            *faults += strtoull(at, NULL, 10);
-    return at != NULL;
+    if (!read_file(fd, pid, tid, "stat", text, sizeof text))
+        return false;
+    const char *major = sw_proc_find_field(text, SW_PROC_MAJOR_FAULTS);
+    *faults = strtoull(sw_proc_find_field(text, SW_PROC_MINOR_FAULTS), NULL, 10) +
+              strtoull(major, NULL, 10);
+    return *major != '\0';
 }
