@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 
-#include <stdint.h>
 #include <string.h>
 
 enum {
@@ -51,4 +50,17 @@ void sw_sort_by_key(void *items, size_t count, size_t item_size)
     }
     if (from != items)
         memcpy(items, from, size);
+}
+
+size_t sw_sorted_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (key_of((const uint8_t *)items + middle * item_size) <= key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }

@@ -1,6 +1,7 @@
 #include "binary/call_site.h"
 
 #include "binary/binary_private.h"
+#include "binary/plt.h"
 
 enum {
     JUMP_SEARCH_LIMIT = 128 << 10, /* bytes of one function */
@@ -49,7 +50,7 @@ static bool call_leads_to(struct sw_binary *caller, uint64_t target, struct sw_b
 {
     if (caller == binary && sw_range_holds(callee, target))
         return true;
-    const char *import = sw_elf_stub_target(&caller->file, &caller->dynamic, target);
+    const char *import = sw_plt_target(&caller->file, &caller->dynamic, target);
     if (!import)
         return caller == binary && leads_to(binary, target, callee);
     struct sw_address_range export;
@@ -83,8 +84,7 @@ const struct sw_module *sw_call_site_callee(struct sw_unwinder *unwinder, uint64
     if (!module ||
         call_before(module->binary, return_address - module->bias, callee) != SW_CALL_DIRECT)
         return NULL;
-    const char *import =
-        sw_elf_stub_target(&module->binary->file, &module->binary->dynamic, *callee);
+    const char *import = sw_plt_target(&module->binary->file, &module->binary->dynamic, *callee);
     if (!import)
         return module;
     struct sw_address_range export;

@@ -1,6 +1,7 @@
 #include "binary/core_binaries.h"
 
-#include "binary/debug_file.h"
+#include "base/path.h"
+#include "binary/elf_file.h"
 #include "os/untrusted_file.h"
 
 #include <fcntl.h>
@@ -110,15 +111,15 @@ static bool find(struct search *search, struct binary *binary)
     return try_path(search, binary, path) ||
            (search->old_home && strncmp(path, search->old_home, moved) == 0 &&
             try_in(search, binary, search->new_home, strlen(search->new_home), path + moved)) ||
-           try_in(search, binary, core_path, sw_folder_length(core_path), basename(path));
+           try_in(search, binary, core_path, sw_path_folder_length(core_path), basename(path));
 }
 
 /* The folder above a program's own, as /usr is for /usr/bin/python. */
 static char *home_of(const char *program)
 {
     char *home = sw_copy_text(program);
-    home[SW_MAX(sw_folder_length(home) - 1, 0)] = '\0';
-    home[SW_MAX(sw_folder_length(home), 0)] = '\0';
+    home[SW_MAX(sw_path_folder_length(home) - 1, 0)] = '\0';
+    home[sw_path_folder_length(home)] = '\0';
     return home;
 }
 
@@ -142,7 +143,6 @@ static bool take_executable(struct search *search, struct binary *binaries, stru
 /* Lists the paths that may be binaries: not fonts, databases and the like. */
 static void list_binaries(struct search *search, struct binary *binaries)
 {
-    static const char deleted[] = " (deleted)";
     SW_VECTOR_EACH (area, &search->core->areas) {
         if (!area->path || area->file_offset || binaries[area->path].head)
             continue;
@@ -153,9 +153,7 @@ static void list_binaries(struct search *search, struct binary *binaries)
                          next->path == area->path && next->file_offset;
         if (likeness == DIFFERENT || (likeness == UNTOLD && !has_parts))
             continue;
-        size_t length = strlen(path);
-        if (length > strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
-            length -= strlen(deleted);
+        size_t length = sw_path_undeleted_length(path);
         /* No file that is tried for it later has this number. */
         binaries[area->path] =
             (struct binary){area, keep(search, path, length), .inode = UINT64_MAX - area->path};

@@ -1,6 +1,8 @@
 #include "binary/cython.h"
 
-#include "binary/debug_file.h"
+#include "base/path.h"
+#include "base/prefix.h"
+#include "base/sort.h"
 #include "os/untrusted_file.h"
 
 #include <ctype.h>
@@ -24,18 +26,14 @@ enum role {
 
 /* From `c_line` on, the C file is the translation of this line. */
 struct marker {
-    int c_line, line;
+    uint64_t c_line;
+    int line;
     uint32_t file;
 };
 
 struct source {
     SW_VECTOR(struct marker) markers;
 };
-
-static const char *after(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
 
 static const char *after_digits(const char *text)
 {
@@ -50,10 +48,11 @@ static enum role take_role(const char **text)
         [ROLE_C_FUNCTION] = "__pyx_f_",
         [ROLE_GENERATOR] = "__pyx_gb_",
     };
-    const char *start = after(*text, "__pyx_fuse_"); /* one type's copy of a fused function */
+    const char *start =
+        sw_text_after(*text, "__pyx_fuse_"); /* one type's copy of a fused function */
     start = start ? strstr(start, "__pyx_") : *text;
     for (enum role role = ROLE_WRAPPER; start && role < SW_COUNT(prefixes); role++) {
-        const char *rest = after(start, prefixes[role]);
+        const char *rest = sw_text_after(start, prefixes[role]);
         if (rest && isdigit((unsigned char)*rest)) {
             *text = rest;
             return role;
@@ -121,7 +120,7 @@ static const char *own_name(const struct sw_cython *cython, enum role role, cons
 
 static bool is_module_name(const struct sw_cython *cython, const char *name, size_t length)
 {
-    const char *library = cython->library_path + sw_folder_length(cython->library_path);
+    const char *library = cython->library_path + sw_path_folder_length(cython->library_path);
     return strcspn(library, ".") == length && memcmp(library, name, length) == 0;
 }
 
@@ -151,8 +150,8 @@ static const char *qualified_name(struct sw_cython *cython, enum role role, cons
 /* A marker names its file from the project's root; the file usually lies beside the C file. */
 static uint32_t locate_source(struct sw_cython *cython, const char *c_path, const char *name)
 {
-    SW_AUTO_FREE char *beside =
-        sw_format_text("%.*s%s", sw_folder_length(c_path), c_path, name + sw_folder_length(name));
+    SW_AUTO_FREE char *beside = sw_format_text("%.*s%s", sw_path_folder_length(c_path), c_path,
+                                               name + sw_path_folder_length(name));
     SW_AUTO_FD int fd = sw_untrusted_open_anywhere(cython->root_fd, beside);
     return sw_strings_add(&cython->texts, fd >= 0 ? beside : name);
 }
@@ -223,8 +222,8 @@ static const struct source *load_source(struct sw_cython *cython, const char *c_
     source = SW_NEW(struct source);
     sw_map_put(&cython->sources, key, (uintptr_t)source);
     const char *library = cython->library_path;
-    SW_AUTO_FREE char *beside = sw_format_text("%.*s%s", sw_folder_length(library), library,
-                                               c_path + sw_folder_length(c_path));
+    SW_AUTO_FREE char *beside = sw_format_text("%.*s%s", sw_path_folder_length(library), library,
+                                               c_path + sw_path_folder_length(c_path));
     if (!read_source(cython, source, c_path))
         read_source(cython, source, beside);
     return source;
@@ -232,15 +231,8 @@ static const struct source *load_source(struct sw_cython *cython, const char *c_
 
 static const struct marker *marker_before(const struct source *source, int c_line)
 {
-    size_t low = 0, high = source->markers.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (source->markers.items[middle].c_line <= c_line)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &source->markers.items[low - 1] : NULL;
+    size_t count = SW_VECTOR_COUNT_UP_TO(&source->markers, c_line, c_line);
+    return count ? &source->markers.items[count - 1] : NULL;
 }
 
 static void translate_lines(struct sw_cython *cython, struct sw_name *name)

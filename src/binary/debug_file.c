@@ -1,5 +1,6 @@
 #include "binary/debug_file.h"
 
+#include "base/path.h"
 #include "binary/debug_sections.h"
 #include "os/untrusted_file.h"
 
@@ -142,8 +143,8 @@ static bool try_link(struct sw_elf_file *debug, struct wanted *wanted, struct sw
     wanted->has_checksum = !cursor.failed;
     for (size_t i = 0; name && i < SW_COUNT(places); i++)
         if (try_path(debug, wanted,
-                     sw_format_text("%s%.*s%s%s", places[i].before, sw_folder_length(path), path,
-                                    places[i].after, name)))
+                     sw_format_text("%s%.*s%s%s", places[i].before, sw_path_folder_length(path),
+                                    path, places[i].after, name)))
             return true;
     return false;
 }
@@ -168,7 +169,7 @@ bool sw_debug_file_open_shared(struct sw_elf_file *shared, const struct sw_elf_f
         return false;
     struct wanted wanted = {file, .build_id = sw_cursor_take(&cursor, sw_cursor_left(&cursor)),
                             .root_fd = root_fd};
-    int folder_length = name[0] == '/' ? 0 : sw_folder_length(path);
+    int folder_length = name[0] == '/' ? 0 : sw_path_folder_length(path);
     bool found = try_path(shared, &wanted, sw_format_text("%.*s%s", folder_length, path, name)) ||
                  try_build_id(shared, &wanted) || try_debuginfod(shared, &wanted);
     free(wanted.found_path);

@@ -16,10 +16,3 @@ bool sw_debug_file_open_shared(struct sw_elf_file *shared, const struct sw_elf_f
 
 /* MiniDebugInfo: a compressed symbol table inside the file. */
 bool sw_debug_file_open_embedded(struct sw_elf_file *embedded, const struct sw_elf_file *file);
-
-/* The length of a path up to and including its last slash. */
-static inline int sw_folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
-}

@@ -63,16 +63,9 @@ static void add_spans(struct spans *spans, Dwarf_Die *entry, uint32_t depth)
 static bool find_span(const struct sw_debug_info *info, const struct spans *spans, uint64_t address,
                       Dwarf_Die *entry)
 {
-    size_t low = 0, high = spans->all.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spans->all.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (size_t back = 1; back <= SW_MIN(low, OVERLAP_LIMIT); back++) {
-        const struct span *span = &spans->all.items[low - back];
+    size_t begun = SW_VECTOR_COUNT_UP_TO(&spans->all, start, address);
+    for (size_t back = 1; back <= SW_MIN(begun, OVERLAP_LIMIT); back++) {
+        const struct span *span = &spans->all.items[begun - back];
         if (address - span->start < span->size)
             return dwarf_offdie(info->dwarf, span->entry, entry) != NULL;
     }

@@ -1,7 +1,5 @@
 #include "binary/elf_file.h"
 
-#include "walk/architecture.h"
-
 #include <unistd.h>
 
 enum {
@@ -207,6 +205,11 @@ struct sw_elf_symbols sw_elf_symbol_table(const struct sw_elf_file *file, uint32
     return section_type == SHT_DYNSYM ? symbols_without_sections(file) : (struct sw_elf_symbols){0};
 }
 
+bool sw_elf_has_symbol_table(const struct sw_elf_file *file)
+{
+    return sw_elf_symbol_table(file, SHT_SYMTAB).entries.size != 0;
+}
+
 struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file)
 {
     struct sw_elf_dynamic dynamic = {0};
@@ -278,49 +281,6 @@ struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *addres
     if (address)
         return (struct sw_bytes){0};
     return find_build_id(file, sw_elf_section_bytes(file, ".note.gnu.build-id"), 4);
-}
-
-#if SW_WORD_SIZE == 8
-#define RELOCATION(name) ELF64_R_##name
-typedef Elf64_Rela relocation;
-#else
-#define RELOCATION(name) ELF32_R_##name
-typedef Elf32_Rel relocation;
-#endif
-
-static uint64_t relocated_symbol(struct sw_bytes relocations, uint64_t slot)
-{
-    relocation entry;
-    /* The PLT's relocations are usually in the order of their slots. */
-    if (sw_elf_item(relocations, 0, &entry, sizeof entry) &&
-        sw_elf_item(relocations, (slot - entry.r_offset) / SW_WORD_SIZE, &entry, sizeof entry) &&
-        entry.r_offset == slot)
-        return RELOCATION(SYM)(entry.r_info);
-    /* Relative relocations come first, are many, and name no symbol. */
-    for (size_t i = relocations.size / sizeof entry;
-         sw_elf_item(relocations, --i, &entry, sizeof entry);) {
-        if (entry.r_offset == slot)
-            return RELOCATION(SYM)(entry.r_info);
-        if (RELOCATION(TYPE)(entry.r_info) == SW_ELF_RELATIVE_RELOCATION)
-            break;
-    }
-    return 0;
-}
-
-const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_elf_dynamic *dynamic,
-                               uint64_t address)
-{
-    uint64_t slot = sw_machine_stub_slot(&(struct sw_machine_code){sw_elf_bytes_from(file, address),
-                                                                   address, dynamic->offset_table});
-    if (!slot)
-        return NULL;
-    uint64_t index = relocated_symbol(dynamic->plt_relocations, slot);
-    if (!index)
-        index = relocated_symbol(dynamic->relocations, slot);
-    ElfW(Sym) symbol;
-    if (!index || !sw_elf_item(dynamic->symbols.entries, index, &symbol, sizeof symbol))
-        return NULL;
-    return sw_elf_string(dynamic->symbols.strings, symbol.st_name);
 }
 
 void sw_elf_release(const struct sw_elf_file *file)

@@ -71,6 +71,9 @@ struct sw_bytes sw_elf_section_bytes(const struct sw_elf_file *file, const char 
 struct sw_elf_symbols sw_elf_symbol_table(const struct sw_elf_file *file, uint32_t section_type);
 struct sw_elf_dynamic sw_elf_dynamic(const struct sw_elf_file *file);
 
+/* The full one, which stripping removes. */
+bool sw_elf_has_symbol_table(const struct sw_elf_file *file);
+
 /* Also tells the address at which the id is loaded, if `address` is not NULL. */
 struct sw_bytes sw_elf_build_id(const struct sw_elf_file *file, uint64_t *address);
 
@@ -81,10 +84,6 @@ Elf_Scn *sw_elf_section(const struct sw_elf_file *file, const char *name, GElf_S
 Elf_Scn *sw_elf_next_section(const struct sw_elf_file *file, Elf_Scn *section, GElf_Shdr *header);
 struct sw_bytes sw_elf_section_names(const struct sw_elf_file *file);
 struct sw_bytes sw_elf_contents(const struct sw_elf_file *file, const GElf_Shdr *header);
-
-/* The symbol that the PLT stub at `address` jumps to, or NULL if there is no such stub. */
-const char *sw_elf_stub_target(const struct sw_elf_file *file, const struct sw_elf_dynamic *dynamic,
-                               uint64_t address);
 
 /* Lets the sections' pages leave memory; they come back when they are read. */
 void sw_elf_release(const struct sw_elf_file *file);

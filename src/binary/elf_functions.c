@@ -8,19 +8,16 @@ struct section {
     uint64_t shift; /* from a symbol's value to its address */
 };
 
-struct sections {
-    struct section *items;
-    size_t count, capacity;
-};
+typedef SW_VECTOR(struct section) section_list;
 
 /* Each section of an object file starts at 0, so those with code are laid end to end. */
-static struct sections read_sections(const struct sw_elf_file *file)
+static section_list read_sections(const struct sw_elf_file *file)
 {
-    struct sections sections = {0};
+    section_list sections = {0};
     SW_VECTOR_PUSH(&sections, {0});
     uint64_t end = 0;
     GElf_Shdr header;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at)) && gelf_getshdr(at, &header);) {
+    for (Elf_Scn *at = NULL; (at = sw_elf_next_section(file, at, &header));) {
         struct section section = {0};
         if (header.sh_flags & SHF_EXECINSTR) {
             section.range =
@@ -79,7 +76,7 @@ static bool add_table(struct sw_functions *functions, const struct sw_elf_file *
                       uint32_t section_type, struct sw_error *error)
 {
     struct sw_elf_symbols table = sw_elf_symbol_table(file, section_type);
-    struct sections sections = read_sections(file);
+    section_list sections = read_sections(file);
     sw_functions_expect_names(functions, table.strings.size);
     bool added = true;
     for (struct sw_cursor cursor = {.bytes = table.entries}; added && sw_cursor_left(&cursor);) {
@@ -92,11 +89,6 @@ static bool add_table(struct sw_functions *functions, const struct sw_elf_file *
     }
     SW_VECTOR_FREE(&sections);
     return added;
-}
-
-static bool has_symbol_table(const struct sw_elf_file *file)
-{
-    return sw_elf_symbol_table(file, SHT_SYMTAB).entries.size != 0;
 }
 
 /* Linkers put the section headers last. */
@@ -114,8 +106,9 @@ bool sw_elf_functions(struct sw_functions *functions, const struct sw_elf_file *
     size_t known = functions->items.count;
     struct sw_elf_file other = {0};
     SW_AUTO_FREE char *debug_path = NULL;
-    if (!has_symbol_table(file) && !(sw_debug_file_open(&other, file, path, root_fd, &debug_path) &&
-                                     has_symbol_table(&other))) {
+    if (!sw_elf_has_symbol_table(file) &&
+        !(sw_debug_file_open(&other, file, path, root_fd, &debug_path) &&
+          sw_elf_has_symbol_table(&other))) {
         sw_elf_close(&other);
         sw_debug_file_open_embedded(&other, file);
     }

@@ -259,17 +259,10 @@ void sw_line_table_close(struct sw_line_table *table)
 bool sw_line_table_at(const struct sw_line_table *table, uint64_t address, uint64_t *file,
                       int *line)
 {
-    size_t low = 0, high = table->checkpoints.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->checkpoints.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
+    size_t passed = SW_VECTOR_COUNT_UP_TO(&table->checkpoints, address, address);
+    if (!passed)
         return false;
-    struct state row = table->checkpoints.items[low - 1], next = row;
+    struct state row = table->checkpoints.items[passed - 1], next = row;
     for (; !row.ends_sequence && next_row(table, &next); row = next) {
         if (next.address > address) {
             *file = row.file;

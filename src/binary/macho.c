@@ -244,16 +244,11 @@ static void find_starts(struct image *image)
 
 static uint64_t end_of(const struct image *image, const struct entry *entry)
 {
-    size_t low = 0;
-    for (size_t high = image->starts.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (image->starts.items[middle] <= entry->address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < image->starts.count ? SW_MIN(image->starts.items[low], entry->section_end)
-                                     : entry->section_end;
+    const uint64_t *starts = image->starts.items;
+    size_t next =
+        sw_sorted_count_up_to(starts, image->starts.count, sizeof *starts, entry->address);
+    return next < image->starts.count ? SW_MIN(starts[next], entry->section_end)
+                                      : entry->section_end;
 }
 
 static bool read_image(struct sw_functions *functions, struct sw_bytes bytes,

@@ -4,15 +4,14 @@
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
 #include "binary/debug_sections.h"
+#include "binary/plt.h"
 #include "binary/rpython.h"
 #include "binary/symbols.h"
 #include "binary/unwind_table.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
-    STUB_SIZE = 16,
     LOOKUPS_PER_TRIM = 16, /* each may touch pages all over the DWARF */
 };
 
@@ -29,7 +28,7 @@ struct sw_names {
     char (*texts)[SW_NAME_SIZE];      /* one for each level of inlining */
 };
 
-static struct sw_names *create(const char *path, int root_fd)
+struct sw_names *sw_names_open_view(struct sw_file_view *view, const char *path, int root_fd)
 {
     struct sw_names *names = SW_NEW(struct sw_names);
     names->path = sw_copy_text(path ? path : "");
@@ -37,24 +36,16 @@ static struct sw_names *create(const char *path, int root_fd)
     names->texts = sw_resize(NULL, SW_INLINE_DEPTH_LIMIT, SW_NAME_SIZE); /* mostly never touched */
     names->cython = (struct sw_cython){
         .library_path = names->path, .root_fd = root_fd, .symbols = &names->symbols};
+    sw_elf_open_view(&names->file, view, NULL);
     return names;
 }
 
 struct sw_names *sw_names_open(int fd, const char *path, int root_fd)
 {
-    struct sw_names *names = create(path, root_fd);
-    if (fd >= 0) {
-        sw_elf_open(&names->file, fd, NULL);
-        close(fd);
-    }
-    return names;
-}
-
-struct sw_names *sw_names_open_view(struct sw_file_view *view, const char *path, int root_fd)
-{
-    struct sw_names *names = create(path, root_fd);
-    sw_elf_open_view(&names->file, view, NULL);
-    return names;
+    struct sw_file_view view = {0};
+    sw_file_view_of_file(&view, fd, NULL);
+    sw_auto_close(&fd);
+    return sw_names_open_view(&view, path, root_fd);
 }
 
 void sw_names_close(struct sw_names *names)
@@ -84,11 +75,6 @@ static struct sw_elf_file *debug_file(struct sw_names *names)
     return &names->debug;
 }
 
-static bool has_symbol_table(const struct sw_elf_file *file)
-{
-    return sw_elf_symbol_table(file, SHT_SYMTAB).entries.size != 0;
-}
-
 static bool is_rpython(const struct sw_elf_file *file)
 {
     static const char mark[] = "rpython_startup_code";
@@ -99,9 +85,10 @@ static bool is_rpython(const struct sw_elf_file *file)
 static void load_symbols(struct sw_names *names)
 {
     const struct sw_elf_file *fullest = &names->file;
-    if (!has_symbol_table(fullest))
+    if (!sw_elf_has_symbol_table(fullest))
         fullest = debug_file(names);
-    if (!has_symbol_table(fullest) && sw_debug_file_open_embedded(&names->embedded, &names->file))
+    if (!sw_elf_has_symbol_table(fullest) &&
+        sw_debug_file_open_embedded(&names->embedded, &names->file))
         fullest = &names->embedded;
     sw_symbols_add(&names->symbols, fullest, SHT_SYMTAB);
     sw_symbols_add(&names->symbols, &names->file, SHT_DYNSYM);
@@ -124,21 +111,6 @@ static void load_debug_info(struct sw_names *names)
     names->info = sw_debug_info_open(file, &names->shared);
 }
 
-static const char *stub_target(const struct sw_elf_file *file, uint64_t address)
-{
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
-    for (size_t i = 0; i < SW_COUNT(sections); i++) {
-        GElf_Shdr header;
-        if (!sw_elf_section(file, sections[i], &header) ||
-            address - header.sh_addr >= header.sh_size)
-            continue;
-        uint64_t size = header.sh_entsize ? header.sh_entsize : STUB_SIZE;
-        struct sw_elf_dynamic dynamic = sw_elf_dynamic(file);
-        return sw_elf_stub_target(file, &dynamic, address - (address - header.sh_addr) % size);
-    }
-    return NULL;
-}
-
 static const char *rpython_function(struct sw_names *names, uint64_t address,
                                     struct sw_rpython_name *name)
 {
@@ -159,7 +131,7 @@ static bool symbol_at(struct sw_names *names, uint64_t address, char text[SW_NAM
     const char *symbol = sw_symbols_at(&names->symbols, address);
     struct sw_rpython_name recovered;
     symbol = symbol ? symbol : rpython_function(names, address, &recovered);
-    const char *raw = symbol ? symbol : stub_target(&names->file, address);
+    const char *raw = symbol ? symbol : sw_plt_target_around(&names->file, address);
     sw_symbol_tidy(raw ? raw : "", text);
     if (raw && !symbol)
         snprintf(text + strlen(text), SW_NAME_SIZE - strlen(text), "@plt");

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "binary/file_view.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -1,5 +1,6 @@
 #include "os/interrupted_call.h"
 
+#include "base/prefix.h"
 #include "os/memory.h"
 #include "os/proc.h"
 #include "os/system_calls.h"
@@ -131,8 +132,7 @@ static bool can_wait_on(pid_t tid, uint64_t fd)
     snprintf(path, sizeof path, "/proc/%d/fd/%" PRIu64, tid, fd);
     char target[32] = "";
     return readlink(path, target, sizeof target - 1) > 0 &&
-           (!strncmp(target, "socket:", strlen("socket:")) ||
-            !strncmp(target, "anon_inode:", strlen("anon_inode:")));
+           (sw_text_starts_with(target, "socket:") || sw_text_starts_with(target, "anon_inode:"));
 }
 
 void sw_interrupted_call_resume(struct sw_stop *stop)

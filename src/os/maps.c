@@ -1,5 +1,6 @@
 #include "os/maps.h"
 
+#include "base/path.h"
 #include "os/proc.h"
 #include "os/untrusted_file.h"
 
@@ -19,7 +20,6 @@ static uint64_t take_number(char **text, int base)
 
 static struct sw_mapping parse_line(char *line)
 {
-    static const char deleted[] = " (deleted)";
     struct sw_mapping mapping = {0};
     mapping.start = take_number(&line, 16);
     mapping.end = take_number(&line, 16);
@@ -30,9 +30,7 @@ static struct sw_mapping parse_line(char *line)
     mapping.device = makedev(major, take_number(&line, 16));
     mapping.inode = take_number(&line, 10);
     line += strspn(line, " ");
-    size_t length = strlen(line);
-    if (length > strlen(deleted) && strcmp(line + length - strlen(deleted), deleted) == 0)
-        line[length - strlen(deleted)] = '\0';
+    line[sw_path_undeleted_length(line)] = '\0';
     mapping.path = line;
     return mapping;
 }

@@ -1,5 +1,6 @@
 #include "os/workload.h"
 
+#include "base/prefix.h"
 #include "os/proc.h"
 
 #include <stdio.h>
@@ -11,11 +12,6 @@ static void append(struct sw_workload *workload, const char *word)
 {
     size_t used = strlen(workload->command);
     snprintf(workload->command + used, sizeof workload->command - used, " %s", word);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static const char *next_word(const char *word, const char *end)
@@ -53,7 +49,8 @@ void sw_workload_parse_command(struct sw_workload *workload, const char *argumen
     const char *slash = memrchr(arguments, '/', length), *name = slash ? slash + 1 : arguments;
     snprintf(workload->command, sizeof workload->command, "%.*s", (int)(arguments + length - name),
              name);
-    if (!arguments[length] && (starts_with(name, "python") || starts_with(name, "pypy")))
+    if (!arguments[length] &&
+        (sw_text_starts_with(name, "python") || sw_text_starts_with(name, "pypy")))
         append_script(workload, next_word(arguments, arguments + size), arguments + size);
 }
 
@@ -73,7 +70,7 @@ static void find_pod(struct sw_workload *workload, const char *group)
     enum {
         STATIC_POD_DIGITS = 32
     };
-    const char *mark = starts_with(group, "pod") ? group : strstr(group, "-pod");
+    const char *mark = sw_text_starts_with(group, "pod") ? group : strstr(group, "-pod");
     const char *uid = mark ? strchr(mark, 'd') + 1 : "";
     size_t length = strspn(uid, HEX_DIGITS "-_");
     if (length != sizeof workload->pod - 1 && length != STATIC_POD_DIGITS)

@@ -3,25 +3,31 @@
  *
  * Each header in walk/arch defines these. Its macros need no other header until they are used.
  *
+ * SW_ARCHITECTURE_NAME     as messages give it
+ * SW_ELF_*                 its e_machine, and the type of a relocation that only adds the load bias
  * SW_REGISTER_TABLE        a row for each callee-saved register, then sp, pc and any that a call
  *                          changes: its name, DWARF number, member of mcontext_t, member of
  *                          struct user_regs_struct, and number in a perf sample
+ * sw_register_mask         a type with a bit for each row
  * SW_LINK_REGISTER_BIT     of the register in which a call leaves its return address, or 0
  * SW_CODE_ADDRESS_MASK     the bits of a saved return address that are the address
  * SW_RED_ZONE_SIZE         bytes below sp that may still be needed
+ * SW_CALL_SIZE_LIMIT       bytes of the longest call instruction
+ * SW_JUMP_SIZE             bytes of a direct jump that goes far
  * SW_SYSTEM_CALL_CODE      the instruction that enters the kernel
  * SW_SIGNAL_RETURN_CODE    what a handler returns to, with the ucontext_t at sp plus
  *                          SW_SIGNAL_CONTEXT_OFFSET
  * SW_STOP_KEEPS_CALL       whether a stopped thread's registers say which call it was in
- * SW_CALL_*                that call, from a struct user_regs_struct
+ * SW_CALL_NUMBER           that call, from a struct user_regs_struct; so too SW_CALL_RESULT and
+ *                          SW_CALL_ARGUMENTS
  * SW_OWN_PTHREAD           the thread's pthread_t, from the same; 0 where it is not there
  * SW_IS_LEAVING_CALL       optional: whether an mcontext_t is that of a system call's end
  * SW_MAY_BE_LEAVING_FAULT  the same for a page fault
- * SW_PTHREAD_*             in glibc's struct pthread: the thread's id, and a pointer into the
- * struct SW_MUSL_TIDS             the id's offset in musl 1.2, and before that sw_system_call makes
- * one directly, and returns a negative errno value on failure SW_PASS_REGISTERS_TO     the body of
- * a function of one argument, which hands that on with an array of its caller's registers, in the
- * table's order */
+ * SW_PTHREAD_*             in glibc's struct pthread: the thread's id, and an inner pointer
+ * SW_MUSL_TIDS             the id's offset in musl 1.2, and before that
+ * sw_system_call           makes one directly, and returns a negative errno value on failure
+ * SW_PASS_REGISTERS_TO     the body of a function of one argument, which hands that on with an
+ *                          array of its caller's registers, in the table's order */
 #pragma once
 
 #include <stddef.h>

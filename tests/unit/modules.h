@@ -40,7 +40,7 @@ static const struct sw_module *find_module(void *context, uint64_t address)
 {
     (void)context;
     SW_VECTOR_EACH (loaded, &modules)
-        if (address >= loaded->code.start && address < loaded->code.end)
+        if (sw_range_holds(loaded->code, address))
             return &loaded->module;
     return NULL;
 }

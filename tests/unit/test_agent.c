@@ -1,3 +1,4 @@
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "capture/agent/budget.h"
 #include "os/workload.h"
@@ -28,7 +29,7 @@ static void a_command_keeps_what_runs_and_no_argument(void **state)
         {"gunicorn: worker [secret]", "gunicorn"},
         {"python job.py secret", "python"},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < SW_COUNT(cases); i++) {
         char arguments[64];
         size_t size = strlen(cases[i][0]) + 1;
         for (size_t at = 0; at < size; at++)
@@ -54,7 +55,7 @@ static void control_groups_name_the_container_pod_and_service(void **state)
         {"0::/" ID "0\n", "", "", ""},
         {"", "", "", ""},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < SW_COUNT(cases); i++) {
         struct sw_workload workload = {0};
         sw_workload_parse_groups(&workload, cases[i][0]);
         assert_string_equal(workload.container, cases[i][1]);

@@ -129,6 +129,16 @@ static void sorting_orders_by_key_and_keeps_ties_in_order(void **state)
     }
 }
 
+static void a_search_counts_the_keys_up_to_its_own(void **state)
+{
+    (void)state;
+    static const uint64_t keys[] = {2, 4, 4, 4, 7}, expected[] = {0, 0, 1, 1, 4, 4, 4, 5, 5};
+    for (uint64_t key = 0; key < SW_COUNT(expected); key++)
+        assert_int_equal(sw_sorted_count_up_to(keys, SW_COUNT(keys), sizeof *keys, key),
+                         expected[key]);
+    assert_int_equal(sw_sorted_count_up_to(NULL, 0, sizeof *keys, 1), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_cursor_fails_at_the_end_and_stays_failed),
         cmocka_unit_test(printable_text_escapes_all_but_good_utf8),
         cmocka_unit_test(sorting_orders_by_key_and_keeps_ties_in_order),
+        cmocka_unit_test(a_search_counts_the_keys_up_to_its_own),
         cmocka_unit_test(numbers_get_commas),
         cmocka_unit_test(output_longer_than_its_buffer_arrives_whole),
     };
