@@ -89,8 +89,7 @@ def check_lines(ours, theirs):
     reported = {(*identity(row), row["total"]): row for row in theirs}
     for row in ours:
         other = reported[(*identity(row), row["total"])]
-        for key in ("self_seconds", "total_seconds"):
-            assert row[key] == pytest.approx(other[key], abs=2e-6)
+        assert row["self_seconds"] == pytest.approx(other["self_seconds"], abs=2e-6)
         calls = [sorted(call["samples"] for call in each["calls"]) for each in (row, other)]
         assert calls[0] == calls[1], (row, other)
 

@@ -1,8 +1,8 @@
 #include "capture/family.h"
 
+#include "base/clock.h"
 #include "capture/agent/membership.h"
 #include "capture/own_process.h"
-#include "os/clock.h"
 
 #include <string.h>
 #include <unistd.h>

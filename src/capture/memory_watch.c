@@ -1,7 +1,7 @@
 #include "capture/memory_watch.h"
 
+#include "base/clock.h"
 #include "base/product.h"
-#include "os/clock.h"
 #include "os/usage.h"
 
 #include <string.h>

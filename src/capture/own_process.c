@@ -1,7 +1,7 @@
 #include "capture/own_process.h"
 
+#include "base/clock.h"
 #include "capture/sampler.h"
-#include "os/clock.h"
 #include "tap/board.h"
 
 /* A shorter pause leaves the clocks running and the ticks where they fall, so that the stretches

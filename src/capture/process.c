@@ -1,8 +1,9 @@
 #include "capture/process.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/proc.h"
 #include "os/workload.h"
+#include "profile/runtime.h"
 #include "vm/custom/custom.h"
 #include "vm/custom/registration.h"
 
@@ -124,7 +125,7 @@ void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm)
     if (process->vm)
         process->vm->kind->close(process->vm);
     process->vm = vm;
-    process->is_free_threaded = strstr(vm->description, "free-threaded");
+    process->is_free_threaded = sw_runtime_is_free_threaded(vm->description);
     session->saw_vm = true;
     announce(process);
     SW_VECTOR_EACH (region, &process->space.regions)

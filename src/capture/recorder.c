@@ -1,8 +1,8 @@
 #include "capture/recorder.h"
 
+#include "base/clock.h"
 #include "bpf/loader.h"
 #include "capture/sampler.h"
-#include "os/clock.h"
 #include "os/descriptors.h"
 #include "tap/board.h"
 

@@ -1,12 +1,12 @@
 #include "capture/sampler.h"
 
+#include "base/clock.h"
 #include "capture/agent/membership.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/sleeper.h"
 #include "capture/memory_watch.h"
 #include "capture/own_process.h"
 #include "os/access.h"
-#include "os/clock.h"
 #include "os/processor.h"
 
 #define FLUSH_EVERY_NS (250 * SW_MILLISECOND)

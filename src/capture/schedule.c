@@ -1,6 +1,6 @@
 #include "capture/schedule.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 
 enum {
     BACKLOG_LIMIT = 8, /* slots */

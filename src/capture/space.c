@@ -1,6 +1,6 @@
 #include "capture/space.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/proc.h"
 
 #include <elf.h>

@@ -1,6 +1,6 @@
 #include "capture/thread.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/proc.h"
 #include "tap/board.h"
 

@@ -1,4 +1,5 @@
 /* stackweave agent: profiles for as long as it is let, and hands over a profile for each period. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/agent/periods.h"
 #include "cli/agent_outlets.h"
@@ -6,7 +7,6 @@
 #include "cli/messages.h"
 #include "cli/watch.h"
 #include "os/access.h"
-#include "os/clock.h"
 
 #include <errno.h>
 #include <malloc.h>

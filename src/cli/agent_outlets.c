@@ -1,8 +1,8 @@
 #include "cli/agent_outlets.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "os/clock.h"
 
 #include <sys/utsname.h>
 

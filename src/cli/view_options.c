@@ -31,10 +31,8 @@ static bool choose_mode(const char *const *values, enum sw_mode *mode, struct sw
 
 static bool choose_weight(const char *name, enum sw_weighting *weight, struct sw_error *error)
 {
-    static const char *const names[] = {
-        [SW_WEIGHT_SAMPLES] = "samples", [SW_WEIGHT_GROWTH] = "growth", [SW_WEIGHT_PEAK] = "peak"};
-    for (*weight = SW_WEIGHT_SAMPLES; *weight < SW_COUNT(names); (*weight)++)
-        if (!name || strcasecmp(name, names[*weight]) == 0)
+    for (*weight = SW_WEIGHT_SAMPLES; *weight <= SW_WEIGHT_PEAK; (*weight)++)
+        if (!name || strcasecmp(name, sw_weighting_name(*weight)) == 0)
             return true;
     return sw_fail(error, "unknown weight '%s'; the weights are samples, growth and peak", name);
 }

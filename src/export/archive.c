@@ -1,8 +1,8 @@
 #include "export/archive.h"
 
+#include "base/clock.h"
 #include "export/folder.h"
 #include "format/weave_writer.h"
-#include "os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "export/courier.h"
 
+#include "base/clock.h"
 #include "export/http.h"
 #include "export/spool.h"
-#include "os/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>

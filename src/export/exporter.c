@@ -1,9 +1,9 @@
 #include "export/exporter.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "export/courier.h"
 #include "export/process_labels.h"
-#include "os/clock.h"
 
 #include <stdio.h>
 #include <string.h>

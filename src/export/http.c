@@ -1,6 +1,6 @@
 #include "export/http.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "export/otlp_message.h"
 
+#include "base/clock.h"
 #include "export/process_labels.h"
 #include "format/export.h"
 #include "format/pprof.h"
-#include "os/clock.h"
 
 #include <ctype.h>
 #include <string.h>

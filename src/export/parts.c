@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "export/process_labels.h"
+#include "profile/function_name.h"
 #include "profile/reduce.h"
 
 #include <string.h>
@@ -27,7 +28,7 @@ static uint32_t copy_text(struct copier *copier, uint32_t text)
 static uint32_t copy_name(struct copier *copier, const struct sw_frame *frame)
 {
     const char *name = sw_strings_get(&copier->whole->strings, frame->name);
-    if (!frame->library || strncmp(name, "0x", 2) != 0)
+    if (!frame->library || !sw_name_is_address(name))
         return copy_text(copier, frame->name);
     SW_AUTO_FREE char *full =
         sw_format_text("%s+%s", sw_strings_get(&copier->whole->strings, frame->library), name);

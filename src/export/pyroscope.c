@@ -1,9 +1,9 @@
 /* Pyroscope's POST /ingest: a pprof file for each process, with its labels in the query. */
+#include "base/clock.h"
 #include "export/back_end.h"
 #include "export/parts.h"
 #include "export/percent.h"
 #include "format/pprof.h"
-#include "os/clock.h"
 
 #include <ctype.h>
 #include <errno.h>

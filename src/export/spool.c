@@ -1,11 +1,11 @@
 /* A file holds MAGIC, the CRC-32 of the rest, the query with a NUL, and the body. */
 #include "export/spool.h"
 
+#include "base/clock.h"
 #include "base/output.h"
 #include "base/sort.h"
 #include "base/vector.h"
 #include "export/folder.h"
-#include "os/clock.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
 /* One line that takes much of the running time, and what it spends that in. */
 #include "findings/measures.h"
 
+#include "base/prefix.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -34,11 +35,6 @@ static struct hot_line gather(const struct sw_hot_paths *hot, const struct sw_ho
     return line;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static const char *advice_for(const struct sw_profile *profile, const struct hot_line *line)
 {
     if (profile->mode == SW_MODE_WALL && !sw_profile_knows_states(profile))
@@ -46,9 +42,10 @@ static const char *advice_for(const struct sw_profile *profile, const struct hot
     if (!line->call_count || line->callee_samples < line->samples / 2)
         return "Run the line less often, or give it less to do.";
     const struct sw_label *callee = line->calls[0]->callees[0];
-    if (callee->origin == SW_ORIGIN_MARKER && starts_with(callee->name, "import"))
+    if (callee->origin == SW_ORIGIN_MARKER && sw_text_starts_with(callee->name, "import"))
         return "Import it only where it is needed, or keep the process alive between jobs.";
-    if (starts_with(callee->library, "libpython") || starts_with(callee->library, "python"))
+    if (sw_text_starts_with(callee->library, "libpython") ||
+        sw_text_starts_with(callee->library, "python"))
         return "The interpreter does this work: do it less often, or on a type that suits it.";
     return "The time is inside the call: make it less often, or give it less to do.";
 }

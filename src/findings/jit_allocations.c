@@ -1,6 +1,7 @@
 /* Objects and frames that the optimiser could not remove from hot code. */
 #include "findings/jit_case.h"
 
+#include "base/prefix.h"
 #include "base/text.h"
 #include "jitlog/allocations.h"
 
@@ -18,11 +19,6 @@ struct expense {
     bool forces;
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool forces_frame(const struct sw_jit_forest *forest, const struct sw_jit_op *op)
 {
     const char *name = sw_jit_text(forest, op->name), *descr = sw_jit_text(forest, op->descr);
@@ -33,7 +29,7 @@ static bool forces_frame(const struct sw_jit_forest *forest, const struct sw_jit
 static bool sets_field(const struct sw_jit_forest *forest, const struct sw_jit_op *op,
                        const char *field)
 {
-    return starts_with(sw_jit_text(forest, op->name), "setfield") &&
+    return sw_text_starts_with(sw_jit_text(forest, op->name), "setfield") &&
            strstr(sw_jit_text(forest, op->descr), field);
 }
 

@@ -1,5 +1,6 @@
 #include "format/json_reader.h"
 
+#include "base/utf8.h"
 #include "format/scan.h"
 
 #define UNEXPECTED "damaged (it is not the JSON that is expected)"
@@ -71,15 +72,14 @@ static bool take_null(struct sw_json *json)
 
 static void put_character(struct sw_json *json, uint32_t character)
 {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     /* Python writes a byte that is not UTF-8 as a lone surrogate. */
     bool is_byte = character >= 0xdc80 && character <= 0xdcff;
-    int extra = is_byte ? 0 : (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    char bytes[4] = {(char)character};
+    size_t size = is_byte ? 1 : sw_utf8_write(character, bytes);
     if (json->text.count >= TEXT_LIMIT)
         return;
-    SW_VECTOR_PUSH(&json->text, (char)(leads[extra] | character >> (6 * extra)));
-    while (extra--)
-        SW_VECTOR_PUSH(&json->text, (char)(0x80 | (character >> (6 * extra) & 0x3f)));
+    for (size_t i = 0; i < size; i++)
+        SW_VECTOR_PUSH(&json->text, bytes[i]);
 }
 
 /* `\uXXXX`, at `offset`. */

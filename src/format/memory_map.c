@@ -1,5 +1,6 @@
 #include "format/memory_map.h"
 
+#include "base/path.h"
 #include "base/sort.h"
 
 #include <limits.h>
@@ -7,7 +8,6 @@
 
 #define BUILD_LINE "build="
 #define BUILD_VARIABLE "$build"
-#define DELETED " (deleted)"
 
 enum {
     LINE_LIMIT = 2 * PATH_MAX
@@ -54,9 +54,7 @@ static void add_line(struct sw_memory_map *map, char *line, const char *build)
     struct sw_map_range range = {0};
     if (!take_code_range(&line, &range))
         return;
-    size_t length = strlen(line);
-    if (length > strlen(DELETED) && strcmp(line + length - strlen(DELETED), DELETED) == 0)
-        line[length - strlen(DELETED)] = '\0';
+    line[sw_path_undeleted_length(line)] = '\0';
     const char *variable = *build ? strstr(line, BUILD_VARIABLE) : NULL;
     SW_AUTO_FREE char *path = variable ? sw_format_text("%.*s%s%s", (int)(variable - line), line,
                                                         build, variable + strlen(BUILD_VARIABLE))

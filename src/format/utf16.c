@@ -1,4 +1,5 @@
 /* Turns UTF-16 of either byte order into UTF-8. A lone surrogate becomes U+FFFD. */
+#include "base/utf8.h"
 #include "format/decoder.h"
 
 enum {
@@ -41,16 +42,6 @@ static void open_utf16(struct sw_input *input)
     input->is_text = true;
 }
 
-static size_t encode(uint32_t character, uint8_t *room)
-{
-    static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t size = 1 + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    for (size_t i = size - 1; i > 0; i--, character >>= 6)
-        room[i] = 0x80 | (character & 0x3f);
-    room[0] = leads[size] | character;
-    return size;
-}
-
 /* Returns the bytes that the character takes, or 0 if they are not all there. */
 static size_t next_character(const uint8_t *bytes, size_t size, bool big_endian,
                              uint32_t *character)
@@ -82,7 +73,7 @@ static size_t decode(struct sw_input *input, uint8_t *room, size_t size)
         if (!taken)
             break;
         used += taken;
-        made += encode(character, room + made);
+        made += sw_utf8_write(character, (char *)room + made);
     }
     sw_input_pass(input->source, used);
     input->ended = !used;

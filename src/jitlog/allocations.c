@@ -1,21 +1,18 @@
 #include "jitlog/allocations.h"
 
+#include "base/prefix.h"
+
 #include <string.h>
 
 #define SIZE_PREFIX "<SizeDescr "
 #define SEVERAL_LINES UINT64_MAX
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool allocates(const struct sw_jit_forest *forest, const struct sw_jit_op *op)
 {
     const char *name = sw_jit_text(forest, op->name);
-    return starts_with(name, "call_malloc") ||
-           (starts_with(name, "call_") &&
-            starts_with(sw_jit_text(forest, op->arguments), "ConstClass(malloc_"));
+    return sw_text_starts_with(name, "call_malloc") ||
+           (sw_text_starts_with(name, "call_") &&
+            sw_text_starts_with(sw_jit_text(forest, op->arguments), "ConstClass(malloc_"));
 }
 
 static uint64_t first_variable(const struct sw_jit_forest *forest, uint32_t list)
@@ -35,10 +32,12 @@ uint32_t *sw_jit_allocations_of(const struct sw_jit_forest *forest,
         const char *name = sw_jit_text(forest, op->name);
         if (allocates(forest, op))
             owners[i] = last = i + 1;
-        else if (starts_with(name, "gc_store") || starts_with(name, "nursery_ptr") ||
-                 starts_with(name, "zero_array"))
+        else if (sw_text_starts_with(name, "gc_store") ||
+                 sw_text_starts_with(name, "nursery_ptr") ||
+                 sw_text_starts_with(name, "zero_array"))
             owners[i] = sw_map_get(&fresh, first_variable(forest, op->arguments));
-        else if (starts_with(name, "cond_call_gc_wb") || starts_with(name, "load_from_gc_table"))
+        else if (sw_text_starts_with(name, "cond_call_gc_wb") ||
+                 sw_text_starts_with(name, "load_from_gc_table"))
             owners[i] = last && stage->ops.items[last - 1].place == op->place ? last : 0;
         else if (strcmp(name, "label") == 0)
             sw_map_free(&fresh);
@@ -56,7 +55,7 @@ static struct sw_map find_makers(const struct sw_jit_forest *forest,
     struct sw_map makers = {0};
     for (size_t i = 0; i < noopt->ops.count; i++) {
         const struct sw_jit_op *op = &noopt->ops.items[i];
-        if (!op->place || !starts_with(sw_jit_text(forest, op->name), "new"))
+        if (!op->place || !sw_text_starts_with(sw_jit_text(forest, op->name), "new"))
             continue;
         uint64_t known = sw_map_get(&makers, op->descr_number);
         bool differs =
@@ -77,7 +76,7 @@ const struct sw_jit_op *sw_jit_maker(const struct sw_jit_forest *forest,
     SW_VECTOR_EACH (op, &trace->stages[SW_JIT_OPT].ops) {
         const char *descr = sw_jit_text(forest, op->descr);
         uint64_t number = op->place == place ? sw_map_get(&makers, op->descr_number) : 0;
-        if (!number || number == SEVERAL_LINES || !starts_with(descr, SIZE_PREFIX))
+        if (!number || number == SEVERAL_LINES || !sw_text_starts_with(descr, SIZE_PREFIX))
             continue;
         const struct sw_jit_op *maker = &noopt->ops.items[number - 1];
         unsigned long size = strtoul(descr + strlen(SIZE_PREFIX), NULL, 10);

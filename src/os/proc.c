@@ -210,3 +210,12 @@ void sw_proc_children(pid_t pid, pid_t tid, sw_pids *children)
         SW_VECTOR_PUSH(children, child);
     }
 }
+
+void sw_proc_all_children(pid_t pid, sw_pids *children)
+{
+    sw_pids threads = {0};
+    sw_proc_threads(pid, &threads);
+    SW_VECTOR_EACH (tid, &threads)
+        sw_proc_children(pid, *tid, children);
+    SW_VECTOR_FREE(&threads);
+}

@@ -58,6 +58,7 @@ enum sw_proc_field {
     SW_PROC_REAPED_FAULTS = 11, /* of the whole process's ended children */
     SW_PROC_MAJOR_FAULTS = 12,
     SW_PROC_USER_CENTISECONDS = 14,
+    SW_PROC_START_TICKS = 22, /* since boot */
     SW_PROC_PROCESSOR = 39,
 };
 
@@ -77,3 +78,4 @@ bool sw_proc_shares_memory(pid_t child, pid_t parent);
 void sw_proc_processes(sw_pids *processes);
 void sw_proc_threads(pid_t pid, sw_pids *threads);
 void sw_proc_children(pid_t pid, pid_t tid, sw_pids *children);
+void sw_proc_all_children(pid_t pid, sw_pids *children); /* of every thread */

@@ -82,10 +82,7 @@ static void clip_counters(struct sw_counters *counters, uint64_t kept_ns, uint64
 static void recount_contention(struct sw_profile *profile)
 {
     sw_contention_free(&profile->contention);
-    struct sw_gil_ledger ledger = {.contention = &profile->contention};
-    SW_VECTOR_EACH (span, &profile->spans)
-        sw_gil_ledger_add(&ledger, span, profile->threads.items[span->thread].process);
-    sw_gil_ledger_close(&ledger);
+    profile->contention = sw_contention_of(profile);
 }
 
 bool sw_profile_clip(struct sw_profile *profile, const struct sw_selection *selection,

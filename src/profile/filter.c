@@ -62,3 +62,10 @@ bool sw_profile_spans_processes(const struct sw_profile *profile, enum sw_mode m
     }
     return false;
 }
+
+const char *sw_weighting_name(enum sw_weighting weight)
+{
+    static const char *const names[] = {
+        [SW_WEIGHT_SAMPLES] = "samples", [SW_WEIGHT_GROWTH] = "growth", [SW_WEIGHT_PEAK] = "peak"};
+    return names[weight];
+}

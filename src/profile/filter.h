@@ -51,6 +51,7 @@ struct sw_filter {
 
 /* "cpu", "wall" or "gil". */
 const char *sw_mode_name(enum sw_mode mode);
+const char *sw_weighting_name(enum sw_weighting weight);
 bool sw_mode_find(const char *name, enum sw_mode *mode, struct sw_error *error);
 
 bool sw_filter_shows(const struct sw_filter *filter, const struct sw_frame *frame);

@@ -179,3 +179,14 @@ void sw_gil_ledger_close(struct sw_gil_ledger *ledger)
     sw_map_free(&ledger->hold_index);
     sw_map_free(&ledger->rivalry_index);
 }
+
+struct sw_contention sw_contention_of(const struct sw_profile *profile)
+{
+    struct sw_contention contention = {0};
+    struct sw_gil_ledger ledger = {.contention = &contention};
+    SW_VECTOR_EACH (span, &profile->spans)
+        if (!profile->lacks_times)
+            sw_gil_ledger_add(&ledger, span, profile->threads.items[span->thread].process);
+    sw_gil_ledger_close(&ledger);
+    return contention;
+}

@@ -25,3 +25,6 @@ void sw_gil_ledger_add(struct sw_gil_ledger *ledger, const struct sw_span *span,
 
 /* Completes `contention`, and frees the rest. */
 void sw_gil_ledger_close(struct sw_gil_ledger *ledger);
+
+/* Of all the spans that the profile has now; none if it lacks their times. */
+struct sw_contention sw_contention_of(const struct sw_profile *profile);

@@ -86,12 +86,6 @@ bool sw_profile_is_free_threaded(const struct sw_profile *profile)
     return sw_runtime_is_free_threaded(sw_profile_runtime(profile));
 }
 
-bool sw_thread_is_free_threaded(const struct sw_profile *profile, uint32_t thread)
-{
-    uint32_t runtime = profile->processes.items[profile->threads.items[thread].process].runtime;
-    return sw_runtime_is_free_threaded(sw_strings_get(&profile->strings, runtime));
-}
-
 char *sw_thread_title(const struct sw_profile *profile, uint32_t thread)
 {
     const struct sw_profile_thread *row = &profile->threads.items[thread];

@@ -26,7 +26,6 @@ struct sw_amount sw_thread_time_holding(const struct sw_thread_time *time);
 
 /* There, the states that have the GIL mean that a thread is in Python, as many may be at once. */
 bool sw_profile_is_free_threaded(const struct sw_profile *profile);
-bool sw_thread_is_free_threaded(const struct sw_profile *profile, uint32_t thread);
 
 /* "worker (1234)", printable. The caller frees it. */
 char *sw_thread_title(const struct sw_profile *profile, uint32_t thread);

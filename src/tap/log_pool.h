@@ -5,8 +5,6 @@
  * and a writer that finds no free block ends its log. Each side distrusts what the other wrote. */
 #pragma once
 
-#include "tap/sealed_memory.h"
-
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,7 +13,6 @@
 #define SW_LOG_POOL_MAGIC UINT64_C(0x316c6f6f706a7773)
 
 enum {
-    SW_LOG_POOL_SEALS = SW_SIZE_SEALS,
     SW_LOG_BLOCKS = 16384,
     SW_LOG_BLOCK_ROOM = 4040,
     SW_LOG_CUTS = 256,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/label.h"
+#include "profile/runtime.h"
 #include "view/findings.h"
 #include "view/tasks.h"
 #include "view/waits.h"
@@ -65,7 +66,7 @@ static char *describe_state(const struct sw_dump_view *view, const struct sw_dum
                             const struct sw_dump_thread *thread)
 {
     const struct sw_dump *dump = view->dump;
-    bool has_gil = !strstr(process->runtime, "free-threaded");
+    bool has_gil = !sw_runtime_is_free_threaded(process->runtime);
     const char *call = thread->system_call ? thread->system_call : "a page fault";
     char *text = describe_signal(&thread->signal);
     if (thread->is_stopped)

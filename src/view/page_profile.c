@@ -32,13 +32,11 @@ static char *title_of(const struct sw_profile *profile)
 
 static void write_start(const struct sw_filter *filter, struct sw_output *output)
 {
-    static const char *const weights[] = {
-        [SW_WEIGHT_SAMPLES] = "samples", [SW_WEIGHT_GROWTH] = "growth", [SW_WEIGHT_PEAK] = "peak"};
     sw_output_format(output,
                      "\"start\": {\"mode\": \"%s\", \"native\": %s, \"internals\": %s, "
                      "\"weight\": \"%s\"}, \"fullFilenames\": %s",
                      sw_mode_name(filter->mode), sw_json_truth(!filter->no_native),
-                     sw_json_truth(filter->internals), weights[filter->weight],
+                     sw_json_truth(filter->internals), sw_weighting_name(filter->weight),
                      sw_json_truth(filter->full_filenames));
 }
 
@@ -77,12 +75,7 @@ static void write_findings(const struct sw_profile *profile, const struct sw_fil
                            struct sw_output *output)
 {
     struct sw_profile as_read = *profile;
-    as_read.contention = (struct sw_contention){0};
-    struct sw_gil_ledger ledger = {.contention = &as_read.contention};
-    SW_VECTOR_EACH (span, &profile->spans)
-        if (!profile->lacks_times)
-            sw_gil_ledger_add(&ledger, span, profile->threads.items[span->thread].process);
-    sw_gil_ledger_close(&ledger);
+    as_read.contention = sw_contention_of(profile);
     struct sw_findings findings = sw_findings_of_profile(&as_read, filter);
     sw_findings_write_json(&findings, output);
     sw_findings_free(&findings);

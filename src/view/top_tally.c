@@ -62,7 +62,7 @@ static uint32_t find_telling_frame(const struct sw_top_tally *tally, uint32_t st
     for (; stack; stack = profile->stacks.items[stack - 1].caller) {
         uint32_t index = profile->stacks.items[stack - 1].frame;
         const struct sw_frame *frame = &profile->frames.items[index];
-        if (frame->kind == SW_FRAME_PYTHON && !(frame->flags & SW_FRAME_LIBRARY))
+        if (sw_frame_is_own(frame))
             return index + 1;
         if (!python && frame->kind == SW_FRAME_PYTHON)
             python = index + 1;
@@ -181,10 +181,7 @@ struct sw_profile sw_top_tally_window(const struct sw_top_tally *tally)
 static void diagnose(struct sw_top_tally *tally)
 {
     struct sw_profile window = sw_top_tally_window(tally);
-    struct sw_gil_ledger ledger = {.contention = &window.contention};
-    SW_VECTOR_EACH (span, &window.spans)
-        sw_gil_ledger_add(&ledger, span, window.threads.items[span->thread].process);
-    sw_gil_ledger_close(&ledger);
+    window.contention = sw_contention_of(&window);
     sw_findings_free(&tally->findings);
     tally->findings = sw_findings_of_profile(&window, &tally->filter);
     sw_contention_free(&window.contention);

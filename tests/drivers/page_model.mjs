@@ -28,7 +28,7 @@ function nodes(tree) {
     return rows;
 }
 
-function line(view, { frame, self, native, total, selfNs, totalNs }) {
+function line(view, { frame, self, native, total, selfNs }) {
     const calls = view.callsIn(frame.path).get(lineKey(frame)) ?? [];
     return {
         ...named(frame.func),
@@ -38,7 +38,6 @@ function line(view, { frame, self, native, total, selfNs, totalNs }) {
         native,
         total,
         self_seconds: selfNs / 1e9,
-        total_seconds: totalNs / 1e9,
         calls: calls.map(({ callees, samples }) => ({ name: callees.at(-1).name, samples })),
     };
 }

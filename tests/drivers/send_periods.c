@@ -3,8 +3,8 @@
  * Sends recordings as the agent sends its periods. Each line of input names a file, or is empty;
  * each is answered with the counts, as JSON. The end of the input is the stop. */
 #include "api/formats.h"
+#include "base/clock.h"
 #include "export/exporter.h"
-#include "os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

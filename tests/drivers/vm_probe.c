@@ -2,10 +2,10 @@
  *
  * Prints the VM's description, then answers commands from standard input. Each answer is lines of
  * tab-separated fields, and an empty line. */
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/vector.h"
-#include "os/clock.h"
 #include "os/maps.h"
 #include "os/snapshot.h"
 #include "vm/cpython/lines.h"

@@ -107,7 +107,6 @@ export class LineIndex {
     const total = this.sumWithCallees(room);
     writeNs(room);
     const selfNs = this.sumByLine(this.innermost, room);
-    const totalNs = this.sumWithCallees(room);
     /** @type {LineRow[]} */
     const rows = [];
     for (let line = 1; line <= this.frames.length; line++) {
@@ -118,7 +117,6 @@ export class LineIndex {
         native: native[line],
         total: total[line],
         selfNs: selfNs[line],
-        totalNs: totalNs[line],
       });
     }
     return rows;

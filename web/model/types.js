@@ -152,7 +152,6 @@
  * @property {number} native The part of `self` that is in C.
  * @property {number} total
  * @property {number} selfNs
- * @property {number} totalNs
  */
 
 /**

@@ -1,8 +1,8 @@
 #include "capture/agent/agent_loop.h"
 
+#include "base/clock.h"
 #include "capture/agent/membership.h"
 #include "capture/sampler.h"
-#include "os/clock.h"
 
 #include <errno.h>
 #include <pthread.h>

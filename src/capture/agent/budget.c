@@ -1,7 +1,7 @@
 #include "capture/agent/budget.h"
 
 #include "base/alloc.h"
-#include "os/clock.h"
+#include "base/clock.h"
 
 #define LEAST_RESERVE_NS ((double)SW_SECOND)
 #define SAVED_FOR_NS (10.0 * SW_SECOND)

@@ -1,7 +1,7 @@
 #include "capture/agent/candidates.h"
 
+#include "base/clock.h"
 #include "os/access.h"
-#include "os/clock.h"
 #include "os/maps.h"
 #include "vm/vm.h"
 

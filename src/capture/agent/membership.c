@@ -18,15 +18,6 @@ void sw_membership_consider(struct sw_family *family, const struct sw_proc_statu
         sw_candidates_add(&family->candidates, status->process, family->session->now_ns);
 }
 
-static void append_children(pid_t pid, sw_pids *children)
-{
-    sw_pids threads = {0};
-    sw_proc_threads(pid, &threads);
-    SW_VECTOR_EACH (tid, &threads)
-        sw_proc_children(pid, *tid, children);
-    SW_VECTOR_FREE(&threads);
-}
-
 void sw_membership_list(struct sw_family *family)
 {
     const struct sw_recorder_options *options = &family->session->options;
@@ -35,9 +26,9 @@ void sw_membership_list(struct sw_family *family)
         sw_proc_processes(&pids);
     } else if (options->children) {
         SW_MAP_EACH (entry, &family->processes)
-            append_children((pid_t)entry->key, &pids);
+            sw_proc_all_children((pid_t)entry->key, &pids);
         SW_MAP_EACH (entry, &family->candidates.by_pid)
-            append_children((pid_t)entry->key, &pids);
+            sw_proc_all_children((pid_t)entry->key, &pids);
     }
     for (size_t i = 0; i < pids.count; i++) {
         pid_t pid = pids.items[i];
@@ -45,7 +36,7 @@ void sw_membership_list(struct sw_family *family)
             continue;
         sw_candidates_add(&family->candidates, pid, family->session->now_ns);
         if (options->agent->pid_count)
-            append_children(pid, &pids);
+            sw_proc_all_children(pid, &pids);
     }
     SW_VECTOR_FREE(&pids);
 }

@@ -75,15 +75,11 @@ static bool add_process(struct sw_dump_context *context, pid_t pid, struct sw_er
 
 static void push_children(pid_t pid, sw_pids *pending)
 {
-    sw_pids threads = {0};
     sw_pids children = {0};
-    sw_proc_threads(pid, &threads);
-    SW_VECTOR_EACH (tid, &threads)
-        sw_proc_children(pid, *tid, &children);
+    sw_proc_all_children(pid, &children);
     for (size_t i = children.count; i-- > 0;)
         if (children.items[i] != getpid())
             SW_VECTOR_PUSH(pending, children.items[i]);
-    SW_VECTOR_FREE(&threads);
     SW_VECTOR_FREE(&children);
 }
 

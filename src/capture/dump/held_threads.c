@@ -1,7 +1,7 @@
 #include "capture/dump/held_threads.h"
 
+#include "base/clock.h"
 #include "capture/engines/sleeper.h"
-#include "os/clock.h"
 #include "os/proc.h"
 #include "os/processor.h"
 

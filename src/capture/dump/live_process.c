@@ -1,12 +1,12 @@
 #include "capture/dump/live_process.h"
 
+#include "base/clock.h"
 #include "capture/dump/description.h"
 #include "capture/dump/held_threads.h"
 #include "capture/engines/engine.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/sleeper.h"
 #include "capture/engines/stop_safety.h"
-#include "os/clock.h"
 #include "os/proc.h"
 #include "os/processor.h"
 #include "os/system_calls.h"

@@ -1,6 +1,6 @@
 #include "capture/dump/target.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/system_calls.h"
 
 #include <linux/futex.h>

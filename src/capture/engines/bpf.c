@@ -4,6 +4,7 @@
  * `pause` for a while. */
 #include "capture/engines/engine.h"
 
+#include "base/clock.h"
 #include "capture/engines/bpf_thread.h"
 #include "capture/engines/bpf_weights.h"
 #include "capture/engines/kernel_frames.h"
@@ -11,7 +12,6 @@
 #include "capture/engines/replay.h"
 #include "capture/family.h"
 #include "os/access.h"
-#include "os/clock.h"
 #include "os/processor.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "capture/engines/bpf_thread.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "walk/cpython_frames.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "capture/engines/bpf_weights.h"
 
+#include "base/clock.h"
 #include "capture/engines/share.h"
-#include "os/clock.h"
 
 enum {
     /* In periods. Ticks and samples are each a little early or late, and that is no wait. */

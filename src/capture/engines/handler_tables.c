@@ -1,8 +1,8 @@
 #include "capture/engines/handler_tables.h"
 
+#include "base/clock.h"
 #include "binary/row_list.h"
 #include "capture/space.h"
-#include "os/clock.h"
 #include "tap/atlas.h"
 #include "tap/listing.h"
 

@@ -1,11 +1,11 @@
 /* The pause engine: stops a running thread for as long as one vectored read takes. */
 #include "capture/engines/engine.h"
 
+#include "base/clock.h"
 #include "capture/engines/sleeper.h"
 #include "capture/engines/stop_safety.h"
 #include "capture/family.h"
 #include "os/access.h"
-#include "os/clock.h"
 #include "os/processor.h"
 #include "os/tracer.h"
 

@@ -1,8 +1,8 @@
 /* The peek engine: reads a thread's VM frames while it runs, and again if they were torn. */
 #include "capture/engines/engine.h"
 
+#include "base/clock.h"
 #include "os/access.h"
-#include "os/clock.h"
 
 enum {
     TRIES = 24,

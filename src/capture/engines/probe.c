@@ -1,7 +1,7 @@
 #include "capture/engines/probe.h"
 
+#include "base/clock.h"
 #include "capture/engines/engine.h"
-#include "os/clock.h"
 
 #define SPIN_NS (50 * SW_MICROSECOND)
 #define PATIENCE_NS (20 * SW_MILLISECOND)

@@ -1,6 +1,6 @@
 #include "capture/engines/replay.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "tap/listing.h"
 #include "vm/custom/custom.h"
 

@@ -4,6 +4,7 @@
  * A thread that has no seat or does not answer is sampled from outside, as by `peek`. */
 #include "capture/engines/engine.h"
 
+#include "base/clock.h"
 #include "capture/engines/handler_tables.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/replay.h"
@@ -11,7 +12,6 @@
 #include "capture/engines/stop_safety.h"
 #include "capture/family.h"
 #include "os/access.h"
-#include "os/clock.h"
 #include "tap/tap.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "capture/engines/signal_thread.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/proc.h"
 #include "tap/tap.h"
 

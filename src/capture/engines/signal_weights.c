@@ -1,7 +1,7 @@
 #include "capture/engines/signal_weights.h"
 
 #include "base/alloc.h"
-#include "os/clock.h"
+#include "base/clock.h"
 
 /* Whether a timer's signal falls in a system call is chance, so while such signals come the account
  * is allowed to swing this far either way before it is settled. */

@@ -1,10 +1,10 @@
 #include "capture/engines/stop_safety.h"
 
+#include "base/clock.h"
 #include "capture/engines/engine.h"
 #include "capture/engines/probe.h"
 #include "capture/engines/sleeper.h"
 #include "capture/engines/untraceable.h"
-#include "os/clock.h"
 #include "os/system_calls.h"
 
 #include <unistd.h>

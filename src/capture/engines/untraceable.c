@@ -1,6 +1,6 @@
 #include "capture/engines/untraceable.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/proc.h"
 
 #include <signal.h>

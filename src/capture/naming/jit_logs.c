@@ -1,7 +1,7 @@
 #include "capture/naming/jit_logs.h"
 
+#include "base/clock.h"
 #include "jitlog/join.h"
-#include "os/clock.h"
 
 void sw_jit_logs_gather(struct sw_jit_logs *logs, struct sw_profile *profile)
 {

@@ -1,6 +1,7 @@
 #include "capture/naming/jit_pool.h"
 
 #include "tap/log_pool.h"
+#include "tap/sealed_memory.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -19,16 +20,9 @@ struct taken {
 
 struct sw_log_pool *sw_jit_pool_create(int *fd)
 {
-    struct sw_log_pool *pool = MAP_FAILED;
-    *fd = memfd_create("stackweave-jitlog", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (*fd >= 0 && ftruncate(*fd, sizeof *pool) == 0 &&
-        fcntl(*fd, F_ADD_SEALS, SW_LOG_POOL_SEALS) == 0)
-        pool = mmap(NULL, sizeof *pool, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
-    if (pool == MAP_FAILED) {
-        sw_auto_close(fd);
-        return NULL;
-    }
-    pool->magic = SW_LOG_POOL_MAGIC;
+    struct sw_log_pool *pool = sw_sealed_memory_create("stackweave-jitlog", sizeof *pool, fd);
+    if (pool)
+        pool->magic = SW_LOG_POOL_MAGIC;
     return pool;
 }
 

@@ -1,6 +1,6 @@
 #include "capture/naming/namer.h"
 
-#include "profile/tree.h"
+#include "profile/markers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,14 +15,14 @@ static const struct {
     uint16_t flags;
 } markers[] = {
     [SW_MARK_VM_CUT] = {"[frames cut]", 0},
-    [SW_MARK_CUT] = {"[C frames cut]", SW_FRAME_FOR_NATIVE},
-    [SW_MARK_GAP] = {"[unwinding gap]", SW_FRAME_FOR_NATIVE},
-    [SW_MARK_GENERATED] = {"[generated code]", SW_FRAME_FOR_NATIVE},
+    [SW_MARK_CUT] = {SW_MARKER_CUT, SW_FRAME_FOR_NATIVE},
+    [SW_MARK_GAP] = {SW_MARKER_GAP, SW_FRAME_FOR_NATIVE},
+    [SW_MARK_GENERATED] = {SW_MARKER_GENERATED, SW_FRAME_FOR_NATIVE},
     [SW_MARK_UNSTOPPED] = {SW_MARKER_UNSTOPPED, SW_FRAME_FOR_NATIVE},
-    [SW_MARK_COLLECTOR] = {"[garbage collector]", SW_FRAME_COLLECTOR},
-    [SW_MARK_TRACING] = {"[JIT tracer]", 0},
-    [SW_MARK_COMPILING] = {"[JIT compiler]", 0},
-    [SW_MARK_BLACKHOLE] = {"[JIT blackhole]", 0},
+    [SW_MARK_COLLECTOR] = {SW_MARKER_COLLECTOR, SW_FRAME_COLLECTOR},
+    [SW_MARK_TRACING] = {SW_MARKER_TRACING, 0},
+    [SW_MARK_COMPILING] = {SW_MARKER_COMPILING, 0},
+    [SW_MARK_BLACKHOLE] = {SW_MARKER_BLACKHOLE, 0},
     [SW_MARK_UNSAMPLED] = {"[between samples]", 0},
     [SW_MARK_UNTAKEN] = {"[stack not taken]", 0},
     [SW_MARK_UNSEEN] = {"[a thread that was not seen]", 0},

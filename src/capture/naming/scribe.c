@@ -1,11 +1,11 @@
 #include "capture/naming/scribe.h"
 
+#include "base/clock.h"
 #include "capture/agent/periods.h"
 #include "capture/engines/probe.h"
 #include "capture/naming/jit_logs.h"
 #include "capture/naming/namer.h"
 #include "capture/worker.h"
-#include "os/clock.h"
 #include "profile/handover.h"
 
 /* A thread's last stack, which its next span refers to. */

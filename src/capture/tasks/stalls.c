@@ -1,6 +1,6 @@
 #include "capture/tasks/stalls.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "os/proc.h"
 #include "vm/tasks.h"
 
@@ -18,9 +18,9 @@
 /* Zero if it cannot be read. */
 static uint64_t cpu_time_ns(const struct sw_thread *thread)
 {
-    char name[48], text[96];
-    snprintf(name, sizeof name, "task/%d/schedstat", thread->task.tid);
-    if (sw_proc_read(thread->task.pid, name, text, sizeof text) <= 0)
+    char text[96];
+    if (sw_proc_read_thread(thread->task.pid, thread->task.tid, "schedstat", text, sizeof text) <=
+        0)
         return 0;
     return strtoull(text, NULL, 10);
 }

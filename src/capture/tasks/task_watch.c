@@ -1,9 +1,9 @@
 #include "capture/tasks/task_watch.h"
 
+#include "base/clock.h"
 #include "capture/tasks/stalls.h"
 #include "capture/tasks/task_tally.h"
 #include "capture/worker.h"
-#include "os/clock.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "vm/cpython/stack.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 
 /* The offset of a frame that is not shown. Other negative offsets mean that it has not begun. */
 #define HIDDEN INT64_MIN

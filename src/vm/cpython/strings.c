@@ -1,6 +1,7 @@
 #include "vm/cpython/strings.h"
 
 #include "base/alloc.h"
+#include "base/utf8.h"
 #include "vm/cpython/types.h"
 #include "walk/cpython_frames.h"
 
@@ -121,14 +122,9 @@ uint32_t sw_cpython_string_next(const struct sw_cpython_string *string, size_t *
 
 size_t sw_utf8_encode(uint32_t character, char bytes[4])
 {
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
     if (character > LAST_CHARACTER || (character >= HIGH_SURROGATE && character < SURROGATES_END))
         character = REPLACEMENT_CHARACTER;
-    size_t extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    bytes[0] = (char)(lead[extra] | character >> 6 * extra);
-    for (size_t i = 1; i <= extra; i++)
-        bytes[i] = (char)(0x80 | (character >> 6 * (extra - i) & 0x3f));
-    return extra + 1;
+    return sw_utf8_write(character, bytes);
 }
 
 void sw_cpython_string_to_utf8(const struct sw_cpython_string *string, char *text, size_t size)

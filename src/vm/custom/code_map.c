@@ -1,6 +1,6 @@
 #include "vm/custom/code_map.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "vm/custom/registration.h"
 #include "walk/generated_code.h"
 

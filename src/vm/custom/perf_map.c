@@ -1,7 +1,7 @@
 #include "vm/custom/perf_map.h"
 
+#include "base/clock.h"
 #include "base/map.h"
-#include "os/clock.h"
 #include "os/proc.h"
 #include "os/untrusted_file.h"
 
@@ -18,26 +18,17 @@ enum {
     LINE_LIMIT = 64 << 10,
     FILE_LIMIT = 1 << 30,
     TAIL_SIZE = 64,
-    START_TIME_FIELD = 22, /* of /proc/PID/stat */
 };
 
 /* On the clock that files go by; 0 if unknown. */
 static uint64_t start_of(pid_t pid)
 {
     char text[1024];
-    const char *field =
-        sw_proc_read(pid, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
-    for (int number = 2; field && number < START_TIME_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    if (!field)
+    if (sw_proc_read(pid, "stat", text, sizeof text) <= 0)
         return 0;
+    const char *field = sw_proc_find_field(text, SW_PROC_START_TICKS);
     uint64_t since_boot_ns = strtoull(field, NULL, 10) * (SW_SECOND / sysconf(_SC_CLK_TCK));
     return sw_clock_read(CLOCK_REALTIME) - sw_clock_read(CLOCK_BOOTTIME) + since_boot_ns;
-}
-
-static uint64_t changed_ns(const struct stat *file)
-{
-    return (uint64_t)file->st_mtim.tv_sec * SW_SECOND + (uint64_t)file->st_mtim.tv_nsec;
 }
 
 /* Names the file without opening it. A /tmp that is a link must not lead out of the root. */
@@ -60,7 +51,7 @@ bool sw_perf_map_open(struct sw_perf_map *map, pid_t pid)
     /* Anybody can put a file there, and one may be left from an earlier process of this id. */
     if (place < 0 || fstat(place, &file) < 0 || file.st_nlink != 1 ||
         (file.st_uid && file.st_uid != thread.user) ||
-        changed_ns(&file) + CLOCK_SLACK_NS < start_of(thread.process))
+        sw_timespec_ns(file.st_mtim) + CLOCK_SLACK_NS < start_of(thread.process))
         return false;
     *map = (struct sw_perf_map){.fd = sw_untrusted_open_pinned(place)};
     map->is_open = map->fd >= 0;
@@ -124,9 +115,10 @@ void sw_perf_map_read(struct sw_perf_map *map, sw_perf_map_visitor *visit, void 
     struct stat file;
     if (!map->is_open || fstat(map->fd, &file) < 0)
         return;
-    if ((uint64_t)file.st_size != map->size_seen || changed_ns(&file) != map->changed_ns) {
+    if ((uint64_t)file.st_size != map->size_seen ||
+        sw_timespec_ns(file.st_mtim) != map->changed_ns) {
         map->size_seen = file.st_size;
-        map->changed_ns = changed_ns(&file);
+        map->changed_ns = sw_timespec_ns(file.st_mtim);
         if (hash_tail(map) != map->tail_hash)
             map->offset = map->is_in_long_line = 0;
         SW_AUTO_FREE char *block = sw_resize(NULL, LINE_LIMIT, 1);

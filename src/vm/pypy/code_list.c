@@ -1,6 +1,6 @@
 #include "vm/pypy/code_list.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 
 enum {
     SLOT_LIMIT = 1 << 21,

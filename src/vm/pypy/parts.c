@@ -1,5 +1,6 @@
 #include "vm/pypy/parts.h"
 
+#include "base/prefix.h"
 #include "binary/rpython.h"
 #include "vm/pypy/instance.h"
 #include "vm/references.h"
@@ -58,11 +59,6 @@ static const struct {
     {"rpython_rlib_rvmprof", "", SW_ACTIVITY_PLUMBING},
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* The functions that wait for the GIL are plain C, and its mutexes lie just after it. */
 static bool uses_gil_mutex(const struct sw_pypy_build *build, struct sw_address_range code)
 {
@@ -83,7 +79,8 @@ static unsigned classify(const struct sw_pypy_build *build, struct sw_address_ra
     if (!sw_rpython_name(build->binary, code, &name)) /* it would only be shown as a number */
         return uses_gil_mutex(build, code) ? SW_ACTIVITY_AWAITING : SW_ACTIVITY_PLUMBING;
     for (size_t i = 0; i < SW_COUNT(rows); i++)
-        if (starts_with(name.file, rows[i].file) && starts_with(name.function, rows[i].function))
+        if (sw_text_starts_with(name.file, rows[i].file) &&
+            sw_text_starts_with(name.function, rows[i].function))
             return rows[i].part;
     /* Those that are handed the running frame carry out its instructions. */
     return strstr(name.function, "__AccessDirect") ? SW_ACTIVITY_PLUMBING : SW_ACTIVITY_LIBRARY;

@@ -1,6 +1,6 @@
 #include "vm/pypy/pypy.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 #include "vm/pypy/compiled.h"
 #include "vm/pypy/instance.h"
 #include "vm/pypy/objects.h"

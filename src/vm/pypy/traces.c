@@ -1,6 +1,6 @@
 #include "vm/pypy/traces.h"
 
-#include "os/clock.h"
+#include "base/clock.h"
 
 #include <string.h>
 

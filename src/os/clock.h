@@ -1,4 +1,0 @@
-/* Time in nanoseconds. */
-#pragma once
-
-#include "base/clock.h"
