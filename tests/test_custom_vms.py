@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import struct
 from collections import Counter
 from itertools import pairwise
@@ -35,9 +36,12 @@ def link(build, tmp_path_factory):
         library = ["-fsanitize=address,undefined", "-static-libasan", "-static-libubsan"]
         library += [build / "libstackweave.a", *needs]
 
-    def link(*sources, options=(), libraries=(), include=ROOT / "include"):
+    def link(*sources, options=(), libraries=(), include=ROOT / "include", compiler="cc"):
         common = ["-c", "-g", "-Wall", "-Wextra", "-Werror", "-I", include, *options]
-        objects = [compile_c(folder / f"{source.stem}.o", *common, source) for source in sources]
+        objects = [
+            compile_c(folder / f"{source.stem}.o", *common, source, compiler=compiler)
+            for source in sources
+        ]
         return compile_c(folder / sources[0].stem, *objects, *libraries, *library, "-pthread")
 
     return link
@@ -157,8 +161,11 @@ def test_another_engine_says_what_it_lacks(stackweave, custom_vm):
     assert "only `record --engine signal` gets" in done.stderr
 
 
-def test_the_toy_interpreter(link, tmp_path):
-    toy = link(ROOT / "examples/toy/toy.c")
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
+def test_the_toy_interpreter(link, tmp_path, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"there is no {compiler}")
+    toy = link(ROOT / "examples/toy/toy.c", compiler=compiler)
     assert run(toy, tmp_path / "out.folded").stdout == "327810\n"
     profile = read_folded(tmp_path / "out.folded")
     order = ["program", "shuffle", "builtin_sort", "compare_by_key", "scramble", "fibonacci"]

@@ -8,8 +8,8 @@ import pytest
 
 from support import weave
 from support.commands import run, unshare
-from support.nobody import AS_NOBODY, PYTHON, needs_root
-from support.targets import PROGRAMS, running
+from support.nobody import AS_NOBODY, NOBODY, PYTHON, needs_root
+from support.targets import PROGRAMS, attempts, running
 from support.weave import Recording, library, native, own
 
 one_python = pytest.mark.pythons(min=(3, 8), free_threaded=False, newest=1)
@@ -191,6 +191,28 @@ def test_root_does_not_read_for_a_target_what_it_could_not_read_itself(reporter)
         options = {"cwd": folder, "env": {}, **AS_NOBODY}
         found = sources(reporter, record_pretender(reporter, PYTHON, places, **options))
     assert (found["open.py"], found["private.py"]) == ("  secret()", None)
+
+
+@needs_root
+def test_nor_for_one_that_has_ended_before_its_source_is_read(reporter):
+    code = (
+        "import sys, time\n"
+        "for name in sys.argv[1:]: exec(compile('time.sleep(0.02)', name, 'exec'))"
+    )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        modes = {"open": 0o644, "private": 0o600, "for_roots_group": 0o640}
+        for file, mode in modes.items():
+            (folder / file).write_text("secret()\n")
+            (folder / file).chmod(mode)
+        command = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        command += [PYTHON, "-ISc", code, *(folder / file for file in modes)]
+        for _ in attempts("a sample in each file"):
+            found = sources(reporter, reporter.record("--", *command, extra_groups=[0]))
+            if modes.keys() <= found.keys():
+                break
+    assert [found[file] for file in modes] == ["secret()", None, None]
 
 
 def test_another_tools_file_gets_python_source_from_the_disk(reporter, tmp_path):

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "binary/file_view.h"
+#include "os/owner.h"
 #include "profile/profile.h"
 #include "vm/vm.h"
 
@@ -117,6 +118,7 @@ struct sw_event {
         struct {
             pid_t pid;
             int first_line;
+            struct sw_owner owner; /* of the process: with whose rights its source is read */
             const char *name, *file;
         } function;
         /* Its stack, outermost first, is the first `kept` places of the thread's previous span and

@@ -73,6 +73,7 @@ static bool open_program(struct sw_process *process)
     sw_space_close(&process->space);
     process->has_program = sw_space_open(&process->space, sw_proc_living_thread(process->pid),
                                          &session->files, &session->batch);
+    sw_owner_of_process(process->pid, &process->owner);
     if (process->has_program)
         remember_program(process);
     else
@@ -86,6 +87,7 @@ static struct sw_process *create(struct sw_session *session, pid_t pid, pid_t pa
     struct sw_process *process = SW_NEW(struct sw_process);
     *process =
         (struct sw_process){session, pid, parent_pid, session->process_count++, .generation = 1};
+    process->owner = sw_owner_of_ours();
     process->code.memory = &process->space.memory;
     return process;
 }
@@ -137,6 +139,13 @@ void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm)
             session,
             "process %d runs a VM of its own, whose frames only `record --engine signal` gets",
             process->pid);
+}
+
+void sw_process_tag(struct sw_process *process, struct sw_vm_function *function)
+{
+    pid_t pid = process->space.memory.pid;
+    sw_owner_of_process(pid, &process->owner);
+    sw_session_tag(process->session, pid, process->owner, function);
 }
 
 /* A program that names its generated code is worth recording, whatever it runs. */

@@ -9,6 +9,7 @@ struct sw_process {
     struct sw_session *session;
     pid_t pid, parent_pid;
     uint32_t id;
+    struct sw_owner owner; /* as last seen */
     struct sw_map threads; /* by their ids in its own PID namespace */
     /* Counts its programs, so that threads can tell when what they remember is void. */
     uint32_t generation;
@@ -44,6 +45,16 @@ void sw_process_find_vm(struct sw_process *process);
 
 /* Takes `vm` over, in place of any that it had. */
 void sw_process_adopt_vm(struct sw_process *process, struct sw_vm *vm);
+
+/* Tells the scribe of one of its functions, and sets the tag. */
+void sw_process_tag(struct sw_process *process, struct sw_vm_function *function);
+
+static inline struct sw_place sw_process_place(struct sw_process *process, struct sw_vm_place place)
+{
+    if (!place.function->tag)
+        sw_process_tag(process, place.function);
+    return (struct sw_place){(uint64_t)place.line, place.function->tag - 1, .kind = SW_PLACE_VM};
+}
 
 /* Follows an exec, and looks for a VM while there is none. Returns whether it can be sampled. */
 bool sw_process_prepare(struct sw_process *process);

@@ -35,7 +35,8 @@ void sw_session_forget_names(struct sw_session *session)
 }
 
 /* Equal functions share a number across processes, so that short-lived ones add nothing. */
-void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function *function)
+void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_owner owner,
+                    struct sw_vm_function *function)
 {
     uint64_t key = sw_hash_word(sw_hash_bytes(function->name, strlen(function->name)) +
                                 (uint64_t)function->first_line) ^
@@ -48,7 +49,7 @@ void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function
     struct sw_batch *batch = &session->batch;
     SW_VECTOR_PUSH(&batch->events,
                    (struct sw_event){SW_EVENT_FUNCTION, function->tag - 1,
-                                     .function = {pid, function->first_line,
+                                     .function = {pid, function->first_line, owner,
                                                   sw_batch_copy_text(batch, function->name),
                                                   sw_batch_copy_text(batch, function->file)}});
 }
@@ -57,7 +58,7 @@ struct sw_place sw_session_kernel_place(struct sw_session *session, const char *
                                         const char *library)
 {
     struct sw_vm_function function = {name, library, SW_KERNEL_FIRST_LINE, 0};
-    sw_session_tag(session, 0, &function);
+    sw_session_tag(session, 0, SW_SAME_OWNER, &function);
     return sw_marker_place(SW_MARK_KERNEL, function.tag - 1);
 }
 

@@ -54,15 +54,8 @@ bool sw_session_refuse(const struct sw_session *session, pid_t pid, struct sw_er
 void sw_session_forget_names(struct sw_session *session);
 
 /* Tells the scribe of a function, and sets its tag. Its source is looked for through `pid`. */
-void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_vm_function *function);
-
-static inline struct sw_place sw_session_place(struct sw_session *session, pid_t pid,
-                                               struct sw_vm_place place)
-{
-    if (!place.function->tag)
-        sw_session_tag(session, pid, place.function);
-    return (struct sw_place){(uint64_t)place.line, place.function->tag - 1, .kind = SW_PLACE_VM};
-}
+void sw_session_tag(struct sw_session *session, pid_t pid, struct sw_owner owner,
+                    struct sw_vm_function *function);
 
 /* A function in the kernel, or in the module that `library` names. */
 struct sw_place sw_session_kernel_place(struct sw_session *session, const char *name,

@@ -96,8 +96,7 @@ static void add_unfolded_frame(struct sw_weaver *weaver, struct sw_process *proc
     struct sw_vm_place vm_place = weaver->unfolded.places.items[index];
     struct sw_vm_manner manner = weaver->unfolded.manners.items[index];
     if (vm_place.function) {
-        struct sw_place place =
-            sw_session_place(process->session, process->space.memory.pid, vm_place);
+        struct sw_place place = sw_process_place(process, vm_place);
         place.into_function = (manner.is_compiled ? SW_FRAME_COMPILED : 0) |
                               (manner.is_inlined ? SW_FRAME_INLINED : 0);
         SW_VECTOR_PUSH(&weaver->places, place);
@@ -113,8 +112,7 @@ static void add_vm_frame(struct sw_weaver *weaver, struct sw_process *process,
     if (process->vm->kind->jit)
         add_unfolded_frame(weaver, process, index);
     else if (places[index].function)
-        SW_VECTOR_PUSH(&weaver->places, sw_session_place(process->session,
-                                                         process->space.memory.pid, places[index]));
+        SW_VECTOR_PUSH(&weaver->places, sw_process_place(process, places[index]));
     if (index + 1 == stack->collector_at && !weaver->unwinding.count)
         add_marker(weaver, SW_MARK_COLLECTOR);
     if (index && index == stack->cut_at)
@@ -209,7 +207,7 @@ static void add_c_frame(struct sw_weaver *weaver, struct sw_process *process,
         (named->is_trampoline && process->vm && process->vm->binary))
         return;
     struct sw_vm_place place = {&named->function, named->function.first_line};
-    SW_VECTOR_PUSH(&weaver->places, sw_session_place(session, process->space.memory.pid, place));
+    SW_VECTOR_PUSH(&weaver->places, sw_process_place(process, place));
 }
 
 /* The newest C frame that tells decides whose work this is. Returns its number + 1 and the marker,

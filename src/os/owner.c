@@ -1,7 +1,25 @@
 #include "os/owner.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+struct sw_owner sw_owner_of_ours(void)
+{
+    return (struct sw_owner){geteuid(), getegid()};
+}
+
+/* The folder is its user's even where the files in it are root's, as after setuid. */
+bool sw_owner_of_process(pid_t pid, struct sw_owner *owner)
+{
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    if (stat(path, &status) < 0)
+        return false;
+    *owner = (struct sw_owner){status.st_uid, status.st_gid};
+    return true;
+}
 
 static unsigned long sudo_id(const char *variable)
 {

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
 struct sw_owner {
     uid_t user;
@@ -11,6 +12,12 @@ struct sw_owner {
 
 /* To chown, it means "as it is". */
 #define SW_SAME_OWNER ((struct sw_owner){(uid_t)-1, (gid_t)-1})
+
+/* Our own effective ids. */
+struct sw_owner sw_owner_of_ours(void);
+
+/* Those of a process or a thread. Returns false, and leaves `owner` as it is, if that has gone. */
+bool sw_owner_of_process(pid_t pid, struct sw_owner *owner);
 
 /* Who ran sudo, to whom a private file of root's would be of no use; or SW_SAME_OWNER. */
 struct sw_owner sw_owner_behind_sudo(void);

@@ -10,6 +10,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -61,6 +62,37 @@ int sw_untrusted_open(int root_fd, const char *path)
 {
     SW_AUTO_FD int pinned = sw_untrusted_pin(root_fd, path, 0);
     return pinned < 0 ? -1 : sw_untrusted_open_pinned(pinned);
+}
+
+/* The C library's would change every thread. */
+static void set_thread_groups(int count, const gid_t *groups)
+{
+#ifdef SYS_setgroups32
+    syscall(SYS_setgroups32, count, groups);
+#else
+    syscall(SYS_setgroups, count, groups);
+#endif
+}
+
+/* These ids belong to the calling thread alone. */
+int sw_untrusted_open_as(struct sw_owner owner, int root_fd, const char *path)
+{
+    if (owner.user == geteuid())
+        return sw_untrusted_open(root_fd, path);
+    int count = SW_MAX(getgroups(0, NULL), 0);
+    SW_AUTO_FREE gid_t *groups = sw_alloc(count, sizeof *groups);
+    count = getgroups(count, groups);
+    if (count < 0)
+        return -1;
+    set_thread_groups(0, NULL);
+    gid_t group = setfsgid(owner.group);
+    uid_t user = setfsuid(owner.user);
+    int fd = sw_untrusted_open(root_fd, path), failure = errno;
+    setfsuid(user);
+    setfsgid(group);
+    set_thread_groups(count, groups);
+    errno = failure;
+    return fd;
 }
 
 int sw_untrusted_open_anywhere(int root_fd, const char *path)

@@ -2,10 +2,6 @@
 
 #include "base/alloc.h"
 
-enum {
-    REFERENCE_TAG_MASK = 3,
-};
-
 size_t sw_cpython_state_size(const struct sw_cpython_layout *layout)
 {
     const __typeof__(layout->thread) *at = &layout->thread;
@@ -58,7 +54,7 @@ static inline __attribute__((always_inline)) bool read_frame(const struct sw_cpy
     *frame = (struct sw_cpython_frame){
         .address = address,
         .previous = sw_load_word(bytes, at->previous),
-        .code = sw_load_word(bytes, at->code) & ~(uint64_t)REFERENCE_TAG_MASK,
+        .code = sw_load_word(bytes, at->code) & ~(uint64_t)SW_REFERENCE_TAG_MASK,
         .copy_id = at->copy_id ? (uint32_t)sw_load_int(bytes, at->copy_id) : 0,
         .owner = owner <= SW_OWNER_EVALUATOR ? owner : SW_OWNER_NOBODY,
         .is_entry = at->is_entry && bytes[at->is_entry],

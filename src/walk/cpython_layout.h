@@ -10,6 +10,7 @@
 enum {
     /* Every offset into a thread state, a frame or an object's fixed part is below this. */
     SW_CPYTHON_STRUCT_LIMIT = 512,
+    SW_REFERENCE_TAG_MASK = 3, /* the bits of a frame's reference that are not the address */
 };
 
 /* How frames are linked, and what ties them to the C stack. */

@@ -25,10 +25,10 @@ class Reporter:
     def findings(self, profile, *arguments):
         return {each["kind"]: each for each in self.json(profile, *arguments)["findings"]}
 
-    def record(self, *arguments):
+    def record(self, *arguments, **options):
         """Returns the recording's path, and keeps what `record` said in `summary`."""
         path = self.folder / "recorded.weave"
-        done = run(self.stackweave, "record", "-o", path, *arguments, cwd=self.folder)
+        done = run(self.stackweave, "record", "-o", path, *arguments, cwd=self.folder, **options)
         self.summary = done.stderr
         return path
 

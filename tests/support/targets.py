@@ -24,8 +24,8 @@ PTRACE_SEIZE = 0x4206
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 
-def compile_c(output, *arguments):
-    subprocess.run(["cc", "-O2", "-o", output, *arguments], check=True)
+def compile_c(output, *arguments, compiler="cc"):
+    subprocess.run([compiler, "-O2", "-o", output, *arguments], check=True)
     return output
 
 

@@ -49,8 +49,9 @@ static uint32_t name_plainly(struct sw_process_view *view, struct sw_vm_place pl
 
 static uint32_t name(struct sw_process_view *view, struct sw_vm_place vm_place)
 {
-    struct sw_dump_context *context = ((struct description *)view)->target->context;
-    struct sw_place place = sw_session_place(&context->session, view->memory->pid, vm_place);
+    struct sw_dump_target *target = ((struct description *)view)->target;
+    struct sw_dump_context *context = target->context;
+    struct sw_place place = sw_process_place(target->process, vm_place);
     take_events(context);
     uint32_t stack = sw_namer_extend(&context->namer, 0, &place);
     return view->dump->names.stacks.items[stack - 1].frame;

@@ -68,8 +68,8 @@ void sw_namer_add_function(struct sw_namer *namer, const struct sw_event *event)
     if (strncmp(source.short_path, OWN_PACKAGE, strlen(OWN_PACKAGE)) == 0)
         flags |= SW_FRAME_INTERNAL;
     if (namer->source)
-        sw_sources_locate(&namer->sources, event->function.pid, namer->profile,
-                          intern(namer, file));
+        sw_sources_locate(&namer->sources, event->function.pid, event->function.owner,
+                          namer->profile, intern(namer, file));
     SW_VECTOR_PUSH(&namer->functions, (struct sw_frame){
                                           .name = intern(namer, event->function.name),
                                           .file = intern(namer, file),

@@ -4,7 +4,6 @@
 #include "profile/amount.h"
 
 #include <fnmatch.h>
-#include <sys/fsuid.h>
 #include <unistd.h>
 
 enum {
@@ -27,22 +26,12 @@ void sw_source_lines_locate(struct sw_source_lines *lines, const struct sw_profi
     sw_map_put(&lines->by_file, file, lines->origins.count);
 }
 
-/* These ids belong to the calling thread alone, and stay as they are unless we are root. */
-static int open_as_its_user(const struct sw_source_origin *origin)
-{
-    gid_t group = setfsgid(origin->scope.group);
-    uid_t user = setfsuid(origin->scope.user);
-    int fd = sw_untrusted_open(origin->scope.root_fd, origin->path);
-    setfsuid(user);
-    setfsgid(group);
-    return fd;
-}
-
 static void load(struct sw_source_lines *lines, struct sw_source_origin *origin)
 {
     if (lines->loaded_size > LOADED_LIMIT)
         sw_source_lines_unload(lines);
-    SW_AUTO_FD int fd = open_as_its_user(origin);
+    SW_AUTO_FD int fd =
+        sw_untrusted_open_as(origin->scope.owner, origin->scope.root_fd, origin->path);
     if (fd >= 0)
         origin->file = sw_source_file_read(fd);
     origin->is_loaded = true;
@@ -112,7 +101,7 @@ void sw_source_lines_from_disk(struct sw_profile *profile)
     if (frames.count)
         qsort(frames.items, frames.count, sizeof *frames.items, compare_files);
     struct sw_source_lines lines = {0};
-    struct sw_file_scope ours = {-1, geteuid(), getegid()};
+    struct sw_file_scope ours = {-1, sw_owner_of_ours()};
     SW_VECTOR_EACH (frame, &frames) {
         sw_source_lines_locate(&lines, profile, frame->file, ours, ".");
         sw_source_lines_add(&lines, profile, frame);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "capture/naming/source_file.h"
+#include "os/owner.h"
 #include "profile/profile.h"
 
 #include <sys/types.h>
@@ -12,8 +13,7 @@
 /* How a process sees files. */
 struct sw_file_scope {
     int root_fd; /* borrowed; -1 for our own root */
-    uid_t user;
-    gid_t group;
+    struct sw_owner owner;
 };
 
 struct sw_source_origin {

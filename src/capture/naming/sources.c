@@ -77,29 +77,26 @@ static void look_at_process(struct sw_sources *sources, pid_t pid)
     char link[48], folder[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/cwd", pid);
     int root_fd = sw_sources_root(sources, pid);
-    struct stat owner; /* of a process's folder in /proc: its effective user and group */
     if (root_fd < 0 || readlink(link, folder, sizeof folder - 1) < 0)
         return;
-    *strrchr(link, '/') = 0;
-    if (stat(link, &owner) < 0)
-        return;
-    sources->scope = (struct sw_file_scope){root_fd, owner.st_uid, owner.st_gid};
+    sources->root_fd = root_fd;
     free(sources->working_folder);
     sources->working_folder = sw_copy_text(folder);
 }
 
-void sw_sources_locate(struct sw_sources *sources, pid_t pid, const struct sw_profile *profile,
-                       uint32_t file)
+void sw_sources_locate(struct sw_sources *sources, pid_t pid, struct sw_owner owner,
+                       const struct sw_profile *profile, uint32_t file)
 {
     if (sw_map_get(&sources->lines.by_file, file))
         return;
     look_at_process(sources, sw_proc_living_thread(pid));
     /* For a process that has ended, the best guess is its family's view, and then our own. */
     if (!sources->working_folder) {
-        sources->scope = (struct sw_file_scope){-1, geteuid(), getegid()};
+        sources->root_fd = -1;
         sources->working_folder = sw_copy_text(".");
     }
-    sw_source_lines_locate(&sources->lines, profile, file, sources->scope, sources->working_folder);
+    struct sw_file_scope scope = {sources->root_fd, owner};
+    sw_source_lines_locate(&sources->lines, profile, file, scope, sources->working_folder);
 }
 
 void sw_sources_free(struct sw_sources *sources)

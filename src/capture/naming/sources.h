@@ -9,7 +9,7 @@ struct sw_sources {
     struct sw_map folders; /* what each was found to hold */
     struct sw_source_lines lines;
     /* Of the process that was last asked about, and that lived. */
-    struct sw_file_scope scope;
+    int root_fd;
     char *working_folder;
 };
 
@@ -24,7 +24,7 @@ int sw_sources_root(struct sw_sources *sources, pid_t pid);
 struct sw_source sw_sources_describe(struct sw_sources *sources, pid_t pid, const char *path);
 
 /* Notes where the process has `file`, a string of the profile, so that `lines` can read it. */
-void sw_sources_locate(struct sw_sources *sources, pid_t pid, const struct sw_profile *profile,
-                       uint32_t file);
+void sw_sources_locate(struct sw_sources *sources, pid_t pid, struct sw_owner owner,
+                       const struct sw_profile *profile, uint32_t file);
 
 void sw_sources_free(struct sw_sources *sources);

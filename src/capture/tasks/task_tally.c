@@ -38,8 +38,7 @@ static sw_places places_of(struct sw_process *process, const struct sw_vm_task *
     sw_places_copy(&places, awaiter);
     SW_VECTOR_PUSH(&places, label_of(session, task->name));
     for (uint32_t i = 0; i < task->place_count; i++)
-        SW_VECTOR_PUSH(&places,
-                       sw_session_place(session, process->space.memory.pid, task->places[i]));
+        SW_VECTOR_PUSH(&places, sw_process_place(process, task->places[i]));
     if (sw_task_phases[task->phase].marker)
         SW_VECTOR_PUSH(&places, sw_session_label(session, sw_task_phases[task->phase].marker));
     return places;

@@ -9,8 +9,7 @@
 
 enum {
     NAME_SIZE = 128,
-    WRAPPER_LIMIT = 8, /* in a row */
-    REFERENCE_TAG_MASK = 3,
+    WRAPPER_LIMIT = 8,           /* in a row */
     RESUME_AFTER_YIELD_FROM = 2, /* the least argument of a RESUME that follows one, or an await */
 };
 
@@ -82,7 +81,7 @@ static uint64_t awaited_by_frame(struct sw_asyncio *asyncio, uint64_t frame,
     uint64_t slot = count - asyncio->layout->awaited_depth;
     if (slot - (uint64_t)code->header.local_count >= (uint64_t)code->header.stack_size)
         return 0;
-    return sw_note_word(notebook, slots + slot * SW_WORD_SIZE) & ~(uint64_t)REFERENCE_TAG_MASK;
+    return sw_note_word(notebook, slots + slot * SW_WORD_SIZE) & ~(uint64_t)SW_REFERENCE_TAG_MASK;
 }
 
 enum link {
@@ -106,7 +105,7 @@ static enum link read_coroutine(struct draft *draft, uint64_t *object)
     uint64_t frame = *object + at->frame;
     struct sw_code *code =
         sw_asyncio_code(asyncio, sw_note_word(notebook, frame + layout->frame.code) &
-                                     ~(uint64_t)REFERENCE_TAG_MASK);
+                                     ~(uint64_t)SW_REFERENCE_TAG_MASK);
     if (!code || !code->is_generator || state < at->created)
         return LINK_TORN;
     struct sw_vm_place *place = &draft->places[task->place_count++];
