@@ -8,6 +8,7 @@ from bench.stacks import Frame, Profile, impossible, share_error, within
 from support import bpf
 from support.engines import assert_true_order, sample_two_chains
 from support.interpreters import ROOT
+from support.nobody import needs_root
 from support.targets import python_frames, record, running, sample, script, show
 
 
@@ -105,3 +106,20 @@ def test_sampling_does_not_lock_onto_a_periodic_program(stackweave, python, engi
     profile, done = record(stackweave, "--engine", engine, "--idle", "-r", 1000, "--", *command)
     # Under bpf, where a thread waits for a processor is known less exactly.
     assert share_error(profile, json.loads(done.stdout)["spent"]) < (30 if engine == "bpf" else 20)
+
+
+@needs_root  # for perf to see a thread in the kernel
+@pytest.mark.pythons(free_threaded=False, newest=1)
+def test_a_thread_that_is_not_stopped_gets_no_c_stack_of_another_call(stackweave, python):
+    def draws(profile, caller):
+        return within(profile, caller, "call", "getrandom").total()
+
+    with running(script(python, "one_site.py")) as target:
+        profile = sample(
+            stackweave,
+            target.pid,
+            "--engine=pause",
+            until=lambda profile: profile.total() > 1500 and draws(profile, "draws"),
+        )
+    # It can still leave a call and be back in the same one between two of our looks.
+    assert draws(profile, "reads") <= 1 + draws(profile, "draws") // 100, show(profile)

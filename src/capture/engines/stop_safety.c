@@ -61,13 +61,33 @@ static bool is_still_at(struct sw_intake *intake, struct sw_thread *thread, uint
            sw_intake_site(intake, thread) == site;
 }
 
-static enum finding watch(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
-                          uint64_t limit_ns, struct sw_probe *probe)
+static uint64_t hash_frames(const struct sw_vm_stack *stack)
 {
+    uint64_t hash = 0;
+    for (const struct sw_vm_frame *frame = stack->frames; frame < stack->frames + stack->count;
+         frame++)
+        hash = sw_hash_word(sw_hash_word(hash + frame->code) + (uint64_t)frame->offset) +
+               frame->anchor;
+    return hash;
+}
+
+/* One site may serve many callers, so a thread that is there again may be in another call. */
+struct watched_probe {
+    struct sw_probe probe;
+    bool fits; /* the VM's frames, which stood still while it was taken */
+};
+
+/* Follows a copy of the thread's frames, and leaves a later one. */
+static enum finding watch(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
+                          uint64_t limit_ns, struct watched_probe *watched)
+{
+    uint64_t frames = hash_frames(&intake->sample.vm);
+    watched->fits = true;
     for (uint64_t start_ns = sw_now_ns();;) {
-        bool probed = sw_probe_collect(thread, probe);
+        bool probed = sw_probe_collect(thread, &watched->probe);
         if (!is_still_at(intake, thread, site))
             return MOVED_ON;
+        watched->fits &= hash_frames(&intake->sample.vm) == frames;
         if (probed)
             return PROBED;
         struct sw_sleep sleep;
@@ -103,33 +123,34 @@ static void sample_unstopped(struct sw_intake *intake, struct sw_thread *thread)
         return;
     }
     sw_peek_sample(intake, thread);
-    struct sw_probe probe;
+    struct watched_probe watched;
     if (!intake->native || !thread->process->vm || intake->copied != SW_VM_COPIED)
         return;
     uint64_t site = sw_intake_site(intake, thread);
-    sw_probe_collect(thread, &probe);
+    sw_probe_collect(thread, &watched.probe);
     bool is_fresh = !thread->probe_asked_ns;
     if (is_fresh && is_still_at(intake, thread, site) && sw_probe_request(thread) &&
-        watch(intake, thread, site, SPIN_NS, &probe) == PROBED)
-        deliver(intake, thread, &probe); /* takes the first one's place */
+        watch(intake, thread, site, SPIN_NS, &watched) == PROBED && watched.fits)
+        deliver(intake, thread, &watched.probe); /* takes the first one's place */
 }
 
 /* Watches a thread at a site that is not trusted yet. Returns whether that settles the verdict. */
 static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t site,
                     enum sw_stop_verdict *verdict)
 {
-    struct sw_probe probe;
+    struct watched_probe watched;
+    struct sw_probe *probe = &watched.probe;
     /* A thread that had no processor last time has answered since. */
-    bool answered = thread->probed_site == site && sw_probe_collect(thread, &probe);
+    bool answered = thread->probed_site == site && sw_probe_collect(thread, probe);
     if (answered)
-        credit(thread, site, probe.in_kernel ? FOR_NOT_BLOCKING : FOR_COMPUTING);
+        credit(thread, site, probe->in_kernel ? FOR_NOT_BLOCKING : FOR_COMPUTING);
     thread->probed_site = site;
     bool still_waiting = thread->doubtful_site == site && !answered;
     bool sees_kernel = sw_probe_request(thread) && intake->session->perf == SW_PERF_KERNEL;
     uint64_t limit_ns = WATCH_NS;
     if (sees_kernel)
         limit_ns = still_waiting ? 0 : 2 * SPIN_NS;
-    enum finding finding = watch(intake, thread, site, limit_ns, &probe);
+    enum finding finding = watch(intake, thread, site, limit_ns, &watched);
     *verdict = SW_VERDICT_SAMPLED;
     if (finding == MOVED_ON) {
         credit(thread, site, FOR_SHORT_CALL);
@@ -137,8 +158,8 @@ static bool examine(struct sw_intake *intake, struct sw_thread *thread, uint64_t
     }
     if (finding == FELL_ASLEEP)
         return sw_sleeper_sample(intake, thread) != SW_TASK_RUNNING || !thread->process->vm;
-    if (finding == PROBED && probe.in_kernel) {
-        deliver(intake, thread, &probe);
+    if (finding == PROBED && probe->in_kernel) {
+        deliver(intake, thread, watched.fits ? probe : NULL);
     } else if (finding == STILL_RUNNING && sees_kernel) {
         deliver(intake, thread, NULL); /* it has no processor, so nothing can be learnt yet */
         thread->doubtful_site = thread->has_span ? site : 0;

@@ -55,7 +55,7 @@ static bool list_slots(struct sw_cpython_heap *heap, struct sw_cpython_scope *sc
     struct sw_cpython_string kinds = {.address = sw_cpython_word(heap, scope->code, at->kinds),
                                       .limit = scope->slots.count};
     bool found = sw_cpython_strings_read(heap, &kinds, 1);
-    for (size_t i = 0; found && i < kinds.length; i++) {
+    for (size_t i = 0; found && i < SW_MIN(kinds.length, scope->slots.count); i++) {
         scope->slots.items[i].is_cell = kinds.data[i] & KIND_CELL;
         scope->slots.items[i].is_free = kinds.data[i] & KIND_FREE;
     }
