@@ -1,5 +1,6 @@
 /* Threads that can never go on: those in a cycle of waits, and those at a lock that nobody is left
  * to release. A thread waits for at most one other, so following owners finds both. */
+#include "base/prefix.h"
 #include "findings/diagnoses.h"
 
 #include <string.h>
@@ -85,9 +86,11 @@ static const struct sw_frame *python_frame(const struct sw_profile *names,
     const struct sw_frame *library = NULL;
     SW_VECTOR_EACH (shown, &thread->frames) {
         const struct sw_frame *frame = &names->frames.items[shown->frame];
-        if (sw_frame_is_own(frame))
+        if (frame->kind != SW_FRAME_PYTHON)
+            continue;
+        if (!(frame->flags & SW_FRAME_LIBRARY))
             return frame;
-        if (frame->kind == SW_FRAME_PYTHON && !library)
+        if (!library)
             library = frame;
     }
     return library;
@@ -105,8 +108,8 @@ static const struct sw_frame *c_frame(const struct sw_profile *names,
             return NULL;
         bool passes = frame->flags & SW_FRAME_INTERNAL;
         for (size_t i = 0; i < SW_COUNT(passing); i++)
-            passes |= !strncmp(sw_strings_get(&names->strings, frame->library), passing[i],
-                               strlen(passing[i]));
+            passes |=
+                sw_text_starts_with(sw_strings_get(&names->strings, frame->library), passing[i]);
         if (!passes)
             return frame;
     }
