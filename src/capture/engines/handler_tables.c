@@ -17,7 +17,8 @@ enum {
 
 _Static_assert((int)SW_FINGERPRINT_LIMIT <= (int)SW_CHART_MARK_LIMIT, "it is copied there");
 
-/* The process in which a thread is charting. A forked child thus sees through its parent's. */
+/* The process in which a thread is making the tables. A forked child thus sees through its
+ * parent's. */
 static _Atomic pid_t charting_in;
 static _Atomic uint64_t next_catch_up_ns;
 
