@@ -47,6 +47,11 @@ void sw_binary_close(struct sw_binary *binary)
     free(binary);
 }
 
+void sw_binary_trim(struct sw_binary *binary)
+{
+    sw_elf_release(&binary->file);
+}
+
 bool sw_binary_bias(const struct sw_binary *binary, uint64_t start, uint64_t file_offset,
                     uint64_t *bias)
 {

@@ -20,6 +20,10 @@ struct sw_binary *sw_binary_open_image(const void *bytes, size_t size, struct sw
 
 void sw_binary_close(struct sw_binary *binary);
 
+/* Lets go of the pages that have been read. One touch can map megabytes of a file, and most
+ * libraries are never in a sample. */
+void sw_binary_trim(struct sw_binary *binary);
+
 /* The load bias, given that an executable mapping at `start` begins at `file_offset`. */
 bool sw_binary_bias(const struct sw_binary *binary, uint64_t start, uint64_t file_offset,
                     uint64_t *bias);

@@ -109,6 +109,7 @@ static struct sw_file *add_if_loaded(struct sw_files *files, struct sw_binary *b
         sw_binary_close(binary);
         return NULL;
     }
+    sw_binary_trim(binary);
     struct sw_file *file = SW_NEW(struct sw_file);
     *file = candidate;
     file->id = files->all.count;
