@@ -78,7 +78,7 @@ enum sw_bpf_flaw {
 struct sw_bpf_record {
     union sw_bpf_ticket ticket;
     uint64_t time_ns;
-    uint64_t rbx, rbp, r12, r13, r14, r15, rsp, rip;
+    uint64_t rbx, rbp, r12, r13, r14, r15, rsp, rip, rdi;
     /* From sp up; and, if that is not the thread's own stack, the outer end of its own. */
     uint64_t stack_addresses[2];
     uint32_t stack_sizes[2];

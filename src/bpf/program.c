@@ -330,6 +330,7 @@ static __always_inline void copy_registers(struct sw_bpf_record *head)
     head->r15 = user.r15;
     head->rsp = user.rsp;
     head->rip = user.rip;
+    head->rdi = user.rdi;
     head->flaws = (uint16_t)user.cs == USER_CODE_SEGMENT ? 0 : SW_BPF_NARROW;
 }
 

@@ -20,6 +20,8 @@
  * SW_STOP_KEEPS_CALL       whether a stopped thread's registers say which call it was in
  * SW_CALL_NUMBER           that call, from a struct user_regs_struct; so too SW_CALL_RESULT and
  *                          SW_CALL_ARGUMENTS
+ * SW_ARGUMENT_REGISTER     optional: a row of the table that holds the call's argument number
+ *                          SW_ARGUMENT_NUMBER, and so is known of a sleeper
  * SW_OWN_PTHREAD           the thread's pthread_t, from the same; 0 where it is not there
  * SW_IS_LEAVING_CALL       optional: whether an mcontext_t is that of a system call's end
  * SW_MAY_BE_LEAVING_FAULT  the same for a page fault
@@ -66,7 +68,7 @@ enum {
 
 struct sw_registers {
     uint64_t value[SW_REGISTER_COUNT];
-    uint32_t known; /* a bit for each; of a sleeping thread, only sp and pc are known */
+    uint32_t known; /* a bit for each; of a sleeping thread, little but sp and pc is known */
 };
 
 static inline uint64_t sw_load_word(const uint8_t *bytes, size_t offset)

@@ -14,9 +14,10 @@ static enum sw_step find_cfa(const struct sw_unwind_row *row, struct sw_stack_co
         value += (uint64_t)row->cfa_addend;
     }
     /* Every walk ends because frames rise. Only a signal may come from another stack, and only the
-     * newest frame, whose return address is still in a register, may be empty. */
-    bool may_be_empty = SW_LINK_REGISTER_BIT && row->computed >> SW_REGISTER_PC & 1 &&
-                        1 << row->base[SW_REGISTER_PC] == SW_LINK_REGISTER_BIT;
+     * newest frame, whose return address is in a register that does not last, may be empty. */
+    bool may_be_empty = row->computed >> SW_REGISTER_PC & 1 &&
+                        row->base[SW_REGISTER_PC] > SW_REGISTER_PC &&
+                        row->base[SW_REGISTER_PC] != SW_BASE_CFA;
     if (value + may_be_empty <= frame->value[SW_REGISTER_SP] && !row->is_signal_frame)
         return SW_STEP_FAILED;
     *cfa = value;

@@ -26,7 +26,7 @@ struct snapshot {
     struct sw_registers registers;
     struct sw_stack_copy copies[2];
     size_t copy_count, depth;
-    uint64_t expected[DEPTH_LIMIT][SW_REGISTER_COUNT];
+    uint64_t expected[DEPTH_LIMIT][SW_REGISTER_PC + 1];
 };
 
 static struct {
@@ -69,7 +69,7 @@ static void ask_libunwind(struct snapshot *snapshot, ucontext_t *context)
     unw_cursor_t cursor;
     unw_init_local2(&cursor, context, UNW_INIT_SIGNAL_FRAME);
     do {
-        for (int i = 0; i < SW_REGISTER_COUNT; i++)
+        for (int i = 0; i <= SW_REGISTER_PC; i++)
             unw_get_reg(&cursor, numbers[i], &snapshot->expected[snapshot->depth][i]);
     } while (++snapshot->depth < DEPTH_LIMIT && unw_step(&cursor) > 0);
 }
@@ -77,8 +77,8 @@ static void ask_libunwind(struct snapshot *snapshot, ucontext_t *context)
 static void take_snapshot(int number, siginfo_t *info, void *raw_context)
 {
     (void)number, (void)info;
-    static const int numbers[] = {REG_RBX, REG_RBP, REG_R12, REG_R13,
-                                  REG_R14, REG_R15, REG_RSP, REG_RIP};
+    static const int numbers[] = {REG_RBX, REG_RBP, REG_R12, REG_R13, REG_R14,
+                                  REG_R15, REG_RSP, REG_RIP, REG_RDI};
     if (scene.count == SNAPSHOT_LIMIT || scene.pool_used + 2 * STACK_SIZE > POOL_SIZE)
         return;
     ucontext_t *context = raw_context;

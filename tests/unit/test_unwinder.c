@@ -33,7 +33,8 @@ static void assert_agrees_with_libunwind(void)
         assert_int_equal(ours.end, SW_UNWIND_COMPLETE);
         assert_int_equal(ours.count, snapshot->depth);
         for (size_t i = 0; i < ours.count; i++) {
-            assert_int_equal(ours.frames[i].registers.known, SW_ALL_REGISTERS);
+            assert_int_equal(ours.frames[i].registers.known & SW_LASTING_REGISTERS,
+                             SW_LASTING_REGISTERS);
             assert_memory_equal(ours.frames[i].registers.value, snapshot->expected[i],
                                 sizeof snapshot->expected[i]);
         }

@@ -102,9 +102,9 @@ static struct sw_bytes unpack(struct sw_replay *replay, struct sw_bytes record,
     struct sw_bytes kernel = {(const uint8_t *)(head + 1), head->kernel_size};
     copy->time_ns = head->time_ns;
 #if defined(__x86_64__)
-    copy->registers = (struct sw_registers){
-        {head->rbx, head->rbp, head->r12, head->r13, head->r14, head->r15, head->rsp, head->rip},
-        SW_ALL_REGISTERS};
+    copy->registers = (struct sw_registers){{head->rbx, head->rbp, head->r12, head->r13, head->r14,
+                                             head->r15, head->rsp, head->rip, head->rdi},
+                                            SW_ALL_REGISTERS};
 #endif
     const uint8_t *next = kernel.data + kernel.size;
     for (size_t i = 0; i < SW_COUNT(copy->stack); next += head->stack_sizes[i++])

@@ -6,8 +6,13 @@
 /* All that /proc tells of them. */
 static inline struct sw_registers sw_sleeper_registers(const struct sw_sleep *sleep)
 {
-    return (struct sw_registers){{[SW_REGISTER_SP] = sleep->sp, [SW_REGISTER_PC] = sleep->pc},
-                                 SW_SP_AND_PC};
+    struct sw_registers registers = {{[SW_REGISTER_SP] = sleep->sp, [SW_REGISTER_PC] = sleep->pc},
+                                     SW_SP_AND_PC};
+#ifdef SW_ARGUMENT_REGISTER
+    registers.value[SW_ARGUMENT_REGISTER] = sleep->call.arguments[SW_ARGUMENT_NUMBER];
+    registers.known |= sleep->call.number < 0 ? 0 : 1U << SW_ARGUMENT_REGISTER;
+#endif
+    return registers;
 }
 
 /* Looks at the thread, and records it if it is asleep; unless it has not run since the last time,

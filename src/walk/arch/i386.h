@@ -13,7 +13,8 @@
     ROW(EDI, 7, gregs[REG_EDI], edi, PERF_REG_X86_DI) \
     ROW(SP,  4, gregs[REG_ESP], esp, PERF_REG_X86_SP) \
     ROW(PC,  8, gregs[REG_EIP], eip, PERF_REG_X86_IP) \
-    /* A function that realigns its stack has its CFA here, in its first and last instructions. */ \
+    /* A function that realigns its stack has its CFA here, in its first and last instructions; */ \
+    /* and vfork its return address. */ \
     ROW(ECX, 1, gregs[REG_ECX], ecx, PERF_REG_X86_CX)
 /* clang-format on */
 
@@ -35,6 +36,8 @@ typedef uint8_t sw_register_mask;
 #define SW_CALL_ARGUMENTS(raw)                                                                     \
     (sw_word)(raw)->ebx, (sw_word)(raw)->ecx, (sw_word)(raw)->edx, (sw_word)(raw)->esi,            \
         (sw_word)(raw)->edi, (sw_word)(raw)->ebp
+#define SW_ARGUMENT_REGISTER SW_REGISTER_ECX
+#define SW_ARGUMENT_NUMBER 1
 #define SW_OWN_PTHREAD(raw) 0
 
 #define SW_MAY_BE_LEAVING_FAULT(saved) ((saved)->gregs[REG_EFL] & 1 << 16)

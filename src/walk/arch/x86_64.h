@@ -14,10 +14,12 @@
     ROW(R14, 14, gregs[REG_R14], r14, PERF_REG_X86_R14) \
     ROW(R15, 15, gregs[REG_R15], r15, PERF_REG_X86_R15) \
     ROW(SP,  7,  gregs[REG_RSP], rsp, PERF_REG_X86_SP)  \
-    ROW(PC,  16, gregs[REG_RIP], rip, PERF_REG_X86_IP)
+    ROW(PC,  16, gregs[REG_RIP], rip, PERF_REG_X86_IP)  \
+    /* vfork keeps its return address here, while its child uses the stack. */ \
+    ROW(RDI, 5,  gregs[REG_RDI], rdi, PERF_REG_X86_DI)
 /* clang-format on */
 
-typedef uint8_t sw_register_mask;
+typedef uint16_t sw_register_mask;
 
 #define SW_LINK_REGISTER_BIT 0
 #define SW_CODE_ADDRESS_MASK UINT64_MAX
@@ -33,6 +35,8 @@ typedef uint8_t sw_register_mask;
 #define SW_CALL_NUMBER(raw) (raw)->orig_rax
 #define SW_CALL_RESULT(raw) (raw)->rax
 #define SW_CALL_ARGUMENTS(raw) (raw)->rdi, (raw)->rsi, (raw)->rdx, (raw)->r10, (raw)->r8, (raw)->r9
+#define SW_ARGUMENT_REGISTER SW_REGISTER_RDI
+#define SW_ARGUMENT_NUMBER 0
 #define SW_OWN_PTHREAD(raw) (raw)->fs_base
 
 /* The syscall instruction leaves the return address in rcx. The processor sets its resume flag at a
@@ -59,7 +63,7 @@ static inline long sw_system_call(long number, const long arguments[6])
     return number;
 }
 
-/* The first push only aligns the stack. */
+/* The first push stands in for rdi, and aligns the stack. */
 #define SW_PASS_REGISTERS_TO(function)                                                             \
     "endbr64\n"                                                                                    \
     "lea 8(%rsp), %rax\n"                                                                          \
