@@ -1,15 +1,17 @@
 """On every interpreter, the stacks that `record` writes are the ones that the program had."""
 
 import json
+import re
 
 import pytest
 
 from bench.stacks import Frame, Profile, impossible, share_error, within
 from support import bpf
+from support.commands import run
 from support.engines import assert_true_order, sample_two_chains
 from support.interpreters import ROOT
 from support.nobody import needs_root
-from support.targets import python_frames, record, running, sample, script, show
+from support.targets import attempts, python_frames, record, running, sample, script, show
 
 
 def test_the_judge_of_stacks_knows_an_impossible_one(tmp_path):
@@ -123,3 +125,37 @@ def test_a_thread_that_is_not_stopped_gets_no_c_stack_of_another_call(stackweave
         )
     # It can still leave a call and be back in the same one between two of our looks.
     assert draws(profile, "reads") <= 1 + draws(profile, "draws") // 100, show(profile)
+
+
+@pytest.mark.parametrize("engine", ["pause", "bpf"])
+@pytest.mark.pythons(min=(3, 10), newest=1)
+def test_the_caller_of_vfork_is_found(stackweave, python, engine):
+    """Its return address is in a register, since the child uses the stack."""
+    bpf.require(engine)
+    code = "import subprocess\nfor _ in range(100): subprocess.call(['/bin/true'])"
+    options = ["--engine", engine, "--idle", "--internals", "--no-subprocesses"]
+    for _ in attempts("samples in vfork"):
+        profile, _ = record(stackweave, *options, python.path, "-c", code)
+        waits = Profile({s: n for s, n in profile.items() if s[-1].name.endswith("vfork")})
+        if waits:
+            break
+    assert not within(waits, "[unwinding gap]"), show(waits)
+
+
+@pytest.mark.pythons(newest=1)
+def test_two_files_of_one_name_stay_apart(stackweave, python, tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "utils.py").write_text("def work(sleep):\n    sleep(0.03)\n")
+    code = (
+        "import runpy, sys, time\n"
+        "for path in sys.argv[1:]: runpy.run_path(path)['work'](time.sleep)"
+    )
+    paths = [f"{tmp_path}/{name}" for name in ("a/utils.py", "b/utils.py", "a/../a/utils.py")]
+    output = tmp_path / "out.folded"
+    for _ in attempts("samples in both"):
+        run(stackweave, "record", "-io", output, "--no-native", python.path, "-c", code, *paths)
+        files = set(re.findall(r";work \((.*?):2\)", output.read_text()))
+        if len(files) > 1:
+            break
+    assert files == {"utils.py", "b/utils.py"}

@@ -40,6 +40,14 @@ int sw_sources_root(struct sw_sources *sources, pid_t pid)
     return fd;
 }
 
+/* Once the process has ended, our own files are the best guess. */
+static char *our_path_to(pid_t pid, const char *path)
+{
+    char base[32];
+    snprintf(base, sizeof base, "/proc/%d/%s/", pid, path[0] == '/' ? "root" : "cwd");
+    return sw_format_text("%s%s", access(base, F_OK) == 0 ? base : "", path);
+}
+
 static bool is_package(struct sw_sources *sources, pid_t pid, const char *folder, size_t length)
 {
     uint64_t key = sw_hash_bytes(folder, length);
@@ -50,25 +58,67 @@ static bool is_package(struct sw_sources *sources, pid_t pid, const char *folder
     const char *slash = memrchr(folder, '/', length);
     if (slash && slash - folder >= 4 && strncmp(slash - 4, "/lib/pypy3.", 11) == 0)
         return false;
-    char base[32];
-    snprintf(base, sizeof base, "/proc/%d/%s/", pid, folder[0] == '/' ? "root" : "cwd");
-    /* Once the process has ended, our own files are the best guess. */
-    SW_AUTO_FREE char *path =
-        sw_format_text("%s%.*s/__init__.py", access(base, F_OK) == 0 ? base : "",
-                       (int)SW_MIN(length, PATH_MAX), folder);
+    SW_AUTO_FREE char *name =
+        sw_format_text("%.*s/__init__.py", (int)SW_MIN(length, PATH_MAX), folder);
+    SW_AUTO_FREE char *path = our_path_to(pid, name);
     kind = access(path, F_OK) == 0 ? PACKAGE : PLAIN;
     sw_map_put(&sources->folders, key, kind);
     return kind == PACKAGE;
 }
 
-struct sw_source sw_sources_describe(struct sw_sources *sources, pid_t pid, const char *path)
+static uint64_t hash_text(const char *text)
+{
+    return sw_hash_bytes(text, strlen(text));
+}
+
+/* The same for every spelling of one file's path, as long as the file is there. Never 0. */
+static uint64_t identify(pid_t pid, const char *path)
+{
+    SW_AUTO_FREE char *ours = our_path_to(pid, path);
+    struct stat file;
+    return 1 | (stat(ours, &file) == 0 ? sw_hash_word(sw_hash_word(file.st_dev) + file.st_ino)
+                                       : hash_text(path));
+}
+
+static const char *shorten(struct sw_sources *sources, pid_t pid, const char *path)
 {
     const char *slash = path[0] == '<' ? NULL : strrchr(path, '/');
     while (slash && slash > path && is_package(sources, pid, path, slash - path))
         slash = memrchr(path, '/', slash - path);
-    struct sw_source source = {slash ? slash + 1 : path, false};
+    return slash ? slash + 1 : path;
+}
+
+/* Views add up what reads the same, so a second `utils.py` gets as many folders as tell it apart.
+ */
+static const char *tell_apart(struct sw_sources *sources, pid_t pid, const char *path,
+                              const char *tail)
+{
+    uint64_t identity = identify(pid, path), holder;
+    while ((holder = sw_map_get(&sources->holders, hash_text(tail))) && holder != identity &&
+           tail > path) {
+        const char *slash = memrchr(path, '/', tail - 1 - path);
+        tail = slash ? slash + 1 : path;
+    }
+    if (!holder)
+        sw_map_put(&sources->holders, hash_text(tail), identity);
+    return tail;
+}
+
+struct sw_source sw_sources_describe(struct sw_sources *sources, pid_t pid, const char *path)
+{
+    struct sw_source source = {0};
     for (size_t i = 0; i < SW_COUNT(library_patterns); i++)
         source.is_library |= fnmatch(library_patterns[i], path, 0) == 0;
+    uint64_t key = hash_text(path), start = sw_map_get(&sources->short_starts, key);
+    if (start && start <= strlen(path) + 1) {
+        source.short_path = path + start - 1;
+        return source;
+    }
+    source.short_path = shorten(sources, pid, path);
+    /* Two installations of a library are meant to add up. */
+    if (!source.is_library && path[0] != '<')
+        source.short_path = tell_apart(sources, pid, path, source.short_path);
+    sw_map_put(&sources->short_starts, key, source.short_path - path + 1);
     return source;
 }
 
@@ -107,4 +157,6 @@ void sw_sources_free(struct sw_sources *sources)
         close((int)entry->value - 1);
     sw_map_free(&sources->roots);
     sw_map_free(&sources->folders);
+    sw_map_free(&sources->short_starts);
+    sw_map_free(&sources->holders);
 }

@@ -5,8 +5,10 @@
 
 /* A zeroed one is ready. */
 struct sw_sources {
-    struct sw_map roots;   /* an open root folder, plus one, for each mount namespace */
-    struct sw_map folders; /* what each was found to hold */
+    struct sw_map roots;        /* an open root folder, plus one, for each mount namespace */
+    struct sw_map folders;      /* what each was found to hold */
+    struct sw_map short_starts; /* by a path: where its short form begins, plus one */
+    struct sw_map holders;      /* by a short form: the file that has it */
     struct sw_source_lines lines;
     /* Of the process that was last asked about, and that lived. */
     int root_fd;
@@ -14,7 +16,7 @@ struct sw_sources {
 };
 
 struct sw_source {
-    const char *short_path; /* within the path given: from its top package down */
+    const char *short_path; /* within the path given: from its top package down, or further up */
     bool is_library;        /* of the standard library or an installed package */
 };
 
