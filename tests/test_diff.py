@@ -311,6 +311,8 @@ def test_a_format_can_be_named_for_any_file_or_for_standard_output(diff, tmp_pat
     wanted = (tmp_path / f"a.{ending}").read_text()
     assert diff(*sides, "-f", name, "-o", "other.txt").stdout == text
     assert (tmp_path / "other.txt").read_text() == wanted
+    diff(*sides, "-o", f"b.{name}")
+    assert (tmp_path / f"b.{name}").read_text() == wanted
     for place in ([], ["-o", "-"], ["-o", "/dev/stdout"]):
         assert diff(*sides, "-f", name, *place).stdout == wanted
 

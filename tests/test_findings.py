@@ -117,6 +117,15 @@ def test_threads_that_take_turns_starve_one_another(reporter):
     assert evidence(finding)[-1] == "job.py:1 work held it for 0.90 s meanwhile"
 
 
+def test_among_several_processes_the_starved_one_is_named(reporter):
+    recording = threads("hog", "server").add(3000, own("crunch", 2))
+    recording.add(3000, own("serve", 9), thread=1, state=GIL_WAIT, at_ms=0)
+    recording.process(1, 200, 100, "python child.py")
+    recording.thread(2, 1, 200, "stranger")
+    recording.add(10, own("other", 1), thread=2)
+    assert reporter.findings(recording)["gil"]["title"].endswith(" of the GIL in process 100")
+
+
 def test_a_thread_that_sleeps_or_waits_in_another_process_is_not_starved(reporter):
     recording = threads("hog", "ticker").add(3000, own("crunch", 2))
     for tick in range(30):

@@ -49,6 +49,8 @@ def test_a_shell_completes(stackweave, options, tmp_path, shell, complete):
     script.write_text(output_of(stackweave, "generate", shell))
     assert complete(script, "stackweave re") == {"record", "report"}
     assert complete(script, "stackweave record --engine p") == {"pause", "peek"}
+    if shell == "bash":  # which makes a word of the sign
+        assert complete(script, "stackweave record --engine = p") == {"pause", "peek"}
     assert complete(script, "stackweave convert -f sp") == {"speedscope"}
     assert complete(script, "stackweave agent --engine ") == {"auto", "bpf", "pause", "peek"}
     assert complete(script, "stackweave diff -f t") == {"text"}

@@ -43,6 +43,10 @@ class Error(Exception):
         self.errno = errno
 
 
+class _WrongOption(Error, ValueError):
+    """As every other wrong value is a ValueError."""
+
+
 class ProfileWarning(RuntimeWarning):
     """A profile is missing, or is less than was asked for."""
 
@@ -129,7 +133,14 @@ def check(path, format, mode):
     # type: (bytes | None, bytes | None, bytes | None) -> None
     """No path stands for some descriptor."""
     fd = int(path is None)
-    call("sw_package_check", _Options(ctypes.sizeof(_Options), path, format, mode, 0, 0, fd))
+    try:
+        call("sw_package_check", _Options(ctypes.sizeof(_Options), path, format, mode, 0, 0, fd))
+        return
+    except Error as error:
+        if error.errno != errno.EINVAL:
+            raise
+        message = error.args[0]
+    raise _WrongOption(message, errno.EINVAL)
 
 
 class Tables(object):

@@ -69,12 +69,13 @@ static void write_bash_command(struct sw_output *output, const struct sw_command
 void sw_completions_for_bash(struct sw_output *output)
 {
     sw_output_text(output, "_stackweave() {\n"
-                           "    local words=\"\"\n"
+                           "    local words=\"\" previous=$3\n"
+                           "    [[ $3 == = ]] && previous=${COMP_WORDS[COMP_CWORD-2]}\n"
                            "    [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" == *\" -- \"* ]] && return\n"
-                           "    case ${COMP_WORDS[1]}/$3/$2 in\n");
+                           "    case ${COMP_WORDS[1]}/$previous/$2 in\n");
     EACH_COMMAND (command)
         write_bash_command(output, command);
-    sw_output_text(output, "    esac\n    ((COMP_CWORD == 1)) && words=\"");
+    sw_output_text(output, "    esac\n    ((COMP_CWORD == 1)) && words=\"--help --version");
     EACH_COMMAND (command)
         sw_output_format(output, " %s", command->name);
     sw_output_text(output, "\"\n"

@@ -30,13 +30,14 @@ struct comparison {
     struct sw_diff_view view;
 };
 
-/* By `format`, or else by the extension of `path`. */
+/* By `format`, or else by the extension of `path`, which may be a format's name too. */
 static const struct output_kind *choose_kind(const char *format, const char *path,
                                              struct sw_error *error)
 {
-    const char *wanted = format ? format : strrchr(path, '.');
+    const char *dot = format ? NULL : strrchr(path, '.'), *wanted = dot ? dot + 1 : format;
     for (size_t i = 0; wanted && i < SW_COUNT(output_kinds); i++)
-        if (strcasecmp(wanted, format ? output_kinds[i].name : output_kinds[i].extension) == 0)
+        if (strcasecmp(wanted, output_kinds[i].name) == 0 ||
+            (dot && strcasecmp(dot, output_kinds[i].extension) == 0))
             return &output_kinds[i];
     if (format)
         sw_fail(error, "unknown format '%.200s'; diff writes html, flamegraph, json or text",

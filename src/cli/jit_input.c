@@ -126,7 +126,7 @@ static bool check_for_bare_log(const struct sw_arguments *arguments, struct sw_e
     if (arguments->values[SW_OPTION_LOG])
         return sw_fail(
             error, "%s is a JIT log itself; the profile comes first: jit PROFILE --log LOG", name);
-    if (!arguments->repeat_count && !arguments->values[SW_OPTION_MODE])
+    if (!arguments->repeat_count && !sw_options_name_a_mode(arguments))
         return true;
     return sw_fail(
         error, "--%s chooses among samples, and %s is a JIT log, which has none",

@@ -88,12 +88,20 @@ static void add_title(struct sw_findings *findings, const struct sw_profile *pro
                                      ? sw_thread_title(profile, process->threads.items[0]->thread)
                                      : sw_format_text("%zu threads", count);
     SW_AUTO_FREE char *holder = sw_thread_title(profile, process->holder->thread);
+    SW_AUTO_FREE char *where =
+        sw_profile_spans_processes(profile, SW_MODE_WALL)
+            ? sw_format_text(" in process %d",
+                             profile->processes.items[process->holder->process].pid)
+            : sw_copy_text("");
     if (sole)
-        sw_findings_add(findings, "gil", advice, "%s starves %s of the GIL", holder, waiters);
+        sw_findings_add(findings, "gil", advice, "%s starves %s of the GIL%s", holder, waiters,
+                        where);
     else if (count == 1)
-        sw_findings_add(findings, "gil", advice, "Other threads starve %s of the GIL", waiters);
+        sw_findings_add(findings, "gil", advice, "Other threads starve %s of the GIL%s", waiters,
+                        where);
     else
-        sw_findings_add(findings, "gil", advice, "%s starve one another of the GIL", waiters);
+        sw_findings_add(findings, "gil", advice, "%s starve one another of the GIL%s", waiters,
+                        where);
 }
 
 static void support_with_waiters(struct sw_findings *findings, const struct sw_profile *profile,

@@ -178,6 +178,7 @@ class Blocks(Case):
             (TypeError, "expected a path", None, {}),
             (ValueError, "null", "out\0.svg", {}),
             (ValueError, "descriptor", io.BytesIO(), {}),
+            (ValueError, "mode", "out.svg", {"mode": "bad"}),
             (ValueError, "rate must be", "out.svg", {"rate": 0}),
             (ValueError, "rate must be", "out.svg", {"rate": 2**32 + 5}),
         ]:

@@ -8,13 +8,14 @@ function particulars({ processes, threads, elapsed, rateHz, engine, startUnixMs 
   const runtimes = new Set(processes.map(({ runtime }) => runtime).filter(Boolean));
   const hasPyPy = [...runtimes].some((runtime) => runtime.startsWith("PyPy"));
   const engines = engine === "bpf" && hasPyPy ? "bpf (pause for PyPy)" : engine;
+  const source = engine === "several sources" ? `from ${engine}` : `engine ${engines}`;
   const start = new Date(startUnixMs);
   return [
     elapsed && formatSeconds(elapsed / 1e9),
     [...runtimes].slice(0, 2).join(", "),
     processes.length > 1 && formatCountOf(processes.length, "process", "processes"),
     threads.length > processes.length && formatCountOf(threads.length, "thread"),
-    rateHz && `${formatCount(rateHz)} Hz${engine ? `, engine ${engines}` : ""}`,
+    rateHz && `${formatCount(rateHz)} Hz${engine ? `, ${source}` : ""}`,
     start.getTime() && `${start.toISOString().slice(0, 16).replace("T", " ")} UTC`,
   ].filter(Boolean);
 }
