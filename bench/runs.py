@@ -18,7 +18,7 @@ from bench.stacks import Profile
 
 TARGETS = ROOT / "bench/targets"
 RATE_HZ = 1000
-LONGEST_RUN_SECONDS = 60
+LONGEST_RUN_SECONDS = 120
 
 
 class RunError(Exception):

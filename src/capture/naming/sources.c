@@ -88,8 +88,7 @@ static const char *shorten(struct sw_sources *sources, pid_t pid, const char *pa
     return slash ? slash + 1 : path;
 }
 
-/* Views add up what reads the same, so a second `utils.py` gets as many folders as tell it apart.
- */
+/* Views add up what reads the same, so a second `utils.py` gets enough folders to differ. */
 static const char *tell_apart(struct sw_sources *sources, pid_t pid, const char *path,
                               const char *tail)
 {
