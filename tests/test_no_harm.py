@@ -136,9 +136,11 @@ def attached(stackweave, python, tmp_path):
                 profiler.terminate()
                 # One that was continued just to let go may stop again at any later time.
                 for _ in attempts("the profiler to end"):
-                    profiler.send_signal(signal.SIGCONT)
                     if profiler.poll() is not None:
                         break
+                    # A needless SIGCONT would cancel the stop that the leak check waits for.
+                    if state_of(profiler.pid) == "T":
+                        profiler.send_signal(signal.SIGCONT)
                 assert profiler.returncode == 0
             finally:
                 profiler.kill()
