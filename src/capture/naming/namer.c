@@ -10,6 +10,12 @@
 #define OWN_PACKAGE "stackweave/"
 #define OWN_BINDING OWN_PACKAGE "_library.py"
 
+/* Between two trims. A program's imports bring thousands at once, from all of its libraries. */
+enum {
+    NEW_PLACES_WORTH_IT = 32,
+    NEW_PLACES_AT_MOST = 256,
+};
+
 static const struct {
     const char *name;
     uint16_t flags;
@@ -193,6 +199,8 @@ uint32_t sw_namer_extend(struct sw_namer *namer, uint32_t caller, const struct s
     if (place->kind != SW_PLACE_VM && !namer->internals &&
         ends_in_own_binding(namer->profile, caller))
         return caller;
+    if (namer->places.count >= namer->places_at_trim + NEW_PLACES_AT_MOST)
+        sw_namer_trim(namer);
     const struct sw_named_place *named = name_place(namer, place);
     for (uint32_t i = 0; i < named->count; i++)
         caller = push(namer->profile, caller, namer->frames.items[named->first + i]);
@@ -201,9 +209,6 @@ uint32_t sw_namer_extend(struct sw_namer *namer, uint32_t caller, const struct s
 
 void sw_namer_trim(struct sw_namer *namer)
 {
-    enum {
-        NEW_PLACES_WORTH_IT = 32
-    };
     sw_source_lines_unload(&namer->sources.lines);
     if (namer->places.count < namer->places_at_trim + NEW_PLACES_WORTH_IT)
         return;
