@@ -22,9 +22,10 @@ for reader; do
     exit 2
 done
 (($#)) || set -- "${all[@]}"
-PYTHONPATH=tests python3 -B tests/fuzz/seeds.py build/stackweave $folder/seeds
+export PYTHONPATH=tests:.
+"$venv/bin/python" -B tests/fuzz/seeds.py build/stackweave $folder/seeds
 if [[ " $* " == *" walkers "* ]]; then
-    PYTHONPATH=tests:. "$venv/bin/python" -B tests/fuzz/cores.py $folder/cores
+    "$venv/bin/python" -B tests/fuzz/cores.py $folder/cores
 fi
 export SW_FUZZ_CORES="$folder/cores/*.core"
 
