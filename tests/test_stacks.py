@@ -11,7 +11,17 @@ from support.commands import run
 from support.engines import assert_true_order, sample_two_chains
 from support.interpreters import ROOT
 from support.nobody import needs_root
-from support.targets import attempts, python_frames, record, running, sample, script, show
+from support.targets import (
+    PROGRAMS,
+    attempts,
+    compile_c,
+    python_frames,
+    record,
+    running,
+    sample,
+    script,
+    show,
+)
 
 
 def test_the_judge_of_stacks_knows_an_impossible_one(tmp_path):
@@ -140,6 +150,25 @@ def test_the_caller_of_vfork_is_found(stackweave, python, engine):
         if waits:
             break
     assert not within(waits, "[unwinding gap]"), show(waits)
+
+
+@pytest.mark.parametrize("engine", ["pause", "signal", "bpf"])
+@pytest.mark.parametrize("hider", ["c_hides_while_it_runs", "c_hides_while_it_calls"])
+@pytest.mark.pythons(names=("2.7", "3.14", "system-*"))
+def test_a_zero_for_a_return_address_does_not_end_the_stack(
+    stackweave, python, engine, hider, tmp_path
+):
+    bpf.require(engine)
+    if hider == "c_hides_while_it_calls" and python.version < (3, 10):
+        pytest.skip("its frames do not say where they lie on the C stack")
+    library = compile_c(tmp_path / "libfalse.so", "-shared", "-fPIC", PROGRAMS / "false_end.c")
+    command = script(python, "false_end.py", library, hider)
+    profile, _ = record(stackweave, "--engine", engine, "--", *command)
+    hidden, honest = within(profile, hider), within(profile, "honest", "c_plain")
+    # For a few instructions, the return address is in its place.
+    assert within(hidden, "[unwinding gap]").total() > 0.9 * hidden.total(), show(hidden)
+    assert honest, show(profile)
+    assert not within(honest, "[C frames cut]"), show(honest)
 
 
 @pytest.mark.pythons(newest=1)

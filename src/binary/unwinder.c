@@ -84,6 +84,16 @@ bool sw_unwind_return_through(struct sw_unwinder *unwinder, uint64_t slot,
     return true;
 }
 
+static enum sw_unwind_end end_after(enum sw_step step, const struct sw_unwind_row *row,
+                                    bool after_call)
+{
+    /* A zero for a return address ends a stack too, but rules that were written by hand are often
+     * false between calls, as in libffi's epilogue on aarch64. */
+    if (step == SW_STEP_OUTERMOST && (after_call || row->is_outermost))
+        return SW_UNWIND_COMPLETE;
+    return step == SW_STEP_OFF_COPY ? SW_UNWIND_OFF_COPY : SW_UNWIND_LOST;
+}
+
 enum sw_unwind_end sw_unwind(struct sw_unwinder *unwinder, const struct sw_registers *registers,
                              bool after_call)
 {
@@ -121,10 +131,8 @@ enum sw_unwind_end sw_unwind(struct sw_unwinder *unwinder, const struct sw_regis
         bool is_full = unwinder->count == unwinder->capacity;
         struct sw_registers spare;
         enum sw_step step = leave(unwinder, entry, frame, is_full ? &spare : &frame[1].registers);
-        if (step == SW_STEP_OUTERMOST)
-            return SW_UNWIND_COMPLETE;
         if (step != SW_STEP_DONE)
-            return step == SW_STEP_OFF_COPY ? SW_UNWIND_OFF_COPY : SW_UNWIND_LOST;
+            return end_after(step, &entry->row, after_call);
         if (is_full)
             return SW_UNWIND_FULL;
         after_call = !entry->row.is_signal_frame;

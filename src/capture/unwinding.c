@@ -81,6 +81,28 @@ static const struct sw_stack_copy *copy_holding(const struct sw_raw_sample *samp
     return NULL;
 }
 
+/* The oldest evaluator's anchor, if that lies beyond the frames unwound so far; or 0. */
+static uint64_t unreached_anchor(const struct walk *walk)
+{
+    const struct sw_native_frame *last = &walk->unwinder.frames[walk->unwinder.count - 1];
+    const struct sw_vm_stack *vm = &walk->sample->vm;
+    size_t count = vm->count;
+    while (count && !sw_anchor_is_address(vm->frames[count - 1].anchor_kind))
+        count--;
+    uint64_t anchor = count ? vm->frames[count - 1].anchor : 0;
+    return anchor > last->registers.value[SW_REGISTER_SP] ? anchor : 0;
+}
+
+/* An end cannot be true while the same stack holds older VM frames. */
+static enum sw_unwind_end unwind_from(struct walk *walk, const struct sw_registers *registers,
+                                      bool after_call)
+{
+    enum sw_unwind_end end = sw_unwind(&walk->unwinder, registers, after_call);
+    uint64_t anchor = end == SW_UNWIND_COMPLETE ? unreached_anchor(walk) : 0;
+    bool is_early = anchor && copy_holding(walk->sample, anchor) == walk->sample->stack;
+    return is_early ? SW_UNWIND_LOST : end;
+}
+
 /* Supposes that a return address lies at `slot`, and unwinds from there. A stale one rarely leads
  * all the way out, so unless it is `trusted` it has to. */
 static bool resume_at(struct walk *walk, uint64_t slot, bool trusted, enum sw_unwind_end *end)
@@ -90,7 +112,7 @@ static bool resume_at(struct walk *walk, uint64_t slot, bool trusted, enum sw_un
         !sw_unwind_is_return_address(&walk->unwinder, registers.value[SW_REGISTER_PC]))
         return false;
     size_t before = walk->unwinder.count;
-    enum sw_unwind_end reached = sw_unwind(&walk->unwinder, &registers, true);
+    enum sw_unwind_end reached = unwind_from(walk, &registers, true);
     if (!trusted && reached != SW_UNWIND_COMPLETE) {
         walk->unwinder.count = before;
         return false;
@@ -174,12 +196,7 @@ static bool has_reached_start(const struct walk *walk)
     const struct sw_native_frame *last = &frames[walk->unwinder.count - 1], *frame = last;
     while (frame > frames && is_bare_c_library(frame))
         frame--;
-    const struct sw_vm_stack *vm = &walk->sample->vm;
-    for (size_t i = 0; i < vm->count; i++)
-        if (sw_anchor_is_address(vm->frames[i].anchor_kind) &&
-            vm->frames[i].anchor > last->registers.value[SW_REGISTER_SP])
-            return false;
-    return frame != last && !is_bare_c_library(frame);
+    return frame != last && !is_bare_c_library(frame) && !unreached_anchor(walk);
 }
 
 /* The C library leaves the instructions after clone undescribed: the parent's return address is at
@@ -209,7 +226,7 @@ static void unwind_once(struct sw_unwinding *result, struct sw_space *space,
         now_ns,
     };
     struct sw_unwinder *unwinder = &walk.unwinder;
-    enum sw_unwind_end end = sw_unwind(unwinder, &sample->registers, false);
+    enum sw_unwind_end end = unwind_from(&walk, &sample->registers, false);
     if (end == SW_UNWIND_LOST)
         leave_clone(&walk, &end);
     if (end == SW_UNWIND_LOST && has_reached_start(&walk))
