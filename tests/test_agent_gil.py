@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.agents import Period, files
+from support.binaries import functions_of
 from support.targets import attempts, started
 from support.weave import GIL_WAIT
 
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.pythons(newest=1, free_threaded=False)
 
 def test_a_thread_that_takes_the_gil_back_waits_in_the_first_period(stackweave, python, tmp_path):
     """A lone thread never sleeps on the GIL, so only its C frames can tell."""
-    if b" take_gil" not in subprocess.run(["nm", python.path], capture_output=True).stdout:
+    if not any(name.split(".")[0] == "take_gil" for name in functions_of(python.path)):
         pytest.skip("needs an interpreter with a symbol for take_gil")
     code = "import os\nprint(flush=True)\nwhile True: os.getcwdb()"
     with started([python.path, "-c", code]) as target:

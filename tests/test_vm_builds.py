@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support.binaries import functions_of
 from support.interpreters import ROOT
 from support.targets import PROGRAMS
 from support.vm import SCENES, Target, scenes
@@ -156,12 +157,6 @@ def test_published_offsets_are_untrusted(build, python, tmp_path, position, valu
     with run_altered(build, python, tmp_path, patch) as target:
         probe, _ = next(target.stops())
     assert re.search(message, probe.refusal)
-
-
-def functions_of(path):
-    listing = subprocess.run(["nm", "-S", path], capture_output=True, text=True, check=True).stdout
-    rows = [line.split() for line in listing.splitlines()]
-    return {r[3]: (int(r[0], 16), int(r[1], 16)) for r in rows if len(r) == 4 and r[2] in "tT"}
 
 
 @pytest.mark.pythons(min=(3, 6), newest=2)

@@ -1,9 +1,10 @@
-"""Builds programs/listed.c for other machines, with clang and lld."""
+"""Binaries: programs/listed.c built for other machines with clang and lld, and what `nm` finds."""
 
 import shutil
 import subprocess
 from pathlib import Path
 
+from support.commands import output_of
 from support.targets import PROGRAMS
 
 SOURCE = PROGRAMS / "listed.c"
@@ -46,3 +47,9 @@ def universal(folder, slices):
     path = folder / "universal"
     subprocess.run([lipo, "-create", *slices, "-output", path], check=True)
     return path
+
+
+def functions_of(path):
+    """The start and size of each, by name, as `nm` has them. A stripped file has none."""
+    rows = [line.split() for line in output_of("nm", "-S", path).splitlines()]
+    return {r[3]: (int(r[0], 16), int(r[1], 16)) for r in rows if len(r) == 4 and r[2] in "tT"}
