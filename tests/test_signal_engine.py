@@ -236,6 +236,12 @@ def test_a_process_that_gives_up_root_loses_sight_of_the_others(stackweave, pyth
     assert within(profile, "gives_up_root", "offspring", "compute"), show(profile)
 
 
+def test_it_claims_no_higher_rate_than_it_has(stackweave):
+    _, done = inside(stackweave, PYTHON, "-c", "sum(range(3000000))", rate=1_000_000)
+    assert "cannot sample at 1000000 Hz, so it was set to its highest rate" in done.stderr
+    assert "(asked 40000)" in done.stderr
+
+
 def test_it_cannot_attach(stackweave, tmp_path):
     command = [stackweave, "record", "--engine", "signal", "-o", "out.svg", "-p", str(os.getpid())]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)

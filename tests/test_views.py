@@ -303,6 +303,21 @@ def test_the_text_tree_folds_small_branches_away(call, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("children", "said"),
+    [
+        (["CPython 3.12.1", ""], "CPython 3.12.1"),
+        (["", "CPython 2.7.18", "CPython 3.12.1"], "CPython 3.12.1, CPython 2.7.18"),
+        (["Lua", "JIT", "toy", "JIT"], "CPython 3.12.1, Lua and 2 more"),
+    ],
+)
+def test_the_summary_counts_every_runtime(call, tmp_path, children, said):
+    recording = Recording().add(1000, own("f", 1))
+    for index, runtime in enumerate(children, 1):
+        recording.process(index, 100 + index, 100, "child", runtime)
+    assert f"engine pause; {said}\n" in call("report", recording.save(tmp_path / "in.weave")).stdout
+
+
 def test_summary_remarks_only_on_what_went_wrong(call, tmp_path):
     path = Recording().add(1000, own("f", 1)).save(tmp_path / "healthy.weave")
     healthy = summary(call("report", path).stdout)[1]

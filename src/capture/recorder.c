@@ -19,6 +19,7 @@ struct sw_recorder {
     pthread_t thread;
     bool has_thread;
     int done_fd;
+    uint32_t asked_rate_hz;
 };
 
 static void *run(void *argument)
@@ -99,6 +100,7 @@ struct sw_recorder *sw_recorder_start(const struct sw_recorder_options *options,
     grow_descriptor_table(done_fd);
     struct sw_recorder *recorder = SW_NEW(struct sw_recorder);
     recorder->done_fd = done_fd;
+    recorder->asked_rate_hz = options->rate_hz;
     const struct sw_engine *engine =
         sw_engine_choose(options, &recorder->sampler.session.bpf, error);
     bool is_for_any = options->agent && !options->pid;
@@ -156,6 +158,12 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
     bool written = sw_scribe_finish(recorder->scribe, &session->batch, error);
     if (!session->saw_vm)
         explain_lack_of_vm(session);
+    const struct sw_engine *engine = recorder->sampler.engine;
+    if (engine->highest_rate_hz && recorder->asked_rate_hz > engine->highest_rate_hz)
+        sw_session_warn(
+            session,
+            "the %s engine cannot sample at %u Hz, so it was set to its highest rate, %u Hz",
+            engine->name, recorder->asked_rate_hz, engine->highest_rate_hz);
     *warning = session->warning;
     free_recorder(recorder);
     return written;

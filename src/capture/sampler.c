@@ -23,6 +23,8 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
 {
     struct sw_session *session = &sampler->session;
     session->options = *options;
+    if (engine->highest_rate_hz)
+        session->options.rate_hz = SW_MIN(options->rate_hz, engine->highest_rate_hz);
     session->now_ns = sw_now_ns();
     session->privileged = sw_access_is_privileged();
     sampler->engine = engine;
@@ -38,7 +40,8 @@ bool sw_sampler_open(struct sw_sampler *sampler, const struct sw_recorder_option
         SW_MAP_EACH (entry, &sampler->family.processes)
             sw_process_prepare((struct sw_process *)(uintptr_t)entry->value);
     session->start_ns = sw_now_ns();
-    sampler->schedule = sw_schedule_start(session->start_ns, options->rate_hz, session->start_ns);
+    sampler->schedule =
+        sw_schedule_start(session->start_ns, session->options.rate_hz, session->start_ns);
     if (options->own_process || options->agent)
         return true;
     /* With children, the process may be a shell that has yet to start Python. */

@@ -93,10 +93,29 @@ static const char *describe_stand_in(const struct sw_profile *profile)
                : "";
 }
 
+/* Children, or merged recordings, may have run on several. */
+static char *describe_runtimes(const struct sw_profile *profile)
+{
+    const char *names[2] = {"", ""};
+    struct sw_map seen = {0};
+    SW_VECTOR_EACH (process, &profile->processes) {
+        if (!process->runtime || sw_map_get(&seen, process->runtime))
+            continue;
+        if (seen.count < SW_COUNT(names))
+            names[seen.count] = sw_strings_get(&profile->strings, process->runtime);
+        sw_map_put(&seen, process->runtime, 1);
+    }
+    size_t count = seen.count;
+    sw_map_free(&seen);
+    if (count > SW_COUNT(names))
+        return sw_format_text("%s, %s and %zu more", names[0], names[1], count - SW_COUNT(names));
+    return sw_format_text("%s%s%s", names[0], count > 1 ? ", " : "", names[1]);
+}
+
 char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
 {
     uint64_t samples = sw_profile_samples(profile, mode);
-    const char *runtime = sw_profile_runtime(profile);
+    SW_AUTO_FREE char *runtimes = describe_runtimes(profile);
     bool knows_states = sw_profile_knows_states(profile) && (samples || was_recorded_here(profile));
     SW_AUTO_FREE char *timing = describe_timing(profile, mode);
     SW_AUTO_FREE char *text =
@@ -107,7 +126,7 @@ char *sw_summary_counts(const struct sw_profile *profile, enum sw_mode mode)
                        : names_an_engine(profile) ? "; engine "
                                                   : "; from ",
                        sw_strings_get(&profile->strings, profile->engine),
-                       describe_stand_in(profile), *runtime ? "; " : "", runtime);
+                       describe_stand_in(profile), *runtimes ? "; " : "", runtimes);
     return sw_text_printable(text);
 }
 

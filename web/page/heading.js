@@ -12,7 +12,8 @@ function particulars({ processes, threads, elapsed, rateHz, engine, startUnixMs 
   const start = new Date(startUnixMs);
   return [
     elapsed && formatSeconds(elapsed / 1e9),
-    [...runtimes].slice(0, 2).join(", "),
+    [...runtimes].slice(0, 2).join(", ") +
+      (runtimes.size > 2 ? ` and ${runtimes.size - 2} more` : ""),
     processes.length > 1 && formatCountOf(processes.length, "process", "processes"),
     threads.length > processes.length && formatCountOf(threads.length, "thread"),
     rateHz && `${formatCount(rateHz)} Hz${engine ? `, ${source}` : ""}`,

@@ -14,6 +14,8 @@ struct sw_engine {
     bool works_inside; /* on the thread itself, and so in processes without a VM too */
     uint64_t rest_ns;  /* that the target is left alone between ticks, whatever the rate */
     uint64_t trust_ns; /* for which a thread that was running need not be looked up again */
+    /* For one whose ticks can outrun its samples, and would then claim a rate that it lacks. */
+    uint32_t highest_rate_hz;
 
     /* Whether it can record this process; if not, says what to do. */
     bool (*check)(pid_t pid, struct sw_error *error);

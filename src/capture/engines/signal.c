@@ -330,6 +330,7 @@ const struct sw_engine sw_signal_engine = {
     .needs_board = true,
     .works_inside = true,
     .trust_ns = 100 * SW_MICROSECOND,
+    .highest_rate_hz = 40000, /* a signal takes much of such a period */
     .check = sw_access_can_read,
     .start = start,
     .collect = collect,

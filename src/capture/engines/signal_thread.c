@@ -10,7 +10,6 @@
 #define SILENCE_NS (12 * SW_MILLISECOND) /* after which we ask why a running thread is silent */
 #define SIGNAL_BIT (UINT64_C(1) << (SW_TAP_SIGNAL - 1))
 #define SWALLOWED_NS (40 * SW_MILLISECOND)
-#define SHORTEST_PERIOD_NS (25 * SW_MICROSECOND) /* a signal takes much of that */
 
 void sw_signal_thread_publish(struct sw_signal_thread *seated, struct sw_thread *thread)
 {
@@ -55,8 +54,7 @@ static uint64_t drifting_period_ns(uint64_t asked_ns, uint64_t seed)
 static void start_clock(struct sw_session *session, struct sw_signal_thread *seated, pid_t tid)
 {
     uint64_t period_ns =
-        SW_MAX(drifting_period_ns(seated->weights.asked_period_ns, session->now_ns + seated->id),
-               SHORTEST_PERIOD_NS);
+        drifting_period_ns(seated->weights.asked_period_ns, session->now_ns + seated->id);
     /* Under `record`, the preloaded handler would take the clock's signals for its own. */
     if (session->options.own_process && getenv(SW_BOARD_VARIABLE))
         return;
