@@ -357,7 +357,9 @@ bool sw_weave_records_are_too_many(const struct sw_weave_records *reader)
     const struct sw_profile *profile = reader->profile;
     return reader->strings.count + reader->frames.count + reader->stacks.count +
                profile->stacks.count + profile->threads.count + profile->processes.count +
-               profile->labels.count + profile->jit_logs.count + profile->jit_spots.count >
+               profile->labels.count + profile->jit_logs.count + profile->jit_spots.count +
+               profile->spans.count + profile->task_spans.count + profile->memory.count +
+               profile->rises.count + profile->source_lines.count >
            TABLE_LIMIT;
 }
 
