@@ -1,15 +1,26 @@
 #!/usr/bin/env bash
-# Builds for another architecture and runs tests there: foreign.sh i386|aarch64 [PYTEST ARGUMENT...]
+# Builds for another system and runs tests there: foreign.sh i386|aarch64|x86_64 [PYTEST ARGUMENT...]
 #
-# Both use a Debian root in the cache, and need root. i386 runs on this kernel, in a chroot; aarch64
-# runs on Debian's own kernel under qemu, since qemu-user has no ptrace.
+# All use a Debian root in the cache, and need root. i386 runs on this kernel, in a chroot. The others
+# run on Debian's own kernel under qemu: aarch64 since qemu-user has no ptrace, and x86_64 for the sake
+# of an older kernel, whose settings the tests may change. SW_KERNEL names another package for that one.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 case ${1:-} in
 i386) debian=i386 compiler=i686-linux-gnu triplet=i386-linux-gnu kernel= ;;
-aarch64) debian=arm64 compiler=aarch64-linux-gnu triplet=$compiler kernel=linux-image-cloud-arm64 ;;
-*) say "usage: $0 i386|aarch64 [PYTEST ARGUMENT...]" && exit 2 ;;
+aarch64)
+    debian=arm64 compiler=aarch64-linux-gnu triplet=$compiler kernel=linux-image-cloud-arm64
+    machine=(-machine virt -cpu "max,pauth-impdef=on,sve=off") console=ttyAMA0
+    ;;
+x86_64)
+    debian=amd64 compiler=x86_64-linux-gnu triplet=$compiler
+    kernel=${SW_KERNEL:-linux-image-cloud-amd64}
+    # "Oops: int3" is qemu 7.2 mishandling a kernel that patches its own code: run it again. Putting
+    # both processors on one thread would distort the shares that the tests measure.
+    machine=(-machine q35 -cpu Nehalem) console=ttyS0
+    ;;
+*) say "usage: $0 i386|aarch64|x86_64 [PYTEST ARGUMENT...]" && exit 2 ;;
 esac
 architecture=$1
 shift
@@ -44,6 +55,7 @@ make_root() {
 cross_build() {
     local folders="-B$root/usr/lib/$triplet -Wl,-rpath-link,$root/usr/lib/$triplet:$root/lib/$triplet"
     PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/$triplet/pkgconfig \
+        PKG_CONFIG_SYSTEM_INCLUDE_PATH=/usr/include:$root/usr/include \
         cmake -S . -B "$build" -GNinja -DSW_TESTS=ON -DSW_WERROR=ON -DCMAKE_SYSTEM_NAME=Linux \
         -DCMAKE_SYSTEM_PROCESSOR="$architecture" -DCMAKE_C_COMPILER="$(command -v "$compiler-gcc")" \
         -DCMAKE_C_COMPILER_LAUNCHER="$(command -v ccache)" -DCMAKE_SYSROOT="$root" \
@@ -59,6 +71,7 @@ mount -t proc proc /proc && mount -t devtmpfs dev /dev && mount -t sysfs sys /sy
 mkdir -p /dev/pts /dev/shm && mount -t devpts pts /dev/pts && mount -t tmpfs shm /dev/shm
 ip link set lo up
 export PATH=/usr/bin:/bin:/sbin HOME=/root LANG=C.UTF-8 SW_BUILD=$build SW_PYTHONS='system-*'
+export SW_OWN_KERNEL=$kernel
 cd /project && status=0
 for test in $build/test_*; do \$test || status=1; done
 python3 -m pytest -p no:cacheprovider --color=no $(printf '%q ' "$@") || status=1
@@ -82,11 +95,11 @@ if [[ $kernel ]]; then
         mv "$root.cpio.part" "$root.cpio"
     fi
     (cat "$root.cpio" && cd "$stage" && find init project | cpio --quiet -o -H newc) >"$stage/image"
-    qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off -smp 2 -m 4G -nographic \
-        -no-reboot -nic none -kernel "$root"/boot/vmlinuz-* -initrd "$stage/image" \
-        -append "quiet loglevel=0 panic=-1" </dev/null
+    "qemu-system-$architecture" "${machine[@]}" -accel tcg -smp 2 -m 4G -nic none -no-reboot \
+        -display none -serial stdio -kernel "$root"/boot/vmlinuz-* -initrd "$stage/image" \
+        -append "console=$console quiet panic=-1" </dev/null
 else
     rm -rf "${root:?}/project" && mv "$stage"/{init,project} "$root"
     env -i /usr/bin/unshare --mount --net --pid --fork setarch i686 /usr/sbin/chroot "$root" /init
-fi | tee "$build/log"
+fi | sed -un '1,/^Status of the tests/p' | tee "$build/log" # a kernel panics when its init ends
 grep -q '^Status of the tests: 0' "$build/log"

@@ -30,7 +30,10 @@ from support.thoroughness import thorough
 newest = pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1)
 oldest_and_newest = pytest.mark.pythons(names=("2.7", "3.15"))
 KERNEL_WORK = ROOT / "bench/targets/kernel_work.py"
-SPIN = "import time\ndef spin():\n    while time.process_time() < 0.1: pass\nspin()"
+SPIN = """import time
+def spin(end):
+    while time.process_time() < end: pass
+spin(time.process_time() + 0.1)"""
 
 
 @pytest.fixture(autouse=True)

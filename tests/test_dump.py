@@ -20,7 +20,7 @@ from support.dumps import (
     frame_names,
     run_dump,
 )
-from support.targets import running, script, started
+from support.targets import attempts, running, script, started
 
 newest = pytest.mark.pythons(free_threaded=False, newest=1)
 
@@ -98,6 +98,16 @@ def test_the_gil_has_one_holder_in_each_dump(stackweave, python, layers_library)
         dumps = [dump_json(stackweave, "-p", target.pid) for _ in range(10)]
     assert {len(threads) for threads in dumps} == {4}
     assert max(sum(thread["owns_gil"] for thread in threads) for threads in dumps) == 1
+
+
+@pytest.mark.pythons(free_threaded=True, newest=1)
+def test_the_text_of_a_free_threaded_build_names_no_gil(stackweave, python, layers_library):
+    with scene(python, "rivals", layers_library) as target:
+        for _ in attempts("a thread that runs Python"):
+            text = run_dump(stackweave, "-p", target.pid).stdout
+            assert "the GIL" not in text
+            if ": runs Python" in text:
+                break
 
 
 @newest

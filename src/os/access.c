@@ -30,11 +30,12 @@ static bool explain_denial(pid_t pid, const struct sw_proc_status *target, struc
     sw_proc_status(getpid(), &own);
     bool capable = sw_access_is_privileged();
     int scope = yama_scope();
+    const char *from_inside = "have the program record itself, with `import stackweave`";
     if (scope >= 3)
         return sw_fail(error,
                        "not permitted to read process %d: Yama forbids it to everyone until the "
-                       "next boot (kernel.yama.ptrace_scope is 3)",
-                       pid);
+                       "next boot (kernel.yama.ptrace_scope is 3); %s",
+                       pid, from_inside);
     if (!capable && geteuid() == 0)
         return sw_fail(error,
                        "not permitted to read process %d: we are root but lack CAP_SYS_PTRACE, as "
@@ -49,8 +50,8 @@ static bool explain_denial(pid_t pid, const struct sw_proc_status *target, struc
     if (!capable && scope > 0)
         return sw_fail(error,
                        "not permitted to read process %d: Yama restricts ptrace "
-                       "(kernel.yama.ptrace_scope is %d); try sudo%s",
-                       pid, scope, scope == 1 ? ", or let stackweave launch the program" : "");
+                       "(kernel.yama.ptrace_scope is %d); try sudo, or %s",
+                       pid, scope, scope == 1 ? "let stackweave launch the program" : from_inside);
     if (own.seccomp)
         return sw_fail(error,
                        "not permitted to read process %d: a seccomp filter may forbid ptrace, as "
