@@ -68,6 +68,18 @@ def shares(trial: Trial) -> Figures:
     }
 
 
+def frequent_calls(trial: Trial) -> Figures:
+    script, arguments = "frequent_calls.py", (2 * trial.seconds, 30)
+    done = run(trial.profiler, trial.python, TARGETS / script, *arguments)
+    anyway = unprofiled(trial.python, trial.turn, script, *arguments).facts["lost"]
+    error = share_error(done.profile, done.facts["spent"])
+    loss_us = 1e6 * (done.facts["lost"] - anyway) / done.samples_per_second
+    return {
+        "a system call every 30 µs: worst share error, points": error,
+        "a system call every 30 µs: loss per sample, µs": loss_us,
+    }
+
+
 class Loss(NamedTuple):
     """What the running thread loses for each sample, over the target's windows of time."""
 
@@ -180,6 +192,7 @@ SECTIONS = {
     "calls": Section(calls, STOPPING + INSIDE + KERNEL + RUNNING),
     "order": Section(order, [*NATIVE, (SIGNAL, None)]),
     "shares": Section(shares, STOPPING + INSIDE + KERNEL + against(PEEK, tools.TACHYON)),
+    "frequent-calls": Section(frequent_calls, STOPPING + NATIVE),
     "loss": Section(loss, NATIVE + STOPPING + INSIDE + FLOORS),
     "rate": Section(rate, RUNNING),
     "footprint": Section(footprint, NATIVE + against(PAUSE, tools.TACHYON_BLOCKING, tools.FLOOR)),

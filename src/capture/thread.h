@@ -41,13 +41,15 @@ struct sw_thread {
     uint32_t quiet_ticks; /* that it has slept through */
     bool asleep, dormant, wire_tried;
 
-    /* For the pause engine and stop_safety.h. */
+    /* For the pause engine, stop_safety.h and escort.h. */
     struct sw_perf_event probe;
     uint64_t probe_asked_ns; /* 0 unless a probe is on its way */
     uint64_t probed_site, wary_until_ns;
-    uint32_t slow_stops; /* in a row that were too late to wait for */
-    bool held;           /* asked to stop, and not yet released */
-    bool is_frail;       /* one of its process's frail sleepers */
+    uint64_t requested_site; /* where it was last seen before its stop */
+    uint32_t suspect_stops;  /* for which a skid would not be its first */
+    uint32_t slow_stops;     /* in a row that were too late to wait for */
+    bool held;               /* asked to stop, and not yet released */
+    bool is_frail;           /* one of its process's frail sleepers */
 };
 
 struct sw_thread *sw_thread_open(struct sw_process *process, pid_t tid, pid_t inner_tid);

@@ -21,16 +21,33 @@ int sw_processor_count(void)
     return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
 }
 
-bool sw_processor_join(const struct sw_task *task, struct sw_processors *before)
+static bool join(const struct sw_task *task, struct sw_processors *before, bool must_be_ours)
 {
     int processor = last_processor(task);
     if (processor < 0 || processor >= CPU_SETSIZE ||
-        sched_getaffinity(0, sizeof before->set, &before->set) < 0)
+        sched_getaffinity(0, sizeof before->set, &before->set) < 0 ||
+        (must_be_ours && !CPU_ISSET(processor, &before->set)))
         return false;
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(processor, &one);
     return sched_setaffinity(0, sizeof one, &one) == 0;
+}
+
+bool sw_processor_join(const struct sw_task *task, struct sw_processors *before)
+{
+    return join(task, before, false);
+}
+
+bool sw_processor_join_if_ours(const struct sw_task *task, struct sw_processors *before)
+{
+    return join(task, before, true);
+}
+
+bool sw_processor_can_be_taken(const struct sw_task *task)
+{
+    int policy = sched_getscheduler(task->tid) & ~SCHED_RESET_ON_FORK;
+    return policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
 }
 
 bool sw_processor_is_shared(const struct sw_task *task)

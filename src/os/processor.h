@@ -17,6 +17,12 @@ bool sw_processor_join(const struct sw_task *task, struct sw_processors *before)
 bool sw_processor_is_shared(const struct sw_task *task);
 void sw_processor_leave(const struct sw_processors *before);
 
+/* Joins only on a processor that we were allowed already. */
+bool sw_processor_join_if_ours(const struct sw_task *task, struct sw_processors *before);
+
+/* A real-time thread would not give way to us. */
+bool sw_processor_can_be_taken(const struct sw_task *task);
+
 /* Asks for exact timers and to be run as soon as we wake; with `priority`, also for a larger share
  * of a busy machine, where that is permitted. */
 void sw_processor_be_prompt(bool priority);

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.interpreters import ROOT
+from support.targets import KERNEL
 
 
 @functools.cache
@@ -15,8 +16,7 @@ def refusal():
     build = os.environ.get("SW_BUILD") or ROOT / "build"
     command = [f"{build}/stackweave", "record", "--engine", "bpf", "-f", "raw", "-o", "-", "true"]
     said = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-    kernel = tuple(map(int, os.uname().release.split("-")[0].split(".")[:2]))
-    if kernel < (5, 17) or not os.path.exists("/sys/kernel/btf/vmlinux"):
+    if KERNEL < (5, 17) or not os.path.exists("/sys/kernel/btf/vmlinux"):
         return "the kernel is too old for the bpf engine, or has no BTF"
     excuses = ("CAP_BPF", "needs libbpf", "has no bpf engine")
     return said.strip() if any(excuse in said for excuse in excuses) else None

@@ -18,6 +18,7 @@ from support.commands import run
 from support.interpreters import ROOT
 
 PROGRAMS = ROOT / "tests/programs"
+KERNEL = tuple(map(int, os.uname().release.split("-")[0].split(".")[:2]))
 PATIENCE_SECONDS = 90
 PR_SET_PTRACER = 0x59616D61
 PTRACE_SEIZE = 0x4206

@@ -213,6 +213,8 @@ static void collect(void *state)
 {
     struct engine *engine = state;
     struct sw_session *session = engine->intake->session;
+    if (engine->pause)
+        sw_pause_engine.collect(engine->pause);
     engine->drain_ns = sw_now_ns();
     sw_bpf_drain(session->bpf, take_record, engine);
     uint64_t lost = __atomic_load_n(&sw_bpf_shared(session->bpf)->lost, __ATOMIC_RELAXED);

@@ -2,6 +2,7 @@
 #include "capture/engines/engine.h"
 
 #include "base/clock.h"
+#include "capture/engines/escort.h"
 #include "capture/engines/sleeper.h"
 #include "capture/engines/stop_safety.h"
 #include "capture/family.h"
@@ -32,10 +33,12 @@ struct pause {
     struct sw_family *family;
     struct sw_tracer tracer;
     int processors;
+    struct sw_escort escort;
 };
 
 static bool request(struct pause *pause, struct sw_thread *thread)
 {
+    thread->requested_site = sw_intake_site(pause->intake, thread);
     thread->held = sw_tracer_request(&pause->tracer, &thread->task);
     if (thread->held)
         sw_thread_await(thread);
@@ -90,8 +93,12 @@ static struct sw_thread *serve(struct pause *pause, bool just_woken, bool *faile
     release(pause, &stop, whole ? thread : NULL);
     if (thread)
         thread->held = thread->asleep = false;
-    if (whole)
+    if (whole) {
         sw_stop_safety_note_call(intake, thread, &stop.call);
+        sw_escort_note_stop(&pause->escort, thread,
+                            stop.call.number >= 0 &&
+                                sw_intake_site(intake, thread) != thread->requested_site);
+    }
     *failed = wanted &&
               !(whole && sw_intake_deliver(intake, thread, stop.was_asleep ? &stop.call : NULL));
     if (*failed)
@@ -111,6 +118,8 @@ static void serve_all(struct pause *pause, bool just_woken)
 /* Returns false if the thread stopped in time but its sample failed. */
 static bool spin_for(struct pause *pause, struct sw_thread *thread)
 {
+    if (thread->task.tid == pause->escort.tid)
+        return true; /* it needs our processor to stop on */
     bool uncontended = pause->family->births.runnable <= pause->processors;
     if (uncontended || thread->slow_stops % SPIN_AGAIN_EVERY == 0) {
         uint64_t until_ns = sw_now_ns() + (uncontended ? LONG_SPIN_NS : SPIN_NS);
@@ -179,9 +188,8 @@ static void sample(void *state, struct sw_thread *thread)
     }
 }
 
-static bool wait_for_stops(void *state, uint64_t until_ns)
+static bool wait_for_stops(struct pause *pause, uint64_t until_ns)
 {
-    struct pause *pause = state;
     serve_all(pause, false);
     uint64_t now_ns = sw_now_ns();
     if (!pause->tracer.held || now_ns >= until_ns)
@@ -190,6 +198,21 @@ static bool wait_for_stops(void *state, uint64_t until_ns)
     pause->intake->session->now_ns = sw_now_ns();
     serve_all(pause, true);
     return true;
+}
+
+static bool await_tick(void *state, uint64_t until_ns)
+{
+    struct pause *pause = state;
+    if (wait_for_stops(pause, until_ns))
+        return true;
+    sw_escort_lie_in_wait(&pause->escort, pause->family, until_ns);
+    return false;
+}
+
+static void collect(void *state)
+{
+    struct pause *pause = state;
+    sw_escort_wake(&pause->escort, pause->intake->session);
 }
 
 static bool check(pid_t pid, struct sw_error *error)
@@ -205,18 +228,20 @@ static void *start(struct sw_intake *intake, struct sw_family *family)
         intake,
         family,
         {.sentinel = &intake->session->sentinel, .own_child = options->launched ? options->pid : 0},
-        sw_processor_count()};
+        .processors = sw_processor_count()};
     return pause;
 }
 
 /* A stop that is still on its way may have broken a system call, which only a release mends. */
 static void stop(void *state)
 {
+    struct pause *pause = state;
+    sw_escort_end(&pause->escort, pause->intake->session);
     uint64_t until_ns = sw_now_ns() + 50 * SW_MILLISECOND;
-    while (wait_for_stops(state, until_ns))
+    while (wait_for_stops(pause, until_ns))
         ;
-    sw_tracer_close(&((struct pause *)state)->tracer);
-    free(state);
+    sw_tracer_close(&pause->tracer);
+    free(pause);
 }
 
 const struct sw_engine sw_pause_engine = {
@@ -227,6 +252,7 @@ const struct sw_engine sw_pause_engine = {
     .check = check,
     .start = start,
     .sample = sample,
-    .wait = wait_for_stops,
+    .collect = collect,
+    .wait = await_tick,
     .stop = stop,
 };
