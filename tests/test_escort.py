@@ -10,7 +10,7 @@ from support.interpreters import ROOT
 from support.targets import KERNEL, attempts, record
 
 PROCESSORS = sorted(os.sched_getaffinity(0))
-WARNING = "of the stops fell on a system call instead of the code after it"
+WARNING = "of the samples went to a brief system call"
 
 pytestmark = [
     pytest.mark.pythons(min=(3, 11), free_threaded=False, newest=1),

@@ -236,8 +236,9 @@ def test_a_process_that_gives_up_root_loses_sight_of_the_others(stackweave, pyth
     assert within(profile, "gives_up_root", "offspring", "compute"), show(profile)
 
 
-def test_it_claims_no_higher_rate_than_it_has(stackweave):
-    _, done = inside(stackweave, PYTHON, "-c", "sum(range(3000000))", rate=1_000_000)
+def test_it_claims_no_higher_rate_than_it_has_whatever_else_it_warns_of(stackweave):
+    _, done = inside(stackweave, "sleep", "0.05", rate=1_000_000)
+    assert "the program is not Python" in done.stderr
     assert "cannot sample at 1000000 Hz, so it was set to its highest rate" in done.stderr
     assert "(asked 40000)" in done.stderr
 

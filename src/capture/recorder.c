@@ -160,7 +160,7 @@ bool sw_recorder_finish(struct sw_recorder *recorder, struct sw_error *warning,
         explain_lack_of_vm(session);
     const struct sw_engine *engine = recorder->sampler.engine;
     if (engine->highest_rate_hz && recorder->asked_rate_hz > engine->highest_rate_hz)
-        sw_session_warn(
+        sw_session_warn_too(
             session,
             "the %s engine cannot sample at %u Hz, so it was set to its highest rate, %u Hz",
             engine->name, recorder->asked_rate_hz, engine->highest_rate_hz);

@@ -15,6 +15,16 @@ void sw_session_warn(struct sw_session *session, const char *format, ...)
     sw_fail(&session->warning, "%s", message);
 }
 
+void sw_session_warn_too(struct sw_session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    SW_AUTO_FREE char *message = sw_format_list(format, arguments);
+    va_end(arguments);
+    SW_AUTO_FREE char *earlier = sw_copy_text(session->warning.message);
+    sw_fail(&session->warning, "%s%s%s", earlier, *earlier ? ". Also, " : "", message);
+}
+
 bool sw_session_refuse(const struct sw_session *session, pid_t pid, struct sw_error *error)
 {
     if (session->warning.message[0])

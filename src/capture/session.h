@@ -46,6 +46,10 @@ struct sw_session {
 void sw_session_warn(struct sw_session *session, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* For what bears on all the figures, and so must be said beside any other warning. */
+void sw_session_warn_too(struct sw_session *session, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* For a process that was asked for and has no VM: fails with the warning, if that tells why. */
 bool sw_session_refuse(const struct sw_session *session, pid_t pid, struct sw_error *error);
 

@@ -80,9 +80,9 @@ void sw_escort_end(struct sw_escort *escort, struct sw_session *session)
     unpin(escort);
     unsigned percent = 100 * escort->skids / SW_MAX(escort->stops, 1);
     if (!session->options.agent && escort->skids >= NOTABLE_SKIDS && percent > NOTABLE_PERCENT)
-        sw_session_warn(session,
-                        "up to %u%% of the stops fell on a system call instead of the code after "
-                        "it, so such calls look dearer than they are; compare with --nonblocking "
-                        "or --engine signal",
-                        percent);
+        sw_session_warn_too(
+            session,
+            "up to %u%% of the samples went to a brief system call but belong to the code after "
+            "it, because a stop takes time to arrive; lower --rate, or use --engine signal or bpf",
+            percent);
 }

@@ -138,6 +138,15 @@ static bool spin_for(struct pause *pause, struct sw_thread *thread)
     return true;
 }
 
+/* It runs on if we lose the processor, which may be on the way back from asking. */
+static bool still_waits(struct sw_thread *thread, uint64_t turns)
+{
+    if (!sw_processor_is_shared(&thread->task))
+        return false;
+    uint64_t asked_ns = sw_now_ns();
+    return sw_task_turns(&thread->task) == turns && sw_now_ns() - asked_ns < SPIN_NS;
+}
+
 /* A thread could enter a large write in the microseconds between our judgement and the stop. Taking
  * its processor holds it where it is meanwhile, at a cost that is paid only for threads that do
  * make such writes. */
@@ -145,11 +154,12 @@ static void sample_warily(struct pause *pause, struct sw_thread *thread)
 {
     struct sw_processors before;
     bool moved = sw_processor_join(&thread->task, &before);
+    uint64_t turns = sw_task_turns(&thread->task);
     struct sw_sleep sleep;
     if (sw_task_look(&thread->task, &sleep) != SW_TASK_RUNNING) {
         sw_sleeper_sample(pause->intake, thread);
     } else if (sw_stop_safety_judge(pause->intake, thread) == SW_VERDICT_STOP) {
-        if (!moved || sw_processor_is_shared(&thread->task))
+        if (!moved || still_waits(thread, turns))
             request(pause, thread);
         else
             sw_peek_sample(pause->intake, thread);
