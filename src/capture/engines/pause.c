@@ -115,11 +115,28 @@ static void serve_all(struct pause *pause, bool just_woken)
             sw_intake_retry(pause->intake, thread, 1);
 }
 
+static bool wait_for_stops(struct pause *pause, uint64_t until_ns)
+{
+    serve_all(pause, false);
+    uint64_t now_ns = sw_now_ns();
+    if (!pause->tracer.held || now_ns >= until_ns)
+        return false;
+    sw_tracer_wait(until_ns - now_ns);
+    pause->intake->session->now_ns = sw_now_ns();
+    serve_all(pause, true);
+    return true;
+}
+
 /* Returns false if the thread stopped in time but its sample failed. */
 static bool spin_for(struct pause *pause, struct sw_thread *thread)
 {
-    if (thread->task.tid == pause->escort.tid)
-        return true; /* it needs our processor to stop on */
+    /* It needs our processor to stop on, and the rest of the tick expects its sample. */
+    if (thread->task.tid == pause->escort.tid) {
+        uint64_t until_ns = sw_now_ns() + LONG_SPIN_NS;
+        while (thread->held && wait_for_stops(pause, until_ns))
+            ;
+        return true;
+    }
     bool uncontended = pause->family->births.runnable <= pause->processors;
     if (uncontended || thread->slow_stops % SPIN_AGAIN_EVERY == 0) {
         uint64_t until_ns = sw_now_ns() + (uncontended ? LONG_SPIN_NS : SPIN_NS);
@@ -196,18 +213,6 @@ static void sample(void *state, struct sw_thread *thread)
         if (sw_sleeper_sample(pause->intake, thread) != SW_TASK_RUNNING || !thread->process->vm)
             return;
     }
-}
-
-static bool wait_for_stops(struct pause *pause, uint64_t until_ns)
-{
-    serve_all(pause, false);
-    uint64_t now_ns = sw_now_ns();
-    if (!pause->tracer.held || now_ns >= until_ns)
-        return false;
-    sw_tracer_wait(until_ns - now_ns);
-    pause->intake->session->now_ns = sw_now_ns();
-    serve_all(pause, true);
-    return true;
 }
 
 static bool await_tick(void *state, uint64_t until_ns)
