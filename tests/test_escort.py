@@ -1,4 +1,4 @@
-"""Under `pause`, a system call does not get the samples of the code after it; or else it is said."""
+"""Under `pause`, a system call gets no samples of the code after it, or a warning says so."""
 
 import json
 import os
